@@ -9,6 +9,7 @@ mod commands;
 mod diagnostics;
 mod docs;
 mod faults;
+mod frozen;
 mod golden;
 mod layers;
 mod limits;

@@ -1,0 +1,29 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: kube-scheduler
+  namespace: kube-system
+  labels: {component: "kube-scheduler"}
+spec:
+  hostNetwork: true
+  containers:
+  - name: kube-scheduler
+    image: "registry.k8s.io/hyperkube:v1.18.8"
+    command:
+    - "/hyperkube"
+    - "kube-scheduler"
+    - "--kubeconfig=/etc/kubernetes/config/scheduler-kubeconfig.yaml"
+    - "--leader-elect=true"
+    - "--address=127.0.0.1"
+    resources: {requests: {cpu: 100m}}
+    livenessProbe:
+      httpGet: {host: 127.0.0.1, path: /healthz, port: 10251}
+      initialDelaySeconds: 30
+      timeoutSeconds: 5
+      failureThreshold: 12
+    volumeMounts:
+    - {name: config, mountPath: /etc/kubernetes/config, readOnly: true}
+    - {name: certs, mountPath: "/etc/kubernetes/ssl", readOnly: true}
+  volumes:
+  - {name: config, hostPath: {path: /etc/kubernetes/config}}
+  - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}

@@ -1,0 +1,28 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: kube-proxy
+  namespace: kube-system
+  labels: {component: "kube-proxy"}
+spec:
+  hostNetwork: true
+  containers:
+  - name: kube-proxy
+    image: "registry.k8s.io/hyperkube:v1.18.8"
+    command:
+    - "/hyperkube"
+    - "kube-proxy"
+    - "--kubeconfig=/etc/kubernetes/config/worker-kubeconfig.yaml"
+    - "--proxy-mode=iptables"
+    - "--cluster-cidr=10.100.0.0/16"
+    securityContext: {privileged: true}
+    volumeMounts:
+    - {name: config, mountPath: /etc/kubernetes/config, readOnly: true}
+    - {name: certs, mountPath: "/etc/kubernetes/ssl", readOnly: true}
+    - {name: host-certs, mountPath: /etc/ssl/certs, readOnly: true}
+    - {name: modules, mountPath: /lib/modules, readOnly: true}
+  volumes:
+  - {name: config, hostPath: {path: /etc/kubernetes/config}}
+  - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
+  - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
+  - {name: modules, hostPath: {path: /lib/modules}}

@@ -1,0 +1,41 @@
+files:
+  "/etc/coreos/update.conf": "0644"
+  "/etc/kubekiln/certificates.plan": "0644"
+  "/etc/kubekiln/cluster.env": "0644"
+  "/etc/kubekiln/owned": "0644"
+  "/etc/kubekiln/pki/ca.pem": "0600 secret"
+  "/etc/kubekiln/pki/etcd-ca.pem": "0600 secret"
+  "/etc/kubekiln/pki/etcd-client-key.pem": "0600 secret"
+  "/etc/kubekiln/pki/etcd-client.pem": "0600 secret"
+  "/etc/kubekiln/pki/worker-key.pem": "0600 secret"
+  "/etc/kubekiln/pki/worker.pem": "0600 secret"
+  "/etc/kubekiln/provisioned": "0644"
+  "/etc/kubekiln/proxy.env": "0600 secret"
+  "/etc/kubekiln/registration.env": "0644"
+  "/etc/kubernetes/config/worker-kubeconfig.yaml": "0644"
+  "/etc/kubernetes/manifests/kube-proxy.yaml": "0644"
+  "/etc/motd": "0644"
+  "/etc/systemd/system/docker.service.d/10-kubekiln-flannel.conf": "0644"
+  "/etc/systemd/system/docker.service.d/20-kubekiln-proxy.conf": "0644"
+  "/etc/systemd/system/flannel-docker-opts.service.d/10-kubekiln.conf": "0644"
+  "/etc/systemd/system/flanneld.service.d/10-kubekiln.conf": "0644"
+  "/etc/systemd/system/flanneld.service.d/20-kubekiln-proxy.conf": "0644"
+  "/etc/systemd/system/kubekiln-certificates.service": "0644"
+  "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubelet.service": "0644"
+  "/etc/systemd/system/kubelet.service.d/20-kubekiln-proxy.conf": "0644"
+  "/etc/systemd/system/update-engine.service.d/20-kubekiln-proxy.conf": "0644"
+  "/opt/kubekiln/bin/certificates": "0755"
+  "/opt/kubekiln/bin/fetch-image": "0755"
+  "/opt/kubekiln/bin/identify": "0755"
+  "/opt/kubekiln/lib.sh": "0644"
+  "/opt/kubekiln/signer.sh": "0644"
+system:
+  units:
+    "flanneld.service": enabled
+    "kubelet.service": enabled
+    "locksmithd.service": masked
+  users:
+    core:
+      ssh_authorized_keys:
+        - "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops@example"

@@ -1,0 +1,13 @@
+role: master
+parameters:
+  ip: "10.0.0.10"
+  mac: "52:54:00:00:00:10"
+  role: master
+files:
+  "/etc/hostname": "0644"
+  "/etc/kubekiln/node.env": "0644"
+  "/etc/kubekiln/owned-here": "0644"
+  "/etc/kubernetes/manifests/etcd.yaml": "0644"
+  "/etc/kubernetes/manifests/kube-apiserver.yaml": "0644"
+  "/etc/kubernetes/manifests/kube-vip.yaml": "0644"
+  "/etc/systemd/network/10-kubekiln-eno1.network": "0644"

@@ -1,0 +1,3 @@
+role: minion
+parameters: {role: minion}
+files: {"/etc/kubekiln/node.env": "0644"}

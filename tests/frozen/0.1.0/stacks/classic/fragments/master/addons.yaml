@@ -1,0 +1,160 @@
+#cloud-config
+write_files:
+- path: "/etc/kubekiln/addons.plan"
+  permissions: "0644"
+  content: |
+    file - - /etc/kubernetes/addons/coredns.yaml
+- path: "/etc/kubernetes/addons/coredns.yaml"
+  permissions: "0644"
+  content: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: coredns, namespace: kube-system}
+    data:
+      Corefile: |
+        .:1053 {
+            errors
+            health :8080
+            kubernetes cluster.local in-addr.arpa ip6.arpa {
+                pods insecure
+                fallthrough in-addr.arpa ip6.arpa
+            }
+            forward . /etc/resolv.conf
+            prometheus :9153
+            cache 30
+            reload
+            loadbalance
+        }
+    ---
+    apiVersion: extensions/v1beta1
+    kind: Deployment
+    metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}}
+    spec:
+      replicas: 2
+      selector: {matchLabels: {k8s-app: kube-dns}}
+      template:
+        metadata: {labels: {k8s-app: kube-dns}}
+        spec:
+          dnsPolicy: Default
+          containers:
+          - name: coredns
+            image: "registry.k8s.io/coredns:1.3.1"
+            args: [-conf, /etc/coredns/Corefile]
+            resources: {requests: {cpu: 50m, memory: 70Mi}, limits: {memory: 170Mi}}
+            livenessProbe: {httpGet: {path: /health, port: 8080}, initialDelaySeconds: 60, timeoutSeconds: 5}
+            volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
+          volumes: [{name: config, configMap: {name: coredns}}]
+    ---
+    apiVersion: v1
+    kind: Service
+    metadata: {name: kube-dns, namespace: kube-system, labels: {k8s-app: kube-dns}}
+    spec:
+      clusterIP: "10.254.0.10"
+      selector: {k8s-app: kube-dns}
+      ports:
+      - {name: dns, protocol: UDP, port: 53, targetPort: 1053}
+      - {name: dns-tcp, protocol: TCP, port: 53, targetPort: 1053}
+- path: "/etc/systemd/system/kubekiln-addons.service"
+  permissions: "0644"
+  content: |
+    [Unit]
+    Description=Apply the cluster's add-ons
+    Wants=kubelet.service
+    After=kubelet.service
+
+    [Service]
+    Type=oneshot
+    RemainAfterExit=true
+    ExecStart=/opt/kubekiln/bin/addons
+
+    [Install]
+    WantedBy=multi-user.target
+- path: "/opt/kubekiln/bin/addons"
+  permissions: "0755"
+  content: |
+    #!/bin/bash
+    # Applies the manifests in /etc/kubekiln/addons.plan, and goes on trying those that fail until a deadline.
+    # shellcheck source=/dev/null
+    . /opt/kubekiln/lib.sh
+    deadline=$((SECONDS + 900))
+    export HOME=$WORK
+
+    client() {
+      local code=0
+      /opt/kubekiln/bin/client --request-timeout=30s "$@" </dev/null >"$WORK/said" 2>&1 || code=$?
+      [[ $code != 126 && $code != 127 ]] || fail "cannot run the client: $(cat "$WORK/said")"
+      return "$code"
+    }
+
+    # The client's errors on one line, less the objects that it quotes: they may be Secrets.
+    errors() {
+      sed -r '/ (created|configured|unchanged)$/d; /error when (applying patch|retrieving current)/,/for: "/{/for: "/!d}
+        s/,? error found in #.*//' "$WORK/said" | tr '\n' ' '
+    }
+
+    has_time() {
+      [ "$SECONDS" -lt "$deadline" ] && sleep 2
+    }
+
+    # apply KIND LINES NAME FILE. A namespace or CRD is cut out of its file, so that it can go first.
+    apply() {
+      local file=$4 wait
+      if [[ $1 != file || $4 == *[,\"]* ]]; then
+        file=$WORK/document.yaml
+        sed -n "${2#-}p" "$4" >"$file" 2>"$WORK/said" || return 1
+      fi
+      client apply -f "$file" || return 1
+      cat "$WORK/said"
+      [ "$1" = crd ] || return 0
+      for wait in 1 1 2 3 5 0; do
+        client get customresourcedefinition "$3" -o 'jsonpath={.status.conditions[?(@.type=="Established")].status}' &&
+          grep -q True "$WORK/said" && return 0
+        sleep "$wait"
+      done
+      echo "the CRD $3 is not established" >>"$WORK/said"
+      return 1
+    }
+
+    echo "waiting for the API at ${API_SERVER}"
+    until client get --raw /healthz; do
+      has_time || fail "the client cannot reach the API at ${API_SERVER}: $(cat "$WORK/said")"
+    done
+
+    cp /etc/kubekiln/addons.plan "$WORK/pending"
+    while [ -s "$WORK/pending" ]; do
+      : >"$WORK/again"
+      : >"$WORK/errors"
+      while read -r kind lines name file; do
+        apply "$kind" "$lines" "$name" "$file" && continue
+        echo "$kind $lines $name $file" >>"$WORK/again"
+        echo "$file: $(errors)" >>"$WORK/errors"
+      done <"$WORK/pending"
+      mv "$WORK/again" "$WORK/pending"
+      [ -s "$WORK/pending" ] || break
+      has_time || fail "cannot apply $(cat "$WORK/errors")"
+      # Each error once, however often it comes back.
+      touch "$WORK/told"
+      grep -vxFf "$WORK/told" "$WORK/errors" | tee "$WORK/new" | sed 's/^/will try again: /' >&2 || true
+      cat "$WORK/new" >>"$WORK/told"
+    done
+- path: "/opt/kubekiln/bin/client"
+  permissions: "0755"
+  content: |
+    #!/bin/bash
+    # Runs the cluster's client with the administrator's credentials.
+    set -euo pipefail
+    program='/hyperkube'
+    set -- 'kubectl' --kubeconfig=/etc/kubernetes/config/admin-kubeconfig.yaml "$@"
+    image='$HYPERKUBE_IMAGE_REPO:$KUBE_VERSION'
+    mkdir -p /run/kubekiln
+    folders=(/etc/kubernetes /run/kubekiln '$KUBE_CERTS_PATH')
+    options=()
+    for index in "${!folders[@]}"; do
+      options+=("--volume=v$index,kind=host,source=${folders[index]},readOnly=true" "--mount=volume=v$index,target=${folders[index]}")
+    done
+
+    /opt/kubekiln/bin/fetch-image "$image" >/dev/null
+    uuid=$(mktemp)
+    trap '/usr/bin/rkt rm "--uuid-file=$uuid" >/dev/null 2>&1 || true; rm -f "$uuid"' EXIT
+    /usr/bin/rkt run --insecure-options=image --stage1-from-dir=stage1-fly.aci --net=host "--uuid-file-save=$uuid" \
+      "${options[@]}" "docker://$image" "--exec=$program" -- "$@"

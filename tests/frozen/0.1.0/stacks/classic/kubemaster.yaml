@@ -1,0 +1,236 @@
+heat_template_version: queens
+
+description: One master. kubecluster.yaml describes and checks the parameters.
+
+parameters:
+  name: {type: string}
+  flavor: {type: string}
+  image: {type: string}
+  key_name: {type: string}
+  availability_zone: {type: string}
+  wait_condition_timeout: {type: number}
+  index: {type: number}
+  ports: {type: comma_delimited_list}
+  ips: {type: comma_delimited_list}
+  subnet: {type: string}
+  has_load_balancer: {type: boolean}
+  api_pool: {type: string}
+
+  # What goes into the user data.
+  kube_certs_path: {type: string}
+  host_certs_path: {type: string}
+  fixed_network_cidr: {type: string}
+  hyperkube_image_repo: {type: string}
+  insecure_registry_url: {type: string}
+  http_proxy:
+    type: string
+    hidden: true
+  https_proxy:
+    type: string
+    hidden: true
+  no_proxy: {type: string}
+  magnum_url: {type: string}
+  auth_url: {type: string}
+  cluster_uuid: {type: string}
+  trustee_user_id: {type: string}
+  trustee_password:
+    type: string
+    hidden: true
+  trust_id:
+    type: string
+    hidden: true
+  openstack_ca: {type: string}
+  kube_version: {type: string}
+  api_address: {type: string}
+  api_public_address: {type: string}
+  master_count: {type: string}
+  master_addresses: {type: string}
+  etcd_members: {type: string}
+  etcd_endpoints: {type: string}
+  service_account_key:
+    type: string
+    hidden: true
+
+conditions:
+  has_key: {not: {equals: [{get_param: key_name}, ""]}}
+  has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
+  has_load_balancer: {get_param: has_load_balancer}
+  has_insecure_registry: {not: {equals: [{get_param: insecure_registry_url}, ""]}}
+  has_proxy:
+    or:
+      - {not: {equals: [{get_param: http_proxy}, ""]}}
+      - {not: {equals: [{get_param: https_proxy}, ""]}}
+  has_no_proxy: {not: {equals: [{get_param: no_proxy}, ""]}}
+
+resources:
+  api_pool_member:
+    type: OS::Octavia::PoolMember
+    condition: has_load_balancer
+    properties:
+      pool: {get_param: api_pool}
+      subnet: {get_param: subnet}
+      address: {get_param: [ips, {get_param: index}]}
+      protocol_port: 6443
+
+  wait_handle:
+    type: OS::Heat::WaitConditionHandle
+
+  wait_condition:
+    type: OS::Heat::WaitCondition
+    depends_on: kube-master
+    properties:
+      handle: {get_resource: wait_handle}
+      timeout: {get_param: wait_condition_timeout}
+
+  kube-master:
+    type: OS::Nova::Server
+    properties:
+      name: {get_param: name}
+      image: {get_param: image}
+      flavor: {get_param: flavor}
+      key_name: {if: [has_key, {get_param: key_name}, null]}
+      availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
+      networks:
+        - port: {get_param: [ports, {get_param: index}]}
+      # An update must not replace every server at once. New values reach new servers.
+      user_data_update_policy: IGNORE
+      user_data_format: RAW
+      user_data:
+        str_replace:
+          template:
+            list_join:
+              - ""
+              - - "#cloud-config\nwrite_files:\n"
+                # Each fragment is a whole document. Without their frames, they join into one list of files.
+                - str_replace:
+                    params:
+                      "#cloud-config\nwrite_files:\n": ""
+                    template:
+                      list_join:
+                        - ""
+                        - filter:
+                            - [""]
+                            -
+                              - {get_file: "fragments/master/node.yaml"}
+                              - {get_file: "fragments/master/system.yaml"}
+                              - if:
+                                  - has_proxy
+                                  - if:
+                                      - has_no_proxy
+                                      - {get_file: "fragments/master/proxy.with-no-proxy.yaml"}
+                                      - {get_file: "fragments/master/proxy.yaml"}
+                                  - ""
+                              - {get_file: "fragments/master/certificates.yaml"}
+                              - {get_file: "fragments/master/kubeconfig.yaml"}
+                              - {get_file: "fragments/master/etcd.yaml"}
+                              - {get_file: "fragments/master/network.yaml"}
+                              - if:
+                                  - has_insecure_registry
+                                  - get_file: "fragments/master/registry.with-insecure-registry.yaml"
+                                  - {get_file: "fragments/master/registry.yaml"}
+                              - if:
+                                  - has_insecure_registry
+                                  - get_file: "fragments/master/kubelet.with-insecure-registry.yaml"
+                                  - {get_file: "fragments/master/kubelet.yaml"}
+                              - {get_file: "fragments/master/kube-apiserver.yaml"}
+                              - {get_file: "fragments/master/kube-controller-manager.yaml"}
+                              - {get_file: "fragments/master/kube-scheduler.yaml"}
+                              - {get_file: "fragments/master/kube-proxy.yaml"}
+                              - {get_file: "fragments/master/addons.yaml"}
+                              - {get_file: "fragments/master/signal.yaml"}
+                              - if:
+                                  - has_insecure_registry
+                                  - if:
+                                      - has_proxy
+                                      - get_file: "fragments/master/owned.with-insecure-registry.with-proxy.yaml"
+                                      - get_file: "fragments/master/owned.with-insecure-registry.yaml"
+                                  - if:
+                                      - has_proxy
+                                      - {get_file: "fragments/master/owned.with-proxy.yaml"}
+                                      - {get_file: "fragments/master/owned.yaml"}
+                              - {get_file: "fragments/master/secrets.yaml"}
+                - |
+                  hostname: "$NODE_NAME"
+                  coreos:
+                    units:
+                    - name: "etcd-member.service"
+                      enable: true
+                    - name: "flanneld.service"
+                      enable: true
+                    - name: "kubekiln-addons.service"
+                      enable: true
+                    - name: "kubekiln-metadata-guard.service"
+                      enable: true
+                    - name: "kubekiln-renew.timer"
+                      enable: true
+                    - name: "kubekiln-signal.service"
+                      enable: true
+                    - name: "kubelet.service"
+                      enable: true
+                    - name: kubekiln-start.service
+                      runtime: true
+                      command: start
+                      content: |
+                        [Unit]
+                        Description=Put this cloud-config into effect
+
+                        [Service]
+                        Type=oneshot
+                        ExecStart=-/bin/sh -c 'test -e /var/lib/kubekiln/started || systemctl --no-block try-restart "$$@"' - docker.service etcd-member.service flannel-docker-opts.service flanneld.service locksmithd.service update-engine.service
+                        ExecStart=/usr/bin/install -D -m 0644 /dev/null /var/lib/kubekiln/started
+                        ExecStart=/usr/bin/systemctl --no-block start etcd-member.service flanneld.service kubekiln-addons.service kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-signal.service kubelet.service
+          params:
+            "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
+            "$HOST_CERTS_PATH": {get_param: host_certs_path}
+            "$FIXED_NETWORK_CIDR": {get_param: fixed_network_cidr}
+            "$HYPERKUBE_IMAGE_REPO": {get_param: hyperkube_image_repo}
+            "$INSECURE_REGISTRY_URL":
+              str_replace:
+                template: {get_param: insecure_registry_url}
+                params:
+                  "http://": ""
+                  "https://": ""
+                  "/": ""
+            "$HTTP_PROXY": {get_param: http_proxy}
+            "$HTTPS_PROXY": {get_param: https_proxy}
+            "$NO_PROXY": {get_param: no_proxy}
+            "$MAGNUM_URL": {get_param: magnum_url}
+            "$AUTH_URL": {get_param: auth_url}
+            "$CLUSTER_UUID": {get_param: cluster_uuid}
+            "$TRUSTEE_USER_ID": {get_param: trustee_user_id}
+            "$TRUSTEE_PASSWORD":
+              str_replace:
+                template: {get_param: trustee_password}
+                params:
+                  "\"": "\\\""
+                  "$": "\\$"
+                  "\\": "\\\\"
+                  "`": "\\`"
+            "$TRUST_ID": {get_param: trust_id}
+            "$OPENSTACK_CA":
+              str_replace:
+                template: {get_param: openstack_ca}
+                params:
+                  "\n": "\\\\n"
+                  "\"": "\\\""
+                  "$": "\\$"
+                  "\\": "\\\\"
+                  "`": "\\`"
+            "$KUBE_VERSION": {get_param: kube_version}
+            "$NODE_NAME": {get_param: name}
+            "$NODE_IP": {get_param: [ips, {get_param: index}]}
+            "$API_ADDRESS": {get_param: api_address}
+            "$API_PUBLIC_ADDRESS": {get_param: api_public_address}
+            "$MASTER_COUNT": {get_param: master_count}
+            "$MASTER_ADDRESSES": {get_param: master_addresses}
+            "$ETCD_MEMBERS": {get_param: etcd_members}
+            "$ETCD_ENDPOINTS": {get_param: etcd_endpoints}
+            "$WAIT_URL": {get_attr: [wait_handle, endpoint]}
+            "$WAIT_TOKEN": {get_attr: [wait_handle, token]}
+            "$WAIT_CONDITION_TIMEOUT": {get_param: wait_condition_timeout}
+            "$SERVICE_ACCOUNT_KEY": {get_param: service_account_key}
+
+outputs:
+  # Lets minions_to_remove name a server by its ID.
+  OS::stack_id:
+    value: {get_resource: kube-master}

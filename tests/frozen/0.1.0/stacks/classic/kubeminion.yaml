@@ -1,0 +1,229 @@
+heat_template_version: queens
+
+description: One minion. kubecluster.yaml describes and checks the parameters.
+
+parameters:
+  name: {type: string}
+  flavor: {type: string}
+  image: {type: string}
+  key_name: {type: string}
+  availability_zone: {type: string}
+  wait_condition_timeout: {type: number}
+  network: {type: string}
+  subnet: {type: string}
+  security_groups: {type: comma_delimited_list}
+  external_network: {type: string}
+  floating_ip_enabled: {type: boolean}
+
+  # What goes into the user data.
+  kube_certs_path: {type: string}
+  host_certs_path: {type: string}
+  fixed_network_cidr: {type: string}
+  hyperkube_image_repo: {type: string}
+  insecure_registry_url: {type: string}
+  http_proxy:
+    type: string
+    hidden: true
+  https_proxy:
+    type: string
+    hidden: true
+  no_proxy: {type: string}
+  magnum_url: {type: string}
+  auth_url: {type: string}
+  cluster_uuid: {type: string}
+  trustee_user_id: {type: string}
+  trustee_password:
+    type: string
+    hidden: true
+  trust_id:
+    type: string
+    hidden: true
+  openstack_ca: {type: string}
+  kube_version: {type: string}
+  api_address: {type: string}
+  master_addresses: {type: string}
+  etcd_endpoints: {type: string}
+
+conditions:
+  has_key: {not: {equals: [{get_param: key_name}, ""]}}
+  has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
+  has_floating_ip: {get_param: floating_ip_enabled}
+  has_insecure_registry: {not: {equals: [{get_param: insecure_registry_url}, ""]}}
+  has_proxy:
+    or:
+      - {not: {equals: [{get_param: http_proxy}, ""]}}
+      - {not: {equals: [{get_param: https_proxy}, ""]}}
+  has_no_proxy: {not: {equals: [{get_param: no_proxy}, ""]}}
+
+resources:
+  port:
+    type: OS::Neutron::Port
+    properties:
+      name: {get_param: name}
+      network: {get_param: network}
+      fixed_ips: [{subnet: {get_param: subnet}}]
+      security_groups: {get_param: security_groups}
+
+  floating_ip:
+    type: OS::Neutron::FloatingIP
+    condition: has_floating_ip
+    properties:
+      floating_network: {get_param: external_network}
+      port_id: {get_resource: port}
+
+  wait_handle:
+    type: OS::Heat::WaitConditionHandle
+
+  wait_condition:
+    type: OS::Heat::WaitCondition
+    depends_on: kube-minion
+    properties:
+      handle: {get_resource: wait_handle}
+      timeout: {get_param: wait_condition_timeout}
+
+  kube-minion:
+    type: OS::Nova::Server
+    properties:
+      name: {get_param: name}
+      image: {get_param: image}
+      flavor: {get_param: flavor}
+      key_name: {if: [has_key, {get_param: key_name}, null]}
+      availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
+      networks:
+        - port: {get_resource: port}
+      # An update must not replace every server at once. New values reach new servers.
+      user_data_update_policy: IGNORE
+      user_data_format: RAW
+      user_data:
+        str_replace:
+          template:
+            list_join:
+              - ""
+              - - "#cloud-config\nwrite_files:\n"
+                # Each fragment is a whole document. Without their frames, they join into one list of files.
+                - str_replace:
+                    params:
+                      "#cloud-config\nwrite_files:\n": ""
+                    template:
+                      list_join:
+                        - ""
+                        - filter:
+                            - [""]
+                            -
+                              - {get_file: "fragments/minion/node.yaml"}
+                              - {get_file: "fragments/minion/system.yaml"}
+                              - if:
+                                  - has_proxy
+                                  - if:
+                                      - has_no_proxy
+                                      - {get_file: "fragments/minion/proxy.with-no-proxy.yaml"}
+                                      - {get_file: "fragments/minion/proxy.yaml"}
+                                  - ""
+                              - {get_file: "fragments/minion/certificates.yaml"}
+                              - {get_file: "fragments/minion/kubeconfig.yaml"}
+                              - {get_file: "fragments/minion/network.yaml"}
+                              - if:
+                                  - has_insecure_registry
+                                  - get_file: "fragments/minion/registry.with-insecure-registry.yaml"
+                                  - {get_file: "fragments/minion/registry.yaml"}
+                              - if:
+                                  - has_insecure_registry
+                                  - get_file: "fragments/minion/kubelet.with-insecure-registry.yaml"
+                                  - {get_file: "fragments/minion/kubelet.yaml"}
+                              - {get_file: "fragments/minion/kube-proxy.yaml"}
+                              - {get_file: "fragments/minion/signal.yaml"}
+                              - if:
+                                  - has_insecure_registry
+                                  - if:
+                                      - has_proxy
+                                      - get_file: "fragments/minion/owned.with-insecure-registry.with-proxy.yaml"
+                                      - get_file: "fragments/minion/owned.with-insecure-registry.yaml"
+                                  - if:
+                                      - has_proxy
+                                      - {get_file: "fragments/minion/owned.with-proxy.yaml"}
+                                      - {get_file: "fragments/minion/owned.yaml"}
+                - |
+                  hostname: "$NODE_NAME"
+                  coreos:
+                    units:
+                    - name: "flanneld.service"
+                      enable: true
+                    - name: "kubekiln-metadata-guard.service"
+                      enable: true
+                    - name: "kubekiln-renew.timer"
+                      enable: true
+                    - name: "kubekiln-signal.service"
+                      enable: true
+                    - name: "kubelet.service"
+                      enable: true
+                    - name: kubekiln-start.service
+                      runtime: true
+                      command: start
+                      content: |
+                        [Unit]
+                        Description=Put this cloud-config into effect
+
+                        [Service]
+                        Type=oneshot
+                        ExecStart=-/bin/sh -c 'test -e /var/lib/kubekiln/started || systemctl --no-block try-restart "$$@"' - docker.service flannel-docker-opts.service flanneld.service locksmithd.service update-engine.service
+                        ExecStart=/usr/bin/install -D -m 0644 /dev/null /var/lib/kubekiln/started
+                        ExecStart=/usr/bin/systemctl --no-block start flanneld.service kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-signal.service kubelet.service
+          params:
+            "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
+            "$HOST_CERTS_PATH": {get_param: host_certs_path}
+            "$FIXED_NETWORK_CIDR": {get_param: fixed_network_cidr}
+            "$HYPERKUBE_IMAGE_REPO": {get_param: hyperkube_image_repo}
+            "$INSECURE_REGISTRY_URL":
+              str_replace:
+                template: {get_param: insecure_registry_url}
+                params:
+                  "http://": ""
+                  "https://": ""
+                  "/": ""
+            "$HTTP_PROXY": {get_param: http_proxy}
+            "$HTTPS_PROXY": {get_param: https_proxy}
+            "$NO_PROXY": {get_param: no_proxy}
+            "$MAGNUM_URL": {get_param: magnum_url}
+            "$AUTH_URL": {get_param: auth_url}
+            "$CLUSTER_UUID": {get_param: cluster_uuid}
+            "$TRUSTEE_USER_ID": {get_param: trustee_user_id}
+            "$TRUSTEE_PASSWORD":
+              str_replace:
+                template: {get_param: trustee_password}
+                params:
+                  "\"": "\\\""
+                  "$": "\\$"
+                  "\\": "\\\\"
+                  "`": "\\`"
+            "$TRUST_ID": {get_param: trust_id}
+            "$OPENSTACK_CA":
+              str_replace:
+                template: {get_param: openstack_ca}
+                params:
+                  "\n": "\\\\n"
+                  "\"": "\\\""
+                  "$": "\\$"
+                  "\\": "\\\\"
+                  "`": "\\`"
+            "$KUBE_VERSION": {get_param: kube_version}
+            "$NODE_NAME": {get_param: name}
+            "$NODE_IP": {get_attr: [port, fixed_ips, 0, ip_address]}
+            "$API_ADDRESS": {get_param: api_address}
+            "$MASTER_ADDRESSES": {get_param: master_addresses}
+            "$ETCD_ENDPOINTS": {get_param: etcd_endpoints}
+            "$WAIT_URL": {get_attr: [wait_handle, endpoint]}
+            "$WAIT_TOKEN": {get_attr: [wait_handle, token]}
+            "$WAIT_CONDITION_TIMEOUT": {get_param: wait_condition_timeout}
+
+outputs:
+  # Lets minions_to_remove name a server by its ID.
+  OS::stack_id:
+    value: {get_resource: kube-minion}
+  ip:
+    value: {get_attr: [port, fixed_ips, 0, ip_address]}
+  public_ip:
+    value:
+      if:
+        - has_floating_ip
+        - {get_attr: [floating_ip, floating_ip_address]}
+        - {get_attr: [port, fixed_ips, 0, ip_address]}

@@ -1,0 +1,4 @@
+# Whoever reads this file controls the cluster.
+parameters:
+  trustee_password: example-password
+  trust_id: example-trust

@@ -1,0 +1,95 @@
+{%- set has_account = cluster.tls and machine.has.rbac -%}
+{%- if has_account -%}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: coredns, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: "kubekiln:coredns"}
+rules:
+- {apiGroups: [""], resources: [endpoints, services, pods, namespaces], verbs: [list, watch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "kubekiln:coredns"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "kubekiln:coredns"}
+subjects: [{kind: ServiceAccount, name: coredns, namespace: kube-system}]
+---
+{% endif -%}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: coredns, namespace: kube-system}
+data:
+  Corefile: |
+    .:1053 {
+        errors
+        health :8080
+{%- if not cluster.classic %}
+        ready :8181
+{%- endif %}
+        kubernetes {{ params.cluster_domain }} in-addr.arpa ip6.arpa {
+{%- if not cluster.tls %}
+            endpoint {{ cluster.api_endpoint }}
+{%- endif %}
+            pods insecure
+            fallthrough in-addr.arpa ip6.arpa
+        }
+{%- block forward %}
+        forward . /etc/resolv.conf
+{%- endblock %}
+        prometheus :9153
+        cache 30
+        reload
+        loadbalance
+    }
+---
+apiVersion: {% if machine.has.apps_v1 %}apps/v1{% else %}extensions/v1beta1{% endif %}
+kind: Deployment
+metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {k8s-app: kube-dns}}
+  template:
+    metadata: {labels: {k8s-app: kube-dns}}
+    spec:
+      dnsPolicy: Default
+{%- if has_account %}
+      serviceAccountName: coredns
+{%- endif %}
+{%- if machine.has.taints %}
+      tolerations: [{key: node-role.kubernetes.io/{% if cluster.classic %}master{% else %}control-plane{% endif %}, operator: Exists, effect: NoSchedule}]
+{%- endif %}
+{%- if not cluster.classic %}
+      priorityClassName: system-cluster-critical
+      topologySpreadConstraints:
+      - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {k8s-app: kube-dns}}}
+{%- endif %}
+      containers:
+      - name: coredns
+        image: {{ machine.images.coredns.name | yaml }}
+        args: [-conf, /etc/coredns/Corefile]
+        resources: {requests: {cpu: 50m, memory: 70Mi}, limits: {memory: 170Mi}}
+        livenessProbe: {httpGet: {path: /health, port: 8080}, initialDelaySeconds: 60, timeoutSeconds: 5}
+{%- if not cluster.classic %}
+        readinessProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 3}
+        securityContext:
+          runAsUser: 65532
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+{#- The upstream binary carries this capability, and does not start where it cannot have it. #}
+          capabilities: {add: [NET_BIND_SERVICE], drop: [ALL]}
+{%- endif %}
+        volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
+      volumes: [{name: config, configMap: {name: coredns}}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: kube-dns, namespace: kube-system, labels: {k8s-app: kube-dns}}
+spec:
+  clusterIP: {{ params.dns_service_ip | yaml }}
+  selector: {k8s-app: kube-dns}
+  ports:
+  - {name: dns, protocol: UDP, port: 53, targetPort: 1053}
+  - {name: dns-tcp, protocol: TCP, port: 53, targetPort: 1053}

@@ -1,0 +1,39 @@
+#!/bin/bash
+# Works out this node's name and addresses, unless its config gives them.
+# shellcheck source=/dev/null
+. /opt/kubekiln/lib.sh
+load /etc/kubekiln/node.env
+
+# The interface and source address of the route to the API in one family.
+route_to_api() {
+  local target=${API_ADDRESS}
+  [[ $target == *:* || $target =~ ^[0-9.]+$ ]] || target=$(getent "ahostsv$1" "$target" | awk 'NR == 1 {print $1}')
+  ip "-$1" -o route get "$target" 2>/dev/null | sed -n 's/.* dev \([^ ]*\).* src \([^ ]*\).*/\1 \2/p'
+}
+
+find_addresses() {
+  local family device address found=
+  read -r device address < <(route_to_api 4 || true; route_to_api 6 || true) || return 1
+  for family in ${ADDRESS_FAMILIES}; do
+    read -r _ address < <(route_to_api "$family") ||
+      address=$(ip "-$family" -o address show dev "$device" scope global | awk '!/temporary|tentative/ {print $4; exit}')
+    [ -n "$address" ] || return 1
+    found+=,${address%/*}
+  done
+  NODE_IPS=${found#,}
+  NODE_IP=${NODE_IPS%%,*}
+}
+
+[ -n "${NODE_IP}" ] || retry find_addresses || fail "this machine has no route to the API at ${API_ADDRESS}"
+
+if [ -z "${NODE_NAME}" ]; then
+  NODE_NAME=$(uname -n | tr '[:upper:]_' '[:lower:]-')
+  # Machines that nobody has named all have the same name, and would replace each other in the cluster.
+  if [[ ${NODE_NAME%%.*} =~ ^(localhost|fedora|flatcar|coreos|linux|\(none\)|)$ ]]; then
+    NODE_NAME=minion-${NODE_IP//[.:]/-}
+    hostnamectl set-hostname "${NODE_NAME}" 2>/dev/null || hostname "${NODE_NAME}"
+  fi
+fi
+
+printf 'NODE_NAME=%s\nNODE_IP=%s\nNODE_IPS=%s\n' "${NODE_NAME}" "${NODE_IP}" "${NODE_IPS}" >"$WORK/node.env"
+mv "$WORK/node.env" "$RUN/node.env"

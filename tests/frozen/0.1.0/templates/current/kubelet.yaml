@@ -1,0 +1,18 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+authentication:
+  anonymous: {enabled: false}
+  webhook: {enabled: true}
+  x509: {clientCAFile: "{{ params.kube_certs_path }}/ca.pem"}
+authorization: {mode: Webhook}
+readOnlyPort: 0
+rotateCertificates: {{ machine.bootstraps }}
+cgroupDriver: systemd
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+staticPodPath: /etc/kubernetes/manifests
+volumePluginDir: /var/lib/kubelet/volumeplugins
+resolvConf: /run/systemd/resolve/resolv.conf
+clusterDomain: {{ params.cluster_domain | yaml }}
+{%- if params.dns_service_ip %}
+clusterDNS: [{{ params.dns_service_ip | yaml }}]
+{%- endif %}
