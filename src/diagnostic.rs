@@ -99,7 +99,8 @@ impl Diagnostic {
         let mut columns = Vec::new();
         for (span, kind, label) in main.chain(others) {
             let (line, marked) = span.excerpt();
-            let (path, shown_column) = (printable(&span.source.name), 1 + line[..marked.start].chars().count());
+            let path = printable(&span.source.name);
+            let shown_column = 1 + line[..marked.start].chars().count();
             columns.push([shown_column, span.column()].map(|column| format!("{path}:{}:{column}\n", span.line())));
             let snippet = Snippet::source(line).path(path).line_start(span.line());
             group = group.element(snippet.annotation(kind.span(marked).label(label)));
@@ -188,7 +189,8 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     if word.len() > 200 {
         return None;
     }
-    let (word, furthest) = (word.to_lowercase(), (word.len() / 4).clamp(1, 3));
+    let furthest = (word.len() / 4).clamp(1, 3);
+    let word = word.to_lowercase();
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(word.len()) <= furthest)

@@ -80,7 +80,9 @@ pub fn listed(path: &str) -> (BTreeSet<Effect>, bool) {
 
 /// A unit or static pod restarts when its own file changes, or a file that it names, directly or through its scripts.
 pub fn of_path(path: &str, config: &NodeConfig) -> BTreeSet<Effect> {
-    let (mut effects, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::from([path]), vec![path]);
+    let mut effects = BTreeSet::new();
+    let mut seen = BTreeSet::from([path]);
+    let mut pending = vec![path];
     while let Some(next) = pending.pop() {
         let (known, is_all) = listed(next);
         effects.extend(known.into_iter().filter(|effect| next == path || *effect != Effect::Reprovision));

@@ -26,7 +26,7 @@ pub struct Rendered<'a> {
     pub compress: bool,
 }
 
-pub struct Cluster<'a> {
+pub struct RenderedCluster<'a> {
     /// What the nodes of each role have in common.
     pub roles: [NodeConfig; 2],
     pub nodes: Vec<Rendered<'a>>,
@@ -55,12 +55,13 @@ impl<'a> Job<'a> {
     }
 
     /// `tick` is called for each node that is done.
-    pub fn render(&self, diagnostics: &mut Diagnostics, tick: &dyn Fn()) -> Result<Cluster<'a>, Refused> {
+    pub fn render(&self, diagnostics: &mut Diagnostics, tick: &dyn Fn()) -> Result<RenderedCluster<'a>, Refused> {
         let late = Late::new();
         let resolver = Resolver::new(self.params, self.bundle, &late);
         let mut renderer = Renderer::new(&resolver, self.templates, diagnostics);
         diagnostics.stop_on_error()?;
-        let (mut linter, mut nodes) = (self.linter(), Vec::with_capacity(self.params.machines.len()));
+        let mut linter = self.linter();
+        let mut nodes = Vec::with_capacity(self.params.machines.len());
         for machine in &self.params.machines {
             let config = renderer.node(machine, diagnostics);
             // Only what `ignition` passes through can be at fault without being a file that has a place.
@@ -79,7 +80,7 @@ impl<'a> Job<'a> {
             self.check_sizes(&mut nodes, &mut writers, diagnostics);
         }
         diagnostics.stop_on_error()?;
-        Ok(Cluster { roles, nodes, writers })
+        Ok(RenderedCluster { roles, nodes, writers })
     }
 
     fn check_sizes(&self, nodes: &mut [Rendered], [plain, packed]: &mut [Writer; 2], diagnostics: &mut Diagnostics) {

@@ -158,7 +158,9 @@ impl Span {
             is_hidden[range.start.min(line.len())..range.end.min(line.len())].fill(true);
         }
 
-        let (mut shown, mut marked, mut starring) = (String::new(), 0..0, false);
+        let mut shown = String::new();
+        let mut marked = 0..0;
+        let mut starring = false;
         for (at, character) in line.char_indices() {
             if !is_hidden[at] {
                 shown.push(if character.is_control() && character != '\t' { '\u{fffd}' } else { character });

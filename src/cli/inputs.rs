@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::heat;
 use crate::kubernetes::Version;
 use crate::params::{Format, Layers, Params, Reader, Secrets};
-use crate::pipeline::{Cluster, Job};
+use crate::pipeline::{Job, RenderedCluster};
 use crate::render::Templates;
 use crate::secrets::Bundle;
 
@@ -90,7 +90,8 @@ impl Inputs {
         let read = Layers::read(&self.files, &assignments, diagnostics)
             .and_then(|layers| Ok((Params::new(&layers, secrets, &mut reader, diagnostics)?, layers)));
         let templates = Templates::load(self.templates.as_deref(), diagnostics);
-        let ((params, layers), templates) = (read?, templates?);
+        let (params, layers) = read?;
+        let templates = templates?;
         let loaded = Loaded { params, templates, bundle: Bundle::concealed(), layers, reader: reader.into() };
         if diagnostics.errors() > 0 {
             diagnostics.extend(loaded.job().lint_own_files());
@@ -105,7 +106,7 @@ impl Loaded {
         Job { params: &self.params, templates: &self.templates, bundle: &self.bundle }
     }
 
-    pub fn render(&self, console: &mut Console) -> Result<Cluster<'_>> {
+    pub fn render(&self, console: &mut Console) -> Result<RenderedCluster<'_>> {
         let progress = Progress::new("rendering", self.params.machines.len());
         Ok(self.job().render(&mut console.diagnostics, &|| progress.tick())?)
     }

@@ -31,7 +31,8 @@ pub struct Args {
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let os = args.os.as_deref().map(|os| serde_json::from_value(os.into())).transpose()?;
-    let (mut found, mut outcome) = (Vec::new(), Ok(()));
+    let mut found = Vec::new();
+    let mut outcome = Ok(());
     for path in &args.files {
         match findings(path, os, args.max_bytes, console) {
             Ok(findings) => found.extend(findings.into_iter().map(|finding| (path.display().to_string(), finding))),

@@ -10,7 +10,7 @@ use crate::format::Writer;
 use crate::heat;
 use crate::output::{Directory, Kind, Prune, Summary};
 use crate::params::Format;
-use crate::pipeline::{Cluster, Rendered};
+use crate::pipeline::{Rendered, RenderedCluster};
 use crate::text::counted;
 
 /// Write each node's config, a Heat stack or a Magnum driver
@@ -40,7 +40,8 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         let (Some(out), None) = (&args.out, &args.node) else {
             bail!("a stack is a folder and has no named nodes; give --out DIR, and no --node")
         };
-        let (outputs, mut directory) = (loaded.stack(console)?, Directory::open(out, Kind::Output)?);
+        let outputs = loaded.stack(console)?;
+        let mut directory = Directory::open(out, Kind::Output)?;
         for output in outputs {
             directory.add(
                 &output.path,
@@ -50,7 +51,7 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         }
         return console.say(format!("rendered a stack as {format} {}", describe(&directory.commit(Prune::All)?, out)));
     }
-    let Cluster { mut nodes, writers, .. } = loaded.render(console)?;
+    let RenderedCluster { mut nodes, writers, .. } = loaded.render(console)?;
     if let Some(name) = &args.node {
         let help = suggest(name, nodes.iter().map(|node| node.machine.name.as_str()));
         nodes.retain(|node| node.machine.name == *name);
@@ -78,7 +79,8 @@ fn write_nodes(
     out: &Path,
     prune: Prune,
 ) -> Result<Summary> {
-    let (mut directory, progress) = (Directory::open(out, Kind::Output)?, Progress::new("writing", nodes.len()));
+    let mut directory = Directory::open(out, Kind::Output)?;
+    let progress = Progress::new("writing", nodes.len());
     for Rendered { machine, config, compress } in nodes {
         if format == Format::Tree {
             config.files.iter().try_for_each(|file| {

@@ -152,8 +152,11 @@ fn update(args: &UpdateArgs, console: &mut Console) -> Result<Verdict> {
 }
 
 fn status(args: &StatusArgs, console: &mut Console) -> Result<Verdict> {
-    let (bundle, now) = (Bundle::read_whole(&args.file)?, OffsetDateTime::now_utc());
-    let (mut rows, mut entries, mut verdict) = (Vec::new(), Vec::new(), Verdict::Fine);
+    let bundle = Bundle::read_whole(&args.file)?;
+    let now = OffsetDateTime::now_utc();
+    let mut rows = Vec::new();
+    let mut entries = Vec::new();
+    let mut verdict = Verdict::Fine;
     for (name, pair, authority) in bundle.certificates() {
         let end = pair.expiry()?;
         let days = (end - now).whole_days();
@@ -182,7 +185,8 @@ fn status(args: &StatusArgs, console: &mut Console) -> Result<Verdict> {
 
 fn kubeconfig(args: &KubeconfigArgs, console: &mut Console) -> Result<Verdict> {
     let loaded = args.inputs.load_with_secrets(&args.bundle, console)?;
-    let (cluster, name) = (&loaded.params.cluster, &loaded.params.cluster.cluster_name);
+    let cluster = &loaded.params.cluster;
+    let name = &loaded.params.cluster.cluster_name;
     ensure!(
         cluster.certificates == Signer::Local || cluster.tls_disabled,
         "Magnum holds this cluster's CA; use `openstack coe cluster config`"

@@ -71,7 +71,8 @@ pub fn parse_assignments(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
 
 /// One shell word without its quoting, and the bytes it took. `None` if a quote stays open.
 fn word(text: &str) -> Option<(String, usize)> {
-    let (mut value, mut quote) = (String::new(), None);
+    let mut value = String::new();
+    let mut quote = None;
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
         match (quote, character) {

@@ -81,7 +81,9 @@ fn for_parser(text: &str) -> (Cow<'_, str>, Option<Vec<u32>>) {
     if !may_have_pairs || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
         return (text.into(), (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at as u32).collect()));
     }
-    let (mut joined, mut offsets, mut is_escaped) = (String::new(), Vec::new(), false);
+    let mut joined = String::new();
+    let mut offsets = Vec::new();
+    let mut is_escaped = false;
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
         let is_escape = character == '\\' && !is_escaped;
@@ -147,7 +149,8 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, (event, span): (Event<'a>, Span), depth: usize) -> Parse<Node> {
-        let (before, deepest_before) = (self.size, std::mem::take(&mut self.deepest));
+        let before = self.size;
+        let deepest_before = std::mem::take(&mut self.deepest);
         self.grow(Size { values: 1, bytes: 0 }, depth, &span)?;
 
         let (node, anchor) = match event {
@@ -177,7 +180,9 @@ impl<'a> Builder<'a> {
             Event::Alias(anchor) => {
                 let target = self.anchors.get(&anchor);
                 let target = target.ok_or_else(|| refusal("this alias refers to a value that contains it", &span))?;
-                let (node, size, height) = (target.node.clone(), target.size, target.height);
+                let node = target.node.clone();
+                let size = target.size;
+                let height = target.height;
                 self.grow(size, depth + height, &span)?;
                 (node, 0)
             }
@@ -223,7 +228,9 @@ impl<'a> Builder<'a> {
     }
 
     fn entries(&mut self, depth: usize) -> Parse<Entries> {
-        let (mut entries, mut inherited, mut repeated) = (Entries::new(), Vec::new(), HashSet::new());
+        let mut entries = Entries::new();
+        let mut inherited = Vec::new();
+        let mut repeated = HashSet::new();
         loop {
             let (event, span) = self.next()?;
             if event == Event::MappingEnd {

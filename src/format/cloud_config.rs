@@ -101,7 +101,8 @@ pub(super) fn start_unit(config: &NodeConfig) -> String {
     let in_state =
         |wanted| config.system.units.iter().filter(move |(_, state)| **state == wanted).map(|(name, _)| name.clone());
     // What the system started before these files were written.
-    let (mut early, mut running) = (BTreeSet::new(), BTreeSet::new());
+    let mut early = BTreeSet::new();
+    let mut running = BTreeSet::new();
     for file in &config.files {
         if file.path.starts_with("/etc/systemd/network/") {
             early.insert("systemd-networkd.service".to_owned());

@@ -35,7 +35,8 @@ pub fn document(name: &str, config: &NodeConfig) -> String {
         // The kubelet notices a changed manifest by itself.
         let effects =
             if file.path.starts_with(POD_DIRECTORY) { Default::default() } else { impact::of_path(&file.path, config) };
-        let (effects, owner) = (joined(effects.iter().map(word), " "), file.owner.as_deref().unwrap_or("root:root"));
+        let effects = joined(effects.iter().map(word), " ");
+        let owner = file.owner.as_deref().unwrap_or("root:root");
         let _ = writeln!(
             out,
             "  want_file {} {:o} {} {} '{}'",
@@ -51,7 +52,8 @@ pub fn document(name: &str, config: &NodeConfig) -> String {
     }
     for (name, user) in &config.system.users {
         let optional = |text: &Option<String>| sh(text.as_deref().unwrap_or_default());
-        let (groups, keys) = (sh(&user.groups.join(",")), sh(&user.ssh_authorized_keys.join("\n")));
+        let groups = sh(&user.groups.join(","));
+        let keys = sh(&user.ssh_authorized_keys.join("\n"));
         let _ = writeln!(
             out,
             "  want_user {} {groups} {} {} {keys}",

@@ -22,7 +22,8 @@ pub struct Limits<'a> {
 
 impl Limits<'_> {
     pub fn pattern(&self, name: &str, rule: &Rule, is_list: bool) -> Pattern {
-        let (cluster, general) = (&self.params.cluster, rule.pattern.unwrap_or(".*"));
+        let cluster = &self.params.cluster;
+        let general = rule.pattern.unwrap_or(".*");
         let (regex, description) = match name {
             "kube_version" => (
                 format!(r"v1\.(?:{})\.[0-9]+(?:[-_][-A-Za-z0-9_.]+)?", joined(self.minors, "|")),

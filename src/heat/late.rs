@@ -133,7 +133,8 @@ fn can_be_late(name: &str, params: &Params) -> bool {
 
 /// The values that only the stack's resources give: names, samples and alphabets.
 fn of_stack(params: &Params) -> Vec<(&'static str, String, &'static str)> {
-    let (cluster, scheme) = (&params.cluster, if params.cluster.tls_disabled { "http" } else { "https" });
+    let cluster = &params.cluster;
+    let scheme = if params.cluster.tls_disabled { "http" } else { "https" };
     let name = format!("{}-master-0", cluster.cluster_name);
     let masters = || (0..params.cloud.number_of_masters).map(|index| format!("192.168.100.10{index}"));
     let mut values = vec![

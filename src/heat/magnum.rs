@@ -4,7 +4,7 @@ use tera::Context;
 
 use super::Output;
 use super::parameters::{Given, Parameter};
-use super::user_data::UserData;
+use super::user_data::RoleUserData;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::params::{NetworkDriver, Os, Params};
 use crate::render::Templates;
@@ -13,7 +13,7 @@ use crate::text::digest;
 pub fn driver(
     params: &Params,
     stack: Vec<Output>,
-    roles: &[UserData],
+    roles: &[RoleUserData],
     parameters: &[Parameter],
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {

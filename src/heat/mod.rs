@@ -18,7 +18,7 @@ use crate::pipeline::Job;
 use crate::text::yaml;
 use late::{ALL_SET, LateValues};
 use parameters::Given;
-use user_data::UserData;
+use user_data::RoleUserData;
 
 pub const SECRETS_FILE: &str = "secrets-environment.yaml";
 
@@ -45,10 +45,10 @@ pub fn build(
 ) -> Result<Vec<Output>, Refused> {
     let params = concealed.params;
     let late = LateValues::of(params);
-    let roles = Role::ALL.map(|role| UserData::new(concealed, revealed, role, &late, diagnostics));
+    let roles = Role::ALL.map(|role| RoleUserData::new(concealed, revealed, role, &late, diagnostics));
     diagnostics.stop_on_error()?;
 
-    let used: Vec<&str> = roles.iter().flat_map(UserData::used_names).collect();
+    let used: Vec<&str> = roles.iter().flat_map(RoleUserData::used_names).collect();
     let minors = fitting_minors(concealed, &late, &roles, at_version);
     let limits = constraints::Limits { params, registry_scheme: &late.registry_scheme, minors: &minors };
     let builder = parameters::Builder { limits, revealed: revealed.map(|job| job.params), late: &late, used: &used };
@@ -83,17 +83,18 @@ pub fn build(
 fn fitting_minors(
     job: Job,
     late: &LateValues,
-    roles: &[UserData],
+    roles: &[RoleUserData],
     at_version: &dyn Fn(&Version) -> Option<Params>,
 ) -> Vec<u32> {
     let version = &job.params.role_model(Role::Master).profile.settings.kube_version;
     let fits = |minor: &u32| {
         let Some(params) =
-            at_version(&version.with_minor(*minor)).filter(|params| params.stack() == job.params.stack())
+            at_version(&version.with_minor(*minor)).filter(|params| params.generation() == job.params.generation())
         else {
             return false;
         };
-        let (job, mut faults) = (Job { params: &params, ..job }, Diagnostics::default());
+        let job = Job { params: &params, ..job };
+        let mut faults = Diagnostics::default();
         let is_same = roles
             .iter()
             .all(|role| user_data::render(job, role.role, &late.tokens(ALL_SET), &mut faults) == *role.all_set());

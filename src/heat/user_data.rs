@@ -60,7 +60,7 @@ pub struct Fragment {
 /// A file's path and content, and whether it may be compressed.
 type EntryKey = (String, Vec<u8>, bool);
 
-pub struct UserData<'a> {
+pub struct RoleUserData<'a> {
     pub role: Role,
     payload: Payload,
     late: &'a LateValues,
@@ -74,7 +74,7 @@ pub struct UserData<'a> {
     entries: std::cell::RefCell<HashMap<EntryKey, Rc<str>>>,
 }
 
-impl<'a> UserData<'a> {
+impl<'a> RoleUserData<'a> {
     /// Everything in the templates comes from `concealed`, so they cannot hold a secret.
     pub fn new(
         concealed: Job,
@@ -185,8 +185,8 @@ impl<'a> UserData<'a> {
         if !self.payload.packs() {
             return self.tail.as_str().into();
         }
-        let (path, head) =
-            (format!("fragments/{}/constant.{}", self.role, self.payload.extension()), self.payload.head());
+        let path = format!("fragments/{}/constant.{}", self.role, self.payload.extension());
+        let head = self.payload.head();
         let content = NodeConfig::new(self.packed.clone(), Rc::clone(&self.all_set().system));
         fragments.push(Fragment { path: path.clone(), text: format!("{head}{}", self.tail), content });
         json!({"str_replace": {"template": {"get_file": path}, "params": {head: ""}}})

@@ -7,7 +7,7 @@ use super::Output;
 use super::late::{CONDITIONS, LateValues, placeholder};
 use super::parameters::Parameter;
 use super::payload::Payload;
-use super::user_data::UserData;
+use super::user_data::RoleUserData;
 use crate::diagnostic::Diagnostic;
 use crate::params::{FlannelBackend, NetworkDriver, Params};
 use crate::render::Templates;
@@ -40,7 +40,7 @@ fn in_cluster(name: &str) -> Value {
     }
 }
 
-struct Node {
+struct NodeWiring {
     /// What the cluster's template passes, and how the node's declares it.
     passed: Map<String, Value>,
     declared: Map<String, Value>,
@@ -48,8 +48,9 @@ struct Node {
     replacements: Map<String, Value>,
 }
 
-fn wire(user_data: &UserData, late: &LateValues, parameters: &[Parameter], payload: Payload) -> Node {
-    let mut node = Node { passed: Map::new(), declared: Map::new(), conditions: Map::new(), replacements: Map::new() };
+fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], payload: Payload) -> NodeWiring {
+    let mut node =
+        NodeWiring { passed: Map::new(), declared: Map::new(), conditions: Map::new(), replacements: Map::new() };
     let used = user_data.used_names();
     for name in used.iter().copied() {
         let own = in_node(name, user_data.role == crate::params::Role::Master);
@@ -82,11 +83,12 @@ fn wire(user_data: &UserData, late: &LateValues, parameters: &[Parameter], paylo
 pub fn templates(
     params: &Params,
     late: &LateValues,
-    roles: &[UserData],
+    roles: &[RoleUserData],
     parameters: &[Parameter],
 ) -> Result<Vec<Output>, Box<Diagnostic>> {
-    let (templates, cluster, payload) =
-        (Templates::of_folder("heat")?, &params.cluster, Payload::of(params.cluster.os));
+    let templates = Templates::of_folder("heat")?;
+    let cluster = &params.cluster;
+    let payload = Payload::of(params.cluster.os);
     let is_flannel = cluster.network_driver == NetworkDriver::Flannel;
     let tunnel_port = match cluster.flannel_backend {
         FlannelBackend::Vxlan if is_flannel => 8472,
@@ -104,9 +106,11 @@ pub fn templates(
     context.insert("foot", &payload.foot());
     context.insert("separator", payload.separator());
 
-    let (mut outputs, mut passed) = (Vec::new(), Map::new());
+    let mut outputs = Vec::new();
+    let mut passed = Map::new();
     for user_data in roles {
-        let (node, (mut fragments, choices)) = (wire(user_data, late, parameters, payload), user_data.fragments());
+        let node = wire(user_data, late, parameters, payload);
+        let (mut fragments, choices) = user_data.fragments();
         context.insert("role", &user_data.role);
         context.insert("declared", &node.declared);
         context.insert("conditions", &node.conditions);

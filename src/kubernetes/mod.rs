@@ -5,7 +5,7 @@ pub mod flags;
 pub mod labels;
 mod version;
 
-pub use version::{NEWEST_KNOWN_MINOR, Stack, Version};
+pub use version::{Generation, NEWEST_KNOWN_MINOR, Version};
 
 /// The rows of an embedded table of four tab-separated columns.
 fn rows(table: &'static str) -> impl Iterator<Item = [&'static str; 4]> {

@@ -8,15 +8,16 @@ const FIRST_CURRENT_MINOR: u32 = 29;
 /// The last release in the flag and API tables.
 pub const NEWEST_KNOWN_MINOR: u32 = 37;
 
+/// What the docs call the classic and the current stack. In the code, "stack" means a Heat stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stack {
+pub enum Generation {
     /// Container Linux, hyperkube, Docker.
     Classic,
     /// Flatcar or Fedora CoreOS, release binaries, containerd.
     Current,
 }
 
-impl Stack {
+impl Generation {
     pub fn name(self) -> &'static str {
         match self {
             Self::Classic => "classic",
@@ -50,10 +51,10 @@ impl Version {
         self.to_string().replace('+', "_")
     }
 
-    pub fn stack(&self) -> Option<Stack> {
+    pub fn generation(&self) -> Option<Generation> {
         match self.minor {
-            minor if CLASSIC_MINORS.contains(&minor) => Some(Stack::Classic),
-            FIRST_CURRENT_MINOR.. => Some(Stack::Current),
+            minor if CLASSIC_MINORS.contains(&minor) => Some(Generation::Classic),
+            FIRST_CURRENT_MINOR.. => Some(Generation::Current),
             _ => None,
         }
     }

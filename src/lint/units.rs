@@ -22,7 +22,9 @@ struct Setting<'t> {
 
 /// The settings, and the lines that are neither one nor a section's header.
 fn parse(text: &str) -> (Vec<Setting<'_>>, Vec<usize>) {
-    let (mut settings, mut bad, mut section) = (Vec::new(), Vec::new(), "");
+    let mut settings = Vec::new();
+    let mut bad = Vec::new();
+    let mut section = "";
     let mut lines = text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.starts_with(['#', ';']));
     while let Some((index, line)) = lines.next() {
         match (line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')), line.split_once('=')) {
@@ -47,7 +49,9 @@ fn parse(text: &str) -> (Vec<Setting<'_>>, Vec<usize>) {
 
 /// The words of a command line, or `None` if a quote stays open.
 fn words(value: &str) -> Option<Vec<String>> {
-    let (mut words, mut quote, mut characters) = (vec![String::new()], None, value.chars());
+    let mut words = vec![String::new()];
+    let mut quote = None;
+    let mut characters = value.chars();
     while let Some(character) = characters.next() {
         match (quote, character) {
             (_, '\\') => words.last_mut()?.extend(characters.next()),
@@ -146,7 +150,8 @@ fn check_setting(findings: &mut Findings, setting: &Setting, os: Option<Os>) {
 fn check_specifiers(findings: &mut Findings, setting: &Setting) {
     for word in setting.value.replace("%%", "").split(' ') {
         let is_mistake = |(at, _): (usize, &str)| {
-            let (before, after) = (&word[..at], &word.as_bytes()[at + 1..]);
+            let before = &word[..at];
+            let after = &word.as_bytes()[at + 1..];
             let Some(next) = after.first().filter(|next| next.is_ascii_alphanumeric()) else { return false };
             // `%c3` in a URL and `date +%s` are valid specifiers, and are silently replaced.
             let is_percent_encoding =

@@ -44,14 +44,16 @@ fn unlisted_minion(params: &Params) -> Machine {
     minion.name = UNLISTED.to_owned();
     // Link settings that find their interface by `mac` cannot apply to a machine that has none.
     if minion.host.network.as_ref().is_some_and(|network| network.interface.is_none() && network.bond.is_none()) {
-        let (labels, taints) = (minion.host.labels.clone(), minion.host.taints.clone());
+        let labels = minion.host.labels.clone();
+        let taints = minion.host.taints.clone();
         minion.host = Rc::new(Host { labels, taints, network: None });
     }
     minion
 }
 
 fn finding(params: &Params, machine: &Machine) -> Option<Diagnostic> {
-    let (name, default) = (&machine.name, &fallback(params)?.name);
+    let name = &machine.name;
+    let default = &fallback(params)?.name;
     let found = match (machine.role, &machine.mac) {
         (Role::Master, None) => {
             Diagnostic::error(format!("the master `{name}` has no `mac`, so it would boot as a minion"))

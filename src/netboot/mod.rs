@@ -79,7 +79,8 @@ struct Tree<'a> {
 
 impl Tree<'_> {
     fn add_machine(&mut self, node: &Rendered) -> Outcome<()> {
-        let (machine, params) = (node.machine, self.job.params);
+        let machine = node.machine;
+        let params = self.job.params;
         let settings = &machine.profile.settings;
         let release = Release::new(params, &settings.arch)?;
         let has_token = self.options.with_secrets && params.needs_bundle();
@@ -90,11 +91,14 @@ impl Tree<'_> {
 
         let config = self.served_config(node)?;
         let writer = &mut self.writers[usize::from(node.compress)];
-        let (path, text) = (format!("{folder}/config.{}", writer.extension()), writer.document(&machine.name, &config));
-        let (mut format, mut url) = (self.job.payload(), self.add(path, text, secrecy::holds_secrets(&config)));
+        let path = format!("{folder}/config.{}", writer.extension());
+        let text = writer.document(&machine.name, &config);
+        let mut format = self.job.payload();
+        let mut url = self.add(path, text, secrecy::holds_secrets(&config));
         if let Some(disk) = &settings.install_disk {
             format = params.cluster.os.payload();
-            let (installer, mut writer) = (self.installer(node, disk, &release, &url)?, Writer::new(format, false));
+            let installer = self.installer(node, disk, &release, &url)?;
+            let mut writer = Writer::new(format, false);
             let text = writer.document(&machine.name, &installer);
             url = self.add(format!("{folder}/install.{}", writer.extension()), text, has_token);
         }
@@ -102,7 +106,8 @@ impl Tree<'_> {
     }
 
     fn served_config<'n>(&self, node: &'n Rendered) -> Outcome<Cow<'n, NodeConfig>> {
-        let (machine, mut config) = (node.machine, Cow::Borrowed(&node.config));
+        let machine = node.machine;
+        let mut config = Cow::Borrowed(&node.config);
         if machine.role == Role::Master && !self.options.with_secrets {
             if let Some(keys) = secrecy::secret_in_passthrough(&config.system) {
                 let keys = [vec!["ignition"], keys].concat();

@@ -30,12 +30,14 @@ pub struct Boot {
 
 impl Release {
     pub fn new(params: &Params, arch: &str) -> Result<Self, Box<Diagnostic>> {
-        let (cluster, given) = (&params.cluster, &params.cluster.netboot);
+        let cluster = &params.cluster;
+        let given = &params.cluster.netboot;
         let refusal = |message: &str, help: &str| {
             let place = ["netboot", "os", "kube_version"].into_iter().find_map(|key| params.place(key));
             Box::new(Diagnostic::error(message).at(place).help(help))
         };
-        let (channel, version) = (&given.channel, given.os_version.as_deref().unwrap_or("current"));
+        let channel = &given.channel;
+        let version = given.os_version.as_deref().unwrap_or("current");
         let named = |prefix| {
             ["pxe.vmlinuz", "pxe_image.cpio.gz", "image.bin.bz2"].map(|end| format!("{prefix}_production_{end}"))
         };

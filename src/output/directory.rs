@@ -165,7 +165,8 @@ impl Directory {
         let mut exists = true;
         for folder in path.match_indices('/').map(|(at, _)| &path[..at]) {
             if !self.folders.contains(folder) {
-                let (full, is_ours) = (self.root.join(folder), self.recorded.contains(folder));
+                let full = self.root.join(folder);
+                let is_ours = self.recorded.contains(folder);
                 match exists.then(|| fs::symlink_metadata(&full).ok()).flatten() {
                     Some(found) if found.is_dir() => {}
                     Some(found) if found.is_symlink() => {

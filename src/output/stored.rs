@@ -19,16 +19,15 @@ impl Stored {
     /// `None` if `root` is not a golden tree. `tick` is called for each file that is read.
     pub fn read(root: &Path, tick: &dyn Fn()) -> Result<Option<Self>> {
         let Some(recorded) = Kind::Golden.recorded(root)? else { return Ok(None) };
-        let (mut stored, mut folders) = (Self { files: BTreeMap::new(), orphans: Vec::new() }, vec![String::new()]);
+        let mut stored = Self { files: BTreeMap::new(), orphans: Vec::new() };
+        let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {
             let cannot_list = || format!("cannot list {}", root.join(&folder).display());
             ensure!(folder.len() < 4000, "{}: it is too deep", cannot_list());
             for entry in std::fs::read_dir(root.join(&folder)).with_context(cannot_list)? {
                 let entry = entry.with_context(cannot_list)?;
-                let (path, kind) = (
-                    format!("{folder}{}", entry.file_name().to_string_lossy()),
-                    entry.file_type().with_context(cannot_list)?,
-                );
+                let path = format!("{folder}{}", entry.file_name().to_string_lossy());
+                let kind = entry.file_type().with_context(cannot_list)?;
                 if kind.is_file() && recorded.contains(&path) {
                     stored.files.insert(path, read_bytes(&entry.path())?);
                     tick();

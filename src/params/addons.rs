@@ -66,7 +66,9 @@ impl Converter<'_> {
         };
         self.diagnostics.extend(parsed.repeated.iter().map(|key| key.diagnostic()));
 
-        let (mut early, mut reviewable, mut secret) = (Vec::new(), String::new(), false);
+        let mut early = Vec::new();
+        let mut reviewable = String::new();
+        let mut secret = false;
         for (document, range) in &parsed.documents {
             let is_list =
                 document.text_of("kind").is_some_and(|kind| kind.ends_with("List")) && document.get("items").is_some();
@@ -86,8 +88,8 @@ impl Converter<'_> {
                 secret = true;
                 document.hide();
                 for object in objects {
-                    let (kind, name) =
-                        (object.text_of("kind").unwrap_or_default(), name_of(object).unwrap_or_default());
+                    let kind = object.text_of("kind").unwrap_or_default();
+                    let name = name_of(object).unwrap_or_default();
                     let _ = writeln!(reviewable, "---\n# {kind} {name}: {PLACEHOLDER}");
                 }
             } else {
@@ -134,14 +136,16 @@ fn faults(object: &Node, minor: u32) -> Vec<Diagnostic> {
         let error = Diagnostic::error(format!("a manifest must be a map, not {}", object.kind_name()));
         return vec![error.at(object.span()).help("separate objects with `---`, or put them in a `kind: List`")];
     }
-    let (api_version, kind) = (object.text_of("apiVersion"), object.text_of("kind"));
+    let api_version = object.text_of("apiVersion");
+    let kind = object.text_of("kind");
     let parts = [("apiVersion", api_version), ("kind", kind), ("metadata.name", name_of(object))];
     let lacks = |(part, _): (&str, _)| {
         let error = Diagnostic::error(format!("this document has no `{part}`")).at(object.span());
         error.help("`apply` needs `apiVersion`, `kind` and `metadata.name` in every object")
     };
     let mut faults: Vec<Diagnostic> = parts.into_iter().filter(|(_, value)| value.is_none()).map(lacks).collect();
-    let (api_version, kind) = (api_version.unwrap_or_default(), kind.unwrap_or_default());
+    let api_version = api_version.unwrap_or_default();
+    let kind = kind.unwrap_or_default();
     if let Some(removal) = apis::removal(api_version, kind, minor) {
         let message =
             format!("v1.{minor} does not serve {kind} in {api_version}: it was removed in v1.{}", removal.minor);

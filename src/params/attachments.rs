@@ -34,7 +34,8 @@ impl Converter<'_> {
             files.push(file);
         }
         for (name, unit) in &settings.units {
-            let (path, is_secret) = (format!("{UNIT_DIRECTORY}{name}"), unit.secret == Some(true));
+            let path = format!("{UNIT_DIRECTORY}{name}");
+            let is_secret = unit.secret == Some(true);
             if unit.content.is_some() || unit.source.is_some() {
                 files.extend(self.attachment(path.clone(), tree, &["units", name], unit.content.as_ref(), is_secret));
             }
@@ -61,7 +62,8 @@ impl Converter<'_> {
         inherits_secrecy: bool,
     ) -> Option<File> {
         let spec = keys.iter().try_fold(tree, |node, key| node.get(key))?;
-        let (place, secret) = (tree.key_place(keys), inherits_secrecy || is_secret(spec));
+        let place = tree.key_place(keys);
+        let secret = inherits_secrecy || is_secret(spec);
         let content = match (content, spec.get("source")) {
             (Some(_), Some(source)) => Err(Diagnostic::error(format!("{path} has both `content` and `source`"))
                 .at(source.span())

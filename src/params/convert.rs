@@ -79,7 +79,8 @@ impl Converter<'_> {
     }
 
     pub fn record(&mut self, node: Option<&Node>, fields: &[Field]) -> Result<Map<String, Value>, Refused> {
-        let (mut values, mut outcome) = (Map::with_capacity(fields.len()), Ok(()));
+        let mut values = Map::with_capacity(fields.len());
+        let mut outcome = Ok(());
         for field in fields {
             let given = node.and_then(|node| node.get(field.name));
             if given.is_none() && field.shape.required {

@@ -4,11 +4,11 @@ use ipnet::IpNet;
 
 use super::ROOT;
 use crate::document::{Node, Origin};
-use crate::kubernetes::{Stack, Version};
+use crate::kubernetes::{Generation, Version};
 
 pub fn fill(tree: &mut Node) {
     let version = tree.text_of("kube_version").and_then(Version::parse);
-    let is_old = version.as_ref().is_some_and(|version| version.stack() == Some(Stack::Classic));
+    let is_old = version.as_ref().is_some_and(|version| version.generation() == Some(Generation::Classic));
     derive(tree, "os", |_| Some(if is_old { "container-linux" } else { "flatcar" }));
     let os = tree.text_of("os").unwrap_or_default().to_owned();
     let is_classic = os == "container-linux";

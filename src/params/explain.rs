@@ -23,7 +23,7 @@ impl Params {
     pub fn settings(&self) -> Vec<Setting> {
         let mut walker = Walker { path: Vec::new(), found: Vec::new() };
         for field in ROOT.fields() {
-            let applies = field.shape.stack.is_none_or(|stack| stack == self.stack())
+            let applies = field.shape.generation.is_none_or(|generation| generation == self.generation())
                 && (field.shape.heat != Heat::Cloud || self.cluster.format.is_stack());
             if applies || self.place(field.name).is_some() {
                 let shows_defaults = !["roles", "nodes"].contains(&field.name);

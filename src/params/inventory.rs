@@ -50,16 +50,16 @@ impl Machine {
     }
 }
 
-struct Scope {
+struct FieldGroup {
     fields: Vec<Field>,
 }
 
-impl Scope {
+impl FieldGroup {
     fn part_of(&self, node: &Node) -> Node {
         node.select(|key| self.fields.iter().any(|field| field.name == key))
     }
 
-    /// `base` with this scope's part of `over`, or `None` if `over` has none.
+    /// `base` with this group's part of `over`, or `None` if `over` has none.
     fn refined(&self, base: &Node, over: &Node) -> Option<Node> {
         let own = self.part_of(over);
         own.entries().next()?;
@@ -71,8 +71,8 @@ impl Scope {
 
 struct Builder<'c, 'a> {
     converter: &'c mut Converter<'a>,
-    settings: Scope,
-    host: Scope,
+    settings: FieldGroup,
+    host: FieldGroup,
     identity: Vec<Field>,
     profiles: HashMap<(Role, String), Rc<Profile>>,
     ipv6_first: bool,
@@ -91,8 +91,8 @@ pub fn read(
 ) -> Result<([Machine; 2], Vec<Machine>), Refused> {
     let mut builder = Builder {
         converter,
-        settings: Scope { fields: Settings::fields() },
-        host: Scope { fields: Host::fields() },
+        settings: FieldGroup { fields: Settings::fields() },
+        host: FieldGroup { fields: Host::fields() },
         identity: Identity::fields(),
         profiles: HashMap::new(),
         copied_bytes: 0,
@@ -136,8 +136,9 @@ impl Builder<'_, '_> {
         let nothing = Node::map(Entries::new(), Origin::Default);
         let of_role = tree.get("roles").and_then(|roles| roles.get(&role.to_string())).unwrap_or(&nothing);
         let merged =
-            |scope: &Scope| scope.refined(&scope.part_of(tree), of_role).unwrap_or_else(|| scope.part_of(tree));
-        let (settings_tree, host_tree) = (merged(&self.settings), merged(&self.host));
+            |group: &FieldGroup| group.refined(&group.part_of(tree), of_role).unwrap_or_else(|| group.part_of(tree));
+        let settings_tree = merged(&self.settings);
+        let host_tree = merged(&self.host);
         Ok(Machine {
             name: role.to_string(),
             role,

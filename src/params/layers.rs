@@ -156,8 +156,8 @@ fn set_layer(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
         let error = Diagnostic::error("--set takes KEY=VALUE").at(&source.span(0..source.text.len()));
         return Err(error.help("for example: --set nodes.minion-0.ip=10.0.0.20").into());
     };
-    let (key, value) =
-        (Origin::File(source.span(0..path.len())), Origin::File(source.span(path.len() + 1..source.text.len())));
+    let key = Origin::File(source.span(0..path.len()));
+    let value = Origin::File(source.span(path.len() + 1..source.text.len()));
     let (keys, shape) = split_path(path);
     let takes_structure = shape.is_none_or(|shape| match shape.kind {
         Kind::Text(_) => false,
@@ -184,7 +184,8 @@ fn set_layer(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
 
 /// A dotted path with our own names in it, if it leads to a parameter.
 pub fn canonical_key(path: &str) -> Option<String> {
-    let (mut shape, mut names) = (&*ROOT, Vec::new());
+    let mut shape = &*ROOT;
+    let mut names = Vec::new();
     for key in split_path(path).0 {
         let (name, next) = match &shape.kind {
             Kind::Map(_, value) => (key, &**value),
@@ -201,7 +202,9 @@ pub fn canonical_key(path: &str) -> Option<String> {
 /// `units.hello.service.enabled`; `\.` always is.
 fn split_path(path: &str) -> (Vec<String>, Option<&'static Shape>) {
     let parts: Vec<String> = path.replace("\\.", "\0").split('.').map(|part| part.replace('\0', ".")).collect();
-    let (mut rest, mut shape, mut keys) = (parts.as_slice(), Some(&*ROOT), Vec::new());
+    let mut rest = parts.as_slice();
+    let mut shape = Some(&*ROOT);
+    let mut keys = Vec::new();
     while let Some(first) = rest.first() {
         let (taken, next) = match shape.map(|shape| (shape, &shape.kind)) {
             Some((_, Kind::Map(_, value))) => {

@@ -38,7 +38,7 @@ pub use values::{FlannelBackend, Format, NetworkDriver, Os, Role, Secret, Signer
 
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::document::Node;
-use crate::kubernetes::Stack;
+use crate::kubernetes::Generation;
 use crate::source::Span;
 use convert::Converter;
 use machine::Identity;
@@ -86,7 +86,8 @@ impl Params {
     ) -> Result<Self, Refused> {
         let mut tree = layers.tree.clone();
         derive::fill(&mut tree);
-        let (cluster_fields, cloud_fields) = (Cluster::fields(), Cloud::fields());
+        let cluster_fields = Cluster::fields();
+        let cloud_fields = Cloud::fields();
         let mut converter = Converter { secrets: Secrets::Concealed, reader, diagnostics, broken: &layers.broken };
         let mut public = converter.record(Some(&tree), &cluster_fields)?;
         public.extend(converter.record(Some(&tree), &cloud_fields)?);
@@ -119,12 +120,12 @@ impl Params {
         Ok(params)
     }
 
-    pub fn stack(&self) -> Stack {
-        self.cluster.os.stack()
+    pub fn generation(&self) -> Generation {
+        self.cluster.os.generation()
     }
 
     pub fn is_classic(&self) -> bool {
-        self.stack() == Stack::Classic
+        self.generation() == Generation::Classic
     }
 
     pub fn role_model(&self, role: Role) -> &Machine {

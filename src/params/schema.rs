@@ -114,8 +114,8 @@ fn rows(page: &mut String, prefix: &str, fields: &[Field]) {
             (.., derived) => derived.unwrap_or_default().to_owned(),
         };
         let mut meaning = field.description();
-        if let Some(stack) = shape.stack {
-            let _ = write!(meaning, " Only on the {} stack.", stack.name());
+        if let Some(generation) = shape.generation {
+            let _ = write!(meaning, " Only on the {} stack.", generation.name());
         }
         if shape.heat == Heat::Late {
             meaning += " *Late.*";

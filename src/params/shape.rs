@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::rules::Rule;
-use crate::kubernetes::Stack;
+use crate::kubernetes::Generation;
 
 #[derive(Clone)]
 pub struct Shape {
@@ -16,8 +16,8 @@ pub struct Shape {
     pub optional: bool,
     /// The field that a record's value goes to when it is given as a single value.
     pub shorthand: Option<&'static str>,
-    /// The only stack that the parameter applies to.
-    pub stack: Option<Stack>,
+    /// The only generation that the parameter applies to.
+    pub generation: Option<Generation>,
     pub heat: Heat,
     /// The name in Heat templates, where Magnum's is not ours.
     pub heat_name: Option<&'static str>,
@@ -78,7 +78,7 @@ fn shape(kind: Kind) -> Shape {
         required: false,
         optional: false,
         shorthand: None,
-        stack: None,
+        generation: None,
         heat: Heat::Fixed,
         heat_name: None,
     }
@@ -146,11 +146,11 @@ impl Shape {
     }
 
     pub fn classic(self) -> Self {
-        Self { stack: Some(Stack::Classic), ..self }
+        Self { generation: Some(Generation::Classic), ..self }
     }
 
     pub fn current(self) -> Self {
-        Self { stack: Some(Stack::Current), ..self }
+        Self { generation: Some(Generation::Current), ..self }
     }
 
     pub fn pinned(self) -> Self {

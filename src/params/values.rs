@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use crate::kubernetes::Stack;
+use crate::kubernetes::Generation;
 
 macro_rules! choices {
     ($(pub enum $name:ident { $($variant:ident = $text:literal),* $(,)? })*) => {$(
@@ -43,8 +43,8 @@ impl Format {
 }
 
 impl Os {
-    pub fn stack(self) -> Stack {
-        if self == Self::ContainerLinux { Stack::Classic } else { Stack::Current }
+    pub fn generation(self) -> Generation {
+        if self == Self::ContainerLinux { Generation::Classic } else { Generation::Current }
     }
 
     /// The format that the system reads at first boot.

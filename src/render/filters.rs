@@ -51,7 +51,8 @@ pub fn install(tera: &mut Tera) {
         });
     }
     tera.register_filter("block", |value: &Value, arguments: Kwargs, _: &State| -> TeraResult<Value> {
-        let (text, indent) = (scalar(value)?, arguments.must_get::<usize>("indent")?.clamp(1, 200));
+        let text = scalar(value)?;
+        let indent = arguments.must_get::<usize>("indent")?.clamp(1, 200);
         Ok(Value::safe_string(&escape::yaml_block(&text, indent).unwrap_or_else(|| escape::yaml(&text))))
     });
     tera.register_filter("yaml_lines", |value: &Value, arguments: Kwargs, _: &State| -> TeraResult<Value> {
@@ -110,7 +111,8 @@ pub fn reset_steps() {
 
 /// Tera bounds each `range`, but not ranges within ranges.
 fn range(arguments: Kwargs, _: &State) -> TeraResult<Value> {
-    let (start, end) = (arguments.get::<i64>("start")?.unwrap_or(0), arguments.must_get::<i64>("end")?);
+    let start = arguments.get::<i64>("start")?.unwrap_or(0);
+    let end = arguments.must_get::<i64>("end")?;
     let numbers = (start..end).step_by(arguments.get::<usize>("step_by")?.unwrap_or(1).max(1));
     STEPS.set(STEPS.get().saturating_add(numbers.size_hint().0.max(1)));
     if STEPS.get() > limits::TEMPLATE_STEPS {

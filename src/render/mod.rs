@@ -108,10 +108,12 @@ impl<'a> Renderer<'a> {
             .unwrap_or_else(|| Rc::new(self.render_shared(&machine.profile, diagnostics)));
         self.shared.insert(key, Rc::clone(&shared));
 
-        let (node, mut context) = (self.resolver.node_view(machine), shared.context.clone());
+        let node = self.resolver.node_view(machine);
+        let mut context = shared.context.clone();
         context.insert("node", &node);
         context.insert("registration", &self.resolver.registration(machine));
-        let (mut files, mut optional) = (shared.files.clone(), Vec::new());
+        let mut files = shared.files.clone();
+        let mut optional = Vec::new();
         for (entry, _) in shared.own.iter().filter(|(_, scope)| *scope <= depth) {
             let items = match entry.each {
                 Each::OfNode(items) => items(&node),
@@ -141,11 +143,15 @@ impl<'a> Renderer<'a> {
     }
 
     fn render_shared(&mut self, profile: &Profile, diagnostics: &mut Diagnostics) -> Shared {
-        let (view, mut context) = (self.resolver.machine_view(profile), self.base.clone());
+        let view = self.resolver.machine_view(profile);
+        let mut context = self.base.clone();
         context.insert("machine", &view);
         context.insert("secrets", &self.resolver.secrets_view(profile.role));
         let facts = self.facts(&view);
-        let (mut files, mut own, mut owned, mut units) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new());
+        let mut files = Vec::new();
+        let mut own = Vec::new();
+        let mut owned = Vec::new();
+        let mut units = BTreeMap::new();
         for (entry, scope) in CATALOGUE.iter().zip(self.scopes.clone()).filter(|(entry, _)| (entry.when)(&facts)) {
             let items = items_of(entry, &facts);
             let paths: Vec<String> = if scope == Scope::Profile {

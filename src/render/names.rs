@@ -91,10 +91,12 @@ pub fn misspelt(templates: &Templates, name: &str, source: &Rc<Source>, view: &V
         .flat_map(|tag| bindings.captures_iter(tag.as_str()))
         .flat_map(|binding| [2, 3].map(|group| binding.get(group).map_or("", |name| name.as_str())))
         .collect();
-    let (mut locals, mut found) = (Locals::default(), Vec::new());
+    let mut locals = Locals::default();
+    let mut found = Vec::new();
     for tag in tags(&source.text) {
         for path in paths.captures_iter(tag.as_str()).filter_map(|path| path.get(1)) {
-            let (before, after) = (tag.as_str()[..path.start()].trim_end(), tag.as_str()[path.end()..].trim_start());
+            let before = tag.as_str()[..path.start()].trim_end();
+            let after = tag.as_str()[path.end()..].trim_start();
             let keys = keys_of(path.as_str());
             let is_name = (!before.ends_with('.') || before.ends_with("..."))
                 && !before.ends_with('|')

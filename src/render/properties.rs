@@ -18,7 +18,8 @@ thread_local! {
 
 /// What a template prints for the value `v`, or `None` if the guard or a filter refuses it.
 fn printed(template: &str, value: &str, is_yaml: bool) -> Option<String> {
-    let (mut tera, mut context) = (Tera::new(), Context::new());
+    let mut tera = Tera::new();
+    let mut context = Context::new();
     filters::install(&mut tera);
     tera.add_raw_template("a", template).unwrap();
     context.insert("v", value);
@@ -54,7 +55,8 @@ proptest! {
 
     #[test]
     fn the_scan_for_names_points_at_a_name_in_any_text(template in mutated(TEMPLATES)) {
-        let (source, view) = (Source::new("a", template), json!({"node": {"links": [{"name": ""}]}, "params": {"vars": {}}}));
+        let source = Source::new("a", template);
+let view = json!({"node": {"links": [{"name": ""}]}, "params": {"vars": {}}});
         for error in BUILT_IN.with(|templates| names::misspelt(templates, "common/hostname", &source, &view)) {
             let name = &source.text[error.place.unwrap().range];
             prop_assert!(name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'));

@@ -46,7 +46,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn images(&self, profile: &Profile) -> Images {
-        let (version, replaced) = (&profile.settings.kube_version, &self.params.cluster.images);
+        let version = &profile.settings.kube_version;
+        let replaced = &self.params.cluster.images;
         let (_, etcd, _, pause) = companions(version.minor);
         // Every master applies the add-ons, so all must name the same images, also in the middle of an upgrade.
         let oldest = self.oldest_master_version();
@@ -119,9 +120,10 @@ impl Resolver<'_> {
         if self.cluster.classic {
             return Vec::new();
         }
-        let (cluster, arch) = (&self.params.cluster, &profile.settings.arch);
-        let (version, cni) =
-            (self.late_or("kube_version", || profile.settings.kube_version.to_string()), &cluster.cni_plugins_version);
+        let cluster = &self.params.cluster;
+        let arch = &profile.settings.arch;
+        let version = self.late_or("kube_version", || profile.settings.kube_version.to_string());
+        let cni = &cluster.cni_plugins_version;
         let download = |program, version: &str, path: String| Download {
             program,
             name: format!("{program}-{version}-{arch}"),
@@ -150,10 +152,12 @@ pub struct Artifact {
 }
 
 pub fn artifacts(resolver: &Resolver) -> BTreeSet<Artifact> {
-    let (params, cluster) = (resolver.params, &resolver.cluster);
+    let params = resolver.params;
+    let cluster = &resolver.cluster;
     let mut all = BTreeSet::new();
     for profile in params.profiles() {
-        let (images, is_master) = (resolver.images(profile), profile.role == Role::Master);
+        let images = resolver.images(profile);
+        let is_master = profile.role == Role::Master;
         let client = resolver.client(&images).image;
         let used = [
             (&images.kubelet, cluster.classic),

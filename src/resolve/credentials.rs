@@ -38,7 +38,9 @@ impl Resolver<'_> {
 
     /// The files from which a node makes its certificates, by name. A minion never gets a CA's key.
     pub fn secret_files(&self, role: Role) -> Vec<(&'static str, String)> {
-        let (cluster, bundle, is_classic) = (&self.params.cluster, self.bundle, self.params.is_classic());
+        let cluster = &self.params.cluster;
+        let bundle = self.bundle;
+        let is_classic = self.params.is_classic();
         let shared_keys = [
             self.secret("service_account_key", &cluster.service_account_key),
             self.secret("encryption_key", &cluster.encryption_key),

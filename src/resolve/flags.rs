@@ -72,7 +72,9 @@ impl Resolver<'_> {
     }
 
     fn classic_kubelet(&self, profile: &Profile, images: &Images) -> Line {
-        let (cluster, version, mut line) = (&self.params.cluster, &profile.settings.kube_version, self.line());
+        let cluster = &self.params.cluster;
+        let version = &profile.settings.kube_version;
+        let mut line = self.line();
         line.set("kubeconfig", format!("{KUBECONFIGS}/worker-kubeconfig.yaml"));
         if !version.kubelet_trusts_kubeconfig() {
             line.set("require-kubeconfig", true);
@@ -110,7 +112,9 @@ impl Resolver<'_> {
     }
 
     fn apiserver(&self, profile: &Profile, ip: &str) -> Line {
-        let (cluster, version, mut line) = (&self.params.cluster, &profile.settings.kube_version, self.line());
+        let cluster = &self.params.cluster;
+        let version = &profile.settings.kube_version;
+        let mut line = self.line();
         line.set("advertise-address", ip).set("etcd-servers", self.url("127.0.0.1", 2379));
         line.set("service-cluster-ip-range", joined(&cluster.service_cidr, ","))
             .set("allow-privileged", cluster.kube_allow_priv);
@@ -189,7 +193,8 @@ impl Resolver<'_> {
 
     /// What the controller manager and the scheduler have in common.
     fn leader(&self, name: &str) -> Line {
-        let (kubeconfig, mut line) = (format!("{KUBECONFIGS}/{name}-kubeconfig.yaml"), self.line());
+        let kubeconfig = format!("{KUBECONFIGS}/{name}-kubeconfig.yaml");
+        let mut line = self.line();
         line.set("kubeconfig", &kubeconfig).set("leader-elect", true);
         if self.cluster.classic {
             line.set("address", "127.0.0.1");
@@ -202,7 +207,8 @@ impl Resolver<'_> {
     }
 
     fn controller_manager(&self, profile: &Profile) -> Line {
-        let (cluster, mut line) = (&self.params.cluster, self.leader("controller-manager"));
+        let cluster = &self.params.cluster;
+        let mut line = self.leader("controller-manager");
         if self.cluster.tls {
             line.cert("root-ca-file", "ca").cert("service-account-private-key-file", "service-account-key");
             if profile.settings.kube_version.has_stable_rbac() {

@@ -75,7 +75,8 @@ pub(super) fn links(machine: &Machine) -> Vec<Link> {
         links.push(Link { vlan: vlan.name.clone(), ..top });
         top = vlan;
     }
-    let (ipv4, ipv6) = (addressing(machine, network, IpAddr::is_ipv4), addressing(machine, network, IpAddr::is_ipv6));
+    let ipv4 = addressing(machine, network, IpAddr::is_ipv4);
+    let ipv6 = addressing(machine, network, IpAddr::is_ipv6);
     links.push(Link { is_top: true, dhcp: !network.is_static_for(machine), ipv4, ipv6, ..top });
     links
 }

@@ -165,8 +165,10 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn machine_view(&self, profile: &Profile) -> MachineView {
-        let (cluster, settings) = (&self.params.cluster, &profile.settings);
-        let (version, is_master) = (&settings.kube_version, profile.role == Role::Master);
+        let cluster = &self.params.cluster;
+        let settings = &profile.settings;
+        let version = &settings.kube_version;
+        let is_master = profile.role == Role::Master;
         let images = self.images(profile);
         MachineView {
             role: profile.role,
@@ -216,9 +218,11 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn registration(&self, machine: &Machine) -> Registration {
-        let (version, is_master) = (&machine.profile.settings.kube_version, machine.role == Role::Master);
-        let (mut labels, mut taints, mut flags) =
-            (machine.host.labels.clone(), machine.host.taints.clone(), Vec::new());
+        let version = &machine.profile.settings.kube_version;
+        let is_master = machine.role == Role::Master;
+        let mut labels = machine.host.labels.clone();
+        let mut taints = machine.host.taints.clone();
+        let mut flags = Vec::new();
         if version.restricts_node_labels() {
             labels.entry("node.kubernetes.io/role".to_owned()).or_insert_with(|| machine.role.to_string());
         } else if is_master {

@@ -14,15 +14,16 @@ impl Resolver<'_> {
     }
 
     pub(super) fn registries(&self) -> Vec<Registry> {
-        let (given, insecure) = (&self.params.cluster.registries, &self.cluster.insecure_registry);
+        let given = &self.params.cluster.registries;
+        let insecure = &self.cluster.insecure_registry;
         let only_insecure = Some(&insecure.host).filter(|host| !host.is_empty() && !given.contains_key(*host));
         let registry = |host: &String| {
             let settings = given.get(host);
             let mirrors = settings.iter().flat_map(|settings| &settings.mirrors);
             let mut endpoints: Vec<_> =
                 mirrors.map(|url| Endpoint { url: url.clone(), is_mirror: true, skip_verify: false }).collect();
-            let (is_insecure, server) =
-                (*host == insecure.host, if host == "docker.io" { "registry-1.docker.io" } else { host });
+            let is_insecure = *host == insecure.host;
+            let server = if host == "docker.io" { "registry-1.docker.io" } else { host };
             if !is_insecure || insecure.https {
                 endpoints.push(Endpoint {
                     url: format!("https://{server}"),

@@ -9,7 +9,7 @@ use similar::TextDiff;
 
 use super::listing::{UNITS, USERS, access, sections};
 use super::mask::printable;
-use super::{Machine, Masking, Snapshot};
+use super::{Masking, Snapshot, Subject};
 use crate::impact::{self, Effect};
 use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UnitState};
 
@@ -106,11 +106,11 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
     for name in names {
         match (old.machines.get(name), new.machines.get(name)) {
             (Some(old), Some(new)) => grouper.machine(name, &old.config, &new.config, !new.is_stack),
-            (None, Some(Machine { config, of_role, .. })) => {
+            (None, Some(Subject { config, of_role, .. })) => {
                 comparison.added_nodes.push(name.clone());
                 grouper.machine(name, of_role, config, false);
             }
-            (Some(Machine { config, of_role, .. }), None) => {
+            (Some(Subject { config, of_role, .. }), None) => {
                 comparison.removed_nodes.push(name.clone());
                 grouper.machine(name, config, of_role, false);
             }
@@ -146,7 +146,9 @@ fn by_path(config: &NodeConfig) -> BTreeMap<(&str, usize), &Rc<File>> {
 
 impl Grouper {
     fn machine(&mut self, name: &str, old: &NodeConfig, new: &NodeConfig, is_running: bool) {
-        let (old_files, new_files, masking) = (by_path(old), by_path(new), self.masking);
+        let old_files = by_path(old);
+        let new_files = by_path(new);
+        let masking = self.masking;
         for key in old_files.keys().chain(new_files.keys().filter(|key| !old_files.contains_key(key))) {
             let files = [old_files.get(key).copied(), new_files.get(key).copied()];
             let [old_address, new_address] = files.map(|file| file.map_or(0, |file| Rc::as_ptr(file).addr()));
@@ -193,7 +195,8 @@ fn file_change(
     [old_config, new_config]: [&NodeConfig; 2],
     masking: Masking,
 ) -> Option<Change> {
-    let (path, mut notes) = (&new.or(old).filter(|_| old != new)?.path, Vec::new());
+    let path = &new.or(old).filter(|_| old != new)?.path;
+    let mut notes = Vec::new();
     let text = |file: Option<&Rc<File>>, other: Option<&Rc<File>>| match (file, other) {
         // What is a secret on one side was one on the other, even if it lay open there.
         (Some(file), Some(other)) if other.provenance.secret && !file.provenance.secret => "<not shown>\n".to_owned(),
@@ -247,7 +250,8 @@ fn system_changes(old: &System, new: &System, masking: Masking) -> Vec<Change> {
         [(old, masking), (new, masking), (old, Masking::Off), (new, Masking::Off)]
             .map(|(system, masking)| sections(system, masking));
     let change = |index: usize| {
-        let (name, diff) = (real_old[index].0, hunks(&shown_old[index].1, &shown_new[index].1));
+        let name = real_old[index].0;
+        let diff = hunks(&shown_old[index].1, &shown_new[index].1);
         let effects = match name {
             UNITS => started.clone(),
             USERS => BTreeSet::new(),

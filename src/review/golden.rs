@@ -7,12 +7,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::listing::{access, listing};
-use super::{Machine, Masking, Snapshot};
+use super::{Masking, Snapshot, Subject};
 use crate::format::{Carriage, cloud_config};
 use crate::heat;
 use crate::node::{File, NodeConfig, System, parse_owner};
 use crate::params::{Params, Role};
-use crate::pipeline::Cluster;
+use crate::pipeline::RenderedCluster;
 use crate::text::yaml;
 
 /// Contents by path.
@@ -44,7 +44,8 @@ fn document(data: &impl Serialize) -> Vec<u8> {
 
 /// The tree with the parameters in it, and those of each node apart.
 fn begin(params: &Params) -> (Tree, BTreeMap<String, BTreeMap<String, String>>) {
-    let (mut of_cluster, mut of_nodes) = (BTreeMap::new(), BTreeMap::<String, BTreeMap<_, _>>::new());
+    let mut of_cluster = BTreeMap::new();
+    let mut of_nodes = BTreeMap::<String, BTreeMap<_, _>>::new();
     for setting in params.settings() {
         match setting.path.as_slice() {
             [nodes, name, key @ ..] if nodes == "nodes" => {
@@ -63,7 +64,7 @@ fn begin(params: &Params) -> (Tree, BTreeMap<String, BTreeMap<String, String>>) 
     )
 }
 
-pub fn of_cluster(params: &Params, cluster: &Cluster) -> Tree {
+pub fn of_cluster(params: &Params, cluster: &RenderedCluster) -> Tree {
     let (mut tree, mut parameters) = begin(params);
     // A node may make a secret of a file that its role has in the open.
     let secrets =
@@ -76,7 +77,8 @@ pub fn of_cluster(params: &Params, cluster: &Cluster) -> Tree {
         store(&mut tree, &format!("roles/{role}"), "role", shared, &NodeConfig::default(), Index::default());
     }
     for node in &cluster.nodes {
-        let (name, role) = (&node.machine.name, node.machine.role);
+        let name = &node.machine.name;
+        let role = node.machine.role;
         let index =
             Index { role: Some(role), parameters: parameters.remove(name).unwrap_or_default(), ..Index::default() };
         store(&mut tree, &format!("nodes/{name}"), "node", &node.config, &roles[role as usize], index);
@@ -141,7 +143,7 @@ pub fn snapshot(tree: &Tree, name: &str) -> Result<Snapshot> {
         let of_role = index.role.and_then(|role| roles.get(&role)).with_context(|| damaged(path))?.clone();
         snapshot.machines.insert(
             node.to_owned(),
-            Machine { config: load(tree, &format!("nodes/{node}"), &index, &of_role), of_role, is_stack: false },
+            Subject { config: load(tree, &format!("nodes/{node}"), &index, &of_role), of_role, is_stack: false },
         );
         snapshot
             .parameters
@@ -154,7 +156,7 @@ pub fn snapshot(tree: &Tree, name: &str) -> Result<Snapshot> {
     if !of_stack.is_empty() {
         snapshot.machines.insert(
             "the stack".to_owned(),
-            Machine { config: NodeConfig::new(of_stack, Rc::default()), is_stack: true, ..Machine::default() },
+            Subject { config: NodeConfig::new(of_stack, Rc::default()), is_stack: true, ..Subject::default() },
         );
     }
     Ok(snapshot)

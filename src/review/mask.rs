@@ -105,7 +105,8 @@ fn masked_secret_objects(text: &str) -> String {
     let mask = |document: &str| {
         let mut within = None;
         let line = |line: &str| {
-            let (indent, bare) = (line.len() - line.trim_start().len(), line.replace(['"', ' '], ""));
+            let indent = line.len() - line.trim_start().len();
+            let bare = line.replace(['"', ' '], "");
             if within.is_some_and(|outer| indent > outer || line.trim().is_empty()) {
                 let key = line.split_once(": ").map_or(&line[..indent], |(key, _)| &line[..key.len() + 2]);
                 return if line.trim().is_empty() { line.to_owned() } else { format!("{key}{}", cover(line)) };

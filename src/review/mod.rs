@@ -18,11 +18,11 @@ use crate::node::NodeConfig;
 #[derive(Default)]
 pub struct Snapshot {
     pub parameters: BTreeMap<String, String>,
-    pub machines: BTreeMap<String, Machine>,
+    pub machines: BTreeMap<String, Subject>,
 }
 
 #[derive(Default)]
-pub struct Machine {
+pub struct Subject {
     pub config: NodeConfig,
     /// What it has in common with its role. A machine that is added or removed is shown against this.
     pub of_role: NodeConfig,
@@ -33,7 +33,7 @@ pub struct Machine {
 impl Snapshot {
     pub fn of_user_data(config: NodeConfig) -> Self {
         Self {
-            machines: BTreeMap::from([(String::new(), Machine { config, ..Machine::default() })]),
+            machines: BTreeMap::from([(String::new(), Subject { config, ..Subject::default() })]),
             ..Self::default()
         }
     }

@@ -25,7 +25,8 @@ impl Pair {
     }
 
     pub fn new_authority(name: &str) -> Result<Self> {
-        let (key, mut params) = (generate()?, params(name, None, AUTHORITY_DAYS));
+        let key = generate()?;
+        let mut params = params(name, None, AUTHORITY_DAYS);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
         Ok(Self { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() })
@@ -33,7 +34,8 @@ impl Pair {
 
     /// A client certificate from this CA, which ends no later than the CA does.
     pub fn issue(&self, user: &str, group: Option<&str>, days: i64) -> Result<Self> {
-        let (key, mut params) = (generate()?, params(user, group, days));
+        let key = generate()?;
+        let mut params = params(user, group, days);
         params.not_after = params.not_after.min(self.expiry()?);
         ensure!(params.not_after > OffsetDateTime::now_utc(), "the CA has expired");
         params.is_ca = IsCa::ExplicitNoCa;

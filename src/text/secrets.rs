@@ -74,7 +74,8 @@ pub fn find(text: &str) -> Vec<Found> {
 
 /// `text` with each secret replaced by what `cover` makes of it.
 pub fn replace(text: &str, cover: impl Fn(&str) -> String) -> String {
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for found in find(text) {
         out.push_str(&text[done..found.range.start]);
         done = found.range.end;

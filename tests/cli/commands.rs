@@ -83,8 +83,8 @@ fn artifacts_lists_what_the_nodes_fetch_and_mirrors_leave_no_public_name() {
         format!("params/flatcar.yaml {mirrored}"),
         format!("params/fedora-coreos.yaml {mirrored}"),
     ] {
-        let (report, tree) =
-            (folder.run(&format!("artifacts {arguments} --report json")).json(), folder.tree(&arguments));
+        let report = folder.run(&format!("artifacts {arguments} --report json")).json();
+        let tree = folder.tree(&arguments);
         let artifacts = report["artifacts"].as_array().unwrap();
         assert!(artifacts.len() >= 4);
         for artifact in artifacts {

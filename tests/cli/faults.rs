@@ -33,7 +33,8 @@ fn a_mode_without_a_leading_zero_is_octal_or_refused() {
 #[test]
 fn a_mode_is_octal_text_in_cloud_config_and_a_number_in_ignition() {
     let folder = current("files:\n  /etc/a: {content: x, mode: 0600}\n");
-    let (ignition, cloud_config) = (ignition(&folder), cloud_config(&folder));
+    let ignition = ignition(&folder);
+    let cloud_config = cloud_config(&folder);
     let file = ignition["storage"]["files"].as_array().unwrap().iter().find(|file| file["path"] == "/etc/a").unwrap();
     assert_eq!(file["mode"], 384);
     let file = cloud_config["write_files"].as_sequence().unwrap().iter().find(|file| file["path"] == "/etc/a").unwrap();
@@ -100,7 +101,8 @@ fn a_percent_sign_in_a_proxy_password_never_reaches_a_unit() {
 
 #[test]
 fn a_password_full_of_punctuation_arrives_unchanged() {
-    let (folder, password) = (Folder::with_examples(), r#"a$b#c;d"e\f'g`id` %h"#);
+    let folder = Folder::with_examples();
+    let password = r#"a$b#c;d"e\f'g`id` %h"#;
     folder.write("password", password).write("more.yaml", "trustee_password: {file: password}\n");
     folder.run("render params/magnum.yaml more.yaml --format tree --out out").succeeds();
     let read = folder.shell(r#". out/minion/etc/sysconfig/heat-params && printf %s "$TRUSTEE_PASSWORD""#);

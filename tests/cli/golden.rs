@@ -67,7 +67,8 @@ fn a_new_version_for_500_minions_is_a_small_change() {
 fn adding_a_minion_touches_no_other_node() {
     let nodes = "nodes:\n  m: {role: master, ip: 10.0.0.10}\n  a: {role: minion, ip: 10.0.0.20}\n";
     let folder = with_golden(&format!("{CURRENT}http_proxy: proxy.example:3128\n{nodes}"));
-    let (before, added) = (folder.files("golden"), "--set nodes.b.role=minion --set nodes.b.ip=10.0.0.21");
+    let before = folder.files("golden");
+    let added = "--set nodes.b.role=minion --set nodes.b.ip=10.0.0.21";
     let report = folder.run(&format!("{CHECK} {added} --report json")).exits(1).json();
     assert_eq!(report["added_nodes"], serde_json::json!(["b"]));
     assert_eq!(report["running_nodes"], serde_json::json!([]));
@@ -84,7 +85,8 @@ fn adding_a_minion_touches_no_other_node() {
 fn the_tree_holds_the_files_as_they_land() {
     let folder =
         with_golden(&format!("{CLASSIC}files:\n  /etc/x: {{content: \"a\\r\\n\", mode: \"0750\", owner: core}}\n"));
-    let (golden, tree) = (folder.files("golden"), folder.tree("cluster.yaml"));
+    let golden = folder.files("golden");
+    let tree = folder.tree("cluster.yaml");
     for path in tree.paths().into_iter().filter(|path| !path.contains("/pki/")) {
         let (node, rest) = path.split_once('/').unwrap();
         let stored = [format!("nodes/{node}/files/{rest}"), format!("roles/{node}/files/{rest}")];
@@ -217,7 +219,8 @@ fn markdown_fits_a_comment_and_keeps_content_in_its_fences() {
         .stdout;
 
     assert!((40_000..=65_000).contains(&report.len()), "{}", report.len());
-    let (mut fence, mut folds) = (None, 0);
+    let mut fence = None;
+    let mut folds = 0;
     for line in report.lines() {
         let ticks = line.trim_start().chars().take_while(|c| *c == '`').count();
         match fence {

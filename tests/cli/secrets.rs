@@ -118,7 +118,8 @@ fn status_exits_with_1_once_a_certificate_ends_soon() {
 
 #[test]
 fn an_expired_ca_is_reported_and_cannot_be_adopted() {
-    let (key, mut params) = (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::default());
+    let key = rcgen::KeyPair::generate().unwrap();
+    let mut params = rcgen::CertificateParams::default();
     params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     params.not_after = rcgen::date_time_ymd(2020, 1, 2);
     let certificate = params.self_signed(&key).unwrap().pem();
@@ -136,7 +137,8 @@ fn an_expired_ca_is_reported_and_cannot_be_adopted() {
 #[test]
 fn a_damaged_bundle_is_refused_unquoted_and_left_alone() {
     let folder = Folder::with_cluster(CURRENT);
-    let (text, entries) = (folder.read("secrets.yaml"), bundle(&folder));
+    let text = folder.read("secrets.yaml");
+    let entries = bundle(&folder);
     let token = entries["bootstrap_token"].as_str().unwrap();
     let key_line = |name: &str| entries[name]["key"].as_str().unwrap().lines().nth(1).unwrap();
     let with_token = |line: String| text.replace(&format!("\"{token}\""), &line);

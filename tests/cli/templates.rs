@@ -34,7 +34,8 @@ fn built_in_names(folder: &Folder) -> Vec<String> {
 #[test]
 fn an_override_replaces_its_template_and_nothing_else() {
     let folder = with(SYSCTL, "# {{ params.vars.word }} on {{ machine.role }}\n");
-    let (mut before, mut after) = (folder.tree("cluster.yaml"), folder.tree("cluster.yaml --templates own"));
+    let mut before = folder.tree("cluster.yaml");
+    let mut after = folder.tree("cluster.yaml --templates own");
     assert_eq!(after.text(SYSCTL_FILE), "# plain on minion\n");
     for tree in [&mut before, &mut after] {
         tree.0.retain(|path, _| !path.ends_with("90-kubekiln.conf"));

@@ -208,10 +208,12 @@ pub struct Files(pub BTreeMap<String, File>);
 
 impl Files {
     pub fn under(root: &Path) -> Self {
-        let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
+        let mut files = BTreeMap::new();
+        let mut folders = vec![root.to_owned()];
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-                let (path, metadata) = (entry.path(), entry.metadata().unwrap());
+                let path = entry.path();
+                let metadata = entry.metadata().unwrap();
                 if metadata.is_dir() {
                     folders.push(path);
                 } else if metadata.is_file() {

@@ -178,7 +178,8 @@ impl Reader {
     }
 
     fn file(&mut self, entry: &Node) -> Outcome {
-        let (path, text) = (entry.text_of("path").unwrap_or_default(), entry.text_of("content").unwrap_or_default());
+        let path = entry.text_of("path").unwrap_or_default();
+        let text = entry.text_of("content").unwrap_or_default();
         self.rest(entry, FILE, &["write_files", path]);
         let decoded = |text| base64(text).ok_or("it is not base64 with padding".to_owned());
         let content = match entry.text_of("encoding").unwrap_or_default().to_lowercase().as_str() {

@@ -91,7 +91,8 @@ proptest! {
         let document: serde_json::Value = serde_yaml::from_str(&document).unwrap();
         for (index, file) in config.files.iter().enumerate() {
             let entry = &document["write_files"][index];
-            let (text, mut content) = (entry["content"].as_str().unwrap(), Vec::new());
+            let text = entry["content"].as_str().unwrap();
+let mut content = Vec::new();
             match entry["encoding"].as_str() {
                 None => content = text.into(),
                 Some("base64") => content = base64(text).unwrap(),
@@ -128,7 +129,8 @@ proptest! {
 
     #[test]
     fn escaped_text_raises_no_finding_in_a_unit(text in text()) {
-        let (argument, variable) = (escape::systemd_arg(&text), escape::systemd_env(&format!("A={text}")));
+        let argument = escape::systemd_arg(&text);
+let variable = escape::systemd_env(&format!("A={text}"));
         let found = lint_unit(&format!("[Service]\nExecStart=/bin/echo {argument}\nEnvironment={variable}\n"));
         prop_assert!(found.is_empty(), "{:?}", found);
     }

@@ -2,14 +2,15 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;
-use crate::kubernetes::Stack;
+use crate::kubernetes::Generation;
 use crate::node::File;
 use crate::params::shape::Kind;
 use crate::params::{FlannelBackend, Format, NetworkDriver, Os, Params, ROOT};
 use crate::text::escape;
 
 pub fn pairing(params: &Params, found: &mut Vec<Diagnostic>) {
-    let (os, format) = (params.cluster.os, params.cluster.format);
+    let os = params.cluster.os;
+    let format = params.cluster.format;
     let reason = match (os, format) {
         (Os::ContainerLinux, Format::Ignition) => Some("container-linux reads no Ignition 3"),
         (Os::FedoraCoreos, Format::CloudConfig) => Some("fedora-coreos reads no cloud-config"),
@@ -86,7 +87,10 @@ fn says_something(node: &Node) -> bool {
 pub fn applicability(params: &Params, found: &mut Vec<Diagnostic>) {
     let trees = [&params.tree].into_iter().chain(params.profiles().into_iter().map(|profile| &profile.tree));
     for tree in trees {
-        for field in ROOT.fields().iter().filter(|field| field.shape.stack.is_some_and(|stack| stack != params.stack()))
+        for field in ROOT
+            .fields()
+            .iter()
+            .filter(|field| field.shape.generation.is_some_and(|generation| generation != params.generation()))
         {
             let Some(node) = tree.get(field.name).filter(|node| says_something(node)) else { continue };
             if node.text().is_some_and(|text| Some(text) == field.shape.default) {
@@ -94,11 +98,14 @@ pub fn applicability(params: &Params, found: &mut Vec<Diagnostic>) {
             }
             let message = format!("`{}` has no meaning on {}", field.name, params.cluster.os);
             // A leftover image name does no harm in a file that serves both stacks.
-            let is_harmless = matches!(field.shape.kind, Kind::Text(_)) && field.shape.stack == Some(Stack::Classic);
+            let is_harmless =
+                matches!(field.shape.kind, Kind::Text(_)) && field.shape.generation == Some(Generation::Classic);
             let diagnostic = if is_harmless { Diagnostic::warning(message) } else { Diagnostic::error(message) };
-            let stack = field.shape.stack.map_or("", Stack::name);
+            let generation = field.shape.generation.map_or("", Generation::name);
             found.push(
-                diagnostic.at(tree.key_place(&[field.name])).help(format!("it is for the {stack} stack; remove it")),
+                diagnostic
+                    .at(tree.key_place(&[field.name]))
+                    .help(format!("it is for the {generation} stack; remove it")),
             );
         }
     }
@@ -117,7 +124,8 @@ pub const NOT_FOR_CERTIFICATES: [&str; 8] = [
 ];
 
 pub fn paths(params: &Params, found: &mut Vec<Diagnostic>) {
-    let (os, path) = (params.cluster.os, &params.cluster.kube_certs_path);
+    let os = params.cluster.os;
+    let path = &params.cluster.kube_certs_path;
     let is_within = |inner: &str, outer: &str| std::path::Path::new(inner).starts_with(outer);
     let clash = NOT_FOR_CERTIFICATES.iter().find(|other| is_within(path, other) || is_within(other, path));
     let advice = os

@@ -32,7 +32,8 @@ fn families_agree(params: &Params) -> bool {
 
 pub fn ranges(params: &Params, found: &mut Vec<Diagnostic>) {
     let cluster = &params.cluster;
-    let (services, pods) = (params.place("service_cidr"), params.place("pod_cidr"));
+    let services = params.place("service_cidr");
+    let pods = params.place("pod_cidr");
     if !families_agree(params) {
         let error = Diagnostic::error(
             "`service_cidr` and `pod_cidr` need one range each, or one of each family in the same order",
@@ -47,7 +48,8 @@ pub fn ranges(params: &Params, found: &mut Vec<Diagnostic>) {
     for range in &cluster.service_cidr {
         let host_bits = range.max_prefix_len() - range.prefix_len();
         if !(4..=20).contains(&host_bits) {
-            let (widest, narrowest) = (range.max_prefix_len() - 20, range.max_prefix_len() - 4);
+            let widest = range.max_prefix_len() - 20;
+            let narrowest = range.max_prefix_len() - 4;
             let error = Diagnostic::error(format!(
                 "the service range {range} is too {}",
                 if host_bits > 20 { "large" } else { "small" }

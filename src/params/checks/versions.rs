@@ -1,7 +1,7 @@
 //! Whether each Kubernetes version fits the system, the other nodes and what is asked of it.
 
 use crate::diagnostic::Diagnostic;
-use crate::kubernetes::{NEWEST_KNOWN_MINOR, Stack, flags, labels};
+use crate::kubernetes::{Generation, NEWEST_KNOWN_MINOR, flags, labels};
 use crate::params::{Params, Profile, Role};
 
 fn place(profile: &Profile) -> Option<&crate::source::Span> {
@@ -9,17 +9,18 @@ fn place(profile: &Profile) -> Option<&crate::source::Span> {
 }
 
 pub fn skew(params: &Params, found: &mut Vec<Diagnostic>) {
-    let (profiles, os) = (params.profiles(), params.cluster.os);
+    let profiles = params.profiles();
+    let os = params.cluster.os;
     let before = found.len();
     for profile in &profiles {
         let version = &profile.settings.kube_version;
-        let error = match version.stack() {
+        let error = match version.generation() {
             None => Diagnostic::error(format!("kubekiln has no stack for {version}"))
                 .help("use v1.5 to v1.18 on container-linux, or v1.29 and later on flatcar or fedora-coreos"),
-            Some(stack) if stack == params.stack() => continue,
-            Some(Stack::Classic) => Diagnostic::error(format!("{version} cannot run on {os}"))
+            Some(generation) if generation == params.generation() => continue,
+            Some(Generation::Classic) => Diagnostic::error(format!("{version} cannot run on {os}"))
                 .help("use `os: container-linux`, or v1.29 and later"),
-            Some(Stack::Current) => {
+            Some(Generation::Current) => {
                 Diagnostic::error(format!("{version} cannot run on {os}")).help("use `os: flatcar`, or v1.5 to v1.18")
             }
         };
@@ -32,7 +33,8 @@ pub fn skew(params: &Params, found: &mut Vec<Diagnostic>) {
     else {
         return;
     };
-    let (oldest_version, newest_version) = (&oldest.settings.kube_version, &newest.settings.kube_version);
+    let oldest_version = &oldest.settings.kube_version;
+    let newest_version = &newest.settings.kube_version;
     if newest_version.minor > oldest_version.minor + 1 {
         let error = Diagnostic::error(format!(
             "masters at {oldest_version} and {newest_version} are more than one minor apart"
@@ -93,7 +95,8 @@ pub fn features(params: &Params, found: &mut Vec<Diagnostic>) {
 }
 
 fn release(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
-    let (version, cluster) = (&profile.settings.kube_version, &params.cluster);
+    let version = &profile.settings.kube_version;
+    let cluster = &params.cluster;
     if version.minor > NEWEST_KNOWN_MINOR {
         let warning = Diagnostic::warning(format!(
             "{version} is newer than v1.{NEWEST_KNOWN_MINOR}, the last release whose flags kubekiln knows"

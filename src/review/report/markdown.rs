@@ -31,7 +31,8 @@ pub fn markdown(comparison: &Comparison) -> String {
     let whole: usize = comparison.changes.iter().map(|change| folded(change, room).0.len()).sum();
     let each =
         if whole <= room { room } else { (room / comparison.changes.len()).saturating_sub(600).max(LEAST_DIFF_BYTES) };
-    let (mut cut, mut left_out) = (0, Vec::new());
+    let mut cut = 0;
+    let mut left_out = Vec::new();
     for change in &comparison.changes {
         let (block, is_cut) = folded(change, each);
         if out.len() + block.len() > MOST_BYTES - FOOTER_BYTES {
