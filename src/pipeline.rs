@@ -64,12 +64,7 @@ impl<'a> Job<'a> {
         let mut nodes = Vec::with_capacity(self.params.machines.len());
         for machine in &self.params.machines {
             let config = renderer.node(machine, diagnostics);
-            // Only what `ignition` passes through can be at fault without being a file that has a place.
-            let passed_through = machine.profile.place(&["ignition"]);
-            let place = |finding: Diagnostic| {
-                if finding.rule == Some("path-clash") { finding.at(passed_through) } else { finding }
-            };
-            diagnostics.extend(linter.check(&config).into_iter().map(place));
+            diagnostics.extend(linter.check_rendered(machine, &config));
             nodes.push(Rendered { machine, config, compress: false });
             tick();
         }

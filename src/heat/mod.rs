@@ -100,7 +100,7 @@ fn fitting_minors(
             .all(|role| user_data::render(job, role.role, &late.tokens(ALL_SET), &mut faults) == *role.all_set());
         for role in Role::ALL.into_iter().filter(|_| is_same) {
             let direct = user_data::render(job, role, &LateValues::of(&params).samples(ALL_SET), &mut faults);
-            faults.extend(job.linter().check(&direct));
+            faults.extend(job.linter().check_rendered(params.role_model(role), &direct));
         }
         is_same && faults.errors() == 0
     };

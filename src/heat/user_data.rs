@@ -286,7 +286,7 @@ impl<'a> RoleUserData<'a> {
             let direct = render(job, self.role, &self.late.samples(variant), diagnostics);
             // The other variants differ too little to be worth the time.
             if variant == ALL_SET || variant == self.late.given {
-                diagnostics.extend(job.linter().check(&direct));
+                diagnostics.extend(job.linter().check_rendered(job.params.role_model(self.role), &direct));
             }
             let resolved =
                 format::read("", self.document(variant).as_bytes()).map(|read| read.config).unwrap_or_default();

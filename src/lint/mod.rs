@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use crate::diagnostic::Diagnostic;
 use crate::node::{File, NodeConfig, POD_DIRECTORY};
-use crate::params::{Format, Os};
+use crate::params::{Format, Machine, Os};
 use crate::source::Span;
 use crate::text::{joined, secrets};
 
@@ -48,15 +48,25 @@ impl Linter {
         Self { os, payload, seen: HashMap::new() }
     }
 
-    /// A file that an earlier config shared is not checked again.
+    /// For anybody's config.
     pub fn check(&mut self, config: &NodeConfig) -> Vec<Diagnostic> {
+        self.findings(None, config)
+    }
+
+    /// For what was rendered for `machine`, whose parameters the findings then point at.
+    pub fn check_rendered(&mut self, machine: &Machine, config: &NodeConfig) -> Vec<Diagnostic> {
+        self.findings(Some(machine), config)
+    }
+
+    /// A file that an earlier config shared is not checked again.
+    fn findings(&mut self, machine: Option<&Machine>, config: &NodeConfig) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         for file in &config.files {
             if self.seen.insert(Rc::as_ptr(file), Rc::clone(file)).is_none() {
                 self.check_file(&mut Findings { file, found: &mut found }, config);
             }
         }
-        clashes(config, &mut found);
+        clashes(config, machine.and_then(|machine| machine.profile.place(&["ignition"])), &mut found);
         found
     }
 
@@ -96,7 +106,8 @@ impl Linter {
     }
 }
 
-fn clashes(config: &NodeConfig, found: &mut Vec<Diagnostic>) {
+/// `passed_through` is where the `ignition` parameter was set.
+fn clashes(config: &NodeConfig, passed_through: Option<&Span>, found: &mut Vec<Diagnostic>) {
     let mut clash = |message: String, first: &File, second: Option<&Span>| {
         let help = match (first.provenance.template, first.unit()) {
             (Some(_), Some((unit, None))) => {
@@ -112,6 +123,7 @@ fn clashes(config: &NodeConfig, found: &mut Vec<Diagnostic>) {
                 .rule("path-clash")
                 .at(second)
                 .also(first.provenance.place.as_ref(), "the other")
+                .at(passed_through)
                 .help(help),
         );
     };
