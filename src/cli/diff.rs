@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::console::Console;
-use super::{Report, Verdict};
-use crate::review::{Comparison, Masking, Snapshot, compare, golden, report};
+use super::{Report, Verdict, stored};
+use crate::review::{Comparison, Masking, Snapshot, Writers, compare, golden, report};
 
 /// Compare two golden trees, or two files of user data in any format. The exit status is 1 if they differ
 #[derive(clap::Args)]
@@ -26,10 +26,7 @@ pub struct Args {
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let comparison = match (args.old.is_dir(), args.new.is_dir()) {
-        (true, true) => {
-            let tree = |dir: &Path| golden::snapshot(&super::golden::read(dir, 0)?.files, &dir.display().to_string());
-            compare(&tree(&args.old)?, &tree(&args.new)?, Masking::Off)
-        }
+        (true, true) => compare_trees(&args.old, &args.new)?,
         (false, false) => {
             let mut file =
                 |path| super::show::decode(path, console).map(|user_data| Snapshot::of_user_data(user_data.config));
@@ -42,6 +39,17 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         ),
     };
     print(&comparison, args.report, console)
+}
+
+fn compare_trees(old: &Path, new: &Path) -> Result<Comparison> {
+    let open = |dir: &Path| -> Result<_> {
+        let tree = stored::read(dir, 0)?;
+        Ok((golden::snapshot(&tree.files, &dir.display().to_string())?, tree.written_by))
+    };
+    let (old, old_writer) = open(old)?;
+    let (new, new_writer) = open(new)?;
+    let writers = Some(Writers { old: old_writer, new: new_writer });
+    Ok(Comparison { writers, ..compare(&old, &new, Masking::Off) })
 }
 
 pub fn print(comparison: &Comparison, form: Report, console: &Console) -> Result<Verdict> {

@@ -1,13 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::console::{Console, Progress};
 use super::inputs::Inputs;
-use super::{Report, Verdict};
-use crate::output::{Directory, Kind, Prune, Stored};
+use super::{Report, Verdict, stored};
+use crate::output::{Directory, Kind, Prune, STAGING, Stored};
 use crate::review::golden::{self, Tree};
-use crate::review::{Comparison, Masking, compare};
+use crate::review::{Comparison, Masking, Writer, Writers, compare};
 use crate::text::counted;
 
 /// Keep a decoded, secret-free copy of what the nodes get, for review
@@ -61,26 +61,21 @@ fn rendered(inputs: &Inputs, console: &mut Console) -> Result<Tree> {
     })
 }
 
-pub fn read(dir: &Path, expected_files: usize) -> Result<Stored> {
-    let progress = Progress::new("reading", expected_files);
-    Stored::read(dir, &|| progress.tick())?
-        .with_context(|| format!("{} is not a golden tree; `kubekiln golden update` writes one", dir.display()))
-}
-
 fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) -> Result<Verdict> {
     let is_golden = Kind::Golden.recorded(dir)?.is_some();
-    // What a killed first run left does not count.
-    let is_empty =
-        || std::fs::read_dir(dir).into_iter().flatten().flatten().all(|entry| entry.file_name() == ".kubekiln-staging");
+    // A first run that was killed may have left its staging folder.
+    let is_empty = || std::fs::read_dir(dir).into_iter().flatten().flatten().all(|entry| entry.file_name() == STAGING);
     ensure!(
         is_golden || is_empty(),
         "{} is not empty, and is not a golden tree; choose a new or empty folder",
         dir.display()
     );
     let mut directory = Directory::open(dir, Kind::Golden)?;
-    let mut orphans = if is_golden { read(dir, tree.len())?.orphans } else { Vec::new() };
+    let old = is_golden.then(|| stored::read(dir, tree.len())).transpose()?;
+    let old_version = old.as_ref().map(|old| old.written_by.version.clone());
+    let mut orphans = old.map(|old| old.orphans).unwrap_or_default();
     if remove_orphans {
-        orphans.drain(..).try_for_each(|path| directory.remove(&path).map(drop))?;
+        directory.discard(orphans.drain(..));
     }
     let progress = Progress::new("writing", tree.len());
     for (path, content) in tree {
@@ -88,6 +83,9 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) 
         progress.tick();
     }
     console.say(format!("updated the golden tree {}", super::render::describe(&directory.commit(Prune::All)?, dir)))?;
+    if let Some(version) = old_version.filter(|version| *version != Writer::current().version) {
+        console.say(format!("kubekiln {version} wrote it before, so some changes may come from kubekiln itself"))?;
+    }
     orphans.retain(|path| !tree.contains_key(path));
     match orphans.first() {
         Some(first) => console.say(format!(
@@ -99,7 +97,7 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) 
 }
 
 fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {
-    let Stored { files, orphans } = read(dir, tree.len())?;
+    let Stored { files, orphans, written_by } = stored::read(dir, tree.len())?;
     let mut comparison = Comparison::default();
     if files != *tree {
         comparison =
@@ -109,5 +107,6 @@ fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {
             comparison.stale = paths.into_iter().filter(|path| files.get(*path) != tree.get(*path)).cloned().collect();
         }
     }
+    comparison.writers = Some(Writers { old: written_by, new: Writer::current() });
     Ok(Comparison { orphans: orphans.iter().map(|path| path.escape_debug().to_string()).collect(), ..comparison })
 }

@@ -1,10 +1,11 @@
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use super::Verdict;
 use super::console::Console;
-use crate::output::{Existing, write_file};
+use crate::output::{Existing, Transaction, put_file};
 use crate::params::Os;
 use crate::secrets::{Adopted, Bundle};
 
@@ -20,6 +21,9 @@ pub struct Args {
     /// The nodes' operating system
     #[arg(long, default_value = "flatcar", value_parser = clap::builder::PossibleValuesParser::new(Os::NAMES))]
     os: String,
+    /// Name the cluster, and tie its bundle to that name
+    #[arg(long, value_name = "NAME", alias = "cluster-name", value_parser = super::secrets::cluster_name)]
+    cluster: Option<String>,
 }
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
@@ -27,25 +31,43 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     if let Some(existing) = [&cluster, &secrets].into_iter().find(|path| path.symlink_metadata().is_ok()) {
         bail!("{} exists already, so nothing was written; choose another folder", existing.display());
     }
-    std::fs::create_dir_all(&args.dir).with_context(|| format!("cannot make {}", args.dir.display()))?;
-    // The bundle is ignored before it exists.
-    let ignored_already = if ignore.exists() {
-        std::fs::read(&ignore).with_context(|| format!("cannot read {}", ignore.display()))?
-    } else {
-        Vec::new()
-    };
-    let gap: &[u8] = if ignored_already.is_empty() { b"" } else { b"\n" };
-    write_file(&ignore, &[&ignored_already, gap, IGNORED.as_bytes()].concat(), 0o644, Existing::Replace)?;
-
-    let version = if args.os == Os::ContainerLinux.to_string() { "v1.18.8" } else { "v1.34.3" };
-    let starter = STARTER.replace("os: flatcar", &format!("os: {}", args.os)).replace("v1.34.3", version);
-    write_file(&secrets, Bundle::new(Adopted::default())?.to_yaml()?.as_bytes(), 0o600, Existing::Refuse)?;
-    write_file(&cluster, starter.as_bytes(), 0o644, Existing::Refuse)?;
+    let bundle = Bundle::new(Adopted::default(), args.cluster.clone())?.to_yaml()?;
+    let mut transaction =
+        Transaction::begin_making(&args.dir).with_context(|| format!("cannot make {}", args.dir.display()))?;
+    // The .gitignore comes first, so that git never sees the bundle.
+    let outcome = extend_gitignore(&mut transaction, &ignore)
+        .and_then(|()| put_file(&mut transaction, &secrets, bundle.as_bytes(), 0o600, Existing::Refuse))
+        .and_then(|()| put_file(&mut transaction, &cluster, starter(args).as_bytes(), 0o644, Existing::Refuse));
+    transaction.finish(outcome)?;
     console.say(format!(
         "wrote {0}, {1} and {2}\nPut your nodes and your SSH key in the first, then run: kubekiln render {0} --out {3}",
         cluster.display(),
         secrets.display(),
         ignore.display(),
         args.dir.join("out").display()
-    ))
+    ))?;
+    if args.cluster.is_none() {
+        let command = format!("kubekiln secrets update {} --cluster NAME", secrets.display());
+        console.say(format!("Once you have set `cluster_name`, tie the bundle to it: {command}"))?;
+    }
+    Ok(Verdict::Fine)
+}
+
+fn starter(args: &Args) -> String {
+    let version = if args.os == Os::ContainerLinux.to_string() { "v1.18.8" } else { "v1.34.3" };
+    let starter = STARTER.replace("os: flatcar", &format!("os: {}", args.os)).replace("v1.34.3", version);
+    match &args.cluster {
+        Some(name) => starter.replace("cluster_name: demo", &format!("cluster_name: \"{name}\"")),
+        None => starter,
+    }
+}
+
+fn extend_gitignore(transaction: &mut Transaction, path: &Path) -> Result<()> {
+    let Ok(existing) = path.metadata() else {
+        return put_file(transaction, path, IGNORED.as_bytes(), 0o644, Existing::Replace);
+    };
+    let old = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let gap: &[u8] = if old.is_empty() { b"" } else { b"\n" };
+    let mode = existing.permissions().mode() & 0o777;
+    put_file(transaction, path, &[&old, gap, IGNORED.as_bytes()].concat(), mode, Existing::Replace)
 }

@@ -1,12 +1,13 @@
 //! The arguments that every command with parameters takes, and the reading of what they name.
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
+use super::bundle::BundlePath;
 use super::console::{Console, Progress};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::Diagnostics;
 use crate::heat;
 use crate::kubernetes::Version;
 use crate::params::{Format, Layers, Params, Reader, Secrets};
@@ -30,13 +31,6 @@ pub struct Inputs {
     templates: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
-pub struct BundlePath {
-    /// The secrets bundle [default: secrets.yaml beside the first of PARAMS]
-    #[arg(long, value_name = "FILE")]
-    secrets: Option<PathBuf>,
-}
-
 /// Everything that a render takes.
 pub struct Loaded {
     pub params: Params,
@@ -54,26 +48,8 @@ impl Inputs {
 
     pub fn load_with_secrets(&self, bundle: &BundlePath, console: &mut Console) -> Result<Loaded> {
         let mut loaded = self.load(Secrets::Read, console)?;
-        let beside = self.files.first().and_then(|file| file.parent()).unwrap_or(Path::new("")).join("secrets.yaml");
-        match (&bundle.secrets, loaded.params.needs_bundle()) {
-            (Some(path), true) => loaded.bundle = Bundle::read_whole(path)?,
-            (None, true) if beside.exists() => loaded.bundle = Bundle::read_whole(&beside)?,
-            (None, true) => {
-                let error = Diagnostic::error(format!(
-                    "`certificates: local` needs a secrets bundle, and there is no {}",
-                    beside.display()
-                ));
-                let help = format!(
-                    "name the cluster's bundle with --secrets; for a new cluster, run `kubekiln secrets init {}`",
-                    beside.display()
-                );
-                bail!(console.diagnostics.refuse(error.help(help)));
-            }
-            (Some(path), false) if !path.exists() => bail!("cannot read {}: no such file", path.display()),
-            (Some(path), false) => console
-                .diagnostics
-                .push(Diagnostic::warning(format!("this cluster takes nothing from {}", path.display()))),
-            (None, false) => {}
+        if let Some(bundle) = bundle.open(&loaded.params, &self.files, console)? {
+            loaded.bundle = bundle;
         }
         Ok(loaded)
     }
@@ -120,7 +96,7 @@ impl Loaded {
                 .filter(|_| faults.errors() == 0)
         };
         let params = concealed(&self.layers).context("the parameters cannot be read a second time")?;
-        let job = Job { params: &params, templates: &self.templates, bundle: &Bundle::concealed() };
+        let job = Job { params: &params, templates: &self.templates, bundle: &self.bundle.concealed_alike() };
         let revealed = Some(self.job()).filter(|job| job.params.secrets == Secrets::Read);
         let at_version = |version: &Version| concealed(&self.layers.with("kube_version", &version.to_string()));
         Ok(heat::build(job, revealed, &at_version, &mut console.diagnostics)?)

@@ -1,6 +1,7 @@
 //! The command line: arguments in, results out. Nothing else prints.
 
 mod artifacts;
+mod bundle;
 mod check;
 mod console;
 mod diff;
@@ -8,25 +9,31 @@ mod explain;
 mod golden;
 mod init;
 mod inputs;
+mod kubeconfig;
 mod lint;
 mod netboot;
 mod render;
 mod schema;
 mod secrets;
 mod show;
+mod stored;
 mod templates;
 
 use std::ffi::OsString;
+use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use console::Console;
+
+static LONG_VERSION: LazyLock<String> = LazyLock::new(|| crate::review::Writer::current().to_string());
 
 /// Renders Kubernetes node configs for Container Linux, Flatcar and Fedora CoreOS, and refuses what cannot boot.
 #[derive(Parser)]
 #[command(
     name = "kubekiln",
     version,
+    long_version = LONG_VERSION.as_str(),
     max_term_width = 110,
     after_help = "\
 Examples:

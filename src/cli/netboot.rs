@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::Verdict;
+use super::bundle::BundlePath;
 use super::console::Console;
-use super::inputs::{BundlePath, Inputs};
+use super::inputs::Inputs;
 use super::render::describe;
 use crate::diagnostic::Diagnostic;
 use crate::netboot::{self, Options};
@@ -36,7 +37,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
-    // Not quoted, since it may be refused for the password in it.
+    // The error leaves the URL out, because it may hold a password.
     let Ok(base_url) = rules::URL.apply(&args.base_url) else {
         bail!("--base-url must be {} and no query, like http://10.0.0.2:8080", rules::URL.what);
     };

@@ -3,8 +3,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::Verdict;
+use super::bundle::BundlePath;
 use super::console::{Console, Progress};
-use super::inputs::{BundlePath, Inputs};
+use super::inputs::Inputs;
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::format::Writer;
 use crate::heat;

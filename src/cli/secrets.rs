@@ -1,18 +1,17 @@
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use anyhow::{Context, Result};
 use serde_json::json;
 use time::OffsetDateTime;
 
 use super::console::Console;
-use super::inputs::{BundlePath, Inputs};
-use super::{Report, Verdict};
-use crate::output::{Existing, write_file};
-use crate::params::Signer;
-use crate::resolve::{Late, Resolver};
-use crate::secrets::{Adopted, Bundle, Pair, Renewal};
+use super::{Report, Verdict, kubeconfig};
+use crate::diagnostic::Diagnostic;
+use crate::output::{Existing, Transaction, clear_beside, put_file, write_file};
+use crate::params::rules;
+use crate::secrets::{Adopted, Authority, Bundle, BundleFile, Renewal, expiry, loss_warning};
+use crate::text::counted;
 
 /// Make, update and use the secrets bundle
 #[derive(clap::Subcommand)]
@@ -20,7 +19,7 @@ pub enum Command {
     Init(InitArgs),
     Update(UpdateArgs),
     Status(StatusArgs),
-    Kubeconfig(KubeconfigArgs),
+    Kubeconfig(kubeconfig::Args),
 }
 
 /// Write a new bundle. One that exists is never overwritten
@@ -31,6 +30,9 @@ pub enum Command {
 pub struct InitArgs {
     /// Where to write it; - is standard output
     file: PathBuf,
+    /// Tie it to the cluster with this `cluster_name`, so that no other can use it
+    #[arg(long, value_name = "NAME", alias = "cluster-name", value_parser = cluster_name)]
+    cluster: Option<String>,
     /// Adopt this certificate as the cluster's CA
     #[arg(long, value_name = "PEM", requires = "ca_key")]
     ca_cert: Option<PathBuf>,
@@ -63,6 +65,9 @@ pub struct UpdateArgs {
     /// Replace the bootstrap token
     #[arg(long)]
     token: bool,
+    /// Tie it to the cluster with this `cluster_name`, so that no other can use it
+    #[arg(long, value_name = "NAME", alias = "cluster-name", value_parser = cluster_name)]
+    cluster: Option<String>,
 }
 
 /// Show when the bundle's certificates end. The exit status is 1 if one ends soon
@@ -79,26 +84,8 @@ pub struct StatusArgs {
     report: Report,
 }
 
-/// Print a kubeconfig with a new client certificate
-#[derive(clap::Args)]
-#[command(after_help = "Example:\n  kubekiln secrets kubeconfig cluster.yaml --secrets secrets.yaml --out kubeconfig")]
-pub struct KubeconfigArgs {
-    #[command(flatten)]
-    inputs: Inputs,
-    #[command(flatten)]
-    bundle: BundlePath,
-    /// Write it to this new file, with the mode 0600
-    #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
-    /// The user's name
-    #[arg(long, default_value = "admin")]
-    user: String,
-    /// The user's group; the default may do anything
-    #[arg(long, default_value = "system:masters")]
-    group: String,
-    /// How long the certificate is valid. It cannot be revoked
-    #[arg(long, default_value_t = 365, value_parser = clap::value_parser!(u16).range(1..))]
-    days: u16,
+pub fn cluster_name(text: &str) -> Result<String, String> {
+    rules::NAME.apply(text).map_err(|_| format!("it must be {}", rules::NAME.what))
 }
 
 pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
@@ -106,21 +93,30 @@ pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
         Command::Init(args) => init(args, console),
         Command::Update(args) => update(args, console),
         Command::Status(args) => status(args, console),
-        Command::Kubeconfig(args) => kubeconfig(args, console),
+        Command::Kubeconfig(args) => kubeconfig::run(args, console),
     }
 }
 
 fn init(args: &InitArgs, console: &mut Console) -> Result<Verdict> {
     let adopt = |certificate: &Option<PathBuf>, key: &Option<PathBuf>| match (certificate, key) {
-        (Some(certificate), Some(key)) => Pair::adopt(certificate, key),
-        _ => Ok(Pair::default()),
+        (Some(certificate), Some(key)) => Authority::adopt(certificate, key),
+        _ => Ok(Authority::default()),
     };
     let adopted = Adopted {
         ca: adopt(&args.ca_cert, &args.ca_key)?,
         etcd_ca: adopt(&args.etcd_ca_cert, &args.etcd_ca_key)?,
         front_proxy_ca: adopt(&args.front_proxy_ca_cert, &args.front_proxy_ca_key)?,
     };
-    let text = Bundle::new(adopted)?.to_yaml()?;
+    let bundle = Bundle::new(adopted, args.cluster.clone())?;
+    for (name, authority) in bundle.authorities().into_iter().filter(|(_, authority)| authority.trusts_others()) {
+        let others = counted(authority.others.len(), "more certificate");
+        let warning =
+            format!("`{name}` has {others} than the one that signs, and the cluster will trust all that they issue");
+        let help =
+            "whoever gets a certificate from one of them may pass for an administrator; a chain works without its root";
+        console.diagnostics.push(Diagnostic::warning(warning).help(help));
+    }
+    let text = bundle.to_yaml()?;
     if args.file == Path::new("-") {
         return console.data(text.as_bytes());
     }
@@ -129,36 +125,82 @@ fn init(args: &InitArgs, console: &mut Console) -> Result<Verdict> {
 }
 
 fn update(args: &UpdateArgs, console: &mut Console) -> Result<Verdict> {
-    let renewal = Renewal { leaves: args.leaves, token: args.token };
-    if args.file == Path::new("-") {
-        let mut bundle = Bundle::read(&args.file)?;
-        bundle.update(renewal)?;
-        return console.data(bundle.to_yaml()?.as_bytes());
+    let name = args.file.display();
+    // The lock is taken before the bundle is read, so that two updates cannot lose each other's changes.
+    let target = (args.file != Path::new("-")).then(|| lock(&args.file)).transpose()?;
+    let file = BundleFile::read(&args.file)?;
+    let updated = file.updated(Renewal { leaves: args.leaves, token: args.token }, args.cluster.as_deref())?;
+    let old_cluster = file.bundle().cluster_name.as_ref();
+    let new_cluster = args.cluster.as_ref().filter(|cluster| old_cluster != Some(cluster));
+    let missing = file.bundle().missing();
+    let is_changed = !updated.made.is_empty() || new_cluster.is_some();
+    match target {
+        None => drop(console.data(updated.text.as_bytes())?),
+        Some((path, mut transaction)) if is_changed => {
+            let outcome =
+                put_file(&mut transaction, &path, updated.text.as_bytes(), kept_mode(&path)?, Existing::Replace);
+            transaction.finish(outcome)?;
+        }
+        Some((_, transaction)) => {
+            transaction.clear_leftovers();
+            return console.say(format!("{name} lacks nothing; --leaves and --token reissue those"));
+        }
     }
-    // Through a link, it is the file behind it that must change.
-    let path = args
-        .file
-        .canonicalize()
-        .with_context(|| format!("cannot update {}; for a pipe, use -", args.file.display()))?;
-    let folder = std::fs::File::open(path.parent().unwrap_or(&path))?;
-    folder.lock()?;
-    let mut bundle = Bundle::read(&args.file)?;
-    let made = bundle.update(renewal).with_context(|| format!("cannot update {}", args.file.display()))?;
-    if made.is_empty() {
-        return console.say(format!("{} lacks nothing; --leaves and --token reissue those", args.file.display()));
+    if !missing.is_empty() {
+        let warning = format!("{name} lacked {}; {}", missing.join(", "), loss_warning(&missing));
+        console.diagnostics.push(Diagnostic::warning(warning));
     }
-    write_file(&path, bundle.to_yaml()?.as_bytes(), 0o600, Existing::Replace)?;
-    console.say(format!("made {} in {}; render again to give them to the nodes", made.join(", "), args.file.display()))
+    if !updated.kept_comments {
+        console.diagnostics.push(Diagnostic::warning(format!("{name} had to be laid out anew, without its comments")));
+    }
+    if let Some(cluster) = new_cluster {
+        let before = old_cluster.map(|old| format!(", in place of `{old}`")).unwrap_or_default();
+        console.say(format!("tied {name} to the cluster `{cluster}`{before}"))?;
+    }
+    if !updated.made.is_empty() {
+        console.say(format!("made {} in {name}; render again to give them to the nodes", updated.made.join(", ")))?;
+    }
+    Ok(Verdict::Fine)
+}
+
+/// Returns the file to replace, which for a link is the file behind it, and a transaction in its folder.
+fn lock(file: &Path) -> Result<(PathBuf, Transaction)> {
+    let path = file.canonicalize().with_context(|| format!("cannot update {}; for a pipe, use -", file.display()))?;
+    let transaction = Transaction::begin(path.parent().unwrap_or(&path));
+    transaction.require_lock().with_context(|| format!("cannot update {}", file.display()))?;
+    Ok((path, transaction))
+}
+
+/// A bundle that is shared with a group stays so. One that is open to everybody becomes private.
+fn kept_mode(path: &Path) -> Result<u32> {
+    let mode = path.metadata().with_context(|| format!("cannot read {}", path.display()))?.permissions().mode();
+    Ok(if mode & 0o007 == 0 { mode & 0o660 } else { 0o600 })
+}
+
+/// Each certificate, with its name and what to do when it ends.
+fn certificates(bundle: &Bundle) -> Vec<(String, &str, &'static str)> {
+    let mut all = Vec::new();
+    for (name, authority) in bundle.authorities() {
+        all.push((name.to_owned(), authority.issuing.certificate.as_str(), "a new CA takes a new cluster"));
+        for (number, other) in (1..).zip(&authority.others) {
+            all.push((format!("{name}.trusted.{number}"), other, "what it issued will no longer be trusted"));
+        }
+    }
+    for (name, leaf, _) in bundle.leaves() {
+        all.push((name.to_owned(), &leaf.certificate, "run `kubekiln secrets update --leaves`"));
+    }
+    all
 }
 
 fn status(args: &StatusArgs, console: &mut Console) -> Result<Verdict> {
     let bundle = Bundle::read_whole(&args.file)?;
+    clear_beside(&args.file);
     let now = OffsetDateTime::now_utc();
     let mut rows = Vec::new();
     let mut entries = Vec::new();
     let mut verdict = Verdict::Fine;
-    for (name, pair, authority) in bundle.certificates() {
-        let end = pair.expiry()?;
+    for (name, certificate, advice) in certificates(&bundle) {
+        let end = expiry(certificate)?;
         let days = (end - now).whole_days();
         let state = if end <= now {
             "expired"
@@ -167,51 +209,17 @@ fn status(args: &StatusArgs, console: &mut Console) -> Result<Verdict> {
         } else {
             "valid"
         };
-        let advice = match (state, authority) {
-            ("valid", _) => "",
-            (_, Some(_)) => ": run `kubekiln secrets update --leaves`",
-            (_, None) => ": a new CA takes a new cluster",
-        };
+        let advice = if state == "valid" { String::new() } else { format!(": {advice}") };
         verdict = if state == "valid" { verdict } else { Verdict::Attention };
-        rows.push([name.to_owned(), end.date().to_string(), format!("{days} days"), format!("{state}{advice}")]);
+        rows.push([name.clone(), end.date().to_string(), format!("{days} days"), format!("{state}{advice}")]);
         entries.push(json!({"name": name, "expires": end.date().to_string(), "days_left": days, "state": state}));
     }
     match args.report {
-        Report::Json => console.json(&json!({"certificates": entries})),
+        Report::Json => console.json(&json!({"certificates": entries, "cluster_name": bundle.cluster_name})),
         report => console.table(report, ["Certificate", "Ends", "Left", "State"], &rows),
     }?;
-    Ok(verdict)
-}
-
-fn kubeconfig(args: &KubeconfigArgs, console: &mut Console) -> Result<Verdict> {
-    let loaded = args.inputs.load_with_secrets(&args.bundle, console)?;
-    let cluster = &loaded.params.cluster;
-    let name = &loaded.params.cluster.cluster_name;
-    ensure!(
-        cluster.certificates == Signer::Local || cluster.tls_disabled,
-        "Magnum holds this cluster's CA; use `openstack coe cluster config`"
-    );
-    ensure!(
-        cluster.api_public_address.is_some(),
-        "the API's address is not known; add the stack's `api_address` output as --set api_public_address=ADDRESS"
-    );
-    let mut server = json!({"server": Resolver::new(&loaded.params, &loaded.bundle, &Late::new()).public_api()});
-    let mut credentials = json!({});
-    if !cluster.tls_disabled {
-        let leaf = loaded.bundle.ca.issue(&args.user, Some(&args.group), args.days.into())?;
-        server["certificate-authority-data"] = STANDARD.encode(&loaded.bundle.ca.certificate).into();
-        credentials = json!({"client-certificate-data": STANDARD.encode(leaf.certificate), "client-key-data": STANDARD.encode(leaf.key)});
+    if let Some(cluster) = &bundle.cluster_name {
+        console.say(format!("{} is tied to the cluster `{cluster}`", args.file.display()))?;
     }
-    let user = format!("{}@{name}", args.user);
-    let text = crate::text::yaml::document(&json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": user,
-        "contexts": [{"name": user, "context": {"cluster": name, "user": user}}],
-        "clusters": [{"name": name, "cluster": server}],
-        "users": [{"name": user, "user": credentials}],
-    }));
-    let Some(path) = &args.out else { return console.data(text.as_bytes()) };
-    write_file(path, text.as_bytes(), 0o600, Existing::Refuse)?;
-    console.say(format!("wrote {}", path.display()))
+    Ok(verdict)
 }

@@ -1,77 +1,15 @@
-//! A folder that kubekiln keeps true to its input. A record in it says which files are kubekiln's.
+//! A folder whose files kubekiln writes, replaces and prunes, leaving the user's own files alone.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs::{self, File, OpenOptions};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-const FORMAT: u32 = 1;
-const STAGING: &str = ".kubekiln-staging";
-
-/// Each kind of folder has a record of its own, so that one command never prunes another's files.
-#[derive(Clone, Copy)]
-pub enum Kind {
-    Output,
-    Netboot,
-    Golden,
-}
-
-impl Kind {
-    pub fn record_name(self) -> &'static str {
-        match self {
-            Self::Output => ".kubekiln-output",
-            Self::Netboot => ".kubekiln-netboot",
-            Self::Golden => ".kubekiln-golden",
-        }
-    }
-
-    /// A netboot tree is served and has tokens in its paths, so its record gets a name that nobody can guess.
-    fn record_path(self, root: &Path) -> Result<PathBuf> {
-        let name = self.record_name();
-        if !matches!(self, Self::Netboot) {
-            return Ok(root.join(name));
-        }
-        let mut entries = fs::read_dir(root).into_iter().flatten().flatten();
-        if let Some(record) = entries.find(|entry| entry.file_name().to_string_lossy().starts_with(name)) {
-            return Ok(record.path());
-        }
-        let suffix = getrandom::u64().ok().context("the system gives no random numbers")?;
-        Ok(root.join(format!("{name}-{suffix:016x}")))
-    }
-
-    /// The paths that kubekiln wrote under `root`, or `None` if it has written none.
-    pub fn recorded(self, root: &Path) -> Result<Option<BTreeSet<String>>> {
-        let path = self.record_path(root)?;
-        let text = match fs::read(&path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
-            bytes => crate::source::decode_text(&bytes.with_context(|| format!("cannot read {}", path.display()))?)?,
-        };
-        let mut lines = text.lines().filter(|line| !line.starts_with("# ") && !line.is_empty());
-        match lines.next().and_then(|line| line.strip_prefix("format: ")?.parse::<u32>().ok()) {
-            Some(FORMAT) => {}
-            Some(other) => {
-                bail!("{} has format {other}, and this kubekiln reads format {FORMAT}; use a newer one", path.display())
-            }
-            None => bail!("{} is damaged: it does not begin with its format", path.display()),
-        }
-        let checked = |line: &str| {
-            check_inside(line).map(|()| line.to_owned()).with_context(|| format!("{} is damaged", path.display()))
-        };
-        lines.map(checked).collect::<Result<_>>().map(Some)
-    }
-}
-
-fn check_inside(path: &str) -> Result<()> {
-    let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.contains(char::is_control);
-    ensure!(
-        path.split('/').all(is_plain) && !path.starts_with(".kubekiln-"),
-        "{path:?} is not a path inside the folder"
-    );
-    Ok(())
-}
+use super::record::{Record, check_inside};
+use super::{Kind, Transaction};
+use crate::review::Writer;
 
 /// Which of the recorded files that were not written again are removed.
 pub enum Prune<'a> {
@@ -86,102 +24,131 @@ pub struct Summary {
     pub removed: usize,
 }
 
-/// Files are staged first, and moved into place only when all are whole.
+/// What is at a path before a new file goes there.
+enum Occupant {
+    Nothing,
+    File,
+    Folder,
+}
+
+struct Staged {
+    path: String,
+    file: PathBuf,
+    occupant: Occupant,
+}
+
+/// Nothing changes before [`Directory::commit`], nor if that fails.
 pub struct Directory {
     root: PathBuf,
     kind: Kind,
-    recorded: BTreeSet<String>,
+    record: Record,
     wanted: BTreeSet<String>,
-    staged: Vec<String>,
-    /// Folders below the root that are known not to be links, and of those, the ones that do not exist.
-    folders: HashSet<String>,
-    absent: HashSet<String>,
-    is_new: bool,
-    /// Held until the end, so that two runs take turns.
-    _lock: File,
+    /// Files that kubekiln did not write, and was told to remove.
+    discarded: BTreeSet<String>,
+    staged: Vec<Staged>,
+    /// Folders below the root that are known not to be links.
+    checked_folders: HashSet<String>,
+    /// Those of them that do not exist yet.
+    absent_folders: HashSet<String>,
+    transaction: Transaction,
 }
 
 impl Directory {
     pub fn open(root: &Path, kind: Kind) -> Result<Self> {
         let cannot_write = || format!("cannot write to the folder {}", root.display());
-        let is_new = !root.exists();
-        fs::create_dir_all(root).with_context(cannot_write)?;
-        let lock = File::open(root).and_then(|folder| folder.lock().map(|()| folder)).with_context(cannot_write)?;
-        let recorded = kind.recorded(root)?.unwrap_or_default();
-        // What a killed run left.
-        match fs::remove_dir_all(root.join(STAGING)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error).with_context(cannot_write),
-            _ => fs::DirBuilder::new().mode(0o700).create(root.join(STAGING)).with_context(cannot_write)?,
-        }
-        let (wanted, staged, folders, absent) = Default::default();
-        Ok(Self { root: root.to_owned(), kind, recorded, wanted, staged, folders, absent, is_new, _lock: lock })
+        let transaction = Transaction::begin_making(root).with_context(cannot_write)?;
+        transaction.require_lock().with_context(cannot_write)?;
+        transaction.clear_leftovers();
+        Ok(Self {
+            root: root.to_owned(),
+            kind,
+            record: kind.recorded(root)?.unwrap_or_default(),
+            wanted: BTreeSet::new(),
+            discarded: BTreeSet::new(),
+            staged: Vec::new(),
+            checked_folders: HashSet::new(),
+            absent_folders: HashSet::new(),
+            transaction,
+        })
+    }
+
+    /// Lets the commit replace or remove files that kubekiln did not write. Call it before `add`.
+    pub fn discard(&mut self, paths: impl IntoIterator<Item = String>) {
+        self.discarded.extend(paths);
     }
 
     pub fn add(&mut self, path: &str, content: &[u8], mode: u32) -> Result<()> {
         check_inside(path)?;
         ensure!(self.wanted.insert(path.to_owned()), "two outputs have the path {path}");
         let target = self.root.join(path);
-        let existing = if self.check_folders(path)? { fs::symlink_metadata(&target).ok() } else { None };
-        if let Some(existing) = existing {
+        let mut occupant = Occupant::Nothing;
+        if let Some(existing) = self.existing(path)? {
             let is_same = existing.is_file()
                 && existing.len() == content.len() as u64
                 && fs::read(&target).is_ok_and(|old| old == content);
             if is_same && existing.permissions().mode() & 0o7777 == mode {
                 return Ok(());
             }
-            let is_ours = if existing.is_dir() { self.holds_only_ours(path) } else { self.recorded.contains(path) };
+            let is_ours =
+                if existing.is_dir() { self.holds_only(path, &|file| self.is_ours(file)) } else { self.is_ours(path) };
             ensure!(
                 is_same || is_ours,
                 "{} is in the way, and kubekiln did not write it; move it, or choose another folder",
                 target.display()
             );
+            occupant = if existing.is_dir() { Occupant::Folder } else { Occupant::File };
         }
-        stage(&self.staging_path(self.staged.len()), content, mode)
-            .with_context(|| format!("cannot write {}", target.display()))?;
-        self.staged.push(path.to_owned());
+        let file =
+            self.transaction.stage(content, mode).with_context(|| format!("cannot write {}", target.display()))?;
+        self.staged.push(Staged { path: path.to_owned(), file, occupant });
         Ok(())
     }
 
-    fn staging_path(&self, index: usize) -> PathBuf {
-        self.root.join(format!("{STAGING}/{index}"))
+    fn is_ours(&self, path: &str) -> bool {
+        self.record.paths.contains(path) || self.discarded.contains(path)
     }
 
-    /// Whether pruning takes the folder away. It leaves an empty one alone.
-    fn holds_only_ours(&self, folder: &str) -> bool {
+    /// Whether every file below `folder` passes `test`. An empty folder passes only if a killed run emptied it.
+    fn holds_only(&self, folder: &str, test: &dyn Fn(&str) -> bool) -> bool {
+        let prefix = format!("{folder}/");
         let mut entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten().peekable();
-        entries.peek().is_some()
-            && entries.all(|entry| {
-                let path = format!("{folder}/{}", entry.file_name().to_string_lossy());
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    self.holds_only_ours(&path)
-                } else {
-                    self.recorded.contains(&path)
-                }
-            })
+        if entries.peek().is_none() {
+            return self.record.paths.iter().any(|path| path.starts_with(&prefix) && test(path));
+        }
+        entries.all(|entry| {
+            let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) { self.holds_only(&path, test) } else { test(&path) }
+        })
     }
 
-    /// Refuses a path that leads through a link. Returns whether its folder exists.
-    fn check_folders(&mut self, path: &str) -> Result<bool> {
+    /// What is at `path` now. A path that leads through a link is refused.
+    fn existing(&mut self, path: &str) -> Result<Option<fs::Metadata>> {
         let mut exists = true;
         for folder in path.match_indices('/').map(|(at, _)| &path[..at]) {
-            if !self.folders.contains(folder) {
+            if !self.checked_folders.contains(folder) {
                 let full = self.root.join(folder);
-                let is_ours = self.recorded.contains(folder);
                 match exists.then(|| fs::symlink_metadata(&full).ok()).flatten() {
                     Some(found) if found.is_dir() => {}
-                    Some(found) if found.is_symlink() => {
+                    Some(found) if found.is_symlink() && !self.discarded.contains(folder) => {
                         bail!("{} is a link, and kubekiln follows none; remove it", full.display())
                     }
-                    Some(_) if !is_ours => {
+                    Some(_) if !self.is_ours(folder) => {
                         bail!("{} is in the way, and kubekiln did not write it; move it", full.display())
                     }
-                    _ => drop(self.absent.insert(folder.to_owned())),
+                    _ => drop(self.absent_folders.insert(folder.to_owned())),
                 }
-                self.folders.insert(folder.to_owned());
+                self.checked_folders.insert(folder.to_owned());
             }
-            exists = !self.absent.contains(folder);
+            exists = !self.absent_folders.contains(folder);
         }
-        Ok(exists)
+        if !exists {
+            return Ok(None);
+        }
+        let target = self.root.join(path);
+        match fs::symlink_metadata(&target) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            found => found.map(Some).with_context(|| format!("cannot write {}", target.display())),
+        }
     }
 
     pub fn commit(mut self, prune: Prune) -> Result<Summary> {
@@ -189,77 +156,90 @@ impl Directory {
             Prune::All => true,
             Prune::Under(node) => path.strip_prefix(node).is_some_and(|rest| rest.starts_with('/')),
         };
-        let stale: BTreeSet<String> = self.recorded.difference(&self.wanted).filter(is_pruned).cloned().collect();
+        let pruned = self.record.paths.difference(&self.wanted).filter(is_pruned);
+        let stale: BTreeSet<String> = pruned.chain(self.discarded.difference(&self.wanted)).cloned().collect();
+        let mut to_remove = Vec::new();
         for path in &stale {
-            self.check_folders(path)?;
-        }
-        // Recorded before they exist, so that a run that is killed leaves no file that the next would not know.
-        let all: BTreeSet<&String> = self.recorded.union(&self.wanted).collect();
-        if all.len() > self.recorded.len() {
-            self.record(all.iter().copied())?;
-        }
-        let mut summary =
-            Summary { written: self.staged.len(), unchanged: self.wanted.len() - self.staged.len(), removed: 0 };
-        for path in &stale {
-            summary.removed += usize::from(self.remove(path)?);
-        }
-        let mut made = HashSet::new();
-        for (index, path) in self.staged.iter().enumerate() {
-            let target = self.root.join(path);
-            let folder = path.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| made.insert(*folder));
-            let moved = folder
-                .map_or(Ok(()), |folder| fs::create_dir_all(self.root.join(folder)))
-                .and_then(|()| fs::rename(self.staging_path(index), &target));
-            moved.with_context(|| format!("cannot write {}", target.display()))?;
-        }
-        if !stale.is_empty() {
-            self.record(all.into_iter().filter(|path| !stale.contains(*path)))?;
-        }
-        Ok(summary)
-    }
-
-    /// Removes a file, and the folders that this leaves empty. Returns whether it was there.
-    pub fn remove(&self, path: &str) -> Result<bool> {
-        let target = self.root.join(path);
-        match fs::remove_file(&target) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory) =>
-            {
-                return Ok(false);
+            if self.existing(path)?.is_some_and(|found| !found.is_dir()) {
+                to_remove.push(path.as_str());
             }
-            removed => removed.with_context(|| format!("cannot remove {}", target.display()))?,
         }
-        let _ = path.rmatch_indices('/').try_for_each(|(at, _)| fs::remove_dir(self.root.join(&path[..at])));
-        Ok(true)
+        for staged in self.staged.iter().filter(|staged| matches!(staged.occupant, Occupant::Folder)) {
+            ensure!(
+                self.holds_only(&staged.path, &|file| stale.contains(file)),
+                "{} is in the way, and holds another node's files; render without --node",
+                self.root.join(&staged.path).display()
+            );
+        }
+        let outcome = self.apply(&stale, &to_remove);
+        self.transaction.finish(outcome)?;
+        self.remove_emptied_folders(&stale);
+        let written = self.staged.len();
+        Ok(Summary { written, unchanged: self.wanted.len() - written, removed: to_remove.len() })
     }
 
-    fn record<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Result<()> {
-        let mut text =
-            format!("# The files that kubekiln wrote here. It replaces and removes no others.\nformat: {FORMAT}\n");
-        text.extend(paths.flat_map(|path| [path, "\n"]));
-        // A netboot tree is served, and its record would give away the tokens in its paths.
-        let mode = if matches!(self.kind, Kind::Netboot) { 0o600 } else { 0o644 };
-        let staged = self.root.join(STAGING).join("record");
+    fn apply(&mut self, stale: &BTreeSet<String>, to_remove: &[&str]) -> Result<()> {
+        let old_and_new: Vec<&String> = self.record.paths.union(&self.wanted).collect();
+        let has_new_paths = old_and_new.len() > self.record.paths.len();
+        let interim_record = has_new_paths.then(|| self.kind.record_text(old_and_new.iter().copied()));
+        let needs_final_record = !stale.is_empty() || (!has_new_paths && self.names_another_writer());
+        let remaining = old_and_new.into_iter().filter(|path| !stale.contains(*path));
+        let final_record = needs_final_record.then(|| self.kind.record_text(remaining));
+
+        // New files are recorded before they exist, so that the next run knows them if this one is killed.
+        self.write_record(interim_record)?;
+        for path in to_remove {
+            let target = self.root.join(path);
+            self.transaction.remove(target.clone()).with_context(|| format!("cannot remove {}", target.display()))?;
+        }
+        for staged in std::mem::take(&mut self.staged) {
+            self.move_in(&staged)
+                .with_context(|| format!("cannot write {}", self.root.join(&staged.path).display()))?;
+            self.staged.push(staged);
+        }
+        self.write_record(final_record)
+    }
+
+    fn move_in(&mut self, staged: &Staged) -> std::io::Result<()> {
+        let target = self.root.join(&staged.path);
+        match staged.occupant {
+            Occupant::File => return self.transaction.replace(&staged.file, target),
+            Occupant::Folder => self.transaction.remove(target.clone())?,
+            Occupant::Nothing => {
+                if let Some((folder, _)) = staged.path.rsplit_once('/')
+                    && self.absent_folders.remove(folder)
+                {
+                    self.transaction.make_folders(&self.root.join(folder))?;
+                }
+            }
+        }
+        self.transaction.place(&staged.file, target)
+    }
+
+    /// Another build of the same version counts only if it changes a file, so that rebuilding leaves a tree as it is.
+    fn names_another_writer(&self) -> bool {
+        let current = Writer::current();
+        let is_current = |writer: &Writer| {
+            if self.staged.is_empty() { writer.version == current.version } else { *writer == current }
+        };
+        self.kind == Kind::Golden && !self.record.written_by.as_ref().is_some_and(is_current)
+    }
+
+    fn write_record(&mut self, text: Option<String>) -> Result<()> {
+        let Some(text) = text else { return Ok(()) };
         let target = self.kind.record_path(&self.root)?;
-        stage(&staged, text.as_bytes(), mode)
-            .and_then(|()| fs::rename(staged, target))
+        let staged = self.transaction.stage(text.as_bytes(), self.kind.record_mode());
+        staged
+            .and_then(|staged| self.transaction.replace(&staged, target))
             .with_context(|| format!("cannot write to {}", self.root.display()))
     }
-}
 
-/// The file is 0600 until it is whole.
-fn stage(path: &Path, content: &[u8], mode: u32) -> std::io::Result<()> {
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
-    file.write_all(content)?;
-    if mode == 0o600 { Ok(()) } else { file.set_permissions(fs::Permissions::from_mode(mode)) }
-}
-
-impl Drop for Directory {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(self.root.join(STAGING));
-        if self.is_new {
-            // Succeeds only if a failure left it empty.
-            let _ = fs::remove_dir(&self.root);
+    /// `remove_dir` fails on a folder that still holds something, which is then left.
+    fn remove_emptied_folders(&self, removed: &BTreeSet<String>) {
+        let folders: BTreeSet<&str> =
+            removed.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at])).collect();
+        for folder in folders.into_iter().rev() {
+            let _ = fs::remove_dir(self.root.join(folder));
         }
     }
 }

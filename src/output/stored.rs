@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Kind;
+use crate::review::Writer;
 use crate::source::read_bytes;
 
 pub struct Stored {
@@ -13,13 +14,16 @@ pub struct Stored {
     pub files: BTreeMap<String, Vec<u8>>,
     /// Whatever else is there, links included.
     pub orphans: Vec<String>,
+    /// The kubekiln that last changed the tree.
+    pub written_by: Writer,
 }
 
 impl Stored {
     /// `None` if `root` is not a golden tree. `tick` is called for each file that is read.
     pub fn read(root: &Path, tick: &dyn Fn()) -> Result<Option<Self>> {
-        let Some(recorded) = Kind::Golden.recorded(root)? else { return Ok(None) };
-        let mut stored = Self { files: BTreeMap::new(), orphans: Vec::new() };
+        let Some(record) = Kind::Golden.recorded(root)? else { return Ok(None) };
+        let written_by = record.written_by.unwrap_or_else(Writer::unrecorded);
+        let mut stored = Self { files: BTreeMap::new(), orphans: Vec::new(), written_by };
         let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {
             let cannot_list = || format!("cannot list {}", root.join(&folder).display());
@@ -28,11 +32,11 @@ impl Stored {
                 let entry = entry.with_context(cannot_list)?;
                 let path = format!("{folder}{}", entry.file_name().to_string_lossy());
                 let kind = entry.file_type().with_context(cannot_list)?;
-                if kind.is_file() && recorded.contains(&path) {
+                if kind.is_file() && record.paths.contains(&path) {
                     stored.files.insert(path, read_bytes(&entry.path())?);
                     tick();
                 } else if path.starts_with('.') {
-                    // kubekiln's record, and what git and desktops keep here.
+                    // Hidden files at the top are no orphans: they are the record, or belong to git or a desktop.
                 } else if kind.is_dir() {
                     folders.push(path + "/");
                 } else {

@@ -19,6 +19,8 @@ parameters! {
         format: Format = choice(Format::NAMES).derived("`cloud-config` on Container Linux, else `ignition`"),
         /// Who signs the nodes' certificates: the masters, with the CAs of a secrets bundle, or Magnum.
         certificates: Signer = choice(Signer::NAMES).derived("`magnum` with `magnum_url` or the format `magnum`, else `local`"),
+        /// The cluster's secrets bundle, relative to the file that names it. `--secrets` wins. Unset, it is `secrets.yaml` beside the first parameter file.
+        secrets: Option<String> = text(&LINE),
         /// How long the certificates that masters sign are valid. Nodes renew them 30 days before the end.
         certificate_days: u32 = integer(60..=3650).default("365"),
         /// Where nodes keep their certificates and keys.

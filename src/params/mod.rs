@@ -147,6 +147,11 @@ impl Params {
         self.cluster.certificates == Signer::Local && !self.cluster.tls_disabled
     }
 
+    /// The path that the parameter `secrets` gives. Templates and reviews see it only as it was written.
+    pub fn named_bundle(&self) -> Option<std::path::PathBuf> {
+        self.cluster.secrets.as_ref().and(self.tree.get("secrets")).map(convert::path_in)
+    }
+
     /// The range of the network that a Heat stack makes.
     pub fn stack_network(&self) -> IpNet {
         self.cluster.fixed_network_cidr.unwrap_or(IpNet::new_assert(IpAddr::from([10, 0, 0, 0]), 24))

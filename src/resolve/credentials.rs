@@ -36,6 +36,13 @@ impl Resolver<'_> {
         }
     }
 
+    /// The controller manager's signer refuses a file of several certificates. If `ca.pem` is one, the issuing
+    /// certificate also goes into the key's file, where the signer reads it. A file of its own would be missing from
+    /// golden trees, which are made without the bundle.
+    pub(super) fn signer_reads_key_file(&self) -> bool {
+        self.bundle.ca.trusts_others() && !self.params.is_classic()
+    }
+
     /// The files from which a node makes its certificates, by name. A minion never gets a CA's key.
     pub fn secret_files(&self, role: Role) -> Vec<(&'static str, String)> {
         let cluster = &self.params.cluster;
@@ -45,28 +52,32 @@ impl Resolver<'_> {
             self.secret("service_account_key", &cluster.service_account_key),
             self.secret("encryption_key", &cluster.encryption_key),
         ];
+        let mut ca_key = bundle.ca.issuing.key.clone();
+        if self.signer_reads_key_file() {
+            ca_key = format!("{}\n{}", ca_key.trim_end(), bundle.ca.issuing.certificate);
+        }
         let files: Vec<(&str, &String)> = match (role, self.params.needs_bundle()) {
             _ if cluster.tls_disabled => vec![],
             (Role::Master, true) => vec![
-                ("ca.pem", &bundle.ca.certificate),
-                ("ca-key.pem", &bundle.ca.key),
-                ("etcd-ca.pem", &bundle.etcd_ca.certificate),
-                ("etcd-ca-key.pem", &bundle.etcd_ca.key),
-                ("front-proxy-ca.pem", &bundle.front_proxy_ca.certificate),
-                ("front-proxy-ca-key.pem", &bundle.front_proxy_ca.key),
+                ("ca.pem", &bundle.ca.trusted),
+                ("ca-key.pem", &ca_key),
+                ("etcd-ca.pem", &bundle.etcd_ca.trusted),
+                ("etcd-ca-key.pem", &bundle.etcd_ca.issuing.key),
+                ("front-proxy-ca.pem", &bundle.front_proxy_ca.trusted),
+                ("front-proxy-ca-key.pem", &bundle.front_proxy_ca.issuing.key),
                 ("service-account.key", &bundle.service_account_key),
                 ("encryption.key", &bundle.encryption_key),
             ],
             (Role::Minion, true) if is_classic => vec![
-                ("ca.pem", &bundle.ca.certificate),
-                ("etcd-ca.pem", &bundle.etcd_ca.certificate),
+                ("ca.pem", &bundle.ca.trusted),
+                ("etcd-ca.pem", &bundle.etcd_ca.trusted),
                 ("worker.pem", &bundle.minion.certificate),
                 ("worker-key.pem", &bundle.minion.key),
                 ("etcd-client.pem", &bundle.minion_etcd.certificate),
                 ("etcd-client-key.pem", &bundle.minion_etcd.key),
             ],
             (Role::Minion, true) => {
-                vec![("ca.pem", &bundle.ca.certificate), ("bootstrap-token", &bundle.bootstrap_token)]
+                vec![("ca.pem", &bundle.ca.trusted), ("bootstrap-token", &bundle.bootstrap_token)]
             }
             (Role::Master, false) => {
                 vec![("service-account.key", &shared_keys[0]), ("encryption.key", &shared_keys[1])]

@@ -231,8 +231,13 @@ impl Resolver<'_> {
             }
         }
         if !self.cluster.classic && !self.cluster.magnum {
-            line.cert("cluster-signing-cert-file", "ca")
-                .set("cluster-signing-key-file", "/etc/kubekiln/pki/ca-key.pem");
+            let key_file = "/etc/kubekiln/pki/ca-key.pem";
+            if self.signer_reads_key_file() {
+                line.set("cluster-signing-cert-file", key_file);
+            } else {
+                line.cert("cluster-signing-cert-file", "ca");
+            }
+            line.set("cluster-signing-key-file", key_file);
         }
         line
     }

@@ -51,6 +51,8 @@ pub struct ParameterChange {
 
 #[derive(Default)]
 pub struct Comparison {
+    /// Only golden trees have them. That they differ is no difference between the trees.
+    pub writers: Option<super::Writers>,
     pub parameters: Vec<ParameterChange>,
     pub added_nodes: Vec<String>,
     pub removed_nodes: Vec<String>,

@@ -5,12 +5,14 @@ pub mod golden;
 mod listing;
 mod mask;
 pub mod report;
+mod writer;
 
 use std::collections::BTreeMap;
 
 pub use compare::{Comparison, compare};
 pub use listing::listing;
 pub use mask::Masking;
+pub use writer::{Writer, Writers};
 
 use crate::node::NodeConfig;
 

@@ -3,6 +3,9 @@ cluster_name: demo
 os: flatcar
 kube_version: v1.34.3
 
+# The secrets bundle. Name it here if this file is a layer over others.
+# secrets: secrets.yaml
+
 # Who may log in as `core`.
 ssh_authorized_keys: []
 

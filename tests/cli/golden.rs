@@ -40,12 +40,24 @@ fn examples_match_their_golden_trees() {
         let folder = Folder::empty();
         let mut command = folder.command(&format!("golden {verb}"));
         let name = example.trim_end_matches(".yaml").replace('/', "-");
-        command.arg(checkout("params").join(example)).arg("--dir").arg(checkout("tests/golden").join(name));
+        let tree = checkout("tests/golden").join(name);
+        command.arg(checkout("params").join(example)).arg("--dir").arg(&tree);
         if example.starts_with("environments/") {
             command.args(["--set", "api_address=10.0.0.10"]);
         }
         crate::common::Run::of(&mut command).succeeds();
+        if verb == "update" {
+            forget_build(&tree.join(".kubekiln-golden"));
+        }
     }
+}
+
+/// Every commit is another build, so any two branches that change one of our trees would conflict on its digest.
+fn forget_build(record: &std::path::Path) {
+    let text = std::fs::read_to_string(record).unwrap();
+    let (before, rest) = text.split_once("(sources ").unwrap();
+    let (_, after) = rest.split_once(')').unwrap();
+    std::fs::write(record, format!("{before}(sources any){after}")).unwrap();
 }
 
 #[test]

@@ -4,6 +4,9 @@
 mod common;
 
 mod addons;
+mod bundle_choice;
+mod bundle_file;
+mod certificates;
 mod checks;
 mod commands;
 mod diagnostics;
@@ -12,6 +15,7 @@ mod faults;
 mod frozen;
 mod golden;
 mod layers;
+mod leftovers;
 mod limits;
 mod netboot;
 mod output;

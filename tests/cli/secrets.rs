@@ -80,7 +80,7 @@ fn update_adds_what_is_missing_and_render_does_not() {
     edit(&folder, |entries| {
         entries.as_mapping_mut().unwrap().retain(|name, _| name != "netboot_secret" && name != "minion");
     });
-    folder.run("render cluster.yaml --out out").refuses("lacks minion, netboot_secret").says("secrets update");
+    folder.run("render cluster.yaml --out out").refuses("lacks netboot_secret, minion").says("secrets update");
     assert_eq!(updated(&folder, ""), ["netboot_secret", "minion"]);
     folder.run("render cluster.yaml --out out").succeeds();
 }

@@ -1,0 +1,111 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use indexmap::IndexSet;
+use serde_json::json;
+
+use super::Verdict;
+use super::bundle::BundlePath;
+use super::console::Console;
+use super::inputs::Inputs;
+use crate::output::{Existing, write_file};
+use crate::params::{Params, Role, Signer};
+use crate::resolve::{Late, Resolver};
+use crate::secrets::expiry;
+
+const ADMINISTRATORS: &str = "system:masters";
+
+/// Print a kubeconfig with a new client certificate
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  kubekiln secrets kubeconfig cluster.yaml --secrets secrets.yaml --out kubeconfig")]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    bundle: BundlePath,
+    /// Write it to this new file, with the mode 0600
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The user's name
+    #[arg(long, default_value = "admin")]
+    user: String,
+    /// A group of the user's; repeat it for more. The default may do anything
+    #[arg(long, default_value = ADMINISTRATORS)]
+    group: Vec<String>,
+    /// How long the certificate is valid. It cannot be revoked
+    #[arg(long, default_value_t = 365, value_parser = clap::value_parser!(u16).range(1..))]
+    days: u16,
+}
+
+pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
+    ensure!(!args.user.is_empty(), "--user needs a name");
+    let loaded = args.inputs.load_with_secrets(&args.bundle, console)?;
+    let cluster = &loaded.params.cluster;
+    let name = &loaded.params.cluster.cluster_name;
+    ensure!(
+        cluster.certificates == Signer::Local || cluster.tls_disabled,
+        "Magnum holds this cluster's CA; use `openstack coe cluster config`"
+    );
+    ensure!(
+        cluster.api_public_address.is_some(),
+        "the API's address is not known; add the stack's `api_address` output as --set api_public_address=ADDRESS"
+    );
+    let mut server = json!({"server": Resolver::new(&loaded.params, &loaded.bundle, &Late::new()).public_api()});
+    let mut credentials = json!({});
+    let mut summary = "the kubeconfig has no certificate: with `tls_disabled`, anyone may do anything".to_owned();
+    if !cluster.tls_disabled {
+        let groups: IndexSet<&str> = args.group.iter().map(String::as_str).filter(|group| !group.is_empty()).collect();
+        let groups = Vec::from_iter(groups);
+        let leaf = loaded.bundle.ca.issuing.issue(&args.user, &groups, args.days.into())?;
+        summary = format!(
+            "the certificate is for the user {} in {}\nit {}\nit is valid until {}, and cannot be revoked",
+            args.user,
+            describe(&groups),
+            rights(&groups, &loaded.params),
+            expiry(&leaf.certificate)?.date()
+        );
+        server["certificate-authority-data"] = STANDARD.encode(&loaded.bundle.ca.trusted).into();
+        credentials = json!({"client-certificate-data": STANDARD.encode(leaf.certificate), "client-key-data": STANDARD.encode(leaf.key)});
+    }
+    let user = format!("{}@{name}", args.user);
+    let text = crate::text::yaml::document(&json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": user,
+        "contexts": [{"name": user, "context": {"cluster": name, "user": user}}],
+        "clusters": [{"name": name, "cluster": server}],
+        "users": [{"name": user, "user": credentials}],
+    }));
+    match &args.out {
+        Some(path) => {
+            write_file(path, text.as_bytes(), 0o600, Existing::Refuse)?;
+            console.say(format!("wrote {}", path.display()))
+        }
+        None => console.data(text.as_bytes()),
+    }?;
+    console.say(summary)
+}
+
+fn describe(groups: &[&str]) -> String {
+    match groups {
+        [] => "no group".to_owned(),
+        [group] => format!("the group {group}"),
+        _ => format!("the groups {}", groups.join(", ")),
+    }
+}
+
+fn rights(groups: &[&str], params: &Params) -> &'static str {
+    if !params.role_model(Role::Master).profile.settings.kube_version.has_stable_rbac() {
+        "may do anything, because this release of Kubernetes runs without RBAC"
+    } else if groups.contains(&ADMINISTRATORS) {
+        "may do anything, as an administrator whom RBAC cannot limit; for fewer rights, give other groups with --group"
+    } else if params.is_classic() && groups.contains(&"system:nodes") {
+        "may do anything, as every node of a classic cluster may"
+    } else if params.is_classic() {
+        "may do what RBAC grants to that user and its groups, and anything through the kubelets' own API"
+    } else {
+        "may do what RBAC grants to that user and its groups"
+    }
+}
