@@ -24,3 +24,4 @@ mod stacks;
 mod templates;
 mod user_data;
 mod versions;
+mod written_by;

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::impact::Effect;
-use crate::review::Comparison;
+use crate::review::{Comparison, Writers};
 
 fn effects(effects: &BTreeSet<Effect>) -> Value {
     let effect = |effect: &Effect| match effect {
@@ -18,6 +18,10 @@ fn effects(effects: &BTreeSet<Effect>) -> Value {
 /// Two files of user data name no node.
 fn named(nodes: &[String]) -> Vec<&String> {
     nodes.iter().filter(|node| !node.is_empty()).collect()
+}
+
+fn writers(Writers { old, new }: &Writers) -> Value {
+    json!({"old": old.to_string(), "new": new.to_string(), "differs": old != new})
 }
 
 pub fn json(comparison: &Comparison) -> Value {
@@ -46,5 +50,6 @@ pub fn json(comparison: &Comparison) -> Value {
         "orphans": comparison.orphans,
         "stale": comparison.stale,
         "changes": changes.collect::<Value>(),
+        "written_by": comparison.writers.as_ref().map(writers),
     })
 }

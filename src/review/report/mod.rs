@@ -75,7 +75,9 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         nodes => format!("{nodes}: {}", cost(&effects)),
     });
     let named = |names: &[String]| Some(some_of(names)).filter(|names| !names.is_empty()).into_iter().collect();
+    let writers = comparison.writers.as_ref().and_then(|writers| writers.remark(comparison.is_empty()));
     let lists = [
+        ("Written by another kubekiln", Vec::from_iter(writers)),
         ("Parameters", parameters.collect()),
         ("On running nodes", takes.collect()),
         ("Nodes added", named(&comparison.added_nodes)),
