@@ -1,11 +1,15 @@
-"""`secrets init` with CAs that openssl made, judged by openssl."""
+"""`secrets init` with CAs that openssl made, judged by openssl and by Kubernetes."""
 
 import base64
+import json
 
 import pytest
 import yaml
+from test_current_components import IPV4, VERSIONS, Host, parameters
 
-from harness.process import run
+from harness import nodeos, tools
+from harness.netns import Netns
+from harness.process import run, wait_until
 
 KEYS = {
     "RSA in PKCS#1": ("genrsa -traditional -out ca.key 2048", "RSA PRIVATE KEY"),
@@ -68,3 +72,80 @@ def test_an_unusable_ca_is_refused_and_nothing_is_written(kubekiln, spoil, reaso
     result = adopt(kubekiln)
     assert (result.returncode, reason in result.stderr) == (2, True), result.stderr
     assert not (kubekiln.folder / "secrets.yaml").exists()
+
+
+def adopt_chains(kubekiln):
+    """Gives each of the three CAs a chain of its own, root first, with names that repeat `DC`."""
+    (kubekiln.folder / "ca.ext").write_text("basicConstraints=critical,CA:TRUE\n")
+    options = []
+    for name in ("ca", "etcd-ca", "front-proxy-ca"):
+        new = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /DC=com/DC=example/CN="
+        openssl(
+            kubekiln,
+            f"req -x509 {new}{name}-root -keyout {name}-root.key -out {name}-root.crt",
+            f"req {new}{name} -keyout {name}.key -out {name}.csr",
+            f"x509 -req -in {name}.csr -CA {name}-root.crt -CAkey {name}-root.key"
+            f" -extfile ca.ext -days 400 -out {name}.crt",
+        )
+        chain = [(kubekiln.folder / f"{name}{part}.crt").read_text() for part in ("-root", "")]
+        (kubekiln.folder / f"{name}.chain").write_text("".join(chain))
+        options += [f"--{name}-cert", f"{name}.chain", f"--{name}-key", f"{name}.key"]
+    assert "will trust all" in kubekiln.run("secrets", "init", "secrets.yaml", *options).stderr
+
+
+def add_namesakes(kubekiln):
+    """Appends to each CA another of the same name, as when two clusters trust each other."""
+    bundle = yaml.safe_load(kubekiln.secrets().read_text())
+    other = yaml.safe_load(kubekiln.run("secrets", "init", "-").stdout)
+    for name in ("ca", "etcd_ca", "front_proxy_ca"):
+        bundle[name]["certificate"] += other[name]["certificate"]
+    kubekiln.secrets().write_text(yaml.safe_dump(bundle))
+
+
+@pytest.mark.parametrize("prepare", [adopt_chains, add_namesakes])
+def test_kubernetes_signs_with_a_ca_of_several_certificates_and_sees_every_group(kubekiln, prepare):
+    prepare(kubekiln)
+    layer = parameters(VERSIONS[-1], [IPV4])
+    tree = kubekiln.render(layer, format="tree") / "one"
+    groups = ["dev", "ops:night", "a-third"]
+    options = ["--user=alice", *(f"--group={group}" for group in groups)]
+    kubeconfig = kubekiln.run("secrets", "kubeconfig", *kubekiln.params(layer), *options).stdout
+    request = openssl(kubekiln, NEW_KEY, "req -new -key ca.key -subj /CN=bob")
+    spec = {
+        "request": base64.b64encode(request.encode()).decode(),
+        "signerName": "kubernetes.io/kube-apiserver-client",
+        "usages": ["client auth"],
+    }
+    csr = {"apiVersion": "certificates.k8s.io/v1", "kind": "CertificateSigningRequest"}
+
+    with Host(VERSIONS[-1], [IPV4], tree) as host:
+        host.run("/opt/kubekiln/bin/identify")
+        host.run("/opt/kubekiln/bin/certificates")
+        for name in ("etcd", "kube-apiserver", "kube-controller-manager"):
+            host.start_static_pod(name)()
+        body = json.dumps({**csr, "metadata": {"name": "bob"}, "spec": spec})
+        host.kubectl("create", "-f-", stdin=body)
+        host.kubectl("certificate", "approve", "bob")
+        get = ("get", "csr/bob", "-ojsonpath={.status.certificate}")
+        signed = wait_until("the signer", lambda: host.kubectl(*get).stdout)
+        verify = ("openssl", "verify", "-CAfile", "/etc/kubernetes/ssl/ca.pem")
+        host.run(*verify, stdin=base64.b64decode(signed).decode())
+
+        host.path("/run/alice").write_text(kubeconfig)
+        whoami = ("--kubeconfig=/run/alice", "auth", "whoami", "-ojson")
+        user = json.loads(host.kubectl(*whoami).stdout)["status"]["userInfo"]
+        assert (user["username"], user["groups"]) == ("alice", [*groups, "system:authenticated"])
+
+
+@pytest.mark.parametrize("prepare", [adopt_chains, add_namesakes])
+def test_the_openssl_of_container_linux_signs_with_a_ca_of_several_certificates(kubekiln, prepare):
+    prepare(kubekiln)
+    nodes = {"one": {"role": "master", "ip": IPV4[0]}}
+    tree = kubekiln.render({"kube_version": "v1.18.8", "nodes": nodes}, format="tree") / "one"
+    old = tools.container_linux_programs()
+    with Netns(IPV4[0], tree=tree, layers=nodeos.layers(), share=[old.parent]) as host:
+        host.env["PATH"] = f"{old}:{host.env['PATH']}"
+        assert "1.0.2" in host.run("openssl", "version").stdout
+        host.run("/opt/kubekiln/bin/identify")
+        assert "apiserver.pem" in host.run("/opt/kubekiln/bin/certificates").stdout
+        assert "issued" not in host.run("/opt/kubekiln/bin/certificates").stdout

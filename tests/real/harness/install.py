@@ -22,6 +22,7 @@ LANES: list[list[Callable[[], Path]]] = [
         tools.container_linux_programs,
         tools.oc,
         tools.coredns,
+        tools.strace,
     ],
 ]
 

@@ -128,6 +128,10 @@ def coredns() -> Path:
     return _conda("coredns", "coredns=1.8.4") / "coredns"
 
 
+def strace() -> Path:
+    return _conda("strace", "strace=7.2") / "strace"
+
+
 def node_root() -> Path:
     """Debian with systemd, containerd, cloud-init and Ignition. Never write to it."""
     return cache.entry(
