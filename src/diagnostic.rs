@@ -36,6 +36,15 @@ pub struct Diagnostic {
     pub related: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// The parameters that may have caused a lint finding, until the linter has turned them into places.
+    pub blamed: Vec<Blame>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Blame {
+    pub path: Vec<String>,
+    /// Whether the last key is at fault, and not its value.
+    pub is_name: bool,
 }
 
 impl Diagnostic {
@@ -48,6 +57,7 @@ impl Diagnostic {
             related: Vec::new(),
             notes: Vec::new(),
             help: None,
+            blamed: Vec::new(),
         }
     }
 
@@ -71,6 +81,19 @@ impl Diagnostic {
             (Some(span), Some(place)) if span != place => self.related.push((span.clone(), label.to_owned())),
             (span, _) => return self.at(span),
         }
+        self
+    }
+
+    /// Names a parameter that may have caused this lint finding, such as `["kubelet_config", "maxPods"]`. Call it once
+    /// for each, the likeliest first. A step into a list is an item's text, or its index. Flags are spelt with dashes.
+    pub fn blame(mut self, path: &[&str]) -> Self {
+        self.blamed.push(Blame { path: path.iter().map(|step| (*step).to_owned()).collect(), is_name: false });
+        self
+    }
+
+    /// The same, when the fault is in the last key itself, as with a misspelling.
+    pub fn blame_name(mut self, path: &[&str]) -> Self {
+        self.blamed.push(Blame { path: path.iter().map(|step| (*step).to_owned()).collect(), is_name: true });
         self
     }
 

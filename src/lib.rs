@@ -6,8 +6,11 @@ mod cli;
 mod diagnostic;
 mod document;
 mod format;
+#[allow(dead_code, unused_imports, reason = "the checks that use the rest are being written")]
+mod go;
 mod heat;
 mod impact;
+#[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod kubernetes;
 mod limits;
 mod lint;

@@ -44,7 +44,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn linter(&self) -> Linter {
-        Linter::new(Some(self.params.cluster.os), self.payload())
+        Linter::new(Some(self.params.cluster.os), self.payload()).blaming(self.params.places())
     }
 
     /// What is wrong with the user's own files. This needs no render, so it can join the errors that prevent one.

@@ -8,7 +8,7 @@ pub struct Removal {
 /// The removal of `kind` from `api_version`, if it has happened by 1.`minor`.
 pub fn removal(api_version: &str, kind: &str, minor: u32) -> Option<Removal> {
     let [_, _, removed, successor] =
-        super::rows(include_str!("apis.tsv")).find(|row| row[0] == api_version && row[1] == kind)?;
+        super::table::Table(include_str!("apis.tsv")).rows().find(|row| row[0] == api_version && row[1] == kind)?;
     let removed = removed.parse().ok().filter(|removed| *removed <= minor)?;
     // The successor may be gone as well.
     let successor = Some(successor).filter(|successor| *successor != "-");

@@ -3,6 +3,8 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
+use super::Release;
+
 const CLASSIC_MINORS: RangeInclusive<u32> = 5..=18;
 const FIRST_CURRENT_MINOR: u32 = 29;
 /// The last release in the flag and API tables.
@@ -40,6 +42,10 @@ impl Version {
         let (minor, rest) = text.strip_prefix("v1.")?.split_once('.')?;
         let (patch, suffix) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
         Some(Self { minor: minor.parse().ok()?, patch: patch.parse().ok()?, suffix: suffix.to_owned() })
+    }
+
+    pub fn release(&self) -> Release {
+        Release { minor: self.minor, patch: self.patch }
     }
 
     pub fn with_minor(&self, minor: u32) -> Self {

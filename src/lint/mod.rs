@@ -1,51 +1,61 @@
 //! Rules over a [`NodeConfig`], whether kubekiln rendered it or read it.
 
+#[allow(dead_code, reason = "the checks that use the rest are being written")]
+mod commands;
 mod content;
+#[allow(dead_code, reason = "the checks that use the rest are being written")]
+mod findings;
+mod flags;
+mod launchers;
 mod pods;
+#[allow(dead_code, reason = "the checks that use the rest are being written")]
+mod tracked;
 mod units;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use crate::diagnostic::Diagnostic;
 use crate::node::{File, NodeConfig, POD_DIRECTORY};
-use crate::params::{Format, Machine, Os};
+use crate::params::{Format, Machine, Os, Places};
 use crate::source::Span;
 use crate::text::{joined, secrets};
+use commands::Invocation;
+use findings::Findings;
+use launchers::{ADDON_DIRECTORY, Launcher};
+use tracked::{Reads, TrackedConfig};
+
+/// Each runs for every invocation of Kubernetes or etcd, with `findings` about the invocation's file.
+///
+/// A check must depend only on its arguments. It is not repeated for a node that has the same files as far as it read.
+const COMMAND_CHECKS: &[fn(&Invocation, &TrackedConfig, &mut Findings)] = &[
+    // One check on each line.
+    flags::names,
+];
+
+/// For how many kinds of node the checks of one file are remembered.
+const REMEMBERED: usize = 16;
 
 pub struct Linter {
     /// `None` for foreign user data, when nobody has said.
     os: Option<Os>,
     payload: Format,
+    places: Option<Places>,
     /// The files are kept so that their addresses cannot come to mean others.
     seen: HashMap<*const File, Rc<File>>,
-}
-
-/// Collects what is wrong with one file.
-struct Findings<'a> {
-    file: &'a File,
-    found: &'a mut Vec<Diagnostic>,
-}
-
-impl Findings<'_> {
-    /// `line` is a line of the file itself.
-    fn add(&mut self, rule: &'static str, line: Option<usize>, mut finding: Diagnostic) {
-        let path = &self.file.path;
-        finding.message = match line {
-            Some(line) => format!("{path}, line {line}: {}", finding.message),
-            None => format!("{path}: {}", finding.message),
-        };
-        (finding.place, finding.related) = (self.file.provenance.place.clone(), Vec::new());
-        if let Some(template) = self.file.provenance.template.filter(|_| finding.place.is_none()) {
-            finding = finding.note(format!("it is rendered from the template {template}"));
-        }
-        self.found.push(finding.rule(rule));
-    }
+    launchers: HashMap<*const File, Launcher>,
+    /// For each launcher, what its latest checks read.
+    checked: HashMap<*const File, VecDeque<Reads>>,
 }
 
 impl Linter {
     pub fn new(os: Option<Os>, payload: Format) -> Self {
-        Self { os, payload, seen: HashMap::new() }
+        Self { os, payload, places: None, seen: HashMap::new(), launchers: HashMap::new(), checked: HashMap::new() }
+    }
+
+    /// Lets findings in rendered configs point at the parameters that they blame.
+    pub fn blaming(self, places: Places) -> Self {
+        Self { places: Some(places), ..self }
     }
 
     /// For anybody's config.
@@ -63,26 +73,53 @@ impl Linter {
         let mut found = Vec::new();
         for file in &config.files {
             if self.seen.insert(Rc::as_ptr(file), Rc::clone(file)).is_none() {
-                self.check_file(&mut Findings { file, found: &mut found }, config);
+                let parameters = self.places.as_ref().zip(machine);
+                let launcher = self.check_file(&mut Findings { file, parameters, found: &mut found }, config);
+                self.launchers.extend(launcher.map(|launcher| (Rc::as_ptr(file), launcher)));
             }
         }
+        self.check_commands(machine, config, &mut found);
         clashes(config, machine.and_then(|machine| machine.profile.place(&["ignition"])), &mut found);
         found
     }
 
-    fn check_file(&self, findings: &mut Findings, config: &NodeConfig) {
+    fn check_commands(&mut self, machine: Option<&Machine>, config: &NodeConfig, found: &mut Vec<Diagnostic>) {
+        let release = machine.map(|machine| machine.profile.settings.kube_version.release());
+        for file in &config.files {
+            let Some(launcher) = self.launchers.get(&Rc::as_ptr(file)) else { continue };
+            let checked = self.checked.entry(Rc::as_ptr(file)).or_default();
+            if checked.iter().any(|reads| reads.are_same_in(config, release)) {
+                continue;
+            }
+            let tracked = TrackedConfig::new(config, &self.launchers, self.os, release);
+            let mut findings = Findings { file, parameters: self.places.as_ref().zip(machine), found };
+            for invocation in launcher.invocations(file, &tracked) {
+                COMMAND_CHECKS.iter().for_each(|check| check(&invocation, &tracked, &mut findings));
+            }
+            checked.push_front(tracked.into_reads());
+            checked.truncate(REMEMBERED);
+        }
+    }
+
+    /// Returns what the file may start.
+    fn check_file(&self, findings: &mut Findings, config: &NodeConfig) -> Option<Launcher> {
         let file = findings.file;
         if !file.path.starts_with('(') {
             self.check_path(findings);
         }
         content::secrecy(findings);
-        let Some(text) = file.text().filter(|text| text.trim_end() != secrets::PLACEHOLDER) else { return };
+        let text = file.text().filter(|text| text.trim_end() != secrets::PLACEHOLDER)?;
         content::placeholders(findings, text);
         content::syntax(findings, text);
         if file.unit().is_some() {
             units::check(findings, text, config, self.os);
+            Launcher::of_unit(text)
         } else if file.path.strip_prefix(POD_DIRECTORY).is_some_and(|name| !name.starts_with('.')) {
-            pods::check(findings, text);
+            pods::check(findings, text).map(|spec| Launcher::Pods(vec![spec]))
+        } else if file.path.starts_with(ADDON_DIRECTORY) {
+            Launcher::of_addon(text)
+        } else {
+            None
         }
     }
 

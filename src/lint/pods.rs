@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use super::Findings;
+use super::commands::program_at;
+use super::launchers::{container_words, image_tag};
 use crate::diagnostic::Diagnostic;
 use crate::document::{Node, parse_yaml};
-use crate::kubernetes::{Version, flags};
+use crate::kubernetes::Version;
 use crate::source::Source;
 
 fn line(node: &Node) -> Option<usize> {
@@ -16,22 +18,28 @@ fn refuse(findings: &mut Findings, node: &Node, message: &str, help: &str) {
     findings.add("static-pod", line(node), Diagnostic::error(message).help(help));
 }
 
-pub fn check(findings: &mut Findings, text: &str) {
+/// Returns the pod's `spec`, if it has one.
+pub fn check(findings: &mut Findings, text: &str) -> Option<Node> {
     let parsed = match parse_yaml(&Source::new("", text)) {
         Ok(parsed) => parsed,
-        Err(error) => return findings.add("static-pod", error.place.as_ref().map(|place| place.line()), *error),
+        Err(error) => {
+            findings.add("static-pod", error.place.as_ref().map(|place| place.line()), *error);
+            return None;
+        }
     };
     for key in &parsed.repeated {
         findings.add("repeated-key", Some(key.again.line()), key.diagnostic());
     }
     let [(pod, _)] = parsed.documents.as_slice() else {
-        return findings.add(
-            "static-pod",
-            None,
-            Diagnostic::error("a static pod's file holds exactly one document")
-                .help("other manifests go in `addons.manifests`"),
-        );
+        let error = Diagnostic::error("a static pod's file holds exactly one document");
+        findings.add("static-pod", None, error.help("other manifests go in `addons.manifests`"));
+        return None;
     };
+    check_pod(findings, pod);
+    pod.get("spec").cloned()
+}
+
+fn check_pod(findings: &mut Findings, pod: &Node) {
     if pod.text_of("kind") != Some("Pod") || pod.text_of("apiVersion") != Some("v1") {
         return refuse(
             findings,
@@ -74,24 +82,20 @@ fn check_container(findings: &mut Findings, container: &Node, spec: &Node) {
     for value in words.iter().copied().chain(values).filter(|value| !value.to_json().is_string()) {
         refuse(findings, value, "this value must be a string", "quote it");
     }
-
-    let image = container.text_of("image").unwrap_or_default();
-    let Some(version) = image.rsplit_once(':').and_then(|(_, tag)| Version::parse(tag)) else { return };
-    let program = |word: &Node| word.text().and_then(|word| word.rsplit('/').next()).unwrap_or_default().to_owned();
-    let is_hyperkube = words.first().is_some_and(|word| program(word) == "hyperkube");
-    let name = words.get(usize::from(is_hyperkube)).map(|word| program(word)).unwrap_or_default();
-    let is_short = |long: &str| is_hyperkube && long.strip_prefix("kube-") == Some(&name);
-    let Some((component, long)) = flags::COMPONENTS.iter().find(|(_, long)| *long == name || is_short(long)) else {
-        return;
-    };
-    if is_short(long) && version.has_long_hyperkube_names() {
-        findings.add(
-            "flag",
-            line(words[1]),
-            Diagnostic::error(format!("hyperkube has no `{name}` from v1.15")).help(format!("write `{long}`")),
-        );
+    if Version::parse(image_tag(container)).is_some_and(|version| version.has_long_hyperkube_names()) {
+        check_hyperkube_name(findings, container);
     }
-    for word in words {
-        super::units::check_flag(findings, line(word), component, word.text().unwrap_or_default(), &version);
+}
+
+fn check_hyperkube_name(findings: &mut Findings, container: &Node) {
+    if !container.items_of("command").first().and_then(Node::text).is_some_and(|first| first.ends_with("hyperkube")) {
+        return;
+    }
+    let words = container_words(container);
+    if let (Some((program, 2)), [_, name, ..]) = (program_at(&words), words.as_slice())
+        && name.text != program.name()
+    {
+        let error = Diagnostic::error(format!("hyperkube has no `{}` from v1.15", name.text));
+        findings.add("flag", Some(name.line), error.help(format!("write `{program}`")));
     }
 }

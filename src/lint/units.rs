@@ -2,7 +2,6 @@
 
 use super::Findings;
 use crate::diagnostic::{Diagnostic, closest};
-use crate::kubernetes::{Version, flags};
 use crate::node::{NodeConfig, UNIT_DIRECTORY, UnitState};
 use crate::params::Os;
 
@@ -13,15 +12,15 @@ const COMMON_KEYS: &str = "Description Documentation After Before Wants Requires
     ExecStart ExecStartPre ExecStartPost ExecStop ExecStopPre ExecStopPost ExecReload Environment EnvironmentFile Restart RestartSec \
     RemainAfterExit TimeoutStartSec TimeoutStopSec WorkingDirectory ConditionPathExists OnCalendar OnBootSec";
 
-struct Setting<'t> {
-    line: usize,
-    section: &'t str,
-    key: &'t str,
-    value: String,
+pub struct Setting<'t> {
+    pub line: usize,
+    pub section: &'t str,
+    pub key: &'t str,
+    pub value: String,
 }
 
 /// The settings, and the lines that are neither one nor a section's header.
-fn parse(text: &str) -> (Vec<Setting<'_>>, Vec<usize>) {
+pub fn parse(text: &str) -> (Vec<Setting<'_>>, Vec<usize>) {
     let mut settings = Vec::new();
     let mut bad = Vec::new();
     let mut section = "";
@@ -48,7 +47,7 @@ fn parse(text: &str) -> (Vec<Setting<'_>>, Vec<usize>) {
 }
 
 /// The words of a command line, or `None` if a quote stays open.
-fn words(value: &str) -> Option<Vec<String>> {
+pub fn words(value: &str) -> Option<Vec<String>> {
     let mut words = vec![String::new()];
     let mut quote = None;
     let mut characters = value.chars();
@@ -99,9 +98,6 @@ pub fn check(findings: &mut Findings, text: &str, config: &NodeConfig, os: Optio
     if dropin.is_none() && is_enabled && !config.files.iter().any(installs) {
         let error = Diagnostic::error("the unit is enabled, but has no [Install] section, so it never starts");
         findings.add("unit", None, error.help("add `[Install]` with `WantedBy=multi-user.target`"));
-    }
-    if unit == "kubelet.service" {
-        check_kubelet(findings, &settings, base.unwrap_or_default());
     }
 }
 
@@ -193,38 +189,5 @@ fn check_commands(findings: &mut Findings, settings: &[Setting], base: Option<Op
             "use `ExecStartPre`, or `Type=oneshot`"
         };
         findings.add("unit", None, Diagnostic::error("the service has more than one `ExecStart`").help(help));
-    }
-}
-
-/// The version is the first that the unit names: in the image's tag, or in its description.
-fn check_kubelet(findings: &mut Findings, settings: &[Setting], base: &str) {
-    let version_in = |text: &str| text.split([' ', '\n', '=', ':', '"', '/']).find_map(Version::parse);
-    let Some(version) = settings.iter().find_map(|setting| version_in(&setting.value)).or_else(|| version_in(base))
-    else {
-        return;
-    };
-    for setting in settings.iter().filter(|setting| setting.key == "ExecStart") {
-        let words = words(&setting.value).unwrap_or_default();
-        let program = words.iter().rposition(|word| {
-            ["kubelet", "kubelet-wrapper"].contains(&word.rsplit('/').next().unwrap_or_default())
-                && !word.contains(['=', ':'])
-        });
-        for word in program.map_or(&[][..], |at| &words[at..]) {
-            check_flag(findings, Some(setting.line), "kubelet", word, &version);
-        }
-    }
-}
-
-pub fn check_flag(findings: &mut Findings, line: Option<usize>, component: &str, word: &str, version: &Version) {
-    let Some(flag) = word.strip_prefix("--").and_then(|flag| flag.split('=').next()).filter(|flag| !flag.is_empty())
-    else {
-        return;
-    };
-    // An unknown flag from `extra_args` has had its warning, at the place where it was written.
-    let is_news = |fault: &Diagnostic| {
-        fault.severity == crate::diagnostic::Severity::Error || findings.file.provenance.template.is_none()
-    };
-    if let Some(fault) = flags::check(component, flag, version.minor).filter(is_news) {
-        findings.add("flag", line, fault);
     }
 }

@@ -12,6 +12,7 @@ mod ignition;
 mod inventory;
 mod layers;
 mod machine;
+mod places;
 #[cfg(test)]
 mod properties;
 pub mod rules;
@@ -34,6 +35,7 @@ pub use explain::Setting;
 pub use inventory::{Machine, Profile};
 pub use layers::{Layers, canonical_key};
 pub use machine::{Flags, Host, Network, Settings};
+pub use places::Places;
 pub use values::{FlannelBackend, Format, NetworkDriver, Os, Role, Secret, Signer};
 
 use crate::diagnostic::{Diagnostics, Refused};

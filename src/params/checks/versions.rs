@@ -1,7 +1,7 @@
 //! Whether each Kubernetes version fits the system, the other nodes and what is asked of it.
 
 use crate::diagnostic::Diagnostic;
-use crate::kubernetes::{Generation, NEWEST_KNOWN_MINOR, flags, labels};
+use crate::kubernetes::{Generation, NEWEST_KNOWN_MINOR, Program, flags, labels};
 use crate::params::{Params, Profile, Role};
 
 fn place(profile: &Profile) -> Option<&crate::source::Span> {
@@ -129,12 +129,13 @@ fn release(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
 }
 
 fn extra_args(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
-    for (component, _) in flags::COMPONENTS {
+    for program in Program::KUBERNETES {
+        let component = program.key();
         let runs_here =
             profile.role == Role::Master || component == "kubelet" || (component == "proxy" && params.is_classic());
         let given = profile.settings.extra_args.of(component).iter().filter(|(_, value)| value.is_some() && runs_here);
         for (flag, _) in given {
-            let fault = flags::check(component, flag, profile.settings.kube_version.minor);
+            let fault = flags::check(program, flag, profile.settings.kube_version.minor);
             found.extend(fault.map(|fault| fault.at(profile.tree.key_place(&["extra_args", component, flag]))));
         }
     }

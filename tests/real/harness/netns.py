@@ -47,6 +47,16 @@ class Daemon:
             os.killpg(self._process.pid, signal.SIGKILL)
             self.wait()
 
+    def stop_and_free_ports(self) -> None:
+        """`stop` waits only for nsenter. Here nsenter first waits for the program."""
+        pid = self._process.pid
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            if self.running:
+                for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                    os.kill(int(child), signal.SIGKILL)
+                self.wait()
+        self.stop()
+
 
 class Netns(Diagnosable):
     """Private network, mounts, processes and host name. `addresses` go on the loopback device.

@@ -15,6 +15,9 @@ TIMEOUT = 1200
 HYPERKUBE_VERSIONS = ("1.9.6", "1.16.4")
 KUBERNETES_VERSIONS = (*HYPERKUBE_VERSIONS, "1.18.8", "1.29.4", "1.33.4", "1.34.3")
 ETCD_VERSIONS = ("3.1.12", "3.3.15", "3.4.16")
+# Only the generator of the tables in src/kubernetes asks for these, so CI does not install them.
+SURVEYED_KUBERNETES = ("1.15.4", "1.17.5", "1.22.4", "1.25.3", "1.30.3", "1.31.4", "1.32.3")
+SURVEYED_ETCD = ("3.2.21",)
 
 NODE_PACKAGES = (
     *("systemd", "systemd-sysv", "dbus", "procps", "kmod", "ca-certificates"),
@@ -101,16 +104,16 @@ def shellcheck() -> Path:
 def kubernetes(version: str) -> Path:
     """The folder of a release's programs. For HYPERKUBE_VERSIONS, `hyperkube` is among them."""
     version = version.removeprefix("v")
-    if version not in KUBERNETES_VERSIONS:
+    if version not in KUBERNETES_VERSIONS + SURVEYED_KUBERNETES:
         raise ValueError(f"Kubernetes {version} is not one of {KUBERNETES_VERSIONS}")
     split = ("kubernetes-server", "kubernetes-client")
-    packages = ("kubernetes",) if version in HYPERKUBE_VERSIONS else split
+    packages = ("kubernetes",) if version in (*HYPERKUBE_VERSIONS, "1.15.4") else split
     return _conda(f"kubernetes-{version}", *(f"{package}={version}" for package in packages))
 
 
 def etcd(version: str) -> Path:
     """The folder of `etcd` and `etcdctl`, for the classic stack. The node root has 3.5."""
-    if version not in ETCD_VERSIONS:
+    if version not in ETCD_VERSIONS + SURVEYED_ETCD:
         raise ValueError(f"etcd {version} is not one of {ETCD_VERSIONS}")
     return _conda(f"etcd-{version}", f"etcd={version}")
 
