@@ -4,6 +4,7 @@ use tera::Context;
 
 use super::Output;
 use super::parameters::{Given, Parameter};
+use super::update::COMPARED_SETTINGS;
 use super::user_data::RoleUserData;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::params::{NetworkDriver, Os, Params};
@@ -51,7 +52,8 @@ pub fn driver(
     context
         .insert("distro", &if cluster.os == Os::ContainerLinux { "coreos".to_owned() } else { cluster.os.to_string() });
     context.insert("brings_network", &(cluster.network_driver == NetworkDriver::None));
-    context.insert("declared", &parameters.iter().map(|parameter| &parameter.name).collect::<Vec<_>>());
+    let names = parameters.iter().map(|parameter| parameter.name.as_str());
+    context.insert("declared", &names.filter(|name| !COMPARED_SETTINGS.contains(name)).collect::<Vec<_>>());
     // pip replaces an installed package only if its version differs.
     context.insert(
         "build",

@@ -5,6 +5,7 @@ mod late;
 mod magnum;
 mod parameters;
 mod payload;
+pub mod update;
 mod user_data;
 mod wiring;
 

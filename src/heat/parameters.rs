@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::constraints::{Limits, Pattern};
 use super::late::{CREDENTIALS, LateValues};
+use super::update::{COMPARED_SETTINGS, IMMUTABLE_WHEN_NESTED, is_shared_by_masters, refusal};
 use super::user_data::SecretFile;
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Params, ROOT, Role, Secret, rules};
@@ -35,7 +36,20 @@ pub enum Given {
 
 impl Parameter {
     fn new(name: &str, kind: &'static str, description: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), kind, description: description.into(), ..Self::default() }
+        let immutable = refusal(name).is_some() && name != IMMUTABLE_WHEN_NESTED;
+        Self { name: name.to_owned(), kind, description: description.into(), immutable, ..Self::default() }
+    }
+
+    fn guard(name: &str, value: String) -> Self {
+        Self {
+            constraints: vec![json!({"allowed_values": [value], "description": "must keep the rendered value"})],
+            default: Some(value.into()),
+            ..Self::new(
+                name,
+                "string",
+                "Not for setting. It makes Heat refuse the templates of another kind of cluster.",
+            )
+        }
     }
 
     fn matching(mut self, Pattern { regex, description }: Pattern, may_be_empty: bool) -> Self {
@@ -72,7 +86,7 @@ impl Builder<'_> {
         let params = self.limits.params;
         let fields = |heat| ROOT.fields().iter().filter(move |field| field.shape.heat == heat);
         let is_free = |field: &&Field| self.used.contains(&field.name) || field.name == "fixed_network_cidr";
-        // A late value that reaches no node here must not look as if it could be changed.
+        // A late value that these nodes do not use is pinned, so that setting it is refused instead of ignored.
         let is_stuck = |field: &&Field| {
             !is_free(field)
                 && !self.value(field).is_empty()
@@ -87,8 +101,7 @@ impl Builder<'_> {
             "string",
             "Servers and nodes are named PREFIX-master-0, PREFIX-minion-0 and so on.",
         );
-        let prefix =
-            Parameter { default: Some(params.cluster.cluster_name.as_str().into()), immutable: true, ..prefix };
+        let prefix = Parameter { default: Some(params.cluster.cluster_name.as_str().into()), ..prefix };
         all.push(prefix.matching(self.limits.pattern("", &rules::NAME, false), false));
         all.extend(fields(Heat::Late).filter(is_stuck).chain(fields(Heat::Pinned)).map(|field| self.pinned(field)));
 
@@ -115,10 +128,13 @@ impl Builder<'_> {
                 Pattern { regex: "[A-Za-z0-9+/]*=*".to_owned(), description: "base64 on one line".to_owned() };
             Parameter {
                 hidden: true,
+                immutable: is_shared_by_masters(&secret.file.path),
                 given: Given::Secretly(secret.value.clone()),
                 ..parameter.matching(pattern, false)
             }
         }));
+        let setting = |name| as_text(params.public.get(name).unwrap_or(&Value::Null));
+        all.extend(COMPARED_SETTINGS.map(|name| Parameter::guard(name, setting(name))));
         all
     }
 
@@ -171,16 +187,22 @@ impl Builder<'_> {
             _ => ("string", None),
         };
         let is_set = self.limits.params.place(field.name).is_some() || field.name.starts_with("number_of");
-        let parameter = Parameter {
+        let mut parameter = Parameter {
             default: Some(value.clone()),
             constraints: constraint.into_iter().collect(),
-            // Every master holds the list of etcd's members.
-            immutable: ["number_of_masters", "master_lb_enabled", "fixed_network", "fixed_subnet"]
-                .contains(&field.name),
             given: if is_set { Given::Openly(value) } else { Given::Nowhere },
             ..Parameter::new(field.name, kind, field.description())
         };
+        if parameter.immutable && kind != "string" {
+            parameter.description +=
+                " Give it in an environment file: as --parameter, it makes Heat refuse every update.";
+        }
         match field.shape.kind {
+            Kind::Text(_) if field.name.ends_with("_allowed_cidr") => {
+                let regex = r"(?:[0-9]+\.){3}[0-9]+/[0-9]+".to_owned();
+                let pattern = Pattern { regex, description: "an IPv4 range".to_owned() };
+                parameter.matching(pattern, field.shape.default.is_none())
+            }
             Kind::Text(rule) => {
                 let pattern =
                     Pattern { regex: rule.pattern.unwrap_or(".+").to_owned(), description: rule.what.to_owned() };

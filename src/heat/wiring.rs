@@ -133,7 +133,7 @@ pub fn templates(
         "parameters",
         &parameters.iter().map(|parameter| (parameter.name.clone(), parameter.declaration())).collect::<Map<_, _>>(),
     );
-    for name in ["kubecluster.yaml", "masterport.yaml"] {
+    for name in ["kubecluster.yaml", "masterport.yaml", "removals.yaml"] {
         outputs.push(Output::new(name, templates.render(&format!("heat/{name}"), &context)?));
     }
     Ok(outputs)

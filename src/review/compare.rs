@@ -9,6 +9,7 @@ use similar::TextDiff;
 
 use super::listing::{UNITS, USERS, access, sections};
 use super::mask::printable;
+use super::stack::{self, StackChange};
 use super::{Masking, Snapshot, Subject};
 use crate::impact::{self, Effect};
 use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UnitState};
@@ -61,6 +62,8 @@ pub struct Comparison {
     pub orphans: Vec<String>,
     /// Files in a golden tree that differ, though no node or parameter does.
     pub stale: Vec<String>,
+    /// What updating an existing Heat stack would do, the most consequential change first.
+    pub stack: Vec<StackChange>,
 }
 
 impl Comparison {
@@ -127,10 +130,13 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
     }
     // What is set for one node matters less than what is set for all.
     comparison.parameters.sort_by_key(|parameter| parameter.name.starts_with("nodes."));
+    if let [Some(old), Some(new)] = [old, new].map(|side| side.machines.values().find(|subject| subject.is_stack)) {
+        comparison.stack = stack::changes(&old.config, &new.config, &comparison.parameters);
+    }
     comparison
 }
 
-/// What makes two changes the same: everything but the lines around them.
+/// Two changes are grouped if all of this is equal. Their context lines may differ.
 type Key = (String, Status, Option<BTreeSet<Effect>>, Vec<String>, String);
 
 struct Grouper {

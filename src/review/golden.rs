@@ -162,7 +162,7 @@ pub fn snapshot(tree: &Tree, name: &str) -> Result<Snapshot> {
     Ok(snapshot)
 }
 
-fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub(super) fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let text = crate::source::decode_text(bytes)?;
     // serde_yaml has no bound on what aliases expand to, and this parser has.
     if text.contains('*') {

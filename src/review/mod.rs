@@ -5,6 +5,7 @@ pub mod golden;
 mod listing;
 mod mask;
 pub mod report;
+mod stack;
 mod writer;
 
 use std::collections::BTreeMap;

@@ -178,9 +178,14 @@ resources:
 {% include "heat/server-properties.yaml" -%}
 {{ passed.master | yaml_lines(indent=10) }}
 
+  removals:
+    type: removals.yaml
+    properties:
+      minions_to_remove: {list_join: [",", {get_param: minions_to_remove}]}
+
   kube_minions:
     type: OS::Heat::ResourceGroup
-    depends_on: router_interface
+    depends_on: [router_interface, removals]
     properties:
       count: {get_param: number_of_minions}
       removal_policies: [{resource_list: {get_param: minions_to_remove}}]

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Any, NoReturn
 
-from magnum.common import exception
+from magnum import objects
+from magnum.common import cert_manager, exception
 from magnum.drivers.heat import driver, k8s_template_def
 from oslo_log import log
 
@@ -30,6 +31,23 @@ LABELS = {
 }
 RENAMED_LABELS = {"fixed_subnet_cidr", "kube_tag", "service_cluster_ip_range"}
 
+CERTIFICATE_REFS = ("ca_cert_ref", "etcd_ca_cert_ref", "front_proxy_ca_cert_ref", "magnum_cert_ref")
+INDEX_OR_SERVER_ID = re.compile("0|[1-9][0-9]*|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def node_name_prefix(cluster: Any) -> str:
+    name = re.sub("[^a-z0-9]+", "-", (cluster.name or "").lower())[:30].strip("-")
+    return f"{name or 'cluster'}-{cluster.uuid[:8]}"
+
+
+def group_member(cluster: Any, node: str) -> str:
+    """Heat ignores any other spelling of a minion, and then deletes the one with the last index."""
+    member = node.removeprefix(f"{node_name_prefix(cluster)}-minion-")
+    if not INDEX_OR_SERVER_ID.fullmatch(member):
+        message = f"{node} is not a minion's name, index or server ID"
+        raise exception.InvalidParameterValue(message=message)
+    return member
+
 
 class TemplateDefinition(k8s_template_def.K8sTemplateDefinition):
     @property
@@ -48,15 +66,17 @@ class TemplateDefinition(k8s_template_def.K8sTemplateDefinition):
     ) -> dict[str, Any]:
         params = super().get_params(context, cluster_template, cluster, **kwargs)
         labels = cluster.labels or {}
-        name = re.sub("[^a-z0-9]+", "-", (cluster.name or "").lower())[:30].strip("-")
         params.update(
-            node_name_prefix=f"{name or 'cluster'}-{cluster.uuid[:8]}",
+            node_name_prefix=node_name_prefix(cluster),
             server_image=params.get("master_image"),
             fixed_network_cidr=params.get("fixed_subnet_cidr"),
             master_lb_enabled=cluster.master_lb_enabled,
             floating_ip_enabled=cluster.floating_ip_enabled,
         )
         params.update({LABELS[label]: value for label, value in labels.items() if label in LABELS})
+        # Labels are text. Heat would take "24" for a change from 24, and refuse every resize.
+        if str(params.get("flannel_network_subnetlen")).isdecimal():
+            params["flannel_network_subnetlen"] = int(params["flannel_network_subnetlen"])
 {%- if brings_network %}
         # The pod network is among this driver's add-ons, whatever the cluster template calls it.
         params.pop("network_driver", None)
@@ -78,3 +98,41 @@ class Driver(driver.KubernetesDriver):
 
     def create_nodegroup(self, context: Any, cluster: Any, nodegroup: Any) -> NoReturn:
         raise exception.NotSupported(operation="An extra node group")
+
+    def resize_cluster(
+        self,
+        context: Any,
+        cluster: Any,
+        resize_manager: Any,
+        node_count: int,
+        nodes_to_remove: list[str] | None,
+        nodegroup: Any,
+    ) -> None:
+        # Magnum's own method would make any group's count the number of minions.
+        if nodegroup.uuid != cluster.default_ng_worker.uuid:
+            raise exception.NotSupported(operation=f"Resizing the node group {nodegroup.name}")
+        members = [group_member(cluster, node) for node in nodes_to_remove or []]
+        super().resize_cluster(context, cluster, resize_manager, node_count, members, nodegroup)
+
+    def upgrade_cluster(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Any other exception makes Magnum mark the cluster as failed."""
+        raise exception.NotSupported(operation="Upgrading a cluster")
+
+    def rotate_ca_certificate(self, context: Any, cluster: Any) -> NoReturn:
+        """Magnum has already put new CAs on `cluster`, and saves it even after a refusal."""
+        stored = objects.Cluster.get_by_uuid(context, cluster.uuid)
+        unused = [getattr(cluster, field) for field in CERTIFICATE_REFS]
+        for field in CERTIFICATE_REFS:
+            setattr(cluster, field, getattr(stored, field))
+        store = cert_manager.get_backend().CertManager
+        for ref in set(unused) - {getattr(stored, field) for field in CERTIFICATE_REFS}:
+            store.delete_cert(ref, resource_ref=cluster.uuid, context=context)
+        raise exception.NotSupported(operation="Rotating the CA")
+
+    def delete_cluster(self, context: Any, cluster: Any) -> None:
+        # A refused node group has no stack. Magnum would take Heat's "not found" for it
+        # to mean that the whole cluster is gone, and leave the servers running.
+        for nodegroup in cluster.nodegroups:
+            if not nodegroup.is_default and not nodegroup.stack_id:
+                nodegroup.destroy()
+        super().delete_cluster(context, cluster)

@@ -73,3 +73,40 @@ fn secrets_that_cannot_be_parameters_are_refused() {
     folder.run("check cluster.yaml --format magnum --set kubernetes_port=443").refuses("port 6443");
     folder.run("render cluster.yaml --node master").refuses("no --node");
 }
+
+#[test]
+fn every_form_of_report_says_what_an_update_does_to_a_stack() {
+    let folder = Folder::with_cluster(CLASSIC);
+    folder.run("golden update cluster.yaml --dir old").succeeds();
+    assert!(folder.run("golden check cluster.yaml --dir old --report json").json()["existing_stack"].is_null());
+
+    let changes = "--set cluster_name=other --set files./etc/motd.content=new";
+    folder.run(&format!("golden update cluster.yaml --dir new {changes}")).succeeds();
+    for command in [format!("golden check cluster.yaml --dir old {changes}"), "diff old new".to_owned()] {
+        for form in ["text", "markdown"] {
+            let report = folder.run(&format!("{command} --report {form}")).exits(1);
+            report.prints("Heat refuses this update").prints("name: refused").prints(": new servers only");
+        }
+        let stack = &folder.run(&format!("{command} --report json")).json()["existing_stack"];
+        assert_eq!(stack["verdict"], "refused");
+        assert_eq!(stack["changes"][0]["heat_parameter"], "node_name_prefix");
+        assert_eq!(stack["changes"][1]["verdict"], "new-servers-only");
+    }
+}
+
+#[test]
+fn a_report_does_not_call_the_templates_of_0_1_0_safe() {
+    let folder = Folder::with_examples();
+    folder.run("golden update params/heat.yaml --dir today --set server_image=other").succeeds();
+    let released = crate::common::checkout("tests/frozen/0.1.0/golden/heat");
+    folder.run(&format!("diff today {}", released.display())).prints("server_image: unsafe");
+}
+
+#[test]
+fn a_new_driver_does_nothing_to_existing_clusters() {
+    let folder = Folder::with_examples();
+    folder.run("golden update params/magnum-driver.yaml --dir golden").succeeds();
+    folder
+        .run("golden check params/magnum-driver.yaml --dir golden --set flannel_backend=udp")
+        .prints("(the driver): nothing");
+}

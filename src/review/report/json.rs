@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use crate::heat::update::Verdict;
 use crate::impact::Effect;
 use crate::review::{Comparison, Writers};
 
@@ -13,6 +14,10 @@ fn effects(effects: &BTreeSet<Effect>) -> Value {
         Effect::Reprovision => json!({"action": "reprovision"}),
     };
     effects.iter().map(effect).collect()
+}
+
+fn verdict(verdict: Verdict) -> String {
+    verdict.name().replace(' ', "-")
 }
 
 /// Two files of user data name no node.
@@ -41,10 +46,23 @@ pub fn json(comparison: &Comparison) -> Value {
             "diff": change.diff,
         })
     });
+    let on_stack = comparison.stack.iter().map(|change| {
+        json!({
+            "name": change.name,
+            "heat_parameter": change.heat_parameter,
+            "verdict": verdict(change.verdict),
+            "reason": change.reason,
+        })
+    });
+    let existing_stack = comparison
+        .stack
+        .first()
+        .map(|worst| json!({"verdict": verdict(worst.verdict), "changes": on_stack.collect::<Value>()}));
     json!({
         "identical": comparison.is_empty(),
         "parameters": parameters.collect::<Value>(),
         "running_nodes": running.collect::<Value>(),
+        "existing_stack": existing_stack,
         "added_nodes": comparison.added_nodes,
         "removed_nodes": comparison.removed_nodes,
         "orphans": comparison.orphans,

@@ -12,6 +12,7 @@ pub use text::text;
 
 use super::Comparison;
 use super::compare::{Change, Status};
+use crate::heat::update::Verdict;
 use crate::impact::Effect;
 use crate::text::{counted, joined};
 
@@ -74,11 +75,18 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         "" => cost(&effects),
         nodes => format!("{nodes}: {}", cost(&effects)),
     });
+    let on_stack =
+        comparison.stack.iter().map(|change| format!("{}: {}: {}", change.name, change.verdict.name(), change.reason));
+    let stack_heading = match comparison.stack.first() {
+        Some(worst) if worst.verdict == Verdict::Refused => "On an existing stack, Heat refuses this update",
+        _ => "On an existing stack",
+    };
     let named = |names: &[String]| Some(some_of(names)).filter(|names| !names.is_empty()).into_iter().collect();
     let writers = comparison.writers.as_ref().and_then(|writers| writers.remark(comparison.is_empty()));
     let lists = [
         ("Written by another kubekiln", Vec::from_iter(writers)),
         ("Parameters", parameters.collect()),
+        (stack_heading, on_stack.collect()),
         ("On running nodes", takes.collect()),
         ("Nodes added", named(&comparison.added_nodes)),
         ("Nodes removed", named(&comparison.removed_nodes)),

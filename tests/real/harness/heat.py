@@ -1,4 +1,4 @@
-"""Creates stacks in the real Heat engine, with no cloud behind it.
+"""Creates, updates and deletes stacks in the real Heat engine, with no cloud behind it.
 
 Real: the client's gathering of files, nested stacks, every function, and every parameter's and
 property's schema. Fake: Keystone, and what Nova, Neutron, Octavia and Cinder would answer.
@@ -19,8 +19,22 @@ from harness.diagnostics import Diagnosable
 from harness.process import tail
 
 
+@dataclass(frozen=True)
+class Call:
+    """What Heat asked of the cloud: create, update or delete, or Nova's rebuild or resize."""
+
+    action: str
+    path: str
+    type: str
+    changed: list[str]  # The properties that an update changes.
+
+
 class HeatRefused(Exception):
-    """Heat would not create the stack, or the stack failed. The message is Heat's reason."""
+    """Heat would not take the request, or the stack failed. The message is Heat's reason."""
+
+    def __init__(self, reason: str, calls: list[Call]) -> None:
+        super().__init__(reason)
+        self.calls = calls
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,7 @@ class Stack:
     resources: dict[str, Resource]
     outputs: dict[str, Any]
     parameters: dict[str, str]
+    calls: list[Call]  # Those of the latest request.
 
     def of_type(self, resource_type: str) -> list[Resource]:
         return [found for found in self.resources.values() if found.type == resource_type]
@@ -80,8 +95,21 @@ def python_env(*extra_paths: Path) -> dict[str, str]:
     }
 
 
+def _files(
+    template: Path, environments: Sequence[Path], parameters: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    return {
+        "template": str(template.resolve()),
+        "environments": [str(path.resolve()) for path in environments],
+        "parameters": dict(parameters or {}),
+    }
+
+
 class Heat(Diagnosable):
-    """One engine, which is slow to start. Share it through the `heat` fixture."""
+    """One engine, which is slow to start. Share it through the `heat` fixture.
+
+    Updates and deletes go to the stack that was created last.
+    """
 
     def __init__(self) -> None:
         command = [str(tools.heat_python()), "-P", "-m", "harness.heat_worker"]
@@ -103,35 +131,60 @@ class Heat(Diagnosable):
         *,
         name: str = "demo",
         cloud: Cloud | None = None,
+        legacy: bool = False,
     ) -> Stack:
-        """As in real Heat, an environment file's `parameters:` win over `parameters`."""
-        files = {
-            "template": str(template.resolve()),
-            "environments": [str(path.resolve()) for path in environments],
-            "parameters": dict(parameters or {}),
-        }
-        return self._ask({"files": files, "name": name}, cloud)
+        """As in real Heat, an environment file's `parameters:` win over `parameters`.
+
+        `legacy` picks the engine that Heat had before convergence.
+        """
+        files = _files(template, environments, parameters)
+        settings = asdict(cloud or Cloud())
+        return self._ask("create", files=files, name=name, cloud=settings, legacy=legacy)
 
     def create_from_request(self, body: Mapping[str, Any], *, cloud: Cloud | None = None) -> Stack:
         """`body` is what a client would POST to /stacks, such as Magnum's."""
-        return self._ask({"body": body, "name": body.get("stack_name", "demo")}, cloud)
+        name = body.get("stack_name", "demo")
+        settings = asdict(cloud or Cloud())
+        return self._ask("create", body=body, name=name, cloud=settings, legacy=False)
 
-    def _ask(self, question: dict[str, Any], cloud: Cloud | None) -> Stack:
+    def update(
+        self,
+        template: Path,
+        environments: Sequence[Path] = (),
+        parameters: Mapping[str, Any] | None = None,
+    ) -> Stack:
+        """As `openstack stack update -t TEMPLATE -e ENVIRONMENT` does."""
+        files = _files(template, environments, parameters)
+        return self._ask("update", files=files, existing=False, ids={})
+
+    def set(self, parameters: Mapping[str, Any], *, ids: Mapping[str, str] | None = None) -> Stack:
+        """As `openstack stack update --existing --parameter` does.
+
+        From now on, the images and flavors that `ids` names have those IDs.
+        """
+        return self._ask("update", body={"parameters": parameters}, existing=True, ids=ids or {})
+
+    def delete(self) -> Stack:
+        return self._ask("delete")
+
+    def _ask(self, method: str, **arguments: Any) -> Stack:
         assert self._worker.stdin and self._worker.stdout
-        question["cloud"] = asdict(cloud or Cloud())
+        question = {"method": method, **arguments}
         print(json.dumps(question), file=self._worker.stdin, flush=True)
         line = self._worker.stdout.readline()
         if not line:
             self._worker.wait()
             raise RuntimeError(self.diagnostics())
         answer = json.loads(line)
+        calls = [Call(**one) for one in answer["calls"]]
         if "refused" in answer:
-            raise HeatRefused(answer["refused"])
+            raise HeatRefused(answer["refused"], calls)
         return Stack(
             {path: Server(path, **one) for path, one in sorted(answer["servers"].items())},
             {path: Resource(path, **one) for path, one in sorted(answer["resources"].items())},
             answer["outputs"],
             answer["parameters"],
+            calls,
         )
 
     def diagnostics(self) -> str:

@@ -9,6 +9,7 @@ import ipaddress
 import re
 import uuid
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -43,7 +44,8 @@ class FakeCloud:
     def __init__(self) -> None:
         self.reset({})
         self._type_names: dict[type, str] = {}
-        _accept_any_name()
+        self.ids: dict[str, str] = {}
+        _accept_any_name(self.ids)
         Resource.is_service_available = classmethod(lambda cls, context: (True, None))
         for info in resources.global_env().registry._registry.values():
             kind = getattr(info, "value", None)
@@ -52,6 +54,7 @@ class FakeCloud:
         self._take_over_nova()
         self._type_names[HeatWaitCondition] = "OS::Heat::WaitCondition"
         HeatWaitCondition.check_create_complete = lambda resource, *_: bool(self._record(resource))
+        HeatWaitCondition.handle_delete = lambda resource: self._delete(resource)
         SoftwareDeployment.check_create_complete = lambda *_: True
 
     def reset(self, settings: dict[str, Any]) -> None:
@@ -60,13 +63,21 @@ class FakeCloud:
         self._by_id: dict[str, dict[str, Any]] = {}
         self.servers: dict[str, dict[str, Any]] = {}
         self.resources: dict[str, dict[str, Any]] = {}
+        self.calls: list[dict[str, Any]] = []
+        self._made: Counter[str] = Counter()
 
     def _take_over(self, type_name: str, kind: Any) -> None:
         self._type_names[kind] = type_name
         # A server keeps its own handle_create, which builds the user data.
         if kind is not Server:
             kind.handle_create = lambda resource: self._create(resource)
+            kind.handle_update = lambda resource, _new, _diff, changed: self._update(
+                resource, changed
+            )
+        kind.handle_delete = lambda resource: self._delete(resource)
         kind.check_create_complete = lambda *_: True
+        kind.check_update_complete = kind.check_delete_complete = lambda *_: True
+        kind.prepare_for_replace = lambda *_: None
         kind._show_resource = lambda resource: self._attributes(resource.resource_id)
         kind._resolve_attribute = lambda resource, name: resource._show_resource().get(name)
         # Their own versions ask Neutron about subnets and routers.
@@ -79,7 +90,16 @@ class FakeCloud:
             servers = SimpleNamespace(create=lambda **request: self._boot(server, request))
             return SimpleNamespace(servers=servers)
 
+        real_update = Server.handle_update
+
+        def update(server: Any, new: Any, diff: Any, changed: dict[str, Any]) -> None:
+            # Heat's own method decides what Nova must do, such as `rebuild` or `resize`.
+            for step in real_update(server, new, diff, changed):
+                self._log(step.handler, server)
+            self._update(server, changed)
+
         Server.client = client
+        Server.handle_update = update
         Server._build_nics = Server._validate_image_flavor = lambda *_, **__: None
         NovaClientPlugin.is_version_supported = lambda *_: True
         NovaClientPlugin.get_max_microversion = lambda *_: "2.96"
@@ -92,7 +112,9 @@ class FakeCloud:
 
     def _record(self, resource: Any) -> dict[str, Any]:
         path = path_of(resource)
-        identifier = str(uuid.uuid5(uuid.NAMESPACE_URL, path))
+        identifier = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{path}#{self._made[path]}"))
+        self._made[path] += 1
+        self._log("create", resource)
         properties = jsonutils.to_primitive(dict(resource.properties), max_depth=20)
         self.resources[path] = self._by_id[identifier] = {
             "type": self._type_names[type(resource)],
@@ -101,6 +123,25 @@ class FakeCloud:
             "attributes": {"id": identifier, "name": properties.get("name") or resource.name},
         }
         return self.resources[path]
+
+    def _log(self, action: str, resource: Any, changed: Iterable[str] = ()) -> None:
+        kind = self._type_names[type(resource)]
+        call = {"action": action, "path": path_of(resource), "type": kind}
+        self.calls.append({**call, "changed": sorted(changed)})
+
+    def _update(self, resource: Any, changed: dict[str, Any]) -> None:
+        if changed:
+            self._log("update", resource, changed)
+            properties = self._by_id[resource.resource_id]["properties"]
+            properties.update(jsonutils.to_primitive(changed, max_depth=20))
+
+    def _delete(self, resource: Any) -> None:
+        self._log("delete", resource)
+        path = path_of(resource)
+        # If the resource was replaced, its path belongs to the new one by now.
+        if resource.resource_id in (None, self.resources.get(path, {}).get("id")):
+            self.resources.pop(path, None)
+            self.servers.pop(path, None)
 
     def _address(self, resource: Any, first: str, requested: str | None = None) -> str:
         address = requested or self._settings["pinned"].get(path_of(resource))
@@ -153,8 +194,8 @@ class FakeCloud:
         return self._address(server, "first_port", network.get("fixed_ip"))
 
 
-def _accept_any_name() -> None:
-    """Every flavor, image and network exists, and its id is its name.
+def _accept_any_name(ids: Mapping[str, str]) -> None:
+    """Every flavor, image and network exists. Its id is its name, unless `ids` has another.
 
     Constraints that need no service, such as ip_addr and net_cidr, stay real.
     """
@@ -165,10 +206,13 @@ def _accept_any_name() -> None:
         asks_a_service = type(constraint).__module__.startswith("heat.engine.clients")
         return asks_a_service or bool(real_validate(constraint, *args, **kwargs))
 
+    def find(*args: str, **_options: Any) -> str:
+        return ids.get(args[-1], args[-1])
+
     def init(rule: Any, *args: Any, **kwargs: Any) -> None:
         real_init(rule, *args, **kwargs)
         if rule.rule == rule.RESOLVE:
-            rule.client_plugin = SimpleNamespace(**{rule.finder: lambda *args, **_: args[-1]})
+            rule.client_plugin = SimpleNamespace(**{rule.finder: find})
 
     constraints.BaseCustomConstraint.validate = validate
     translation.TranslationRule.__init__ = init

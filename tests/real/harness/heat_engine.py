@@ -51,6 +51,21 @@ def copy_of(caller: Any) -> Any:
     return context.RequestContext.from_dict(caller.to_dict())
 
 
+def arguments(body: dict[str, Any], existing: bool = False) -> dict[str, Any]:
+    """What heat-api makes of a request for the engine."""
+    size = len(jsonutils.dumps(body))
+    if size > MAX_REQUEST_BYTES:
+        raise ValueError(f"the request has {size} bytes; Heat takes {MAX_REQUEST_BYTES}")
+    request = InstantiationData(over_the_wire(body), patch=existing)
+    return {
+        "template": request.template(),
+        "params": request.environment(),
+        "files": request.files(),
+        "environment_files": request.environment_files(),
+        "args": {"existing": True} if existing else {},
+    }
+
+
 class Engine:
     def __init__(self) -> None:
         cfg.CONF([], project="heat", default_config_files=[], default_config_dirs=[])
@@ -94,15 +109,15 @@ class Engine:
         finally:
             self._queues.pop()
 
-    def create(self, name: str, body: dict[str, Any], cloud: dict[str, Any]) -> dict[str, Any]:
-        size = len(jsonutils.dumps(body))
-        if size > MAX_REQUEST_BYTES:
-            raise ValueError(f"the request has {size} bytes; Heat takes {MAX_REQUEST_BYTES}")
+    def create(
+        self, name: str, body: dict[str, Any], cloud: dict[str, Any], legacy: bool
+    ) -> dict[str, Any]:
         self._cloud.reset(cloud)
+        self._cloud.ids.clear()
         url = f"{cloud['heat_url']}/v1/%(tenant_id)s"
         cfg.CONF.set_override("url", url, group="clients_heat")
-
-        user = context.RequestContext(
+        cfg.CONF.set_override("convergence_engine", not legacy)
+        self._user = context.RequestContext(
             username="user",
             user_id="user-id",
             password="unused",
@@ -114,26 +129,38 @@ class Engine:
             auth_url="https://keystone.invalid:5000/v3",
             auth_token="token",
         )
-        request, client = InstantiationData(over_the_wire(body)), EngineClient()
-        identity = client.create_stack(
-            copy_of(user),
-            name,
-            template=request.template(),
-            params=request.environment(),
-            files=request.files(),
-            environment_files=request.environment_files(),
-            args={},
-        )
-        stack = client.show_stack(copy_of(user), identity)[0]
+        self._stack = EngineClient().create_stack(copy_of(self._user), name, **arguments(body))
+        return self._outcome()
+
+    def update(self, body: dict[str, Any], existing: bool, ids: dict[str, str]) -> dict[str, Any]:
+        """Updates the stack that was created last."""
+        self._cloud.calls.clear()
+        self._cloud.ids.update(ids)
+        EngineClient().update_stack(copy_of(self._user), self._stack, **arguments(body, existing))
+        return self._outcome()
+
+    def delete(self) -> dict[str, Any]:
+        self._cloud.calls.clear()
+        EngineClient().delete_stack(copy_of(self._user), self._stack)
+        return self._outcome()
+
+    def _outcome(self) -> dict[str, Any]:
+        user = copy_of(self._user)
+        user.show_deleted = True
+        stack = EngineClient().show_stack(user, self._stack)[0]
+        outputs = stack.get("outputs", [])
+        calls = {"calls": self._cloud.calls}
         if stack["stack_status"] != "COMPLETE":
-            return {"refused": stack["stack_status_reason"]}
+            return {"refused": stack["stack_status_reason"], **calls}
         # A broken output does not fail a stack.
-        for output in stack["outputs"]:
+        for output in outputs:
             if output.get("output_error"):
-                return {"refused": f"output {output['output_key']}: {output['output_error']}"}
+                reason = f"output {output['output_key']}: {output['output_error']}"
+                return {"refused": reason, **calls}
         return {
             "servers": self._cloud.servers,
             "resources": self._cloud.resources,
-            "outputs": {one["output_key"]: one["output_value"] for one in stack["outputs"]},
+            "outputs": {one["output_key"]: one["output_value"] for one in outputs},
             "parameters": stack["parameters"],
+            **calls,
         }

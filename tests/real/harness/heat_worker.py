@@ -47,10 +47,11 @@ def main() -> None:
     for line in sys.stdin:
         question = json.loads(line)
         try:
-            body = question.get("body") or gather(**question["files"])
-            answer = engine.create(question["name"], body, question["cloud"])
+            if "files" in question:
+                question["body"] = gather(**question.pop("files"))
+            answer = getattr(engine, question.pop("method"))(**question)
         except Exception as error:
-            answer = {"refused": f"{type(error).__name__}: {error}"}
+            answer = {"refused": f"{type(error).__name__}: {error}", "calls": []}
         print(jsonutils.dumps(answer), file=answers, flush=True)
 
 

@@ -27,7 +27,10 @@ def install_driver(package: Path, folder: Path) -> Path:
     # pip builds inside the source tree.
     source = shutil.copytree(package, folder / "source")
     install = ["install", "--no-index", "--no-build-isolation", "--no-cache-dir"]
-    run([tools.heat_python(), "-m", "pip", *install, "--prefix", folder / "prefix", source])
+    run(
+        [tools.heat_python(), "-m", "pip", *install, "--prefix", folder / "prefix", source],
+        timeout=600,
+    )
     return next(folder.glob("prefix/lib/*/site-packages"))
 
 

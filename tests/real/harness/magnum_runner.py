@@ -84,8 +84,10 @@ def fake_clients(question: dict[str, Any]) -> Any:
     return clients
 
 
-def make_cluster(user: Any, question: dict[str, Any]) -> Any:
-    labels, attributes = question["labels"], {**TEMPLATE, **question["template"]}
+def new_cluster(user: Any, question: dict[str, Any]) -> Any:
+    """What Magnum's API hands to the conductor. Its template is stored, and it is not."""
+    labels = question["labels"]
+    attributes = {**TEMPLATE, **question["template"]}
     template = objects.ClusterTemplate(user, labels=labels, **OWNER, **attributes)
     template.create()
     # Magnum's API copies these from the template to the cluster.
@@ -94,7 +96,13 @@ def make_cluster(user: Any, question: dict[str, Any]) -> Any:
         for name in ("fixed_network", "fixed_subnet", "docker_volume_size")
     }
     fields = {**OWNER, **CLUSTER, **inherited, **question["cluster"]}
-    cluster = objects.Cluster(user, cluster_template_id=template.uuid, labels=labels, **fields)
+    return objects.Cluster(user, cluster_template_id=template.uuid, labels=labels, **fields)
+
+
+def make_cluster(user: Any, question: dict[str, Any]) -> Any:
+    labels = question["labels"]
+    attributes = {**TEMPLATE, **question["template"]}
+    cluster = new_cluster(user, question)
     cluster.create()
     for role, count in question["counts"].items():
         flavor = attributes.get("master_flavor_id" if role == "master" else "flavor_id")

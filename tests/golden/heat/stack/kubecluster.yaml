@@ -21,6 +21,7 @@ parameters:
     type: string
     description: "The range that the nodes are in. It is kept from the proxy, and a Heat stack makes its network with it (10.0.0.0/24 if unset)."
     default: "10.0.0.0/24"
+    immutable: true
     constraints:
       - allowed_pattern: "(?:(?!(?:10)[./](?:100)[./]|10\\.100\\.0\\.0/15\\Z|10\\.100\\.0\\.0/14\\Z|10\\.96\\.0\\.0/13\\Z|10\\.96\\.0\\.0/12\\Z|10\\.96\\.0\\.0/11\\Z|10\\.64\\.0\\.0/10\\Z|10\\.0\\.0\\.0/9\\Z|10\\.0\\.0\\.0/8\\Z)(?!(?:10)[./](?:254)[./]|10\\.254\\.0\\.0/15\\Z|10\\.252\\.0\\.0/14\\Z|10\\.248\\.0\\.0/13\\Z|10\\.240\\.0\\.0/12\\Z|10\\.224\\.0\\.0/11\\Z|10\\.192\\.0\\.0/10\\Z|10\\.128\\.0\\.0/9\\Z|10\\.0\\.0\\.0/8\\Z)(?:[0-9]+\\.){3}[0-9]+/[0-9]+)\\Z"
         description: "must be an IPv4 range that overlaps neither the pod range nor the service range"
@@ -70,7 +71,7 @@ parameters:
         description: "must be a release of v1.34, which the rendered flags fit; for another, render the stack again"
   number_of_masters:
     type: number
-    description: "How many masters. It cannot change once the stack exists."
+    description: "How many masters. It cannot change once the stack exists. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: 3
     immutable: true
     constraints:
@@ -93,6 +94,7 @@ parameters:
     type: string
     description: "The Glance image of every node."
     default: flatcar-stable
+    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -100,6 +102,7 @@ parameters:
     type: string
     description: "The masters' flavor."
     default: "m1.medium"
+    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -107,6 +110,7 @@ parameters:
     type: string
     description: "The minions' flavor."
     default: "m1.large"
+    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -114,6 +118,7 @@ parameters:
     type: string
     description: "A Nova key pair for the user `core`."
     default: ops
+    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)?\\Z"
         description: "must be one line of text, or empty"
@@ -121,6 +126,7 @@ parameters:
     type: string
     description: "Where the servers run."
     default: ""
+    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)?\\Z"
         description: "must be one line of text, or empty"
@@ -128,6 +134,7 @@ parameters:
     type: string
     description: "The network that floating IPs come from, and that a new network is routed to."
     default: public
+    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -153,11 +160,12 @@ parameters:
     default: []
   floating_ip_enabled:
     type: boolean
-    description: "Give the API and each node a floating IP."
+    description: "Give the API and each node a floating IP. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: true
+    immutable: true
   master_lb_enabled:
     type: boolean
-    description: "Put a load balancer before a single master too. Several always get one."
+    description: "Put a load balancer before a single master too. Several always get one. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: false
     immutable: true
   api_allowed_cidr:
@@ -165,22 +173,22 @@ parameters:
     description: "Who may reach the API, besides the nodes. The load balancer's own addresses are always let in."
     default: "0.0.0.0/0"
     constraints:
-      - allowed_pattern: "(?:[0-9a-f:.]+/[0-9]+)\\Z"
-        description: "must be an address range"
+      - allowed_pattern: "(?:(?:[0-9]+\\.){3}[0-9]+/[0-9]+)\\Z"
+        description: "must be an IPv4 range"
   ssh_allowed_cidr:
     type: string
     description: "Who may reach SSH."
     default: "192.0.2.0/24"
     constraints:
-      - allowed_pattern: "(?:[0-9a-f:.]+/[0-9]+)\\Z"
-        description: "must be an address range"
+      - allowed_pattern: "(?:(?:[0-9]+\\.){3}[0-9]+/[0-9]+)\\Z"
+        description: "must be an IPv4 range"
   node_port_allowed_cidr:
     type: string
     description: "Who may reach the node ports of Services, on minions. Unset, nobody outside the cluster may."
     default: ""
     constraints:
-      - allowed_pattern: "(?:[0-9a-f:.]+/[0-9]+)?\\Z"
-        description: "must be an address range, or empty"
+      - allowed_pattern: "(?:(?:[0-9]+\\.){3}[0-9]+/[0-9]+)?\\Z"
+        description: "must be an IPv4 range, or empty"
   wait_condition_timeout:
     type: number
     description: "Seconds that a node has to become healthy."
@@ -201,6 +209,7 @@ parameters:
     type: boolean
     description: "Serve the API and etcd in plain HTTP, with no authentication."
     default: false
+    immutable: true
     constraints:
       - allowed_values: [false]
         description: "must be false, which the nodes' files were rendered for; to change it, render the stack again"
@@ -208,6 +217,7 @@ parameters:
     type: number
     description: "The API's port."
     default: 6443
+    immutable: true
     constraints:
       - allowed_values: [6443]
         description: "must be 6443, which the nodes' files were rendered for; to change it, render the stack again"
@@ -243,6 +253,7 @@ parameters:
     type: string
     description: "The addresses of Services. Two ranges, one of each family, make the cluster dual stack; the first is primary."
     default: "10.254.0.0/16"
+    immutable: true
     constraints:
       - allowed_values: ["10.254.0.0/16"]
         description: "must be \"10.254.0.0/16\", which the nodes' files were rendered for; to change it, render the stack again"
@@ -250,6 +261,7 @@ parameters:
     type: string
     description: "The addresses of pods, in the same families and order as `service_cidr`."
     default: "10.100.0.0/16"
+    immutable: true
     constraints:
       - allowed_values: ["10.100.0.0/16"]
         description: "must be \"10.100.0.0/16\", which the nodes' files were rendered for; to change it, render the stack again"
@@ -257,6 +269,7 @@ parameters:
     type: number
     description: "The prefix length of each node's share of the IPv4 pod range. In IPv6 it is 64."
     default: 24
+    immutable: true
     constraints:
       - allowed_values: [24]
         description: "must be 24, which the nodes' files were rendered for; to change it, render the stack again"
@@ -264,6 +277,7 @@ parameters:
     type: string
     description: "The pod network. With `none`, bring a CNI plugin through `addons`."
     default: flannel
+    immutable: true
     constraints:
       - allowed_values: [flannel]
         description: "must be \"flannel\", which the nodes' files were rendered for; to change it, render the stack again"
@@ -271,6 +285,7 @@ parameters:
     type: string
     description: "How flannel carries packets between nodes."
     default: vxlan
+    immutable: true
     constraints:
       - allowed_values: [vxlan]
         description: "must be \"vxlan\", which the nodes' files were rendered for; to change it, render the stack again"
@@ -278,6 +293,7 @@ parameters:
     type: string
     description: "The DNS domain of Services."
     default: "cluster.local"
+    immutable: true
     constraints:
       - allowed_values: ["cluster.local"]
         description: "must be \"cluster.local\", which the nodes' files were rendered for; to change it, render the stack again"
@@ -296,6 +312,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/ca-key.pem, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -303,6 +320,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/ca.pem, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -310,6 +328,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/encryption.key, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -317,6 +336,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/etcd-ca-key.pem, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -324,6 +344,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/etcd-ca.pem, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -331,6 +352,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/front-proxy-ca-key.pem, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -338,6 +360,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/front-proxy-ca.pem, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -345,6 +368,7 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/service-account.key, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
@@ -366,9 +390,34 @@ parameters:
     type: string
     description: "The content of /etc/kubekiln/pki/ca.pem, in base64."
     hidden: true
+    immutable: true
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
+  os:
+    type: string
+    description: "Not for setting. It makes Heat refuse the templates of another kind of cluster."
+    default: flatcar
+    immutable: true
+    constraints:
+      - allowed_values: [flatcar]
+        description: "must keep the rendered value"
+  certificates:
+    type: string
+    description: "Not for setting. It makes Heat refuse the templates of another kind of cluster."
+    default: local
+    immutable: true
+    constraints:
+      - allowed_values: [local]
+        description: "must keep the rendered value"
+  dns_service_ip:
+    type: string
+    description: "Not for setting. It makes Heat refuse the templates of another kind of cluster."
+    default: "10.254.0.10"
+    immutable: true
+    constraints:
+      - allowed_values: ["10.254.0.10"]
+        description: "must keep the rendered value"
 
 conditions:
   has_new_network: {equals: [{get_param: fixed_network}, ""]}
@@ -548,9 +597,14 @@ resources:
           master_service_account_key: {get_param: master_service_account_key}
           master_bootstrap_token_yaml_1d5f9a: {get_param: master_bootstrap_token_yaml_1d5f9a}
 
+  removals:
+    type: removals.yaml
+    properties:
+      minions_to_remove: {list_join: [",", {get_param: minions_to_remove}]}
+
   kube_minions:
     type: OS::Heat::ResourceGroup
-    depends_on: router_interface
+    depends_on: [router_interface, removals]
     properties:
       count: {get_param: number_of_minions}
       removal_policies: [{resource_list: {get_param: minions_to_remove}}]

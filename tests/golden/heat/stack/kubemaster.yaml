@@ -8,7 +8,8 @@ parameters:
   image: {type: string}
   key_name: {type: string}
   availability_zone: {type: string}
-  wait_condition_timeout: {type: number}
+  # Another timeout would replace the wait condition, which wipes the signal that the node has sent.
+  wait_condition_timeout: {type: number, immutable: true}
   index: {type: number}
   ports: {type: comma_delimited_list}
   ips: {type: comma_delimited_list}
@@ -103,7 +104,8 @@ resources:
       availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
       networks:
         - port: {get_param: [ports, {get_param: index}]}
-      # An update must not replace every server at once. New values reach new servers.
+      # New user data reaches new servers only. No such policy exists for the image, flavor, key pair and zone, so
+      # kubecluster.yaml makes those immutable.
       user_data_update_policy: IGNORE
       user_data_format: RAW
       user_data:

@@ -1,0 +1,83 @@
+//! What a stack update does when a parameter changes. The templates and the review both follow this table.
+
+/// Heat finds an immutable number that `--parameter` once gave as text different from itself, and refuses every later
+/// update. A nested template gets its values parsed, so this one is immutable there instead. That is not safe for a
+/// parameter that a condition reads: after the failed update, Heat's legacy engine forgets the conditional resource.
+pub const IMMUTABLE_WHEN_NESTED: &str = "wait_condition_timeout";
+
+/// Settings that are stack parameters only so that Heat compares them in an update.
+pub const COMPARED_SETTINGS: [&str; 3] = ["os", "certificates", "dns_service_ip"];
+
+/// In rising order of consequence.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Nothing,
+    NewServersOnly,
+    InPlace,
+    MinionsAdded,
+    MinionsRemoved,
+    /// Only the templates of kubekiln 0.1.0 allow this.
+    Unsafe,
+    Refused,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nothing => "nothing",
+            Self::NewServersOnly => "new servers only",
+            Self::InPlace => "changed in place",
+            Self::MinionsAdded => "minions added",
+            Self::MinionsRemoved => "minions removed",
+            Self::Unsafe => "unsafe",
+            Self::Refused => "refused",
+        }
+    }
+}
+
+/// Why an existing stack cannot take another value for this parameter, if it cannot.
+pub fn refusal(parameter: &str) -> Option<&'static str> {
+    Some(match parameter {
+        // OS::Nova::Server can ignore new user data, but it has no such policy for these properties.
+        "server_image" => "every server would be rebuilt, and etcd lost; upload the new image under the old name",
+        "master_flavor" => "every master would be resized at once",
+        "minion_flavor" => "every minion would be resized at once",
+        "ssh_key_name" | "availability_zone" => "every server would be replaced, and etcd lost",
+        "os" => "new servers would get the stack's image with another system's user data",
+        "number_of_masters" => "every master holds the list of etcd's members",
+        "master_lb_enabled" | "floating_ip_enabled" => "the API would get an address that its certificate lacks",
+        "external_network" => "every floating IP would be replaced, the API's too",
+        "fixed_network" | "fixed_subnet" | "fixed_network_cidr" => "every server's port would be replaced",
+        "wait_condition_timeout" => "Heat would forget the signals of the running nodes, which send no more",
+        "node_name_prefix" => "running nodes and etcd's members cannot be renamed",
+        "kubernetes_port" | "tls_disabled" => "new servers would not reach the running API",
+        "portal_network_cidr" | "dns_cluster_domain" | "dns_service_ip" => {
+            "pods on new servers would not find the cluster's Services"
+        }
+        "flannel_network_cidr" | "flannel_network_subnetlen" | "flannel_backend" | "network_driver" => {
+            "new servers would not join the running pod network"
+        }
+        "certificates" | "cluster_uuid" => "new servers would get certificates that the cluster does not trust",
+        _ => return None,
+    })
+}
+
+/// Whether this secret file is a CA or a key that every master must have alike. A renewed token or leaf may differ.
+pub fn is_shared_by_masters(path: &str) -> bool {
+    let endings = ["ca.pem", "ca-key.pem", "service-account.key", "encryption.key"];
+    path.strip_prefix("/etc/kubekiln/pki/").is_some_and(|name| endings.iter().any(|ending| name.ends_with(ending)))
+}
+
+/// What another value does, for a parameter that is not refused and does not count minions.
+pub fn effect(parameter: &str) -> (Verdict, &'static str) {
+    match parameter {
+        "api_allowed_cidr" => (Verdict::InPlace, "the masters' security group and any load balancer get the new range"),
+        "ssh_allowed_cidr" | "node_port_allowed_cidr" => (Verdict::InPlace, "a security group gets new rules"),
+        "dns_nameserver" => (Verdict::InPlace, "the subnet is updated, and servers see it at their next DHCP lease"),
+        "discovery_url" => (Verdict::Nothing, "no server or network uses it"),
+        "kube_version" => {
+            (Verdict::NewServersOnly, "the masters keep their version, and a minion's minor must not be above theirs")
+        }
+        _ => (Verdict::NewServersOnly, "running servers keep their user data"),
+    }
+}
