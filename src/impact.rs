@@ -1,29 +1,9 @@
 //! What a changed file takes on a running node. Reports say it, and the update script does it.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
+pub use crate::components::model::Effect;
 use crate::node::{File, NodeConfig, POD_DIRECTORY, UNIT_DIRECTORY, UnitState, unit_at};
-
-/// In order of cost.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Effect {
-    Unit(String),
-    Pod(String),
-    Reboot,
-    Reprovision,
-}
-
-impl fmt::Display for Effect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unit(name) => write!(f, "restart {name}"),
-            Self::Pod(name) => write!(f, "restart the static pod {name}"),
-            Self::Reboot => f.write_str("reboot"),
-            Self::Reprovision => f.write_str("reprovision"),
-        }
-    }
-}
 
 /// Paths, by how they begin, whose readers no unit names: `reboot`, `reprovision`, `nothing`, or a unit to restart.
 pub const KNOWN: [(&str, &str); 24] = [

@@ -3,6 +3,7 @@
 //! The command line is the interface. This library offers just that, to programs that would rather link than spawn.
 
 mod cli;
+mod components;
 mod diagnostic;
 mod document;
 mod format;
@@ -12,6 +13,7 @@ mod heat;
 mod impact;
 #[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod kubernetes;
+mod layout;
 mod limits;
 mod lint;
 mod netboot;

@@ -6,10 +6,8 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+pub use crate::layout::{POD_DIRECTORY, UNIT_DIRECTORY};
 use crate::source::Span;
-
-pub const UNIT_DIRECTORY: &str = "/etc/systemd/system/";
-pub const POD_DIRECTORY: &str = "/etc/kubernetes/manifests/";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeConfig {
@@ -88,9 +86,26 @@ pub struct Provenance {
     /// The parameter, override or entry of user data that gave the file.
     pub place: Option<Span>,
     pub template: Option<&'static str>,
-    /// The job that the file is part of.
-    pub fragment: &'static str,
+    pub maker: Maker,
     pub secret: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Maker {
+    /// The file was read from user data or from a golden tree.
+    #[default]
+    Unknown,
+    Component,
+    /// The secrets bundle.
+    Bundle,
+    /// `files` or `units`.
+    User,
+    /// `addons.manifests`.
+    UserAddon,
+    /// The file lists the add-ons in their order.
+    AddonPlan,
+    /// The file lists what kubekiln owns on the node.
+    Ledger,
 }
 
 impl File {
@@ -104,7 +119,7 @@ impl File {
 
     /// As opposed to read from somebody's user data.
     pub fn is_rendered(&self) -> bool {
-        !self.provenance.fragment.is_empty()
+        self.provenance.maker != Maker::Unknown
     }
 
     pub fn is_world_readable(&self) -> bool {

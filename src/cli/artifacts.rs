@@ -3,7 +3,8 @@ use anyhow::Result;
 use super::console::Console;
 use super::inputs::Inputs;
 use super::{Report, Verdict};
-use crate::resolve::{Late, Resolver, artifacts};
+use crate::components::derived::artifacts;
+use crate::resolve::{Late, Resolver};
 
 /// List every image and download that the nodes will fetch, each with its upstream
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail};
 
 use super::console::Console;
 use super::{Report, Verdict};
+use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::output::{Existing, write_file};
-use crate::render::catalogue::CATALOGUE;
 use crate::render::{built_in, built_in_names};
 use crate::text::joined;
 
@@ -30,7 +30,7 @@ pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
     let names = built_in_names();
     let Command::Export { name, dir } = command else {
         let paths = |name: &str| {
-            joined(CATALOGUE.iter().filter(|entry| entry.template == name).map(|entry| entry.path), " or ")
+            joined(catalogue::all().filter(|(_, file)| file.template == name).map(|(_, file)| &file.path), " or ")
         };
         let row = |name: &&str| {
             [

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 
 use super::late::{ALL_SET, CONDITIONS, LateValues, Variant, placeholder, str_replace};
 use super::payload::Payload;
+use crate::components::Name;
+use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{self, Carriage, cloud_config::START_UNIT};
 use crate::limits::NOVA_USER_DATA_BYTES;
@@ -310,10 +312,10 @@ impl<'a> RoleUserData<'a> {
     /// The fragments, and for each job the Heat expression that picks among its variants.
     pub fn fragments(&self) -> (Vec<Fragment>, Vec<Value>) {
         let mut jobs: IndexMap<&str, Vec<Vec<Rc<File>>>> =
-            crate::render::catalogue::CATALOGUE.iter().map(|entry| (entry.fragment, Vec::new())).collect();
+            Name::ALL.iter().map(|name| (name.fragment(), Vec::new())).collect();
         for (variant, config) in self.variants.iter().enumerate() {
             for file in config.files.iter().filter(|file| self.is_loose(file)) {
-                let variants = jobs.entry(file.provenance.fragment).or_default();
+                let variants = jobs.entry(catalogue::fragment_of(file)).or_default();
                 variants.resize(ALL_SET + 1, Vec::new());
                 variants[variant].push(Rc::clone(file));
             }

@@ -8,8 +8,9 @@ use super::late::{CONDITIONS, LateValues, placeholder};
 use super::parameters::Parameter;
 use super::payload::Payload;
 use super::user_data::RoleUserData;
+use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
-use crate::params::{FlannelBackend, NetworkDriver, Params};
+use crate::params::Params;
 use crate::render::Templates;
 
 /// The late values that a node's own template works out.
@@ -89,19 +90,12 @@ pub fn templates(
     let templates = Templates::of_folder("heat")?;
     let cluster = &params.cluster;
     let payload = Payload::of(params.cluster.os);
-    let is_flannel = cluster.network_driver == NetworkDriver::Flannel;
-    let tunnel_port = match cluster.flannel_backend {
-        FlannelBackend::Vxlan if is_flannel => 8472,
-        FlannelBackend::Udp if is_flannel => 8285,
-        _ => 0,
-    };
     let mut context = Context::new();
     context.insert("os", &cluster.os);
     context.insert("api_port", &cluster.kubernetes_port);
     context.insert("scheme", if cluster.tls_disabled { "http" } else { "https" });
-    context.insert("tunnel_port", &tunnel_port);
+    context.insert("firewall", &Firewall::of(params));
     context.insert("pod_cidr", &cluster.pod_cidr.first());
-    context.insert("minions_use_etcd", &(params.is_classic() && is_flannel));
     context.insert("head", payload.head());
     context.insert("foot", &payload.foot());
     context.insert("separator", payload.separator());

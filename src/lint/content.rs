@@ -87,7 +87,7 @@ pub fn placeholders(findings: &mut Findings, text: &str) {
     if let Some((line, _)) = left.first() {
         let message = format!("nothing has filled in {}", crate::text::joined(left.iter().map(|(_, name)| name), ", "));
         // Users' own files are theirs to fill in as they like.
-        let finding = if file.provenance.fragment == "custom" {
+        let finding = if file.provenance.maker == crate::node::Maker::User {
             Diagnostic::warning(message)
         } else {
             Diagnostic::error(message)

@@ -12,13 +12,13 @@ use tera::Context;
 
 pub use inventory::prepare;
 
+use crate::components::derived::Artifact;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::format::Writer;
 use crate::node::{File, NodeConfig, System, UNIT_DIRECTORY, UnitState, User};
 use crate::params::{Format, Machine, Params, Role};
 use crate::pipeline::{Job, Rendered};
 use crate::render::Templates;
-use crate::resolve::Artifact;
 use release::{Boot, Release};
 
 const INSTALL_UNIT: &str = "kubekiln-install.service";

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
+use crate::components::derived::Artifact;
 use crate::diagnostic::Diagnostic;
 use crate::params::{Format, Os, Params};
-use crate::resolve::Artifact;
 
 /// The first Fedora CoreOS whose kernel has a dot before the architecture in its name, not a hyphen.
 const DOTTED_KERNEL: u32 = 42;

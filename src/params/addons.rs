@@ -10,7 +10,7 @@ use super::convert::{Converter, Secrets, path_in};
 use crate::diagnostic::Diagnostic;
 use crate::document::{Node, parse_yaml};
 use crate::kubernetes::apis;
-use crate::node::{File, Provenance};
+use crate::node::{File, Maker, Provenance};
 use crate::source::{Source, decode_text};
 use crate::text::secrets::PLACEHOLDER;
 
@@ -108,7 +108,7 @@ impl Converter<'_> {
             _ if is_usable => bytes.to_vec(),
             _ => source.text.clone().into_bytes(),
         };
-        let provenance = Provenance { place: entry.span().cloned(), template: None, fragment: "user-addons", secret };
+        let provenance = Provenance { place: entry.span().cloned(), template: None, maker: Maker::UserAddon, secret };
         let file = File {
             provenance,
             ..File::new(format!("{DIRECTORY}/{name}"), content, if secret { 0o600 } else { 0o644 })

@@ -7,12 +7,9 @@ use super::machine::Settings;
 use super::values::Secret;
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;
-use crate::node::{File, Provenance, UNIT_DIRECTORY, parse_owner};
+use crate::node::{File, Maker, Provenance, UNIT_DIRECTORY, parse_owner};
 use crate::source::decode_text;
 use crate::text::secrets::PLACEHOLDER;
-
-/// The fragment that users' own files are in.
-const FRAGMENT: &str = "custom";
 
 /// Whether a file, unit or drop-in is a secret by its own settings.
 fn is_secret(spec: &Node) -> bool {
@@ -89,7 +86,7 @@ impl Converter<'_> {
                 }),
         };
         let content = content.map_err(|error| self.diagnostics.push(error)).ok()?;
-        let provenance = Provenance { place: place.cloned(), template: None, fragment: FRAGMENT, secret };
+        let provenance = Provenance { place: place.cloned(), template: None, maker: Maker::User, secret };
         Some(File { provenance, ..File::new(path, content, if secret { 0o600 } else { 0o644 }) })
     }
 }

@@ -34,7 +34,7 @@ pub use convert::{Reader, Secrets};
 pub use explain::Setting;
 pub use inventory::{Machine, Profile};
 pub use layers::{Layers, canonical_key};
-pub use machine::{Flags, Host, Network, Settings};
+pub use machine::{ExtraArgs, Flags, Host, Network, Settings};
 pub use places::Places;
 pub use values::{FlannelBackend, Format, NetworkDriver, Os, Role, Secret, Signer};
 

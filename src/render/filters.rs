@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io::Write;
+use std::net::Ipv4Addr;
 
 use base64::Engine;
 use tera::{Error, Kwargs, State, Tera, TeraResult, Value};
@@ -19,8 +20,9 @@ thread_local! {
 
 type Escape = fn(&str) -> Result<String, &'static str>;
 
-const FILTERS: [(&str, Escape); 12] = [
+const FILTERS: [(&str, Escape); 13] = [
     ("yaml", |text| Ok(escape::yaml(text))),
+    ("yaml_ip", |text| Ok(if text.parse::<Ipv4Addr>().is_ok() { text.to_owned() } else { escape::yaml(text) })),
     ("pod_arg", |text| Ok(escape::pod_arg(text))),
     ("json", |text| Ok(serde_json::Value::from(text).to_string())),
     ("toml", |text| Ok(escape::toml(text))),

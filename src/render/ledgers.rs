@@ -3,15 +3,12 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use crate::node::{File, Provenance, System};
+use crate::layout::{ADDON_DIRECTORY, ADDON_PLAN};
+use crate::node::{File, Maker, Provenance, System};
 use crate::params::Manifest;
 
-/// What the update script may remove. A node's own files have a list of their own, so that a role can share the other.
-pub const OWNED_BY_ROLE: &str = "/etc/kubekiln/owned";
-pub const OWNED_BY_NODE: &str = "/etc/kubekiln/owned-here";
-
-fn ledger(path: &str, text: String, fragment: &'static str) -> File {
-    File { provenance: Provenance { fragment, ..Provenance::default() }, ..File::new(path, text, 0o644) }
+fn ledger(path: &str, text: String, maker: Maker) -> File {
+    File { provenance: Provenance { maker, ..Provenance::default() }, ..File::new(path, text, 0o644) }
 }
 
 pub fn owned<'a>(path: &str, files: impl Iterator<Item = &'a str>, system: &System) -> File {
@@ -20,14 +17,14 @@ pub fn owned<'a>(path: &str, files: impl Iterator<Item = &'a str>, system: &Syst
         let _ = writeln!(text, "{} {name}", state.name());
     }
     text.extend(system.users.keys().map(|name| format!("user {name}\n")));
-    ledger(path, text, "owned")
+    ledger(path, text, Maker::Ledger)
 }
 
 /// kubekiln's own add-ons come first, since nodes cannot join without them. Then namespaces, CRDs and the rest.
 pub fn addon_plan(files: &[Rc<File>], manifests: &[Manifest]) -> File {
     let (built_in, others): (Vec<_>, Vec<_>) = files
         .iter()
-        .filter(|file| file.path.starts_with("/etc/kubernetes/addons/"))
+        .filter(|file| file.path.starts_with(ADDON_DIRECTORY))
         .partition(|file| file.provenance.template.is_some());
     let whole =
         |files: Vec<&Rc<File>>| files.into_iter().map(|file| format!("file - - {}\n", file.path)).collect::<String>();
@@ -44,5 +41,5 @@ pub fn addon_plan(files: &[Rc<File>], manifests: &[Manifest]) -> File {
             }
         }
     }
-    ledger("/etc/kubekiln/addons.plan", text + &whole(others), "addons")
+    ledger(ADDON_PLAN, text + &whole(others), Maker::AddonPlan)
 }

@@ -1,8 +1,8 @@
 //! From the view to a [`NodeConfig`]. What machines have in common is rendered once.
 
-pub mod catalogue;
 mod filters;
 mod ledgers;
+mod mounts;
 mod names;
 #[cfg(test)]
 mod properties;
@@ -14,17 +14,16 @@ use std::rc::Rc;
 
 use tera::{Context, Value};
 
-pub use ledgers::{OWNED_BY_NODE, OWNED_BY_ROLE};
 pub use templates::{Templates, built_in, built_in_names};
 
+use crate::components::Name;
+use crate::components::derived::{Setup, catalogue, whole_view};
+use crate::components::model::{Each, Facts, Items, Placement};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::node::{File, NodeConfig, Provenance, System, UnitState};
+use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, stem_of};
+use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
 use crate::params::{Machine, Profile, Role};
-use crate::resolve::{MachineView, Resolver};
-use catalogue::{CATALOGUE, Each, Entry, Facts, Items};
-
-/// The fragment of the files that come straight from the secrets bundle.
-const SECRETS_FRAGMENT: &str = "secrets";
+use crate::resolve::Resolver;
 
 /// What a template's output depends on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,21 +34,29 @@ enum Scope {
     Node,
 }
 
-struct Shared {
+/// A row of the catalogue.
+#[derive(Clone, Copy)]
+struct Row {
+    component: Name,
+    placement: &'static Placement,
+    scope: Scope,
+}
+
+struct Shared<'a> {
     context: Context,
-    view: MachineView,
+    setup: Setup<'a>,
     files: Vec<Rc<File>>,
     system: Rc<System>,
-    /// The entries that are left for each machine.
-    own: Vec<(&'static Entry, Scope)>,
+    /// The rows that are left for each machine.
+    own: Vec<Row>,
 }
 
 pub struct Renderer<'a> {
     resolver: &'a Resolver<'a>,
     templates: &'a Templates,
     base: Context,
-    scopes: Vec<Scope>,
-    shared: HashMap<*const Profile, Rc<Shared>>,
+    rows: Rc<[Row]>,
+    shared: HashMap<*const Profile, Rc<Shared<'a>>>,
     /// The last few versions of each path, so that equal files are kept, linted and encoded once.
     recent: HashMap<String, Vec<Rc<File>>>,
 }
@@ -59,7 +66,7 @@ impl<'a> Renderer<'a> {
         let mut base = Context::new();
         base.insert("params", &resolver.parameters());
         base.insert("cluster", &resolver.cluster);
-        let scope = |entry: &Entry| {
+        let mut scope = |entry: &Placement| {
             let variables = templates.variables(entry.template);
             if variables.contains("secrets") && !entry.secret {
                 let error = Diagnostic::error(format!(
@@ -79,10 +86,12 @@ impl<'a> Renderer<'a> {
                 _ => Scope::Profile,
             }
         };
-        let scopes = CATALOGUE.iter().map(scope).collect();
-        let renderer = Self { resolver, templates, base, scopes, shared: HashMap::new(), recent: HashMap::new() };
+        let rows = catalogue::all()
+            .map(|(component, placement)| Row { component, placement, scope: scope(placement) })
+            .collect();
+        let renderer = Self { resolver, templates, base, rows, shared: HashMap::new(), recent: HashMap::new() };
         if !templates.overrides.is_empty() {
-            let view = names::checkable(resolver.whole_view());
+            let view = names::checkable(whole_view(resolver));
             diagnostics.extend(
                 templates.overrides.iter().flat_map(|(name, source)| names::misspelt(templates, name, source, &view)),
             );
@@ -110,16 +119,17 @@ impl<'a> Renderer<'a> {
 
         let node = self.resolver.node_view(machine);
         let mut context = shared.context.clone();
-        context.insert("node", &node);
+        context.insert("node", &shared.setup.node_view(&node));
         context.insert("registration", &self.resolver.registration(machine));
         let mut files = shared.files.clone();
         let mut optional = Vec::new();
-        for (entry, _) in shared.own.iter().filter(|(_, scope)| *scope <= depth) {
+        for row in shared.own.iter().filter(|row| row.scope <= depth) {
+            let entry = row.placement;
             let items = match entry.each {
                 Each::OfNode(items) => items(&node),
-                _ => items_of(entry, &self.facts(&shared.view)),
+                _ => items_of(entry, &shared.setup),
             };
-            let rendered = self.render_entry(entry, items, &mut context, &machine.profile, diagnostics);
+            let rendered = self.render_row(row, items, &mut context, &shared.setup, diagnostics);
             if matches!(entry.each, Each::OfNode(_)) && entry.path.contains('*') {
                 optional.extend(rendered.iter().map(|file| file.path.clone()));
             }
@@ -135,31 +145,26 @@ impl<'a> Renderer<'a> {
         NodeConfig::new(files, Rc::clone(&shared.system))
     }
 
-    fn facts<'f>(&self, machine: &'f MachineView) -> Facts<'f>
-    where
-        'a: 'f,
-    {
-        Facts { params: self.resolver.params, cluster: &self.resolver.cluster, machine }
-    }
-
-    fn render_shared(&mut self, profile: &Profile, diagnostics: &mut Diagnostics) -> Shared {
-        let view = self.resolver.machine_view(profile);
+    fn render_shared(&mut self, profile: &Rc<Profile>, diagnostics: &mut Diagnostics) -> Shared<'a> {
+        let setup = Setup::new(self.resolver, profile);
         let mut context = self.base.clone();
-        context.insert("machine", &view);
+        context.insert("machine", &setup.machine_view());
         context.insert("secrets", &self.resolver.secrets_view(profile.role));
-        let facts = self.facts(&view);
+        let facts = &setup.facts;
         let mut files = Vec::new();
         let mut own = Vec::new();
         let mut owned = Vec::new();
         let mut units = BTreeMap::new();
-        for (entry, scope) in CATALOGUE.iter().zip(self.scopes.clone()).filter(|(entry, _)| (entry.when)(&facts)) {
-            let items = items_of(entry, &facts);
-            let paths: Vec<String> = if scope == Scope::Profile {
-                let rendered = self.render_entry(entry, items, &mut context, profile, diagnostics);
+        let rows = Rc::clone(&self.rows);
+        for row in rows.iter().filter(|row| setup.part(row.component).runs && (row.placement.when)(facts)) {
+            let entry = row.placement;
+            let items = items_of(entry, &setup);
+            let paths: Vec<String> = if row.scope == Scope::Profile {
+                let rendered = self.render_row(row, items, &mut context, &setup, diagnostics);
                 files.extend_from_slice(&rendered);
                 rendered.iter().map(|file| file.path.clone()).collect()
             } else {
-                own.push((entry, scope));
+                own.push(*row);
                 items.iter().map(|(name, _)| entry.path.replace('*', name)).collect()
             };
             for path in paths.iter().filter(|_| entry.enables) {
@@ -170,13 +175,11 @@ impl<'a> Renderer<'a> {
 
         let built_in = files.len();
         for (name, content) in self.resolver.secret_files(profile.role) {
-            let provenance = Provenance { fragment: SECRETS_FRAGMENT, secret: true, ..Provenance::default() };
-            files.push(
-                self.intern(File { provenance, ..File::new(format!("/etc/kubekiln/pki/{name}"), content, 0o600) }),
-            );
+            let provenance = Provenance { maker: Maker::Bundle, secret: true, ..Provenance::default() };
+            files.push(self.intern(File { provenance, ..File::new(format!("{PKI_DIRECTORY}{name}"), content, 0o600) }));
         }
         files.extend_from_slice(&profile.files);
-        if facts.applies_addons() {
+        if Facts::applies_addons(facts) {
             let manifests = &self.resolver.params.manifests;
             files.extend(manifests.iter().map(|manifest| Rc::clone(&manifest.file)));
             files.push(self.intern(ledgers::addon_plan(&files, manifests)));
@@ -189,17 +192,19 @@ impl<'a> Renderer<'a> {
             |file| !matches!(file.unit(), Some((unit, None)) if system.units.get(unit) == Some(&UnitState::Masked)),
         );
         files.push(self.intern(ledger_of(&owned, &system)));
-        Shared { context, view, files, system: Rc::new(system), own }
+        Shared { context, setup, files, system: Rc::new(system), own }
     }
 
-    fn render_entry(
+    fn render_row(
         &mut self,
-        entry: &Entry,
+        row: &Row,
         items: Items,
         context: &mut Context,
-        profile: &Profile,
+        setup: &Setup,
         diagnostics: &mut Diagnostics,
     ) -> Vec<Rc<File>> {
+        let entry = row.placement;
+        let volumes = if entry.is_pod { &setup.part(row.component).volumes[..] } else { &[] };
         let mut files = Vec::new();
         // A template can also reach the context as a whole, without naming `secrets`.
         let withheld = (!entry.secret).then(|| context.remove("secrets")).flatten();
@@ -208,7 +213,8 @@ impl<'a> Renderer<'a> {
             match self
                 .templates
                 .render(entry.template, context)
-                .and_then(|text| settings::merged(entry.template, text, profile))
+                .and_then(|text| settings::merged(entry.template, text, &setup.facts.profile))
+                .map(|text| mounts::completed(text, volumes, self.resolver))
             {
                 Ok(text) if text.trim().is_empty() => {}
                 Ok(text) => {
@@ -216,7 +222,7 @@ impl<'a> Renderer<'a> {
                     let provenance = Provenance {
                         place,
                         template: Some(entry.template),
-                        fragment: entry.fragment,
+                        maker: Maker::Component,
                         secret: entry.secret,
                     };
                     // Editors differ over the end of a file, and that must not change a node.
@@ -249,21 +255,17 @@ impl<'a> Renderer<'a> {
     }
 }
 
-fn items_of(entry: &Entry, facts: &Facts) -> Items {
+fn items_of(entry: &Placement, setup: &Setup) -> Items {
     match entry.each {
-        Each::Once => {
-            let stem = std::path::Path::new(entry.path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-            vec![(String::new(), Value::from(stem))]
-        }
-        Each::OfProfile(items) => items(facts),
+        Each::Once => vec![(String::new(), Value::from(stem_of(&entry.path)))],
+        Each::OfProfile(items) => items(setup),
         Each::OfNode(_) => Vec::new(),
     }
 }
 
 /// What only a stack has is left out: a script from the same parameters must not take it away.
 fn ledger_of(paths: &[String], system: &System) -> File {
-    let of_stack: Vec<&str> =
-        CATALOGUE.iter().filter(|entry| entry.fragment == catalogue::STACK_FRAGMENT).map(|entry| entry.path).collect();
+    let of_stack: Vec<&str> = Name::Signal.component().files.iter().map(|file| file.path.as_str()).collect();
     let mut system = system.clone();
     system.units.retain(|name, _| {
         !of_stack.iter().any(|path| crate::node::unit_at(path).is_some_and(|(unit, _)| unit == name))

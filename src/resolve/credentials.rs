@@ -39,7 +39,7 @@ impl Resolver<'_> {
     /// The controller manager's signer refuses a file of several certificates. If `ca.pem` is one, the issuing
     /// certificate also goes into the key's file, where the signer reads it. A file of its own would be missing from
     /// golden trees, which are made without the bundle.
-    pub(super) fn signer_reads_key_file(&self) -> bool {
+    pub fn signer_reads_key_file(&self) -> bool {
         self.bundle.ca.trusts_others() && !self.params.is_classic()
     }
 

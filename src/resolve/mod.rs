@@ -1,8 +1,6 @@
 //! From parameters to what templates see: the derived values of a cluster, a profile and a node.
 
-mod artifacts;
 mod credentials;
-mod flags;
 mod links;
 mod registries;
 mod view;
@@ -12,11 +10,11 @@ use std::net::IpAddr;
 
 use serde_json::{Map, Value};
 
-pub use artifacts::{Artifact, artifacts};
 pub use links::Link;
 pub use view::*;
 
 use crate::kubernetes::Version;
+use crate::layout::{LOOPBACK, port};
 use crate::params::{Machine, NetworkDriver, Os, Params, Profile, Role, Signer, nth_address};
 use crate::secrets::Bundle;
 use crate::text::{digest, joined};
@@ -29,7 +27,7 @@ pub struct Resolver<'a> {
     pub params: &'a Params,
     bundle: &'a Bundle,
     late: &'a Late,
-    masters: Vec<&'a Machine>,
+    pub masters: Vec<&'a Machine>,
     pub cluster: ClusterView,
 }
 
@@ -41,13 +39,21 @@ impl<'a> Resolver<'a> {
         resolver
     }
 
-    fn late_or(&self, name: &str, known: impl FnOnce() -> String) -> String {
+    pub fn late_or(&self, name: &str, known: impl FnOnce() -> String) -> String {
         self.late.get(name).cloned().unwrap_or_else(known)
     }
 
     /// A parameter that may be late, as text; empty if unset.
-    fn text(&self, name: &str) -> String {
+    pub fn text(&self, name: &str) -> String {
         self.late_or(name, || as_text(self.params.public.get(name).unwrap_or(&Value::Null)))
+    }
+
+    /// `path` with the parameters' own value where it begins with the stand-in of a late folder.
+    pub fn with_given_paths(&self, path: &str) -> String {
+        let cluster = &self.params.cluster;
+        let folders = [("kube_certs_path", &cluster.kube_certs_path), ("host_certs_path", &cluster.host_certs_path)];
+        let given = |(name, folder): (&str, &String)| Some(format!("{folder}{}", path.strip_prefix(&self.text(name))?));
+        folders.into_iter().find_map(given).unwrap_or_else(|| path.to_owned())
     }
 
     /// The `params` of templates. What is unset is empty, so that only a misspelt name is undefined.
@@ -73,7 +79,7 @@ impl<'a> Resolver<'a> {
         shown.map(|(name, given)| (name.clone(), value(name, given))).collect()
     }
 
-    fn url(&self, host: &str, port: u16) -> String {
+    pub fn url(&self, host: &str, port: u16) -> String {
         let scheme = if self.params.cluster.tls_disabled { "http" } else { "https" };
         if host.contains(':') { format!("{scheme}://[{host}]:{port}") } else { format!("{scheme}://{host}:{port}") }
     }
@@ -126,7 +132,7 @@ impl<'a> Resolver<'a> {
             api_endpoint: self.url(&self.text("api_address"), cluster.kubernetes_port),
             api_names: joined(api_names, ","),
             etcd_endpoints: self.late_or("etcd_endpoints", || {
-                joined(self.master_addresses().iter().map(|host| self.url(host, 2379)), ",")
+                joined(self.master_addresses().iter().map(|host| self.url(host, port::ETCD_CLIENT)), ",")
             }),
             families: cluster.service_cidr.iter().map(|range| if range.addr().is_ipv6() { 6 } else { 4 }).collect(),
             pod_cidr_ipv4: range_of(false),
@@ -169,7 +175,6 @@ impl<'a> Resolver<'a> {
         let settings = &profile.settings;
         let version = &settings.kube_version;
         let is_master = profile.role == Role::Master;
-        let images = self.images(profile);
         MachineView {
             role: profile.role,
             master: is_master,
@@ -177,15 +182,11 @@ impl<'a> Resolver<'a> {
             kube_version: self.late_or("kube_version", || version.to_string()),
             has: Features::of(version),
             api_server: if is_master {
-                self.url("127.0.0.1", cluster.kubernetes_port)
+                self.url(LOOPBACK, cluster.kubernetes_port)
             } else {
                 self.cluster.api_endpoint.clone()
             },
             commands: Commands::of(version, self.cluster.classic),
-            flags: self.shared_flags(profile, &images),
-            client: self.client(&images),
-            images,
-            downloads: self.downloads(profile),
             registries: self.registries(),
             given: self.secret_files(profile.role).into_iter().map(|(name, _)| name).collect(),
             sysctls: settings.sysctls.clone(),
@@ -204,11 +205,6 @@ impl<'a> Resolver<'a> {
         let ip = self.late_or("node_ip", || machine.ips.first().map(IpAddr::to_string).unwrap_or_default());
         let links = links::links(machine);
         NodeView {
-            flags: if machine.role == Role::Master {
-                self.master_flags(&machine.profile, &name, &ip)
-            } else {
-                NodeFlags::default()
-            },
             ips: self.late_or("node_ip", || joined(&machine.ips, ",")),
             interface: links.last().map(|link| link.interface.clone()).unwrap_or_default(),
             name,
@@ -249,25 +245,7 @@ impl<'a> Resolver<'a> {
         Registration { flags }
     }
 
-    /// Every name that a template may use, with one item in each list of records. `item` is null, since it varies.
-    pub fn whole_view(&self) -> Value {
-        let model = self.params.role_model(Role::Master);
-        let mut machine = self.machine_view(&model.profile);
-        machine.registries = vec![Registry { endpoints: vec![Endpoint::default()], ..Registry::default() }];
-        machine.downloads = vec![Download::default()];
-        serde_json::json!({
-            "params": self.parameters(),
-            "cluster": self.cluster,
-            "machine": machine,
-            "node": NodeView { links: vec![Link::default()], ..self.node_view(model) },
-            "registration": self.registration(model),
-            "secrets": self.secrets_view(Role::Master),
-            "item": null,
-        })
-    }
-
-    /// kube-proxy's DaemonSet must not be newer than any API server.
-    fn oldest_master_version(&self) -> &Version {
+    pub fn oldest_master_version(&self) -> &Version {
         let of_role = &self.params.role_model(Role::Master).profile.settings.kube_version;
         self.masters.iter().map(|master| &master.profile.settings.kube_version).min().unwrap_or(of_role)
     }

@@ -49,10 +49,6 @@ pub struct MachineView {
     pub has: Features,
     pub api_server: String,
     pub commands: Commands,
-    pub flags: SharedFlags,
-    pub images: Images,
-    pub client: Client,
-    pub downloads: Vec<Download>,
     pub registries: Vec<Registry>,
     pub given: Vec<&'static str>,
     pub sysctls: IndexMap<String, String>,
@@ -105,55 +101,6 @@ impl Commands {
     }
 }
 
-#[derive(Serialize)]
-pub struct SharedFlags {
-    pub kubelet: Vec<String>,
-    pub controller_manager: Vec<String>,
-    pub scheduler: Vec<String>,
-    pub proxy: Vec<String>,
-    pub flannel: Vec<String>,
-}
-
-#[derive(Clone, Default, Serialize)]
-pub struct Image {
-    pub repository: String,
-    pub tag: String,
-    pub name: String,
-    #[serde(skip)]
-    pub upstream: String,
-}
-
-#[derive(Serialize)]
-pub struct Images {
-    pub kubelet: Image,
-    pub apiserver: Image,
-    pub controller_manager: Image,
-    pub scheduler: Image,
-    pub proxy: Image,
-    pub etcd: Image,
-    pub pause: Image,
-    pub coredns: Image,
-    pub flannel: Image,
-    pub flannel_cni_plugin: Image,
-    pub kube_vip: Image,
-}
-
-#[derive(Serialize)]
-pub struct Client {
-    pub image: String,
-    pub program: String,
-    pub arguments: Vec<String>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Download {
-    pub program: &'static str,
-    pub name: String,
-    pub url: String,
-    #[serde(skip)]
-    pub upstream: String,
-}
-
 #[derive(Clone, Default, Serialize)]
 pub struct Registry {
     pub host: String,
@@ -177,14 +124,7 @@ pub struct NodeView {
     pub ip: String,
     pub ips: String,
     pub interface: String,
-    pub flags: NodeFlags,
     pub links: Vec<Link>,
-}
-
-#[derive(Default, Serialize)]
-pub struct NodeFlags {
-    pub apiserver: Vec<String>,
-    pub etcd: Vec<String>,
 }
 
 #[derive(Serialize)]

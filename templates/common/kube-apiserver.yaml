@@ -6,15 +6,16 @@
     - {{ word | pod_arg }}
 {%- endfor %}
     resources: {requests: {cpu: 250m}}
+{%- set probe = machine.probes.apiserver %}
+{%- if probe.port %}
     livenessProbe:
-{%- if cluster.classic %}
-{#- /healthz takes credentials here, and a probe has none. #}
-      tcpSocket: {port: {{ params.kubernetes_port }}}
+{%- if probe.path %}
+      httpGet: {scheme: HTTPS, host: {{ probe.host | yaml_ip }}, port: {{ probe.port }}, path: {{ probe.path | yaml }}}
 {%- else %}
-{#- Restarting the API server does not bring etcd back. #}
-      httpGet: {scheme: HTTPS, host: 127.0.0.1, port: {{ params.kubernetes_port }}, path: "/livez?exclude=etcd"}
+      tcpSocket: { {%- if probe.host %}host: {{ probe.host | yaml_ip }}, {% endif %}port: {{ probe.port }}}
 {%- endif %}
       initialDelaySeconds: {{ params.system_pods_initial_delay }}
       timeoutSeconds: {{ params.system_pods_timeout }}
       failureThreshold: 12
+{%- endif %}
 {%- endblock %}

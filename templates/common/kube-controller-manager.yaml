@@ -6,19 +6,16 @@
     - {{ word | pod_arg }}
 {%- endfor %}
     resources: {requests: {cpu: 100m}}
+{%- set probe = machine.probes.controller_manager %}
+{%- if probe.port %}
     livenessProbe:
-      httpGet: {host: 127.0.0.1, path: /healthz, {% if cluster.classic %}port: 10252{% else %}port: 10257, scheme: HTTPS{% endif %}}
+{%- if probe.path %}
+      httpGet: {host: {{ probe.host | yaml_ip }}, path: {{ probe.path }}, port: {{ probe.port }}{% if probe.https %}, scheme: HTTPS{% endif %}}
+{%- else %}
+      tcpSocket: {host: {{ probe.host | yaml_ip }}, port: {{ probe.port }}}
+{%- endif %}
       initialDelaySeconds: {{ params.system_pods_initial_delay }}
       timeoutSeconds: {{ params.system_pods_timeout }}
       failureThreshold: 12
-{%- endblock %}
-{% block mounts %}{{ super() }}
-{%- if not cluster.classic and not cluster.magnum %}
-    - {name: ca-key, mountPath: /etc/kubekiln/pki/ca-key.pem, readOnly: true}
-{%- endif %}
-{%- endblock %}
-{% block volumes %}{{ super() }}
-{%- if not cluster.classic and not cluster.magnum %}
-  - {name: ca-key, hostPath: {path: /etc/kubekiln/pki/ca-key.pem, type: File}}
 {%- endif %}
 {%- endblock %}

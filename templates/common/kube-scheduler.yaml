@@ -6,9 +6,16 @@
     - {{ word | pod_arg }}
 {%- endfor %}
     resources: {requests: {cpu: 100m}}
+{%- set probe = machine.probes.scheduler %}
+{%- if probe.port %}
     livenessProbe:
-      httpGet: {host: 127.0.0.1, path: /healthz, {% if cluster.classic %}port: 10251{% else %}port: 10259, scheme: HTTPS{% endif %}}
+{%- if probe.path %}
+      httpGet: {host: {{ probe.host | yaml_ip }}, path: {{ probe.path }}, port: {{ probe.port }}{% if probe.https %}, scheme: HTTPS{% endif %}}
+{%- else %}
+      tcpSocket: {host: {{ probe.host | yaml_ip }}, port: {{ probe.port }}}
+{%- endif %}
       initialDelaySeconds: {{ params.system_pods_initial_delay }}
       timeoutSeconds: {{ params.system_pods_timeout }}
       failureThreshold: 12
+{%- endif %}
 {%- endblock %}

@@ -7,18 +7,19 @@
     - {{ flag | pod_arg }}
 {%- endfor %}
     resources: {requests: {cpu: 100m}}
+{%- set probe = machine.probes.etcd %}
+{%- if probe.port %}
     livenessProbe:
-{#- A serializable read needs no quorum, so a member is not restarted for the others' absence. #}
-      httpGet: {host: 127.0.0.1, port: 2381, path: "/health?serializable=true&exclude=NOSPACE"}
+{%- if probe.path %}
+      httpGet: {host: {{ probe.host | yaml_ip }}, port: {{ probe.port }}, path: {{ probe.path | yaml }}}
+{%- else %}
+      tcpSocket: {host: {{ probe.host | yaml_ip }}, port: {{ probe.port }}}
+{%- endif %}
       initialDelaySeconds: {{ params.system_pods_initial_delay }}
       timeoutSeconds: {{ params.system_pods_timeout }}
       failureThreshold: 12
+{%- endif %}
 {%- endblock %}
-{% block mounts %}
-    - {name: certs, mountPath: {{ params.kube_certs_path | yaml }}, readOnly: true}
-    - {name: data, mountPath: /var/lib/etcd}
-{%- endblock %}
-{% block volumes %}
-  - {name: certs, hostPath: {path: {{ params.kube_certs_path | yaml }}}}
-  - {name: data, hostPath: {path: /var/lib/etcd, type: DirectoryOrCreate}}
-{%- endblock %}
+{#- It has no use for kubeconfigs, and gets just the mounts that its flags need. #}
+{% block mounts %}{% endblock %}
+{% block volumes %}{% endblock %}

@@ -50,11 +50,12 @@ resources:
     properties:
       rules:
         - {protocol: tcp, port_range_min: 22, port_range_max: 22, remote_ip_prefix: {get_param: ssh_allowed_cidr}}
-{%- if tunnel_port %}
+{%- if firewall.has_tunnel %}
         - {protocol: icmp, remote_mode: remote_group_id}
         # The kubelet, and flannel's tunnel.
-        - {protocol: tcp, port_range_min: 10250, port_range_max: 10250, remote_mode: remote_group_id}
-        - {protocol: udp, port_range_min: {{ tunnel_port }}, port_range_max: {{ tunnel_port }}, remote_mode: remote_group_id}
+{%- for rule in firewall.between_nodes %}
+        - {protocol: {{ rule.protocol }}, port_range_min: {{ rule.first }}, port_range_max: {{ rule.last }}, remote_mode: remote_group_id}
+{%- endfor %}
 {%- else %}
         # With no tunnel that kubekiln knows of, whatever pods send must pass between nodes.
         - {remote_mode: remote_group_id}
@@ -68,12 +69,10 @@ resources:
         - {protocol: tcp, port_range_min: {{ api_port }}, port_range_max: {{ api_port }}, remote_ip_prefix: {get_param: api_allowed_cidr}}
         # The nodes and the load balancer.
         - {protocol: tcp, port_range_min: {{ api_port }}, port_range_max: {{ api_port }}, remote_ip_prefix: {get_param: fixed_network_cidr}}
-        # etcd.
-        - {protocol: tcp, port_range_min: 2379, port_range_max: 2380, remote_mode: remote_group_id}
-{%- if minions_use_etcd %}
-        # flannel keeps its leases there.
-        - {protocol: tcp, port_range_min: 2379, port_range_max: 2379, remote_mode: remote_group_id, remote_group_id: {get_resource: secgroup_node}}
-{%- endif %}
+{%- for rule in firewall.on_masters %}
+        # {{ rule.reason | line }}.
+        - {protocol: {{ rule.protocol }}, port_range_min: {{ rule.first }}, port_range_max: {{ rule.last }}, remote_mode: remote_group_id{% if rule.is_for_nodes %}, remote_group_id: {get_resource: secgroup_node}{% endif %}}
+{%- endfor %}
 
   secgroup_minion:
     type: OS::Neutron::SecurityGroup

@@ -5,7 +5,7 @@
       network: {get_param: network}
       fixed_ips: [{subnet: {get_param: subnet}}]
       security_groups: {get_param: security_groups}
-{%- if not tunnel_port %}
+{%- if not firewall.has_tunnel %}
       # Pods' packets leave the node with their own addresses.
       allowed_address_pairs: [{ip_address: {{ pod_cidr | yaml }}}]
 {%- endif %}

@@ -1,0 +1,51 @@
+//! Applies kubekiln's add-ons and the user's, and labels nodes with their roles.
+
+use serde::Serialize;
+
+use super::kubeconfig::ADMIN;
+use super::kubelet;
+use super::model::{Component, Facts, Placement, Runner};
+use crate::layout::ADDON_PLAN;
+
+pub fn component() -> Component {
+    Component {
+        when: Facts::master,
+        runs_as: Runner::Addon,
+        files: vec![
+            Placement::script("common/client.sh", "client").reads([&ADMIN.kubeconfig()]),
+            Placement::job("common/addons.sh", "addons").when(Facts::applies_addons).reads([ADDON_PLAN]),
+            Placement::unit("common/kubekiln-addons.service", Runner::ADDON_UNIT).when(Facts::applies_addons).enabled(),
+            // A timer starts this one afresh.
+            Placement::job("current/roles.sh", "roles").when(Facts::current).takes([]),
+            Placement::unit("current/kubekiln-roles.service", "kubekiln-roles.service").when(Facts::current),
+            Placement::unit("current/kubekiln-roles.timer", "kubekiln-roles.timer").when(Facts::current).enabled(),
+        ],
+        ..Component::default()
+    }
+}
+
+/// What applies the add-ons.
+#[derive(Serialize)]
+pub struct Client {
+    /// Empty if the program runs on the host.
+    pub image: String,
+    pub program: String,
+    pub arguments: Vec<String>,
+}
+
+pub fn client(facts: &Facts) -> Client {
+    let given = &facts.given.addons.kubectl;
+    let (image, default): (String, &[&str]) = match &given.image {
+        Some(image) => (image.clone(), &["kubectl"]),
+        None if facts.cluster.classic && given.command.is_empty() => {
+            (kubelet::image(facts).name, &["/hyperkube", "kubectl"])
+        }
+        None => (String::new(), &["/opt/bin/kubectl"]),
+    };
+    let mut command = if given.command.is_empty() {
+        default.iter().map(ToString::to_string).collect()
+    } else {
+        given.command.clone()
+    };
+    Client { image, program: command.remove(0), arguments: command }
+}

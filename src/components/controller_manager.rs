@@ -1,0 +1,56 @@
+//! The controller manager.
+
+use super::leader;
+use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner};
+use crate::layout::{PKI_DIRECTORY, port};
+use crate::text::joined;
+
+const POD: &str = "kube-controller-manager";
+const USER: Leaf = Leaf::client("controller-manager", Ca::Cluster, "/CN=system:kube-controller-manager");
+
+pub fn component() -> Component {
+    Component {
+        when: Facts::master,
+        runs_as: Runner::StaticPod(POD),
+        files: vec![Placement::static_pod("common/kube-controller-manager.yaml", POD)],
+        flags: Some(flags),
+        extra_args: Some(|extra| &extra.controller_manager),
+        images: |facts| vec![facts.kubernetes_image("controller_manager", POD)],
+        ports: |facts, line| leader::ports(facts, line, port::CLASSIC_CONTROLLER_MANAGER, port::CONTROLLER_MANAGER),
+        ..Component::default()
+    }
+}
+
+fn flags(facts: &Facts, line: &mut CommandLine) {
+    let cluster = facts.cluster;
+    leader::flags(facts, line, USER);
+    if cluster.tls {
+        line.trusts("root-ca-file", Ca::Cluster);
+        line.reads_key("service-account-private-key-file", "service-account-key.pem");
+        if facts.version().has_stable_rbac() {
+            line.set("use-service-account-credentials", true);
+        }
+    }
+    // Unlike the scheduler, it exits if it cannot look its CAs up, and then waits out a back-off at each boot.
+    if !cluster.classic {
+        line.set("authentication-skip-lookup", true).trusts("client-ca-file", Ca::Cluster);
+    }
+    // The classic flannel hands out its own shares, through etcd.
+    if !(cluster.classic && cluster.flannel) {
+        line.set("allocate-node-cidrs", true).set("cluster-cidr", joined(&facts.given.pod_cidr, ","));
+        line.set("service-cluster-ip-range", joined(&facts.given.service_cidr, ","));
+        if cluster.families.contains(&4) {
+            let mask_flag = if cluster.classic { "node-cidr-mask-size" } else { "node-cidr-mask-size-ipv4" };
+            line.set(mask_flag, facts.given.flannel_network_subnetlen);
+        }
+    }
+    if !cluster.classic && !cluster.magnum {
+        let key_file = format!("{PKI_DIRECTORY}ca-key.pem");
+        if facts.resolver.signer_reads_key_file() {
+            line.reads("cluster-signing-cert-file", &key_file);
+        } else {
+            line.trusts("cluster-signing-cert-file", Ca::Cluster);
+        }
+        line.reads("cluster-signing-key-file", key_file);
+    }
+}

@@ -1,0 +1,27 @@
+//! Every file that a component can put on a node.
+
+use crate::components::Name;
+use crate::components::model::Placement;
+use crate::node::{File, Maker};
+
+/// In the order of the components.
+pub fn all() -> impl Iterator<Item = (Name, &'static Placement)> {
+    Name::ALL.iter().flat_map(|name| name.component().files.iter().map(|placement| (*name, placement)))
+}
+
+/// The declaration of the file at `path`, if that is one of kubekiln's.
+pub fn at(path: &str) -> Option<(Name, &'static Placement)> {
+    all().find(|(_, placement)| placement.lands_at(path))
+}
+
+/// The fragment of a Heat stack's user data that holds `file`.
+pub fn fragment_of(file: &File) -> &'static str {
+    match file.provenance.maker {
+        Maker::Component => at(&file.path).map_or("", |(name, _)| name.fragment()),
+        Maker::AddonPlan => Name::Addons.fragment(),
+        Maker::Ledger => "owned",
+        Maker::Bundle => "secrets",
+        Maker::UserAddon => "user-addons",
+        Maker::User | Maker::Unknown => "custom",
+    }
+}

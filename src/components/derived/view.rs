@@ -1,0 +1,114 @@
+//! The parts of the template view that the components give. docs/templates.md lists every name.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Setup;
+use super::setup::Part;
+use crate::components::addons::{Client, client};
+use crate::components::download::{Download, downloads};
+use crate::components::model::{Health, Image};
+use crate::layout::LOOPBACK;
+use crate::params::Role;
+use crate::resolve::{Endpoint, Link, MachineView, NodeView, Registry, Resolver};
+
+type ByComponent<T> = IndexMap<&'static str, T>;
+
+/// `machine` in templates.
+#[derive(Serialize)]
+pub struct WholeMachine<'a> {
+    #[serde(flatten)]
+    resolved: &'a MachineView,
+    flags: ByComponent<Vec<String>>,
+    images: IndexMap<&'static str, Image>,
+    probes: ByComponent<Probe>,
+    certificate_steps: Vec<String>,
+    client: Client,
+    downloads: Vec<Download>,
+}
+
+/// `node` in templates.
+#[derive(Serialize)]
+pub struct WholeNode<'a> {
+    #[serde(flatten)]
+    resolved: &'a NodeView,
+    flags: ByComponent<Vec<String>>,
+}
+
+#[derive(Default, Serialize)]
+struct Probe {
+    /// Empty for the node's own address.
+    host: String,
+    /// 0 for no probe.
+    port: u16,
+    /// Empty for a probe that only connects.
+    path: &'static str,
+    https: bool,
+}
+
+impl Setup<'_> {
+    pub fn machine_view(&self) -> WholeMachine<'_> {
+        let facts = &self.facts;
+        let images = self.parts.iter().flat_map(|part| (part.name.component().images)(facts));
+        let pods = self.running().filter(|part| part.name.component().files.iter().any(|file| file.is_pod));
+        WholeMachine {
+            resolved: &facts.machine,
+            flags: self.flags(None),
+            images: images.map(|image| (image.key, image)).collect(),
+            probes: pods.map(|part| (part.name.key(), self.probe(part))).collect(),
+            certificate_steps: self.certificate_steps(),
+            client: client(facts),
+            downloads: downloads(facts),
+        }
+    }
+
+    pub fn node_view<'n>(&self, node: &'n NodeView) -> WholeNode<'n> {
+        WholeNode { resolved: node, flags: self.flags(Some(node)) }
+    }
+
+    /// With a node, the flags that differ from node to node. Without, the others.
+    fn flags(&self, node: Option<&NodeView>) -> ByComponent<Vec<String>> {
+        let is_wanted = |part: &&Part| {
+            let component = part.name.component();
+            component.flags.is_some() && component.has_node_flags == node.is_some()
+        };
+        let node = node.map(|node| (self.facts.resolver, node));
+        let words = |part: &Part| part.line.as_ref().map(|line| line.words(node)).unwrap_or_default();
+        self.parts.iter().filter(is_wanted).map(|part| (part.name.key(), words(part))).collect()
+    }
+
+    /// For the first of the component's ports that has a health check.
+    fn probe(&self, part: &Part) -> Probe {
+        let Some((port, health)) = part.ports.iter().find_map(|port| Some((port, port.health?))) else {
+            return Probe::default();
+        };
+        let (path, https) = match health {
+            Health::Connect => ("", false),
+            Health::Http(path) => (path, false),
+            Health::Https(path) => (path, true),
+        };
+        // The oldest kubelets cannot be told which host to connect to.
+        let default_host = if self.facts.cluster.classic && path.is_empty() { "" } else { LOOPBACK };
+        let host = port.address.map_or_else(|| default_host.to_owned(), |address| address.to_string());
+        Probe { host, port: port.number, path, https }
+    }
+}
+
+/// Every name that a template may use, with one item in each list of records. `item` is null, since it varies.
+pub fn whole_view(resolver: &Resolver) -> Value {
+    let model = resolver.params.role_model(Role::Master);
+    let mut setup = Setup::new(resolver, &model.profile);
+    setup.facts.machine.registries = vec![Registry { endpoints: vec![Endpoint::default()], ..Registry::default() }];
+    let probes = setup.parts.iter().map(|part| (part.name.key(), Probe::default())).collect();
+    let node = NodeView { links: vec![Link::default()], ..resolver.node_view(model) };
+    serde_json::json!({
+        "params": resolver.parameters(),
+        "cluster": resolver.cluster,
+        "machine": WholeMachine { downloads: vec![Download::default()], probes, ..setup.machine_view() },
+        "node": setup.node_view(&node),
+        "registration": resolver.registration(model),
+        "secrets": resolver.secrets_view(Role::Master),
+        "item": null,
+    })
+}

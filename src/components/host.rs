@@ -1,0 +1,59 @@
+//! The operating system's own settings: links, kernel, updates, time and trusted CAs.
+//!
+//! The system's services read these files, so `impact::system` says what a change to most of them takes.
+
+use tera::Value;
+
+use super::model::{Component, Effect, Facts, Items, Placement, Port};
+use crate::layout::{NETWORKD_DIRECTORY, port};
+use crate::params::Os;
+use crate::resolve::{Link, NodeView};
+
+const TRUST_UNIT: &str = "kubekiln-trust.service";
+
+pub fn component() -> Component {
+    let networkd = |facts: &Facts| !facts.cluster.fedora;
+    Component {
+        files: vec![
+            Placement::file("common/link.network", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.network"))
+                .when(networkd)
+                .for_each_of_node(|node| links(node, |_| true)),
+            Placement::file("common/link.netdev", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.netdev"))
+                .when(networkd)
+                .for_each_of_node(|node| links(node, |link| link.kind != "ethernet")),
+            Placement::file(
+                "current/link.nmconnection",
+                "/etc/NetworkManager/system-connections/kubekiln-*.nmconnection",
+            )
+            .when(Facts::fedora)
+            .mode(0o600)
+            .for_each_of_node(|node| links(node, |_| true)),
+            Placement::file("current/modules.conf", "/etc/modules-load.d/kubekiln.conf").when(Facts::current),
+            Placement::file("common/sysctl.conf", "/etc/sysctl.d/90-kubekiln.conf"),
+            Placement::file("common/update.conf", "/etc/coreos/update.conf").when(Facts::classic),
+            Placement::file("common/update.conf", "/etc/flatcar/update.conf")
+                .when(|facts| facts.given.os == Os::Flatcar),
+            Placement::file("current/zincati.toml", "/etc/zincati/config.d/90-kubekiln.toml").when(Facts::fedora),
+            Placement::file("common/timesyncd.conf", "/etc/systemd/timesyncd.conf.d/kubekiln.conf")
+                .when(|facts| !facts.cluster.fedora && !facts.machine.ntp_servers.is_empty()),
+            Placement::file("current/chrony.conf", "/etc/chrony.conf")
+                .when(|facts| facts.cluster.fedora && !facts.machine.ntp_servers.is_empty()),
+            // Running programs have loaded the trusted CAs already.
+            Placement::file("common/ca-certificates.pem", "/etc/ssl/certs/kubekiln.pem")
+                .when(|facts| !facts.cluster.fedora)
+                .takes([Effect::unit(TRUST_UNIT), Effect::Reboot]),
+            Placement::file("common/ca-certificates.pem", "/etc/pki/ca-trust/source/anchors/kubekiln.pem")
+                .when(Facts::fedora),
+            Placement::unit("common/kubekiln-trust.service", TRUST_UNIT)
+                .when(|facts| !facts.cluster.fedora && !facts.given.ca_certificates.is_empty())
+                .enabled(),
+        ],
+        ports: |_, _| vec![Port::tcp(port::SSH)],
+        ..Component::default()
+    }
+}
+
+fn links(node: &NodeView, keep: fn(&Link) -> bool) -> Items {
+    let kept = node.links.iter().filter(|link| keep(link));
+    kept.map(|link| (link.name.clone(), Value::from_serializable(link))).collect()
+}

@@ -1,0 +1,102 @@
+//! The kubelet: a binary on the host, or hyperkube under rkt.
+
+use super::kubeconfig::{BOOTSTRAP, worker};
+use super::model::{
+    Arg, Ca, CommandLine, Component, Facts, Image, KUBERNETES_REGISTRY, Peers, Placement, Port, Runner, companions,
+};
+use crate::kubernetes::flags::accepts;
+use crate::layout::{KUBECONFIG_DIRECTORY, KUBELET_CONFIG, LOOPBACK, POD_DIRECTORY, port};
+
+const UNIT: &str = "kubelet.service";
+
+pub fn component() -> Component {
+    Component {
+        runs_as: Runner::Unit(UNIT),
+        files: vec![
+            Placement::unit("classic/kubelet.service", UNIT).when(Facts::classic).enabled(),
+            Placement::unit("current/kubelet.service", UNIT).when(Facts::current).enabled(),
+            Placement::file("current/kubelet.yaml", KUBELET_CONFIG).when(Facts::current),
+        ],
+        flags: Some(|facts, line| if facts.cluster.classic { classic_flags(facts, line) } else { flags(facts, line) }),
+        extra_args: Some(|extra| &extra.kubelet),
+        images: |facts| vec![image(facts), pause(facts)],
+        ports,
+        ..Component::default()
+    }
+}
+
+pub fn image(facts: &Facts) -> Image {
+    if facts.cluster.classic {
+        facts.kubernetes_image("kubelet", "kubelet")
+    } else {
+        Image { key: "kubelet", ..Image::default() }
+    }
+}
+
+fn pause(facts: &Facts) -> Image {
+    let replacement = &facts.given.images.pause;
+    let registry = &facts.cluster.insecure_registry.host;
+    // Magnum's convention for a cloud with no way out.
+    if facts.cluster.classic && !registry.is_empty() && replacement.is_none() && facts.given.image_repository.is_none()
+    {
+        let upstream = format!("{KUBERNETES_REGISTRY}/pause:3.0");
+        return Image::new("pause", &format!("{registry}/google_containers/pause"), "3.0", upstream);
+    }
+    facts
+        .image("pause", KUBERNETES_REGISTRY, "pause", companions(facts.version().minor).pause)
+        .unless_replaced(replacement)
+}
+
+fn flags(facts: &Facts, line: &mut CommandLine) {
+    line.reads("config", KUBELET_CONFIG);
+    if facts.machine.bootstraps {
+        line.reads("bootstrap-kubeconfig", format!("{KUBECONFIG_DIRECTORY}{BOOTSTRAP}-kubeconfig.yaml"));
+        line.set("kubeconfig", "/var/lib/kubelet/kubeconfig");
+    } else {
+        line.arg("kubeconfig", Arg::Kubeconfig(worker(facts)));
+    }
+}
+
+fn classic_flags(facts: &Facts, line: &mut CommandLine) {
+    let version = facts.version();
+    line.arg("kubeconfig", Arg::Kubeconfig(worker(facts)));
+    if !version.kubelet_trusts_kubeconfig() {
+        line.set("require-kubeconfig", true);
+    }
+    line.set("pod-manifest-path", POD_DIRECTORY.trim_end_matches('/'));
+    line.set("pod-infra-container-image", pause(facts).name);
+    line.set("volume-plugin-dir", "/var/lib/kubelet/volumeplugins").set("read-only-port", 0);
+    if accepts("kubelet", "allow-privileged", version.minor) {
+        line.set("allow-privileged", facts.given.kube_allow_priv);
+    }
+    if accepts("kubelet", "cadvisor-port", version.minor) {
+        line.set("cadvisor-port", 0);
+    }
+    if facts.cluster.tls {
+        line.set("anonymous-auth", false).trusts("client-ca-file", Ca::Cluster);
+    }
+    if let Some(dns) = facts.given.dns_service_ip {
+        line.set("cluster-dns", dns).set("cluster-domain", &facts.given.cluster_domain);
+    }
+    if !facts.cluster.flannel {
+        line.set("network-plugin", "cni");
+    }
+}
+
+/// A flag goes over the field of `kubelet_config` that has the same meaning.
+fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
+    let config = &facts.profile.settings.kubelet_config;
+    let port = |flag, field: &str, default| {
+        let configured = config[field].as_u64().and_then(|number| number.try_into().ok());
+        Port::of_flag(line, flag, configured.unwrap_or(default))
+    };
+    let address = line.text("address").or(config["address"].as_str());
+    let health_address = line.text("healthz-bind-address").or(config["healthzBindAddress"].as_str());
+    let ports = [
+        port("port", "port", port::KUBELET).map(|port| port.on(address).open_to(Peers::Nodes("the kubelet"))),
+        port("read-only-port", "readOnlyPort", 0).map(|port| port.on(address)),
+        port("healthz-port", "healthzPort", port::KUBELET_HEALTH)
+            .map(|port| port.on(health_address.or(Some(LOOPBACK)))),
+    ];
+    ports.into_iter().flatten().collect()
+}

@@ -1,0 +1,87 @@
+//! What runs on a node, one module each. docs/components.md has a worked example.
+//!
+//! A component declares its files, flags, images, ports and certificates with the types in [`model`]. The modules in
+//! [`derived`] work out the rest: the catalogue, pod mounts, probes, the certificate plan, artifacts and firewall rules.
+
+pub mod derived;
+pub mod model;
+
+mod addons;
+mod apiserver;
+mod bootstrap;
+mod certificates;
+mod containerd;
+mod controller_manager;
+mod coredns;
+mod download;
+mod etcd;
+mod flannel;
+mod host;
+mod http_proxy;
+mod identity;
+mod kube_vip;
+mod kubeconfig;
+mod kubelet;
+mod leader;
+mod proxy;
+mod registry;
+mod scheduler;
+mod signal;
+
+use std::sync::LazyLock;
+
+use model::Component;
+
+/// Each row is `Name: module => "Heat fragment"`.
+macro_rules! components {
+    ($($name:ident: $module:ident => $fragment:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Name { $($name),* }
+
+        impl Name {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            /// Its module's name, which is also its key in the template view.
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$name => stringify!($module)),* }
+            }
+
+            /// The fragment of a Heat stack's user data that holds its files. Neighbours in the list may share one.
+            pub fn fragment(self) -> &'static str {
+                match self { $(Self::$name => $fragment),* }
+            }
+        }
+
+        static DECLARED: LazyLock<Vec<Component>> = LazyLock::new(|| vec![$($module::component()),*]);
+    };
+}
+
+// Nodes list their files in this order, so a change of order changes every node.
+components! {
+    Identity: identity => "node",
+    Host: host => "system",
+    HttpProxy: http_proxy => "proxy",
+    Certificates: certificates => "certificates",
+    Kubeconfig: kubeconfig => "kubeconfig",
+    Etcd: etcd => "etcd",
+    Flannel: flannel => "network",
+    Containerd: containerd => "runtime",
+    Registry: registry => "registry",
+    Download: download => "download",
+    Kubelet: kubelet => "kubelet",
+    ApiServer: apiserver => "kube-apiserver",
+    KubeVip: kube_vip => "kube-vip",
+    ControllerManager: controller_manager => "kube-controller-manager",
+    Scheduler: scheduler => "kube-scheduler",
+    Proxy: proxy => "kube-proxy",
+    Bootstrap: bootstrap => "addons",
+    CoreDns: coredns => "addons",
+    Addons: addons => "addons",
+    Signal: signal => "signal",
+}
+
+impl Name {
+    pub fn component(self) -> &'static Component {
+        &DECLARED[self as usize]
+    }
+}

@@ -1,0 +1,111 @@
+//! A component's flags, each with what its value is to the program.
+
+use indexmap::IndexMap;
+
+use super::{Ca, Facts, Leaf};
+use crate::params::Flags;
+use crate::resolve::{NodeView, Resolver};
+
+#[derive(Clone)]
+pub enum Arg {
+    Text(String),
+    /// Text that differs from node to node.
+    OfNode(fn(&Resolver, &NodeView) -> String),
+    /// A file on the node.
+    Reads(String),
+    /// A folder on the node.
+    Writes(String),
+    Certificate(Leaf),
+    Key(Leaf),
+    /// A kubeconfig for the leaf's user.
+    Kubeconfig(Leaf),
+    Trusts(Ca),
+}
+
+pub struct CommandLine {
+    args: IndexMap<String, Arg>,
+    /// `kube_certs_path`, which may be a late value's stand-in.
+    certs: String,
+}
+
+impl CommandLine {
+    pub fn new(facts: &Facts) -> Self {
+        Self { args: IndexMap::new(), certs: facts.resolver.text("kube_certs_path") }
+    }
+
+    pub fn arg(&mut self, name: &str, arg: Arg) -> &mut Self {
+        self.args.insert(name.to_owned(), arg);
+        self
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) -> &mut Self {
+        self.arg(name, Arg::Text(value.to_string()))
+    }
+
+    pub fn reads(&mut self, name: &str, path: impl Into<String>) -> &mut Self {
+        self.arg(name, Arg::Reads(path.into()))
+    }
+
+    /// A file that the node makes in `kube_certs_path`, and that is no certificate.
+    pub fn reads_key(&mut self, name: &str, file: &str) -> &mut Self {
+        self.reads(name, format!("{}/{file}", self.certs))
+    }
+
+    pub fn trusts(&mut self, name: &str, ca: Ca) -> &mut Self {
+        self.arg(name, Arg::Trusts(ca))
+    }
+
+    pub fn presents(&mut self, certificate_flag: &str, key_flag: &str, leaf: Leaf) -> &mut Self {
+        self.arg(certificate_flag, Arg::Certificate(leaf)).arg(key_flag, Arg::Key(leaf))
+    }
+
+    /// Lays the user's flags over kubekiln's.
+    pub fn merge(&mut self, extra: &Flags) {
+        for (name, value) in extra {
+            let ours = Some(name.replace('_', "-")).filter(|ours| self.args.contains_key(ours));
+            let name = ours.unwrap_or_else(|| name.clone());
+            match value {
+                Some(value) => drop(self.args.insert(name, Arg::Text(value.clone()))),
+                None => drop(self.args.shift_remove(&name)),
+            }
+        }
+    }
+
+    pub fn args(&self) -> impl Iterator<Item = (&str, &Arg)> {
+        self.args.iter().map(|(name, arg)| (name.as_str(), arg))
+    }
+
+    pub fn certs(&self) -> &str {
+        &self.certs
+    }
+
+    /// Kubernetes reads `_` in a flag's name as `-`.
+    pub fn get(&self, name: &str) -> Option<&Arg> {
+        self.args.get(name).or_else(|| self.args.get(&name.replace('-', "_")))
+    }
+
+    /// The flag's value, if it is text that all nodes have alike.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        match self.get(name)? {
+            Arg::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// What stands after the `=`. Without a node, what differs from node to node is empty.
+    pub fn value(&self, arg: &Arg, node: Option<(&Resolver, &NodeView)>) -> String {
+        let certs = &self.certs;
+        match arg {
+            Arg::Text(text) | Arg::Reads(text) | Arg::Writes(text) => text.clone(),
+            Arg::OfNode(value) => node.map(|(resolver, node)| value(resolver, node)).unwrap_or_default(),
+            Arg::Certificate(leaf) => format!("{certs}/{}.pem", leaf.name),
+            Arg::Key(leaf) => format!("{certs}/{}-key.pem", leaf.name),
+            Arg::Kubeconfig(leaf) => leaf.kubeconfig(),
+            Arg::Trusts(ca) => format!("{certs}/{}.pem", ca.name()),
+        }
+    }
+
+    pub fn words(&self, node: Option<(&Resolver, &NodeView)>) -> Vec<String> {
+        self.args().map(|(name, arg)| format!("--{name}={}", self.value(arg, node))).collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! What a declaration may depend on.
+
+use std::rc::Rc;
+
+use crate::kubernetes::Version;
+use crate::params::{Cluster, Params, Profile};
+use crate::resolve::{ClusterView, MachineView, Resolver};
+
+pub type When = fn(&Facts) -> bool;
+
+/// The cluster, and the settings that some of its machines share.
+pub struct Facts<'a> {
+    pub resolver: &'a Resolver<'a>,
+    pub params: &'a Params,
+    /// The cluster's parameters. One that may be late is read with [`Resolver::text`] instead.
+    pub given: &'a Cluster,
+    pub cluster: &'a ClusterView,
+    pub profile: Rc<Profile>,
+    pub machine: MachineView,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(resolver: &'a Resolver<'a>, profile: &Rc<Profile>) -> Self {
+        Self {
+            resolver,
+            params: resolver.params,
+            given: &resolver.params.cluster,
+            cluster: &resolver.cluster,
+            profile: Rc::clone(profile),
+            machine: resolver.machine_view(profile),
+        }
+    }
+}
+
+// These are functions, and not methods, so that each is a `When` for any lifetime.
+impl Facts<'_> {
+    pub fn always(_: &Facts) -> bool {
+        true
+    }
+
+    pub fn master(facts: &Facts) -> bool {
+        facts.machine.master
+    }
+
+    pub fn classic(facts: &Facts) -> bool {
+        facts.cluster.classic
+    }
+
+    pub fn current(facts: &Facts) -> bool {
+        !facts.cluster.classic
+    }
+
+    pub fn current_master(facts: &Facts) -> bool {
+        facts.machine.master && !facts.cluster.classic
+    }
+
+    pub fn fedora(facts: &Facts) -> bool {
+        facts.cluster.fedora
+    }
+
+    pub fn applies_addons(facts: &Facts) -> bool {
+        facts.machine.master && (!facts.cluster.classic || facts.given.addons.dns || !facts.params.manifests.is_empty())
+    }
+
+    pub fn version(&self) -> &Version {
+        &self.profile.settings.kube_version
+    }
+}

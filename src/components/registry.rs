@@ -1,0 +1,38 @@
+//! How a node reaches image registries. The runtime reads these files anew for each pull.
+
+use tera::Value;
+
+use super::derived::Setup;
+use super::model::{Component, Facts, Items, Placement};
+use crate::resolve::Registry;
+
+const HOSTS: &str = "/etc/containerd/certs.d/*/hosts.toml";
+
+pub fn component() -> Component {
+    Component {
+        files: vec![
+            Placement::script("classic/fetch-image.sh", "fetch-image").when(Facts::classic),
+            Placement::dropin("classic/docker-registry.conf", "docker.service", "30-kubekiln-registry")
+                .when(|facts| facts.cluster.classic && !facts.cluster.insecure_registry.host.is_empty()),
+            Placement::file("current/hosts.toml", HOSTS)
+                .when(Facts::current)
+                .for_each(|setup| registries(setup, |registry| !registry.has_login)),
+            Placement::file("current/hosts-login.toml", HOSTS)
+                .when(Facts::current)
+                .secret()
+                .for_each(|setup| registries(setup, |registry| registry.has_login)),
+            Placement::file("current/registry-ca.pem", "/etc/containerd/certs.d/*/ca.pem")
+                .when(Facts::current)
+                .for_each(|setup| registries(setup, |registry| !registry.ca.is_empty())),
+            Placement::file("current/registry-logins.json", "/var/lib/kubelet/config.json")
+                .when(|facts| facts.machine.registries.iter().any(|registry| registry.has_login))
+                .secret(),
+        ],
+        ..Component::default()
+    }
+}
+
+fn registries(setup: &Setup, keep: fn(&Registry) -> bool) -> Items {
+    let kept = setup.facts.machine.registries.iter().filter(|registry| keep(registry));
+    kept.map(|registry| (registry.host.clone(), Value::from_serializable(registry))).collect()
+}

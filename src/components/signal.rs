@@ -1,0 +1,20 @@
+//! What only the nodes of a Heat stack have: the report to Heat, and the guard before the metadata service.
+
+use super::model::{Component, Placement, Runner};
+use crate::layout::{HEAT_PARAMS, NODE_ENV};
+
+const UNIT: &str = "kubekiln-signal.service";
+
+pub fn component() -> Component {
+    Component {
+        when: |facts| facts.cluster.in_stack,
+        runs_as: Runner::Unit(UNIT),
+        files: vec![
+            Placement::file("common/signal.env", "/etc/kubekiln/signal.env").secret(),
+            Placement::job("common/signal.sh", "signal").reads([NODE_ENV, HEAT_PARAMS]),
+            Placement::unit("common/kubekiln-signal.service", UNIT).enabled(),
+            Placement::unit("common/kubekiln-metadata-guard.service", "kubekiln-metadata-guard.service").enabled(),
+        ],
+        ..Component::default()
+    }
+}

@@ -1,0 +1,87 @@
+//! The paths and ports of a node that more than one part of kubekiln has to know.
+
+pub const UNIT_DIRECTORY: &str = "/etc/systemd/system/";
+pub const POD_DIRECTORY: &str = "/etc/kubernetes/manifests/";
+pub const ADDON_DIRECTORY: &str = "/etc/kubernetes/addons/";
+pub const KUBECONFIG_DIRECTORY: &str = "/etc/kubernetes/config/";
+pub const SCRIPT_DIRECTORY: &str = "/opt/kubekiln/bin/";
+/// The files that come from the secrets bundle.
+pub const PKI_DIRECTORY: &str = "/etc/kubekiln/pki/";
+pub const NETWORKD_DIRECTORY: &str = "/etc/systemd/network/";
+
+pub const HOSTNAME: &str = "/etc/hostname";
+pub const SCRIPT_LIBRARY: &str = "/opt/kubekiln/lib.sh";
+pub const NODE_ENV: &str = "/etc/kubekiln/node.env";
+pub const CLUSTER_ENV: &str = "/etc/kubekiln/cluster.env";
+pub const PROXY_ENV: &str = "/etc/kubekiln/proxy.env";
+pub const REGISTRATION_ENV: &str = "/etc/kubekiln/registration.env";
+pub const HEAT_PARAMS: &str = "/etc/sysconfig/heat-params";
+pub const ADDON_PLAN: &str = "/etc/kubekiln/addons.plan";
+pub const KUBELET_CONFIG: &str = "/etc/kubernetes/kubelet.yaml";
+pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
+pub const ETCD_DATA: &str = "/var/lib/etcd";
+
+/// What the update script may remove. A node's own files have a list of their own, so that a role can share the other.
+pub const OWNED_BY_ROLE: &str = "/etc/kubekiln/owned";
+pub const OWNED_BY_NODE: &str = "/etc/kubekiln/owned-here";
+
+pub const LOOPBACK: &str = "127.0.0.1";
+
+/// Each port as it is unless a flag moves it. The API's is the parameter `kubernetes_port`.
+pub mod port {
+    pub const SSH: u16 = 22;
+    pub const ETCD_CLIENT: u16 = 2379;
+    pub const ETCD_PEER: u16 = 2380;
+    pub const ETCD_METRICS: u16 = 2381;
+    pub const FLANNEL_UDP: u16 = 8285;
+    pub const FLANNEL_VXLAN: u16 = 8472;
+    pub const KUBELET_HEALTH: u16 = 10248;
+    pub const PROXY_METRICS: u16 = 10249;
+    pub const KUBELET: u16 = 10250;
+    pub const CLASSIC_SCHEDULER: u16 = 10251;
+    pub const CLASSIC_CONTROLLER_MANAGER: u16 = 10252;
+    pub const PROXY_HEALTH: u16 = 10256;
+    pub const CONTROLLER_MANAGER: u16 = 10257;
+    pub const SCHEDULER: u16 = 10259;
+}
+
+/// Folders that hold the files of many programs. Naming one says nothing about a particular file in it.
+#[rustfmt::skip]
+const SHARED_FOLDERS: [&str; 29] = [
+    "", "/bin", "/dev", "/etc", "/etc/default", "/etc/kubekiln", "/etc/kubernetes", "/etc/pki", "/etc/ssl", "/etc/sysconfig",
+    "/etc/systemd", "/etc/systemd/system", "/home", "/lib", "/mnt", "/opt", "/opt/bin", "/proc", "/run", "/sbin", "/srv", "/sys",
+    "/usr", "/usr/bin", "/usr/local", "/usr/local/bin", "/var", "/var/lib", "/var/run",
+];
+
+pub fn is_shared_folder(path: &str) -> bool {
+    SHARED_FOLDERS.contains(&path.trim_end_matches('/'))
+}
+
+/// Whether `path` is `folder` or lies below it.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// The folder that holds `path`, with no slash at its end.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The last part of `path` without its extension.
+pub fn stem_of(path: &str) -> &str {
+    std::path::Path::new(path).file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+}
+
+/// The absolute path that `path` means to a program in `folder`, without `.`, `..` and doubled slashes.
+pub fn resolved(folder: &str, path: &str) -> String {
+    let start = if path.starts_with('/') { "" } else { folder };
+    let mut parts = Vec::new();
+    for part in start.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
