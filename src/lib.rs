@@ -24,6 +24,7 @@ mod pipeline;
 mod render;
 mod resolve;
 mod review;
+mod secrecy;
 mod secrets;
 mod source;
 #[cfg(test)]

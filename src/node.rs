@@ -87,7 +87,21 @@ pub struct Provenance {
     pub place: Option<Span>,
     pub template: Option<&'static str>,
     pub maker: Maker,
+    /// Whether it is or holds a secret.
     pub secret: bool,
+    pub claim: Claim,
+}
+
+/// What [`Provenance::secret`] rests on.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Claim {
+    /// The parameters or the template say so. In a review, a secret's content is a placeholder from the start.
+    #[default]
+    Declared,
+    /// kubekiln found it out. The content is real even in a review, which must ask `secrecy::for_review`.
+    Inferred,
+    /// The user said `secret: false`.
+    Waived,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

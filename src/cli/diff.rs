@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::console::Console;
 use super::{Report, Verdict, stored};
-use crate::review::{Comparison, Masking, Snapshot, Writers, compare, golden, report};
+use crate::review::{Comparison, Cover, Masking, Snapshot, Writers, compare, report};
 
 /// Compare two golden trees, or two files of user data in any format. The exit status is 1 if they differ
 #[derive(clap::Args)]
@@ -30,7 +30,9 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         (false, false) => {
             let mut file =
                 |path| super::show::decode(path, console).map(|user_data| Snapshot::of_user_data(user_data.config));
-            compare(&file(&args.old)?, &file(&args.new)?, if args.show_secrets { Masking::Off } else { Masking::On })
+            let cover = Cover::numbered();
+            let masking = if args.show_secrets { Masking::Off } else { Masking::On(&cover) };
+            compare(&file(&args.old)?, &file(&args.new)?, masking)
         }
         _ => bail!(
             "{} and {} must both be golden trees, or both be files that exist",
@@ -44,7 +46,7 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
 fn compare_trees(old: &Path, new: &Path) -> Result<Comparison> {
     let open = |dir: &Path| -> Result<_> {
         let tree = stored::read(dir, 0)?;
-        Ok((golden::snapshot(&tree.files, &dir.display().to_string())?, tree.written_by))
+        Ok((stored::snapshot(&tree, dir)?, tree.written_by))
     };
     let (old, old_writer) = open(old)?;
     let (new, new_writer) = open(new)?;

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::console::{Console, Progress};
 use super::inputs::Inputs;
 use super::{Report, Verdict, stored};
-use crate::output::{Directory, Kind, Prune, STAGING, Stored};
+use crate::output::{Directory, Kind, Prune, STAGING};
 use crate::review::golden::{self, Tree};
 use crate::review::{Comparison, Masking, Writer, Writers, compare};
 use crate::text::counted;
@@ -97,16 +97,19 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) 
 }
 
 fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {
-    let Stored { files, orphans, written_by } = stored::read(dir, tree.len())?;
+    let stored = stored::read(dir, tree.len())?;
+    let files = &stored.files;
     let mut comparison = Comparison::default();
-    if files != *tree {
-        comparison =
-            compare(&golden::snapshot(&files, &dir.display().to_string())?, &golden::snapshot(tree, "")?, Masking::Off);
+    if files != tree {
+        comparison = compare(&stored::snapshot(&stored, dir)?, &golden::snapshot(tree, "")?, Masking::Off);
         if comparison.is_empty() {
             let paths: std::collections::BTreeSet<_> = files.keys().chain(tree.keys()).collect();
             comparison.stale = paths.into_iter().filter(|path| files.get(*path) != tree.get(*path)).cloned().collect();
         }
     }
-    comparison.writers = Some(Writers { old: written_by, new: Writer::current() });
-    Ok(Comparison { orphans: orphans.iter().map(|path| path.escape_debug().to_string()).collect(), ..comparison })
+    comparison.writers = Some(Writers { old: stored.written_by, new: Writer::current() });
+    Ok(Comparison {
+        orphans: stored.orphans.iter().map(|path| path.escape_debug().to_string()).collect(),
+        ..comparison
+    })
 }

@@ -1,15 +1,17 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Verdict;
 use super::console::Console;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::format::{self, UserData};
-use crate::review::{Masking, listing};
+use crate::review::{Cover, Masking, listing};
 use crate::source::read_bytes;
 
-/// Decode a cloud-config or Ignition file, whoever wrote it
+const SHORTEST_KEY: usize = 16;
+
+/// Decode a cloud-config or Ignition file, whoever wrote it, or an update script
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -21,6 +23,10 @@ pub struct Args {
     /// Show keys, tokens and passwords
     #[arg(long)]
     show_secrets: bool,
+    /// A file of random bytes to tag each secret with, so that two runs show whether it changed [default: a private
+    /// key or bootstrap token in the user data]
+    #[arg(long, value_name = "FILE", conflicts_with = "show_secrets")]
+    mask_key: Option<PathBuf>,
 }
 
 /// The user data, and its size in bytes.
@@ -42,6 +48,15 @@ pub fn decode(path: &Path, console: &mut Console) -> Result<UserData> {
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let user_data = decode(&args.file, console)?;
-    let listing = listing(&user_data.config, if args.show_secrets { Masking::Off } else { Masking::On });
+    let cover = match &args.mask_key {
+        Some(path) => {
+            let key = read_bytes(path)?;
+            let help = "make one with `head -c 32 /dev/urandom`";
+            ensure!(key.len() >= SHORTEST_KEY, "{} has fewer than {SHORTEST_KEY} bytes; {help}", path.display());
+            Cover::Keyed(key)
+        }
+        None => Cover::for_config(&user_data.config),
+    };
+    let listing = listing(&user_data.config, if args.show_secrets { Masking::Off } else { Masking::On(&cover) });
     console.data(format!("# {}\n\n{listing}", user_data.kind.escape_debug()).as_bytes())
 }

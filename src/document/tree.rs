@@ -58,6 +58,11 @@ impl Node {
         Self { value: Value::Scalar { text: text.into(), plain: true }, origin }
     }
 
+    /// Text that is never taken for a number or a boolean.
+    pub fn quoted(text: &str, origin: Origin) -> Self {
+        Self { value: Value::Scalar { text: text.into(), plain: false }, origin }
+    }
+
     pub fn list(items: Vec<Node>, origin: Origin) -> Self {
         Self { value: Value::List(Rc::new(items)), origin }
     }
@@ -72,6 +77,11 @@ impl Node {
 
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
+    }
+
+    /// Whether this is `{file: PATH}` or `{env: NAME}`.
+    pub fn is_reference(&self) -> bool {
+        self.entries().count() == 1 && self.text_of("file").or(self.text_of("env")).is_some()
     }
 
     pub fn text(&self) -> Option<&str> {
@@ -140,8 +150,29 @@ impl Node {
         Self::map(kept.map(|(key, entry)| (key.clone(), entry.clone())).collect(), self.origin.clone())
     }
 
+    /// A copy with the children that `change` replaces, or `None` if it replaces none.
+    /// `change` gets each child with its index, and with its key if this is a map.
+    pub fn with_children(&self, mut change: impl FnMut(&str, usize, &Node) -> Option<Node>) -> Option<Node> {
+        let items = self.items().iter().map(|item| ("", item));
+        let children = items.chain(self.entries().map(|(key, entry)| (key.as_str(), &entry.node)));
+        let mut copy = None;
+        for (index, (key, child)) in children.enumerate() {
+            let Some(changed) = change(key, index, child) else { continue };
+            match &mut copy.get_or_insert_with(|| self.clone()).value {
+                Value::List(items) => Rc::make_mut(items)[index] = changed,
+                Value::Map(entries) => Rc::make_mut(entries)[index].node = changed,
+                Value::Null | Value::Scalar { .. } => {}
+            }
+        }
+        copy
+    }
+
     /// Lays `later` over this: maps merge by key, and anything else replaces. Nulls stay, to cover what is below.
     pub fn overlay(&mut self, later: &Node) {
+        // A reference stands for one value, so `{env: NAME}` replaces `{file: PATH}`.
+        if self.is_reference() && later.is_reference() {
+            return self.clone_from(later);
+        }
         let (Value::Map(entries), Value::Map(later_entries)) = (&mut self.value, &later.value) else {
             return self.clone_from(later);
         };

@@ -13,6 +13,9 @@ use crate::text::{escape, joined};
 
 pub const HEAD: &str = "#cloud-config\nwrite_files:\n";
 
+/// How far the lines of a readable file are indented.
+pub const CONTENT_INDENT: usize = 4;
+
 /// Part of the envelope, not of the node's config.
 pub const START_UNIT: &str = "kubekiln-start.service";
 
@@ -32,7 +35,7 @@ pub fn entry(file: &File, carriage: Carriage) -> String {
     if let Some(owner) = &file.owner {
         let _ = writeln!(out, "  owner: {}", quoted(owner));
     }
-    let _ = match (carriage, file.text().and_then(|text| block(text, 4))) {
+    let _ = match (carriage, file.text().and_then(|text| block(text, CONTENT_INDENT))) {
         _ if file.content.is_empty() => writeln!(out, "  content: \"\""),
         (Carriage::Readable, Some(block)) => writeln!(out, "  content: {block}"),
         (Carriage::Compressed, _) => {
@@ -40,6 +43,9 @@ pub fn entry(file: &File, carriage: Carriage) -> String {
         }
         (Carriage::Encoded, _) => {
             writeln!(out, "  encoding: base64\n  content: \"{}\"", String::from_utf8_lossy(&file.content))
+        }
+        (Carriage::EncodedGzip, _) => {
+            writeln!(out, "  encoding: gzip+base64\n  content: \"{}\"", String::from_utf8_lossy(&file.content))
         }
         _ => writeln!(out, "  encoding: base64\n  content: \"{}\"", STANDARD.encode(&file.content)),
     };

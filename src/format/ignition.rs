@@ -61,10 +61,19 @@ pub fn entry(file: &File, carriage: Carriage) -> String {
             ("\"compression\":\"gzip\",", format!(";base64,{}", STANDARD.encode(super::gzip(&file.content))))
         }
         Carriage::Encoded => ("", format!(";base64,{}", String::from_utf8_lossy(&file.content))),
+        Carriage::EncodedGzip => {
+            ("\"compression\":\"gzip\",", format!(";base64,{}", String::from_utf8_lossy(&file.content)))
+        }
         _ => ("", format!(";base64,{}", STANDARD.encode(&file.content))),
     };
     let _ = write!(out, ",\"contents\":{{{compression}\"source\":\"data:{source}\"}}}}");
     out
+}
+
+/// A whole config that has no files but those of the parameter `ignition`.
+pub fn document_of(system: &System) -> String {
+    let tail = tail(system, &[]);
+    [HEAD, tail.strip_prefix(SEPARATOR).unwrap_or(&tail)].concat()
 }
 
 /// All that follows the files. `in_units` are the files that `systemd.units` carries.

@@ -44,6 +44,8 @@ pub enum Carriage {
     Compressed,
     /// The content is in base64 already, or stands for text that will be.
     Encoded,
+    /// The same, and in gzip below the base64.
+    EncodedGzip,
 }
 
 /// Writes nodes' documents, encoding each shared file once.

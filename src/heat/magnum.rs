@@ -7,9 +7,11 @@ use super::parameters::{Given, Parameter};
 use super::update::COMPARED_SETTINGS;
 use super::user_data::RoleUserData;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::node::Claim;
 use crate::params::{NetworkDriver, Os, Params};
 use crate::render::Templates;
 use crate::text::digest;
+use crate::text::secrets::WAIVER;
 
 pub fn driver(
     params: &Params,
@@ -19,13 +21,15 @@ pub fn driver(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
     let cluster = &params.cluster;
-    for secret in roles.iter().flat_map(|role| &role.secrets) {
-        let error = Diagnostic::error(format!("{} is a secret, and a Magnum driver holds none", secret.file.path));
-        diagnostics.push(
-            error
-                .at(secret.file.provenance.place.as_ref())
-                .help("every cluster of the driver would share it; remove it, or use the format `heat`"),
-        );
+    for secret in roles.iter().flat_map(|role| &role.hidden.all) {
+        let provenance = &secret.file.provenance;
+        let verb = if provenance.claim == Claim::Inferred { "holds" } else { "is" };
+        let error = Diagnostic::error(format!("{} {verb} a secret, and a Magnum driver holds none", secret.file.path));
+        let mut help = "every cluster of the driver would share it; remove it, or use the format `heat`".to_owned();
+        if provenance.claim == Claim::Inferred && provenance.template.is_none() {
+            help += &format!("; if it is no secret, add the comment `{WAIVER}` to its line");
+        }
+        diagnostics.push(error.at(provenance.place.as_ref()).help(help));
     }
     for parameter in parameters
         .iter()

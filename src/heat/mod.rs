@@ -1,6 +1,7 @@
 //! A Heat stack, and a Magnum driver around it, from the same templates that bare metal uses.
 
 mod constraints;
+mod hidden;
 mod late;
 mod magnum;
 mod parameters;
@@ -53,7 +54,7 @@ pub fn build(
     let minors = fitting_minors(concealed, &late, &roles, at_version);
     let limits = constraints::Limits { params, registry_scheme: &late.registry_scheme, minors: &minors };
     let builder = parameters::Builder { limits, revealed: revealed.map(|job| job.params), late: &late, used: &used };
-    let parameters = builder.all(roles.iter().flat_map(|role| &role.secrets));
+    let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
     let mut outputs =
         wiring::templates(params, &late, &roles, &parameters).map_err(|error| diagnostics.refuse(*error))?;
     if params.cluster.format == Format::Magnum {

@@ -3,9 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::constraints::{Limits, Pattern};
+use super::hidden::{Form, SecretFile};
 use super::late::{CREDENTIALS, LateValues};
 use super::update::{COMPARED_SETTINGS, IMMUTABLE_WHEN_NESTED, is_shared_by_masters, refusal};
-use super::user_data::SecretFile;
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Params, ROOT, Role, Secret, rules};
 use crate::resolve::as_text;
@@ -122,15 +122,14 @@ impl Builder<'_> {
             ..unused("is_cluster_stack", "boolean", "Magnum sets this.", json!(true))
         });
         all.extend(secrets.map(|secret| {
-            let parameter =
-                Parameter::new(&secret.parameter, "string", format!("The content of {}, in base64.", secret.file.path));
+            let parameter = Parameter::new(&secret.parameter, "string", secret.description());
             let pattern =
                 Pattern { regex: "[A-Za-z0-9+/]*=*".to_owned(), description: "base64 on one line".to_owned() };
             Parameter {
                 hidden: true,
                 immutable: is_shared_by_masters(&secret.file.path),
                 given: Given::Secretly(secret.value.clone()),
-                ..parameter.matching(pattern, false)
+                ..if secret.form == Form::Stretch { parameter } else { parameter.matching(pattern, false) }
             }
         }));
         let setting = |name| as_text(params.public.get(name).unwrap_or(&Value::Null));

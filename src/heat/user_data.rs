@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::hidden::{self, Form, Hidden, SecretFile, has_tokens};
 use super::late::{ALL_SET, CONDITIONS, LateValues, Variant, placeholder, str_replace};
 use super::payload::Payload;
 use crate::components::Name;
@@ -16,40 +15,28 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{self, Carriage, cloud_config::START_UNIT};
 use crate::limits::NOVA_USER_DATA_BYTES;
 use crate::lint;
-use crate::node::{File, NodeConfig};
-use crate::params::Role;
+use crate::node::{Claim, File, NodeConfig};
+use crate::params::{Format, Role};
 use crate::pipeline::Job;
 use crate::render::Renderer;
 use crate::resolve::{Late, Resolver};
-use crate::text::secrets::PLACEHOLDER;
-use crate::text::{digest, joined};
+use crate::secrecy;
+use crate::text::joined;
 
 /// Kept free while that costs only readability, for values that grow at stack creation, such as the cloud's CA.
 const HEADROOM: usize = 2500;
 
 pub fn render(job: Job, role: Role, late: &Late, diagnostics: &mut Diagnostics) -> NodeConfig {
     let resolver = Resolver::new(job.params, job.bundle, late);
-    Renderer::new(&resolver, job.templates, diagnostics).node(job.params.role_model(role), diagnostics)
-}
-
-fn has_tokens(file: &File) -> bool {
-    file.text().is_some_and(|text| text.contains("__LATE_"))
-}
-
-/// For a secret that has not been read. `check` must not refuse what `render` would accept.
-fn least_size(secret: &File) -> usize {
-    match secret.path.strip_prefix("/etc/kubekiln/pki/") {
-        Some(name) if name.ends_with("-key.pem") => 240,
-        Some(name) if name.ends_with(".pem") => 500,
-        _ => secret.content.len(),
+    let config = Renderer::new(&resolver, job.templates, diagnostics).node(job.params.role_model(role), diagnostics);
+    if job.params.cluster.format != Format::Magnum {
+        return config;
     }
-}
-
-/// A secret file that reaches the stack whole, in base64, as a hidden parameter.
-pub struct SecretFile {
-    pub parameter: String,
-    pub file: Rc<File>,
-    pub value: Option<String>,
+    hidden::published_in_driver(config, |file| {
+        let warning = Diagnostic::warning(format!("{} looks like a secret, and the driver publishes it", file.path));
+        let help = "if it is none, mark it `secret: false`; else remove it, or use the format `heat`";
+        diagnostics.push(warning.rule("published-secret").at(file.provenance.place.as_ref()).help(help));
+    })
 }
 
 pub struct Fragment {
@@ -68,7 +55,7 @@ pub struct RoleUserData<'a> {
     late: &'a LateValues,
     /// Rendered with tokens, by variant.
     variants: Vec<NodeConfig>,
-    pub secrets: Vec<SecretFile>,
+    pub hidden: Hidden,
     /// The files that the tail carries, and the tail. It is the same in every variant, so it may name a unit that one has no use for.
     packed: Vec<Rc<File>>,
     tail: String,
@@ -87,29 +74,33 @@ impl<'a> RoleUserData<'a> {
     ) -> Self {
         let variants: Vec<_> =
             (0..=ALL_SET).map(|variant| render(concealed, role, &late.tokens(variant), diagnostics)).collect();
-        let real = revealed.map(|job| render(job, role, &late.tokens(ALL_SET), diagnostics));
-        diagnostics.extend(
-            real.iter()
-                .flat_map(|real| real.files.iter().filter(|file| file.provenance.secret && !has_tokens(file)))
-                .flat_map(|file| concealed.linter().check(&NodeConfig::new(vec![Rc::clone(file)], Default::default()))),
-        );
-        let secret = |file: &Rc<File>| {
-            let stem = file.path.strip_prefix("/etc/kubekiln/pki/").map_or_else(
-                || format!("{}_{}", file.path.rsplit('/').next().unwrap_or_default(), digest(file.path.as_bytes(), 6)),
-                str::to_owned,
-            );
-            let parameter =
-                format!("{role}_{}", stem.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-            let value = real.as_ref().and_then(|real| real.file(&file.path)).map(|real| STANDARD.encode(&real.content));
-            SecretFile { parameter, file: Rc::clone(file), value }
-        };
-        let secrets = variants[ALL_SET]
-            .files
-            .iter()
-            .filter(|file| file.provenance.secret && !has_tokens(file))
-            .map(secret)
-            .collect();
         let payload = Payload::of(concealed.params.cluster.os);
+        let mut hidden = Hidden::new(role, payload);
+        let real = revealed.map(|job| render(job, role, &late.tokens(ALL_SET), diagnostics));
+        for (variant, config) in variants.iter().enumerate().rev() {
+            let is_new = |file: &&Rc<File>| Hidden::is_needed_for(file) && hidden.published(file).is_none();
+            let files: Vec<_> = config.files.iter().filter(is_new).collect();
+            // Few secrets differ from one variant to another, so the others are seldom rendered a second time.
+            let own = revealed.filter(|_| variant != ALL_SET && !files.is_empty());
+            let own = own.map(|job| render(job, role, &late.tokens(variant), diagnostics));
+            for file in files {
+                let real = own.as_ref().or(real.as_ref()).and_then(|real| real.file(&file.path));
+                hidden.add_file(file, real.map(Rc::as_ref));
+            }
+        }
+        let is_whole_secret = |file: &&Rc<File>| file.provenance.secret && !has_tokens(file);
+        for file in real.iter().flat_map(|real| &real.files).filter(is_whole_secret) {
+            diagnostics.extend(concealed.linter().check(&NodeConfig::new(vec![Rc::clone(file)], Rc::default())));
+        }
+        let profile = &concealed.params.role_model(role).profile;
+        let real_system = real.as_ref().map(|real| real.system.as_ref());
+        let hidden_settings = hidden.add_system(profile, &variants[ALL_SET].system, real_system);
+        if hidden_settings.is_some() && payload == Payload::CloudConfig {
+            let error = Diagnostic::error(
+                "Heat templates hold no secrets, and cloud-config cannot take a password beside them",
+            );
+            diagnostics.push(error.at(profile.place(&["users"])).help("remove `password_hash`, and log in with a key"));
+        }
         let is_constant = |file: &&Rc<File>| {
             !file.provenance.secret
                 && !has_tokens(file)
@@ -117,20 +108,21 @@ impl<'a> RoleUserData<'a> {
         };
         let packed: Vec<_> =
             variants[ALL_SET].files.iter().filter(|file| payload.packs() && is_constant(file)).cloned().collect();
-        let tail = late.with_placeholders(&payload.tail(&variants[ALL_SET], &packed));
+        let tail = payload.tail(&variants[ALL_SET], &packed, hidden_settings.as_deref());
         let mut user_data = Self {
             role,
             payload,
             late,
             variants,
-            secrets,
+            hidden,
             packed,
-            tail,
+            tail: String::new(),
             compressed: BTreeSet::new(),
             entries: Default::default(),
         };
+        user_data.tail = user_data.with_placeholders(&tail);
         user_data.fit(concealed, diagnostics);
-        user_data.verify(concealed, diagnostics);
+        user_data.verify(concealed, revealed, diagnostics);
         user_data
     }
 
@@ -138,16 +130,16 @@ impl<'a> RoleUserData<'a> {
         &self.variants[ALL_SET]
     }
 
-    fn secret(&self, file: &File) -> Option<&SecretFile> {
-        self.secrets.iter().find(|secret| secret.file.path == file.path)
+    fn with_placeholders(&self, text: &str) -> String {
+        let parameters = self.hidden.all.iter().map(|secret| &secret.parameter);
+        let text = self.late.with_placeholders(text);
+        parameters.fold(text, |text, parameter| text.replace(&hidden::marker(parameter), &placeholder(parameter)))
     }
 
     fn entry(&self, file: &File) -> Rc<str> {
         let compress = self.compressed.contains(&file.path) && !has_tokens(file);
-        let encode = || match self.secret(file) {
-            Some(secret) => self
-                .payload
-                .entry(&File { content: placeholder(&secret.parameter).into(), ..file.clone() }, Carriage::Encoded),
+        let encode = || match self.hidden.published(file) {
+            Some((published, carriage)) => self.payload.entry(published, *carriage),
             None if has_tokens(file) => self.payload.entry(file, Carriage::Readable),
             None => {
                 let readable = Some(self.payload.entry(file, Carriage::Readable))
@@ -166,12 +158,16 @@ impl<'a> RoleUserData<'a> {
         Rc::clone(
             entries
                 .entry((file.path.clone(), file.content.clone(), compress))
-                .or_insert_with(|| self.late.with_placeholders(&encode()).into()),
+                .or_insert_with(|| self.with_placeholders(&encode()).into()),
         )
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.late.all.iter().map(|value| value.name).chain(self.secrets.iter().map(|secret| secret.parameter.as_str()))
+        self.late
+            .all
+            .iter()
+            .map(|value| value.name)
+            .chain(self.hidden.all.iter().map(|secret| secret.parameter.as_str()))
     }
 
     fn is_loose(&self, file: &File) -> bool {
@@ -213,11 +209,8 @@ impl<'a> RoleUserData<'a> {
             .all
             .iter()
             .map(|value| (placeholder(value.name), str_replace(&value.sample, &value.escapes(self.payload))));
-        let unread = |secret: &SecretFile| STANDARD.encode(vec![b'x'; least_size(&secret.file)]);
-        let secrets = self
-            .secrets
-            .iter()
-            .map(|secret| (placeholder(&secret.parameter), secret.value.clone().unwrap_or_else(|| unread(secret))));
+        let value = |secret: &SecretFile| secret.value.clone().unwrap_or_else(|| secret.stand_in.clone());
+        let secrets = self.hidden.all.iter().map(|secret| (placeholder(&secret.parameter), value(secret)));
         str_replace(text, &late.chain(secrets).collect::<BTreeMap<_, _>>())
     }
 
@@ -233,13 +226,8 @@ impl<'a> RoleUserData<'a> {
             .max_user_data_bytes
             .filter(|limit| *limit > 0)
             .map_or(NOVA_USER_DATA_BYTES, |limit| limit.min(NOVA_USER_DATA_BYTES));
-        let mut files: Vec<_> = self
-            .all_set()
-            .files
-            .iter()
-            .filter(|file| !has_tokens(file) && self.secret(file).is_none())
-            .cloned()
-            .collect();
+        let mut files: Vec<_> =
+            self.all_set().files.iter().filter(|file| !has_tokens(file) && !file.provenance.secret).cloned().collect();
         files.sort_by_key(|file| std::cmp::Reverse(file.content.len()));
         let mut size = self.document(ALL_SET).len();
         for file in files {
@@ -269,21 +257,12 @@ impl<'a> RoleUserData<'a> {
     }
 
     /// What Heat resolves must equal a direct render with the same values, and that render must pass the lint rules.
-    fn verify(&self, job: Job, diagnostics: &mut Diagnostics) {
+    fn verify(&self, job: Job, revealed: Option<Job>, diagnostics: &mut Diagnostics) {
         let system = &self.all_set().system;
-        if system.users.values().any(|user| user.password_hash.is_some())
-            || Value::from(system.other.clone()).to_string().contains(PLACEHOLDER)
-        {
-            let profile = &job.params.role_model(self.role).profile;
-            let error =
-                Diagnostic::error("Heat templates hold no secrets, and only a whole file can be passed beside them");
-            return diagnostics.push(
-                error
-                    .at(profile.place(&["users"]))
-                    .at(profile.place(&["ignition"]))
-                    .help("remove `password_hash`, and any secret under `ignition`"),
-            );
-        }
+        let has_stretches = self.hidden.all.iter().any(|secret| secret.form == Form::Stretch);
+        let job = revealed.filter(|_| has_stretches).unwrap_or(job);
+        let is_hidden_whole =
+            |path: &str| self.hidden.all.iter().any(|secret| secret.file.path == path && secret.form != Form::Stretch);
         for variant in 0..=ALL_SET {
             let direct = render(job, self.role, &self.late.samples(variant), diagnostics);
             // The other variants differ too little to be worth the time.
@@ -293,7 +272,7 @@ impl<'a> RoleUserData<'a> {
             let resolved =
                 format::read("", self.document(variant).as_bytes()).map(|read| read.config).unwrap_or_default();
             let is_lost = |file: &&Rc<File>| {
-                resolved.file(&file.path).is_none_or(|found| found != *file && self.secret(file).is_none())
+                resolved.file(&file.path).is_none_or(|found| found != *file && !is_hidden_whole(&file.path))
             };
             let is_extra = |file: &&Rc<File>| {
                 direct.file(&file.path).is_none() && !file.path.ends_with(START_UNIT) && system.other.is_empty()
@@ -362,10 +341,14 @@ impl<'a> RoleUserData<'a> {
     }
 
     fn for_review(&self, file: &Rc<File>) -> Rc<File> {
-        let content = match (self.secret(file), file.text()) {
-            (Some(secret), _) => format!("{}\n", placeholder(&secret.parameter)).into_bytes(),
-            (None, Some(text)) => self.late.with_placeholders(text).into_bytes(),
-            (None, None) => file.content.clone(),
+        let content = match self.hidden.published(file) {
+            Some((published, Carriage::Encoded)) if file.provenance.claim != Claim::Inferred => {
+                format!("{}\n", self.with_placeholders(published.text().unwrap_or_default())).into_bytes()
+            }
+            _ => {
+                let shown = secrecy::for_review(file);
+                shown.text().map_or(shown.content.clone(), |text| self.late.with_placeholders(text).into_bytes())
+            }
         };
         Rc::new(File { path: self.late.with_placeholders(&file.path), content, ..File::clone(file) })
     }

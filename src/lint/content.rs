@@ -3,8 +3,9 @@
 use super::Findings;
 use crate::diagnostic::Diagnostic;
 use crate::document::parse_yaml;
+use crate::node::{Claim, Maker};
 use crate::source::Source;
-use crate::text::secrets::{self, Found, Kind};
+use crate::text::secrets::{self, Found, Kind, WAIVER};
 
 fn line_at(text: &str, offset: usize) -> Option<usize> {
     Some(1 + text[..offset].matches('\n').count())
@@ -13,23 +14,33 @@ fn line_at(text: &str, offset: usize) -> Option<usize> {
 pub fn secrecy(findings: &mut Findings) {
     let file = findings.file;
     let is_rendered = file.is_rendered();
-    let help = if is_rendered { "mark it `secret: true`, with a mode such as 0600" } else { "give it the mode 0600" };
-    if file.provenance.secret {
-        if file.is_world_readable() {
-            findings.add(
-                "readable-secret",
-                None,
-                Diagnostic::error("it is a secret, but every user can read it").help("use a mode such as 0600"),
-            );
+    let claim = file.provenance.claim;
+    if file.provenance.secret && claim == Claim::Declared && file.is_world_readable() {
+        let error = Diagnostic::error("it is a secret, but every user can read it").help("use a mode such as 0600");
+        return findings.add("readable-secret", None, error);
+    }
+    let needs_search = match claim {
+        // A rendered file has been searched already, and would be `Inferred` if anything had been found.
+        Claim::Declared => !is_rendered && file.is_world_readable(),
+        Claim::Inferred => file.is_world_readable(),
+        Claim::Waived => true,
+    };
+    if !needs_search {
+        return;
+    }
+    let help = match file.provenance.template {
+        _ if !is_rendered => "give it the mode 0600".to_owned(),
+        Some(_) => format!("move the secret to `files`; if it is none, add the comment `{WAIVER}` to its line"),
+        None if file.provenance.maker == Maker::UserAddon => {
+            format!("move it to a Secret; if it is no secret, add the comment `{WAIVER}` to its line")
         }
-        return;
-    }
-    // What is not marked secret goes into golden trees, whatever its mode.
-    if !file.is_world_readable() && !is_rendered {
-        return;
-    }
+        None => {
+            "mark it `secret: true`, with a mode such as 0600; if it is no secret, mark it `secret: false`".to_owned()
+        }
+    };
     let text = String::from_utf8_lossy(&file.content);
-    let found = secrets::find(&text);
+    let mut found = secrets::find(&text);
+    found.retain(|found| claim != Claim::Waived || found.kind != Kind::Credential);
     let is_password = |found: &Found| {
         let before = &text.as_bytes()[found.range.start.saturating_sub(100)..found.range.start];
         String::from_utf8_lossy(before).rsplit('\n').next().is_some_and(|line| line.to_lowercase().contains("passw"))

@@ -94,7 +94,7 @@ impl Tree<'_> {
         let path = format!("{folder}/config.{}", writer.extension());
         let text = writer.document(&machine.name, &config);
         let mut format = self.job.payload();
-        let mut url = self.add(path, text, secrecy::holds_secrets(&config));
+        let mut url = self.add(path, text, secrecy::holds_secrets(machine, &config));
         if let Some(disk) = &settings.install_disk {
             format = params.cluster.os.payload();
             let installer = self.installer(node, disk, &release, &url)?;
@@ -102,15 +102,16 @@ impl Tree<'_> {
             let text = writer.document(&machine.name, &installer);
             url = self.add(format!("{folder}/install.{}", writer.extension()), text, has_token);
         }
-        self.add_entries(machine, &release.boot(format, &url, &node.config.system.kernel_arguments), has_token)
+        let boot = release.boot(format, &url, &node.config.system.kernel_arguments);
+        self.add_entries(machine, &boot, has_token || secrecy::boots_with_secret(machine))
     }
 
     fn served_config<'n>(&self, node: &'n Rendered) -> Outcome<Cow<'n, NodeConfig>> {
         let machine = node.machine;
         let mut config = Cow::Borrowed(&node.config);
         if machine.role == Role::Master && !self.options.with_secrets {
-            if let Some(keys) = secrecy::secret_in_passthrough(&config.system) {
-                let keys = [vec!["ignition"], keys].concat();
+            if let Some(keys) = machine.profile.first_boot_secret() {
+                let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
                 let place = (1..=keys.len()).rev().find_map(|depth| machine.profile.place(&keys[..depth]));
                 let message = format!("`{}` is a secret that a master needs at first boot", keys.join("."));
                 let help =
@@ -150,11 +151,11 @@ impl Tree<'_> {
     }
 
     /// What iPXE and Matchbox find a machine by. These are named by MAC address, so that a node's name leads to no token.
-    fn add_entries(&mut self, machine: &Machine, boot: &Boot, has_token: bool) -> Outcome<()> {
+    fn add_entries(&mut self, machine: &Machine, boot: &Boot, is_secret: bool) -> Outcome<()> {
         let key = machine.mac.as_ref().map_or("default".to_owned(), |mac| mac.replace(':', "-"));
         let installs = machine.profile.settings.install_disk.is_some();
         let script = self.render("machine.ipxe", &json!({"name": machine.name, "installs": installs, "boot": boot}))?;
-        self.add(format!("machines/{key}.ipxe"), script, has_token);
+        self.add(format!("machines/{key}.ipxe"), script, is_secret);
 
         let id = format!("{}-{key}", self.job.params.cluster.cluster_name);
         let mut group = json!({"id": id, "name": machine.name, "profile": id});
@@ -163,7 +164,7 @@ impl Tree<'_> {
         }
         let profile = json!({"id": id, "name": machine.name, "boot": boot});
         self.add(format!("matchbox/groups/{id}.json"), format!("{group:#}\n"), false);
-        self.add(format!("matchbox/profiles/{id}.json"), format!("{profile:#}\n"), has_token);
+        self.add(format!("matchbox/profiles/{id}.json"), format!("{profile:#}\n"), is_secret);
         Ok(())
     }
 

@@ -11,8 +11,9 @@ use crate::diagnostic::Diagnostic;
 use crate::document::{Node, parse_yaml};
 use crate::kubernetes::apis;
 use crate::node::{File, Maker, Provenance};
+use crate::secrecy;
 use crate::source::{Source, decode_text};
-use crate::text::secrets::PLACEHOLDER;
+use crate::text::secrets::{PLACEHOLDER, conceal};
 
 const DIRECTORY: &str = "/etc/kubernetes/addons/user";
 
@@ -104,15 +105,19 @@ impl Converter<'_> {
         let is_usable = std::str::from_utf8(&bytes)
             .is_ok_and(|text| !text.contains('\0') && text.lines().count() == source.text.lines().count());
         let content = match self.secrets {
-            Secrets::Concealed if secret => reviewable.into_bytes(),
+            Secrets::Concealed if secret => conceal(&reviewable).into_bytes(),
             _ if is_usable => bytes.to_vec(),
             _ => source.text.clone().into_bytes(),
         };
-        let provenance = Provenance { place: entry.span().cloned(), template: None, maker: Maker::UserAddon, secret };
-        let file = File {
+        let provenance =
+            Provenance { place: entry.span().cloned(), maker: Maker::UserAddon, secret, ..Provenance::default() };
+        let mut file = File {
             provenance,
             ..File::new(format!("{DIRECTORY}/{name}"), content, if secret { 0o600 } else { 0o644 })
         };
+        if !secret {
+            secrecy::infer(&mut file);
+        }
         Ok(Some(Manifest { file: Rc::new(file), early, images }))
     }
 }

@@ -7,7 +7,8 @@ use super::machine::Settings;
 use super::values::Secret;
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;
-use crate::node::{File, Maker, Provenance, UNIT_DIRECTORY, parse_owner};
+use crate::node::{Claim, File, Maker, Provenance, UNIT_DIRECTORY, parse_owner};
+use crate::secrecy;
 use crate::source::decode_text;
 use crate::text::secrets::PLACEHOLDER;
 
@@ -22,7 +23,7 @@ impl Converter<'_> {
     pub fn attachments(&mut self, settings: &Settings, tree: &Node) -> Vec<Rc<File>> {
         let mut files = Vec::new();
         for (path, spec) in &settings.files {
-            let Some(mut file) = self.attachment(path.clone(), tree, &["files", path], spec.content.as_ref(), false)
+            let Some(mut file) = self.attachment(path.clone(), tree, &["files", path], spec.content.as_ref(), None)
             else {
                 continue;
             };
@@ -32,9 +33,8 @@ impl Converter<'_> {
         }
         for (name, unit) in &settings.units {
             let path = format!("{UNIT_DIRECTORY}{name}");
-            let is_secret = unit.secret == Some(true);
             if unit.content.is_some() || unit.source.is_some() {
-                files.extend(self.attachment(path.clone(), tree, &["units", name], unit.content.as_ref(), is_secret));
+                files.extend(self.attachment(path.clone(), tree, &["units", name], unit.content.as_ref(), unit.secret));
             }
             for (dropin, spec) in &unit.dropins {
                 let keys = ["units", name, "dropins", dropin];
@@ -43,9 +43,12 @@ impl Converter<'_> {
                     tree,
                     &keys,
                     spec.content.as_ref(),
-                    is_secret,
+                    unit.secret,
                 ));
             }
+        }
+        for file in files.iter_mut().filter(|file| !file.provenance.secret && file.provenance.claim != Claim::Waived) {
+            secrecy::infer(file);
         }
         files.into_iter().map(Rc::new).collect()
     }
@@ -56,11 +59,12 @@ impl Converter<'_> {
         tree: &Node,
         keys: &[&str],
         content: Option<&Secret>,
-        inherits_secrecy: bool,
+        unit_is_secret: Option<bool>,
     ) -> Option<File> {
         let spec = keys.iter().try_fold(tree, |node, key| node.get(key))?;
         let place = tree.key_place(keys);
-        let secret = inherits_secrecy || is_secret(spec);
+        let secret = unit_is_secret == Some(true) || is_secret(spec);
+        let is_waived = !secret && (unit_is_secret == Some(false) || spec.text_of("secret") == Some("false"));
         let content = match (content, spec.get("source")) {
             (Some(_), Some(source)) => Err(Diagnostic::error(format!("{path} has both `content` and `source`"))
                 .at(source.span())
@@ -86,7 +90,8 @@ impl Converter<'_> {
                 }),
         };
         let content = content.map_err(|error| self.diagnostics.push(error)).ok()?;
-        let provenance = Provenance { place: place.cloned(), template: None, maker: Maker::User, secret };
+        let claim = if is_waived { Claim::Waived } else { Claim::Declared };
+        let provenance = Provenance { place: place.cloned(), template: None, maker: Maker::User, secret, claim };
         Some(File { provenance, ..File::new(path, content, if secret { 0o600 } else { 0o644 }) })
     }
 }

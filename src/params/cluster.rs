@@ -133,7 +133,7 @@ parameters! {
         /// The most bytes that a node's user data may have, or 0 for no limit. Unset, passing Nova's 49,149 is an error in a stack and otherwise a warning.
         max_user_data_bytes: Option<usize> = integer(0..=1 << 30),
         /// Your own values, for your own templates.
-        vars: IndexMap<String, String> = map(&WORD, text(&TEXT)),
+        vars: IndexMap<String, String> = map(&WORD, text(&TEXT).or_secret()).guarded(),
     }
 
     pub struct Images {
@@ -177,7 +177,7 @@ parameters! {
         /// An image to run the client in.
         image: Option<String> = text(&IMAGE),
         /// The client and its first arguments. With no `image`, it runs on the host.
-        command: Vec<String> = list(text(&FLAG_VALUE)),
+        command: Vec<String> = list(text(&FLAG_VALUE).or_secret()).guarded(),
     }
 
     pub struct Netboot {

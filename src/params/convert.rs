@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Context;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::rules::{self, Rule};
+use super::rules::Rule;
 use super::shape::{Field, Kind, Shape};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::document::Node;
@@ -50,7 +52,15 @@ pub fn reference(node: &Node) -> Option<&Node> {
 
 /// An inline secret as reviews show it.
 pub fn concealed(text: &str, rule: &Rule) -> String {
-    if std::ptr::eq(rule, &rules::PROXY) { conceal_login(text) } else { secrets::PLACEHOLDER.to_owned() }
+    if rule.is_url_with_login { conceal_login(text) } else { secrets::PLACEHOLDER.to_owned() }
+}
+
+/// A reference as reviews show it.
+pub fn described(reference: &Node) -> String {
+    match reference.text_of("file") {
+        Some(file) => format!("{} from the file {file}", secrets::PLACEHOLDER),
+        None => format!("{} from ${}", secrets::PLACEHOLDER, reference.text_of("env").unwrap_or_default()),
+    }
 }
 
 fn conceal_login(url: &str) -> String {
@@ -127,7 +137,11 @@ impl Converter<'_> {
                 Value::Object(entries.map(convert).collect::<Result<_, _>>()?)
             }
             (Kind::Secret(rule), Some(node)) => self.secret(node, rule)?.into(),
-            (Kind::Content, Some(node)) if reference(node).is_some() => self.secret(node, &rules::TEXT)?.into(),
+            (Kind::Content, Some(node)) => match (reference(node), self.secrets) {
+                (Some(reference), Secrets::Read) => self.read_content(reference)?.into(),
+                (Some(_), Secrets::Concealed) => secrets::PLACEHOLDER.into(),
+                (None, _) => text.into(),
+            },
             (Kind::Free, Some(node)) => node.to_json(),
             (Kind::Bool, _) => text.map(|text| text == "true").into(),
             (Kind::Integer(_), _) => text.and_then(|text| text.parse::<i64>().ok()).into(),
@@ -136,30 +150,64 @@ impl Converter<'_> {
     }
 
     fn secret(&mut self, node: &Node, rule: &Rule) -> Result<String, Refused> {
-        let reference = match (reference(node), self.secrets) {
-            (Some(reference), Secrets::Read) => reference,
-            (Some(_), Secrets::Concealed) => return Ok(secrets::PLACEHOLDER.to_owned()),
-            (None, Secrets::Read) => return Ok(node.text().unwrap_or_default().to_owned()),
-            (None, Secrets::Concealed) => return Ok(concealed(node.text().unwrap_or_default(), rule)),
+        let text = node.text().unwrap_or_default();
+        match (reference(node), self.secrets) {
+            (Some(reference), Secrets::Read) => self.read_value(reference, rule),
+            (Some(_), Secrets::Concealed) => Ok(secrets::PLACEHOLDER.to_owned()),
+            (None, Secrets::Read) => Ok(text.to_owned()),
+            (None, Secrets::Concealed) => Ok(concealed(text, rule)),
+        }
+    }
+
+    /// The one value, such as a password, that `reference` leads to.
+    pub fn read_value(&mut self, reference: &Node, rule: &Rule) -> Result<String, Refused> {
+        let text = if rule.is_source {
+            as_source(&self.read_bytes(reference)?)
+        } else {
+            // Editors end a file with a line break that is no part of a password.
+            self.read_content(reference)?.trim_end_matches('\n').to_owned()
         };
+        let error = match rule.apply(&text) {
+            _ if text.is_empty() => Diagnostic::error("the secret that this refers to is empty"),
+            Ok(text) => return Ok(text),
+            Err(help) => Diagnostic::error(format!("the secret that this refers to is not {}", rule.what)).help(help),
+        };
+        Err(self.diagnostics.refuse(error.at(reference.span())))
+    }
+
+    fn read_content(&mut self, reference: &Node) -> Result<String, Refused> {
+        let bytes = self.read_bytes(reference)?;
+        let text = match reference.get("file") {
+            Some(file) => decode_text(&bytes).with_context(|| format!("cannot read {}", path_in(file).display())),
+            None => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        };
+        text.map_err(|error| self.diagnostics.refuse(Diagnostic::error(format!("{error:#}")).at(reference.span())))
+    }
+
+    fn read_bytes(&mut self, reference: &Node) -> Result<Rc<Vec<u8>>, Refused> {
         let read = match (reference.get("file"), reference.text_of("env").unwrap_or_default()) {
-            (Some(file), _) => self.reader.read(path_in(file)).and_then(|bytes| {
-                let text = decode_text(&bytes).with_context(|| format!("cannot read {}", path_in(file).display()))?;
-                // Editors end a file with a line break that is no part of a password.
-                Ok(if std::ptr::eq(rule, &rules::TEXT) { text } else { text.trim_end_matches('\n').to_owned() })
-            }),
+            (Some(file), _) => self.reader.read(path_in(file)),
             (None, name) => {
-                std::env::var(name).ok().with_context(|| format!("the environment variable {name} is not set"))
+                let value = std::env::var(name).ok().map(|value| Rc::new(value.into_bytes()));
+                value.with_context(|| format!("the environment variable {name} is not set"))
             }
         };
-        let error = match read.map(|text| (text.is_empty(), rule.apply(&text))) {
-            Ok((false, Ok(text))) => return Ok(text),
-            Ok((true, _)) => Diagnostic::error("the secret that this refers to is empty"),
-            Ok((_, Err(help))) => {
-                Diagnostic::error(format!("the secret that this refers to is not {}", rule.what)).help(help)
-            }
-            Err(error) => Diagnostic::error(format!("{error:#}")),
+        let message = match read {
+            Ok(bytes) if !bytes.is_empty() => return Ok(bytes),
+            Ok(_) => "the secret that this refers to is empty".to_owned(),
+            Err(error) => format!("{error:#}"),
         };
-        Err(self.diagnostics.refuse(error.at(node.span())))
+        Err(self.diagnostics.refuse(Diagnostic::error(message).at(reference.span())))
+    }
+}
+
+/// The URL that `bytes` hold, if Ignition can fetch it, and else a data URL of the bytes themselves.
+fn as_source(bytes: &[u8]) -> String {
+    const SCHEMES: [&str; 6] = ["data:", "http://", "https://", "tftp://", "s3://", "gs://"];
+    let is_url =
+        |text: &&str| SCHEMES.iter().any(|scheme| text.starts_with(scheme)) && !text.contains(char::is_whitespace);
+    match std::str::from_utf8(bytes).ok().map(str::trim_end).filter(is_url) {
+        Some(url) => url.to_owned(),
+        None => format!("data:;base64,{}", STANDARD.encode(bytes)),
     }
 }

@@ -1,10 +1,14 @@
 //! The effective parameters as a flat list, each with what set it. No secret is in it.
 
-use super::convert::{concealed, reference};
-use super::shape::{Heat, Kind, Shape};
+use serde_json::Value;
+
+use super::convert::{concealed, described, reference};
+use super::shape::{Field, Heat, Kind, Shape};
 use super::{Params, ROOT};
 use crate::document::{Node, Origin};
-use crate::text::{digest, joined, secrets};
+use crate::secrecy;
+use crate::text::secrets::PLACEHOLDER;
+use crate::text::{digest, joined};
 
 pub struct Setting {
     /// The keys from the top of a parameter file.
@@ -21,7 +25,7 @@ impl Setting {
 
 impl Params {
     pub fn settings(&self) -> Vec<Setting> {
-        let mut walker = Walker { path: Vec::new(), found: Vec::new() };
+        let mut walker = Walker { path: Vec::new(), found: Vec::new(), show: &shown };
         for field in ROOT.fields() {
             let applies = field.shape.generation.is_none_or(|generation| generation == self.generation())
                 && (field.shape.heat != Heat::Cloud || self.cluster.format.is_stack());
@@ -35,7 +39,7 @@ impl Params {
 
     /// The settings that hold on one machine, wherever they were set.
     pub fn settings_of(&self, machine: &super::Machine) -> Vec<Setting> {
-        let mut walker = Walker { path: Vec::new(), found: Vec::new() };
+        let mut walker = Walker { path: Vec::new(), found: Vec::new(), show: &shown };
         let Some(Kind::Map(_, shape)) = ROOT.field("nodes").map(|field| &field.shape.kind) else { return Vec::new() };
         for field in shape.fields() {
             let node = [&machine.profile.tree, &machine.host_tree, &machine.own]
@@ -47,33 +51,23 @@ impl Params {
     }
 }
 
-impl super::Profile {
-    /// The settings that only provisioning applies, as text that is the same however they were layered.
-    pub fn first_boot_settings(&self) -> String {
-        let mut walker = Walker { path: Vec::new(), found: Vec::new() };
-        for field in ROOT.fields().iter().filter(|field| ["ignition", "kernel_arguments"].contains(&field.name)) {
-            walker.visit(field.name, self.tree.get(field.name), &field.shape, false);
-        }
-        let value = |setting: &Setting| {
-            if setting.value.starts_with(secrets::PLACEHOLDER) { String::new() } else { setting.value.clone() }
-        };
-        joined(
-            walker
-                .found
-                .iter()
-                .filter(|setting| !setting.value.is_empty())
-                .map(|setting| format!("{}={}", setting.key(), value(setting))),
-            "\n",
-        )
-    }
+/// Gives the text for a value, from its key, its node and its shape.
+type Show<'a> = &'a dyn Fn(&str, &Node, &Shape) -> String;
+
+/// What is set at or below `field`, with each value as `show` gives it.
+pub(super) fn leaves(field: &Field, node: Option<&Node>, show: Show) -> Vec<Setting> {
+    let mut walker = Walker { path: Vec::new(), found: Vec::new(), show };
+    walker.visit(field.name, node, &field.shape, false);
+    walker.found
 }
 
-struct Walker {
+struct Walker<'a> {
     path: Vec<String>,
     found: Vec<Setting>,
+    show: Show<'a>,
 }
 
-impl Walker {
+impl Walker<'_> {
     fn visit(&mut self, key: &str, node: Option<&Node>, shape: &Shape, shows_defaults: bool) {
         self.path.push(key.to_owned());
         match (&shape.kind, node) {
@@ -98,9 +92,7 @@ impl Walker {
                 node.entries().for_each(|(key, entry)| self.visit(key, Some(&entry.node), shape, shows_defaults));
             }
             (_, Some(node)) => {
-                let is_credential =
-                    secrets::is_credential_name(key) && !matches!(shape.kind, Kind::Bool | Kind::Secret(_));
-                let value = if is_credential { secrets::PLACEHOLDER.to_owned() } else { shown(node, shape) };
+                let value = (self.show)(key, node, shape);
                 self.found.push(Setting { path: self.path.clone(), value, origin: node.origin.clone() });
             }
             (_, None) => {
@@ -116,22 +108,22 @@ impl Walker {
     }
 }
 
-fn shown(node: &Node, shape: &Shape) -> String {
+fn shown(key: &str, node: &Node, shape: &Shape) -> String {
     let text = node.text().unwrap_or_default();
+    let concealed_data = |value: &Value| secrecy::covered(key, value, &|_| PLACEHOLDER.to_owned());
     match (&shape.kind, reference(node)) {
         _ if node.is_null() => "null".to_owned(),
-        (Kind::Secret(_) | Kind::Content, Some(reference)) => match reference.text_of("file") {
-            Some(file) => format!("{} from the file {file}", secrets::PLACEHOLDER),
-            None => format!("{} from ${}", secrets::PLACEHOLDER, reference.text_of("env").unwrap_or_default()),
-        },
+        (Kind::Secret(_) | Kind::Content, Some(reference)) => described(reference),
         (Kind::Secret(rule), None) => concealed(text, rule),
         // Another layer, role or node may mark the file secret, so not even a digest of the text is safe here.
         (Kind::Content, None) => "<text>".to_owned(),
-        (Kind::List(item), _) => joined(node.items().iter().map(|node| shown(node, item)), ", "),
-        (Kind::Free, _) if node.text().is_none() => secrets::conceal(&node.to_json().to_string()),
-        _ if text.contains('\n') || text.len() > 1000 => {
-            format!("<text with the digest {}>", digest(text.as_bytes(), 8))
-        }
-        _ => secrets::conceal(text),
+        (Kind::List(item), _) => joined(node.items().iter().map(|node| shown(key, node, item)), ", "),
+        (Kind::Free, _) if node.text().is_none() => concealed_data(&node.to_json()).to_string(),
+        _ => match concealed_data(&text.into()).as_str().unwrap_or_default() {
+            long if long.contains('\n') || long.len() > 1000 => {
+                format!("<text with the digest {}>", digest(long.as_bytes(), 8))
+            }
+            short => short.to_owned(),
+        },
     }
 }

@@ -1,6 +1,6 @@
 //! The part of Ignition 3.3 that passes through. Ignition only warns of a key that it does not know, so the keys are checked here.
 
-use super::rules::{LINE, PATH, TEXT};
+use super::rules::{LINE, PATH, SOURCE, TEXT};
 use super::shape::*;
 
 fn object<const N: usize>(fields: [(&'static str, Shape); N]) -> Shape {
@@ -9,6 +9,10 @@ fn object<const N: usize>(fields: [(&'static str, Shape); N]) -> Shape {
 
 fn word() -> Shape {
     text(&LINE)
+}
+
+fn source() -> Shape {
+    text(&SOURCE).or_secret()
 }
 
 fn number() -> Shape {
@@ -65,12 +69,19 @@ fn storage() -> Shape {
         ("tang", list(object([("url", word().required()), ("thumbprint", word().required())]))),
         ("tpm2", boolean()),
         ("threshold", number()),
-        ("custom", object([("pin", word().required()), ("config", word().required()), ("needsNetwork", boolean())])),
+        (
+            "custom",
+            object([
+                ("pin", word().required()),
+                ("config", word().or_secret().required()),
+                ("needsNetwork", boolean()),
+            ]),
+        ),
     ]);
     let luks = object([
         ("name", word().required()),
         ("device", text(&PATH).required()),
-        ("keyFile", resource(secret(&TEXT))),
+        ("keyFile", resource(secret(&SOURCE))),
         ("label", word()),
         ("uuid", word()),
         ("options", list(word())),
@@ -90,7 +101,7 @@ fn storage() -> Shape {
         ("raid", list(raid)),
         ("filesystems", list(filesystem)),
         ("luks", list(luks)),
-        ("files", entry([("mode", mode()), ("contents", resource(word())), ("append", list(resource(word())))])),
+        ("files", entry([("mode", mode()), ("contents", resource(source())), ("append", list(resource(source())))])),
         ("directories", entry([("mode", mode())])),
         ("links", entry([("target", word().required()), ("hard", boolean())])),
     ])
@@ -98,9 +109,9 @@ fn storage() -> Shape {
 
 pub fn shape() -> Shape {
     let ignition = object([
-        ("config", object([("merge", list(resource(word())))])),
+        ("config", object([("merge", list(resource(source())))])),
         ("timeouts", object([("httpResponseHeaders", number()), ("httpTotal", number())])),
-        ("security", object([("tls", object([("certificateAuthorities", list(resource(word())))]))])),
+        ("security", object([("tls", object([("certificateAuthorities", list(resource(source())))]))])),
         (
             "proxy",
             object([

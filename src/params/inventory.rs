@@ -1,5 +1,6 @@
 //! The machines, each with the settings of the cluster, its role and itself laid over each other.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::rc::Rc;
@@ -20,6 +21,8 @@ pub struct Profile {
     pub role: Role,
     pub settings: Settings,
     pub files: Vec<Rc<File>>,
+    /// The same profile in [`super::Params::decoy`].
+    pub decoy: OnceCell<Rc<Profile>>,
     pub(super) tree: Node,
 }
 
@@ -47,6 +50,10 @@ impl Machine {
     /// Whether the config is for one machine, as opposed to any number.
     pub fn is_one(&self) -> bool {
         !self.ips.is_empty() || self.mac.is_some()
+    }
+
+    pub fn with_profile(&self, profile: &Rc<Profile>) -> Self {
+        Self { profile: Rc::clone(profile), ..self.clone() }
     }
 }
 
@@ -157,7 +164,7 @@ impl Builder<'_, '_> {
         let settings = self.converter.typed(&tree, &self.settings.fields)?;
         let files = self.converter.attachments(&settings, &tree);
         self.copied_bytes += files.iter().map(|file| file.content.len()).sum::<usize>();
-        Ok(Rc::new(Profile { role, settings, files, tree }))
+        Ok(Rc::new(Profile { role, settings, files, decoy: OnceCell::new(), tree }))
     }
 
     fn machine(

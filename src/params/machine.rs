@@ -26,11 +26,11 @@ parameters! {
         /// The processor architecture.
         arch: String = choice(&["amd64", "arm64"]).default("amd64").current(),
         /// Flags to add or replace, by component. Null removes one of kubekiln's.
-        extra_args: ExtraArgs = record(ExtraArgs::fields()),
-        /// Merged into the KubeletConfiguration.
-        kubelet_config: Value = free().current(),
-        /// Merged into containerd's configuration, which has version 2.
-        containerd_config: Value = free().current(),
+        extra_args: ExtraArgs = record(ExtraArgs::fields()).guarded(),
+        /// Merged into the KubeletConfiguration. Any text in it may be secret.
+        kubelet_config: Value = free().guarded().current(),
+        /// Merged into containerd's configuration, which has version 2. Any text in it may be secret.
+        containerd_config: Value = free().guarded().current(),
         /// Your own files, by path.
         files: IndexMap<String, FileSpec> = map(&PATH, record(FileSpec::fields()).shorthand("content")),
         /// Your own systemd units, and changes to others, by name.
@@ -40,15 +40,15 @@ parameters! {
         /// More accounts, by name.
         users: IndexMap<String, UserSpec> = map(&ACCOUNT, record(UserSpec::fields())),
         /// Kernel parameters, by name.
-        sysctls: IndexMap<String, String> = map(&SYSCTL, text(&LINE)),
+        sysctls: IndexMap<String, String> = map(&SYSCTL, text(&LINE)).guarded(),
         /// Added to the kernel's command line. Needs Ignition.
-        kernel_arguments: Vec<String> = list(text(&KERNEL_ARGUMENT)).current(),
+        kernel_arguments: Vec<String> = list(text(&KERNEL_ARGUMENT).or_secret()).guarded().current(),
         /// Time servers, in place of the system's own.
         ntp_servers: Vec<String> = list(text(&HOST)),
         /// The disk that `netboot` installs to. Unset, the node runs from memory.
         install_disk: Option<String> = text(&DEVICE),
         /// Ignition 3.3 settings that kubekiln does not model, such as disks, RAID and filesystems.
-        ignition: Value = super::ignition::shape().optional().current(),
+        ignition: Value = super::ignition::shape().optional().guarded().current(),
     }
 
     /// What often differs from node to node.
@@ -90,11 +90,11 @@ parameters! {
         content: Option<Secret> = content(),
         /// A file to copy byte for byte, relative to the file that names it.
         source: Option<String> = text(&LINE),
-        /// Its permissions. A mode that shuts out group and others makes the file a secret.
+        /// Its permissions. A mode that shuts out other users makes the file a secret.
         mode: Option<String> = text(&MODE).derived("0600 for a secret, else 0644"),
         /// Its owner, if not root.
         owner: Option<String> = text(&OWNER),
-        /// Keep the content out of golden trees, reports and Heat templates.
+        /// Keep the content out of golden trees, reports and Heat templates. Unset, its mode, name and text decide; `false` publishes what only looks secret.
         secret: Option<bool> = boolean(),
     }
 

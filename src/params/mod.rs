@@ -8,6 +8,8 @@ mod cluster;
 mod convert;
 mod derive;
 mod explain;
+mod first_boot;
+mod guarded;
 mod ignition;
 mod inventory;
 mod layers;
@@ -71,9 +73,11 @@ pub struct Params {
     /// Empty for a Heat stack, which makes its own.
     pub machines: Vec<Machine>,
     pub manifests: Vec<Manifest>,
-    /// The parameters of [`Cluster`] and [`Cloud`] as data, with secrets concealed.
+    /// The parameters of [`Cluster`] and [`Cloud`] as data. Those that are secrets by their type are concealed.
     pub public: serde_json::Map<String, serde_json::Value>,
     pub secrets: Secrets,
+    /// The same parameters with a decoy for each secret in a guarded setting, if there is any such secret.
+    pub decoy: Option<Box<Params>>,
     /// The secrets among them, read or concealed.
     private: std::collections::HashMap<&'static str, Secret>,
     tree: Node,
@@ -86,11 +90,35 @@ impl Params {
         reader: &mut Reader,
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let mut tree = layers.tree.clone();
+        let mut converter = Converter { secrets, reader, diagnostics, broken: &layers.broken };
+        let (mut params, has_guarded_secret) = Self::convert(layers, &mut converter, false)?;
+        if has_guarded_secret {
+            // Whatever is wrong has just been reported.
+            let mut converter = Converter { diagnostics: &mut Diagnostics::default(), ..converter };
+            params.decoy = Self::convert(layers, &mut converter, true).ok().map(|(decoy, _)| Box::new(decoy));
+        }
+        for (machine, decoy) in params.all_machines().zip(params.decoy.iter().flat_map(|decoy| decoy.all_machines())) {
+            machine.profile.decoy.get_or_init(|| Rc::clone(&decoy.profile));
+        }
+
+        let mut broken = layers.broken.clone();
+        if !params.cluster.format.is_stack() && params.machines.len() < inventory::listed(&params.tree).count() {
+            broken.insert("nodes".to_owned());
+        }
+        checks::run(&params, &broken, diagnostics);
+        Ok(params)
+    }
+
+    /// Also says whether a guarded setting holds a secret.
+    fn convert(layers: &Layers, converter: &mut Converter, use_decoy: bool) -> Result<(Self, bool), Refused> {
+        let mut substitution = guarded::Substitution { converter, use_decoy, found: false };
+        let mut tree = substitution.apply("", &layers.tree, &ROOT).unwrap_or_else(|| layers.tree.clone());
+        let has_guarded_secret = substitution.found;
         derive::fill(&mut tree);
+
         let cluster_fields = Cluster::fields();
         let cloud_fields = Cloud::fields();
-        let mut converter = Converter { secrets: Secrets::Concealed, reader, diagnostics, broken: &layers.broken };
+        let secrets = std::mem::replace(&mut converter.secrets, Secrets::Concealed);
         let mut public = converter.record(Some(&tree), &cluster_fields)?;
         public.extend(converter.record(Some(&tree), &cloud_fields)?);
 
@@ -107,19 +135,19 @@ impl Params {
             );
         }
         let cloud = converter.typed(&tree, &cloud_fields)?;
-        let (role_models, machines) = inventory::read(&tree, &cluster, &mut converter)?;
+        let (role_models, machines) = inventory::read(&tree, &cluster, converter)?;
         let masters = machines.iter().chain(&role_models).filter(|machine| machine.role == Role::Master);
         let newest = masters.map(|master| master.profile.settings.kube_version.minor).max().unwrap_or_default();
         let manifests =
             converter.manifests(tree.get("addons").map_or(&[], |addons| addons.items_of("manifests")), newest);
 
-        let params = Self { cluster, cloud, role_models, machines, manifests, public, secrets, private, tree };
-        let mut broken = layers.broken.clone();
-        if !params.cluster.format.is_stack() && params.machines.len() < inventory::listed(&params.tree).count() {
-            broken.insert("nodes".to_owned());
-        }
-        checks::run(&params, &broken, diagnostics);
-        Ok(params)
+        let params =
+            Self { cluster, cloud, role_models, machines, manifests, public, secrets, decoy: None, private, tree };
+        Ok((params, has_guarded_secret))
+    }
+
+    fn all_machines(&self) -> impl Iterator<Item = &Machine> {
+        self.role_models.iter().chain(&self.machines)
     }
 
     pub fn generation(&self) -> Generation {

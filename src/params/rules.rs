@@ -25,6 +25,10 @@ pub struct Rule {
     pub verbatim: bool,
     /// A comma does not separate two of these.
     pub keeps_commas: bool,
+    /// Where this is a secret, only the login in it is, and a review shows the rest.
+    pub is_url_with_login: bool,
+    /// A file or variable that holds no URL gives the content itself, as a data URL.
+    pub is_source: bool,
     compiled: OnceLock<Option<Regex>>,
 }
 
@@ -37,6 +41,8 @@ impl Rule {
             normalise: None,
             verbatim: false,
             keeps_commas: false,
+            is_url_with_login: false,
+            is_source: false,
             compiled: OnceLock::new(),
         }
     }
@@ -58,6 +64,16 @@ impl Rule {
 
     const fn keeping_commas(mut self) -> Self {
         self.keeps_commas = true;
+        self
+    }
+
+    const fn url_with_login(mut self) -> Self {
+        self.is_url_with_login = true;
+        self
+    }
+
+    const fn source(mut self) -> Self {
+        self.is_source = true;
         self
     }
 
@@ -116,6 +132,7 @@ pub const AUTHORITY_PATTERN: &str = authority!();
 
 pub static TEXT: Rule = Rule::new("text", "text").verbatim();
 pub static LINE: Rule = Rule::new("one line of text", "text").with(one_line);
+pub static SOURCE: Rule = Rule::new("a URL", "https://files.example/app.conf").with(one_line).source();
 pub static FLAG_VALUE: Rule = Rule::new("a flag's value", "64").with(one_line).verbatim().keeping_commas();
 pub static WORD: Rule = Rule::new("a word", "word").matching("[A-Za-z0-9_][-A-Za-z0-9_.]*");
 pub static NAME: Rule = Rule::new("a name of lower-case letters, digits and hyphens", "demo")
@@ -148,7 +165,8 @@ pub static URL: Rule = Rule::new("an http or https URL, with no password", "http
     .matching(r"https?://[-A-Za-z0-9.:\[\]]+(?:/[-A-Za-z0-9._/:=+,]*)?");
 pub static PROXY: Rule = Rule::new("a proxy's URL", "http://proxy.example:3128")
     .with(proxy)
-    .matching(r"(?:https?|socks5h?)://(?:(?:[-A-Za-z0-9._~:]|%[0-9A-Fa-f]{2})+@)?[-A-Za-z0-9._:\[\]]+/?");
+    .matching(r"(?:https?|socks5h?)://(?:(?:[-A-Za-z0-9._~:]|%[0-9A-Fa-f]{2})+@)?[-A-Za-z0-9._:\[\]]+/?")
+    .url_with_login();
 pub static NO_PROXY: Rule =
     Rule::new("a host, a domain or an address range", ".example.com").matching(r"[-A-Za-z0-9_.:/*\[\]]+");
 pub static DIRECTORY: Rule = Rule::new("an absolute path of letters, digits and `-_.`", "/etc/kubernetes/ssl")

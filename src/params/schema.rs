@@ -36,16 +36,16 @@ fn field_schema(field: &Field) -> Value {
 fn schema_of(shape: &Shape) -> Value {
     let scalar = json!(["string", "number", "boolean", "null"]);
     match &shape.kind {
+        Kind::Text(_) if shape.takes_secret => {
+            json!({"anyOf": [schema_of(&Shape { takes_secret: false, ..shape.clone() }), reference_schema()]})
+        }
         Kind::Text(rule) => match rule.pattern.filter(|_| rule.normalise.is_none()) {
             Some(pattern) => {
                 json!({"type": scalar, "pattern": format!("^(?:{pattern})?$"), "examples": [rule.example]})
             }
             None => json!({"type": scalar, "examples": [rule.example]}),
         },
-        Kind::Secret(_) | Kind::Content => {
-            let properties = json!({"file": {"type": "string"}, "env": {"type": "string"}});
-            json!({"anyOf": [{"type": scalar}, {"type": "object", "properties": properties, "additionalProperties": false}]})
-        }
+        Kind::Secret(_) | Kind::Content => json!({"anyOf": [{"type": scalar}, reference_schema()]}),
         Kind::Choice(names) => {
             let names = names.iter().copied().chain(names.iter().flat_map(|name| aliases::of_value(name)));
             // A YAML 1.1 reader takes `off` for false.
@@ -82,6 +82,11 @@ fn schema_of(shape: &Shape) -> Value {
         }
         Kind::Free => json!({"type": ["object", "null"]}),
     }
+}
+
+fn reference_schema() -> Value {
+    let properties = json!({"file": {"type": "string"}, "env": {"type": "string"}});
+    json!({"type": "object", "properties": properties, "additionalProperties": false})
 }
 
 pub fn reference() -> String {

@@ -18,6 +18,10 @@ pub struct Shape {
     pub shorthand: Option<&'static str>,
     /// The only generation that the parameter applies to.
     pub generation: Option<Generation>,
+    /// Passed on to another program, so a secret may be anywhere in it. See `guarded`.
+    pub guarded: bool,
+    /// Within a guarded setting, text that may also be `{file: PATH}` or `{env: NAME}`.
+    pub takes_secret: bool,
     pub heat: Heat,
     /// The name in Heat templates, where Magnum's is not ours.
     pub heat_name: Option<&'static str>,
@@ -79,6 +83,8 @@ fn shape(kind: Kind) -> Shape {
         optional: false,
         shorthand: None,
         generation: None,
+        guarded: false,
+        takes_secret: false,
         heat: Heat::Fixed,
         heat_name: None,
     }
@@ -145,6 +151,14 @@ impl Shape {
         Self { shorthand: Some(field), ..self }
     }
 
+    pub fn guarded(self) -> Self {
+        Self { guarded: true, ..self }
+    }
+
+    pub fn or_secret(self) -> Self {
+        Self { takes_secret: true, ..self }
+    }
+
     pub fn classic(self) -> Self {
         Self { generation: Some(Generation::Classic), ..self }
     }
@@ -180,9 +194,19 @@ impl Shape {
         self.fields().iter().find(|field| field.name == name)
     }
 
+    /// The shape of what is below this one, at `key` if this is a record.
+    pub fn inner(&self, key: &str) -> Option<&Shape> {
+        match &self.kind {
+            Kind::List(inner) | Kind::Map(_, inner) => Some(inner),
+            Kind::Free => Some(self),
+            _ => self.field(key).map(|field| &field.shape),
+        }
+    }
+
     /// What to write, for messages and the reference.
     pub fn expectation(&self) -> String {
         match &self.kind {
+            Kind::Text(rule) if self.takes_secret => format!("{} (may be secret)", rule.what),
             Kind::Text(rule) => rule.what.to_owned(),
             Kind::Secret(rule) => format!("{} (secret)", rule.what),
             Kind::Content => "text".to_owned(),

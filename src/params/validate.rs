@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::aliases;
 use super::rules::Rule;
 use super::shape::{Field, Kind, Shape};
+use super::{aliases, guarded};
 use crate::diagnostic::{Diagnostic, Diagnostics, closest, suggest};
 use crate::document::{Entries, Entry, Node, Value};
 use crate::limits;
@@ -41,18 +41,21 @@ impl Validator<'_> {
         if self.has_given_up() {
             return None;
         }
-        if matches!(shape.kind, Kind::Secret(_) | Kind::Content) && !is_reference(node) {
+        if matches!(shape.kind, Kind::Secret(_) | Kind::Content) && !node.is_reference() {
             node.hide();
         }
-        let keeps_blank = match &shape.kind {
-            Kind::Text(rule) => rule.verbatim,
-            kind => matches!(kind, Kind::Content),
-        };
+        if shape.guarded {
+            guarded::hide(self.path.last().map_or("", String::as_str), node);
+        }
         // Magnum and shells have no other way to write "unset".
-        if node.is_null() || (!keeps_blank && node.text().is_some_and(|text| text.trim().is_empty())) {
+        if node.is_null() || (!keeps_blank(shape) && node.text().is_some_and(|text| text.trim().is_empty())) {
             return Some(Node::null(node.origin.clone()));
         }
         match (&shape.kind, &node.value) {
+            (Kind::Text(_), Value::Map(_)) if shape.takes_secret => self.reference(node).map(|_| node.clone()),
+            (Kind::Text(rule), Value::Scalar { text, .. }) if shape.takes_secret => {
+                self.scalar(node, rule.what, rule.apply(text))
+            }
             (Kind::Text(rule), Value::Scalar { text, .. }) => self.public_text(node, text, rule),
             (Kind::Secret(rule), Value::Scalar { text, .. }) => self.scalar(node, rule.what, rule.apply(text)),
             (Kind::Content, Value::Scalar { .. }) => Some(node.clone()),
@@ -136,7 +139,7 @@ impl Validator<'_> {
     }
 
     fn reference(&mut self, node: &Node) -> Option<Node> {
-        if is_reference(node) {
+        if node.is_reference() {
             // A list does not merge, so a later `{env: ...}` replaces an earlier `{file: ...}` whole.
             return Some(Node::list(vec![node.clone()], node.origin.clone()));
         }
@@ -234,8 +237,13 @@ impl Validator<'_> {
     }
 }
 
-fn is_reference(node: &Node) -> bool {
-    node.entries().count() == 1 && node.text_of("file").or(node.text_of("env")).is_some()
+/// Whether blank text is a value of its own, such as an empty file, and not a way to write "unset".
+fn keeps_blank(shape: &Shape) -> bool {
+    match &shape.kind {
+        Kind::Text(rule) => rule.verbatim,
+        Kind::Content => true,
+        _ => shape.shorthand.and_then(|name| shape.field(name)).is_some_and(|field| keeps_blank(&field.shape)),
+    }
 }
 
 fn may_hold_login(text: &str) -> bool {

@@ -1,5 +1,6 @@
 //! From the view to a [`NodeConfig`]. What machines have in common is rendered once.
 
+mod exposure;
 mod filters;
 mod ledgers;
 mod mounts;
@@ -59,6 +60,8 @@ pub struct Renderer<'a> {
     shared: HashMap<*const Profile, Rc<Shared<'a>>>,
     /// The last few versions of each path, so that equal files are kept, linted and encoded once.
     recent: HashMap<String, Vec<Rc<File>>>,
+    /// Renders the same with a decoy for each secret in a guarded setting.
+    decoy: Option<Box<Renderer<'a>>>,
 }
 
 impl<'a> Renderer<'a> {
@@ -89,7 +92,9 @@ impl<'a> Renderer<'a> {
         let rows = catalogue::all()
             .map(|(component, placement)| Row { component, placement, scope: scope(placement) })
             .collect();
-        let renderer = Self { resolver, templates, base, rows, shared: HashMap::new(), recent: HashMap::new() };
+        let decoy =
+            resolver.decoy.as_ref().map(|decoy| Box::new(Self::new(decoy, templates, &mut Diagnostics::default())));
+        let renderer = Self { resolver, templates, base, rows, shared: HashMap::new(), recent: HashMap::new(), decoy };
         if !templates.overrides.is_empty() {
             let view = names::checkable(whole_view(resolver));
             diagnostics.extend(
@@ -142,7 +147,20 @@ impl<'a> Renderer<'a> {
                 &System::default(),
             )));
         }
-        NodeConfig::new(files, Rc::clone(&shared.system))
+        let mut config = NodeConfig::new(files, Rc::clone(&shared.system));
+        self.mark_guarded_secrets(&mut config, machine, depth);
+        config
+    }
+
+    /// A template's output that changes when a guarded secret does holds that secret, in whatever encoding.
+    fn mark_guarded_secrets(&mut self, config: &mut NodeConfig, machine: &Machine, depth: Scope) {
+        let (Some(renderer), Some(profile)) = (&mut self.decoy, machine.profile.decoy.get()) else { return };
+        let decoy = renderer.config(&machine.with_profile(profile), depth, &mut Diagnostics::default());
+        for file in config.files.iter_mut().filter(|file| file.provenance.template.is_some()) {
+            if decoy.file(&file.path).is_none_or(|other| other.content != file.content) {
+                *file = self.intern(exposure::as_secret(File::clone(file)));
+            }
+        }
     }
 
     fn render_shared(&mut self, profile: &Rc<Profile>, diagnostics: &mut Diagnostics) -> Shared<'a> {
@@ -224,15 +242,12 @@ impl<'a> Renderer<'a> {
                         template: Some(entry.template),
                         maker: Maker::Component,
                         secret: entry.secret,
+                        ..Provenance::default()
                     };
                     // Editors differ over the end of a file, and that must not change a node.
                     let content = text.trim_end_matches('\n').to_owned() + "\n";
-                    files.push(
-                        self.intern(File {
-                            provenance,
-                            ..File::new(entry.path.replace('*', &name), content, entry.mode)
-                        }),
-                    );
+                    let file = File { provenance, ..File::new(entry.path.replace('*', &name), content, entry.mode) };
+                    files.push(self.interned(&file).unwrap_or_else(|| self.intern(exposure::judged(file))));
                 }
                 Err(error) => diagnostics.push(*error),
             }
@@ -243,11 +258,16 @@ impl<'a> Renderer<'a> {
         files
     }
 
+    fn interned(&self, file: &File) -> Option<Rc<File>> {
+        let is_same = |other: &&Rc<File>| ***other == *file && other.provenance.claim == file.provenance.claim;
+        self.recent.get(&file.path)?.iter().find(is_same).cloned()
+    }
+
     fn intern(&mut self, file: File) -> Rc<File> {
-        let recent = self.recent.entry(file.path.clone()).or_default();
-        if let Some(same) = recent.iter().find(|other| ***other == file) {
-            return Rc::clone(same);
+        if let Some(same) = self.interned(&file) {
+            return same;
         }
+        let recent = self.recent.entry(file.path.clone()).or_default();
         recent.truncate(7);
         let file = Rc::new(file);
         recent.insert(0, Rc::clone(&file));

@@ -29,12 +29,15 @@ pub struct Resolver<'a> {
     late: &'a Late,
     pub masters: Vec<&'a Machine>,
     pub cluster: ClusterView,
+    /// For [`Params::decoy`].
+    pub decoy: Option<Box<Resolver<'a>>>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(params: &'a Params, bundle: &'a Bundle, late: &'a Late) -> Self {
+        let decoy = params.decoy.as_ref().map(|decoy| Box::new(Self::new(decoy, bundle, late)));
         let mut resolver =
-            Self { params, bundle, late, masters: params.masters().collect(), cluster: ClusterView::default() };
+            Self { params, bundle, late, masters: params.masters().collect(), cluster: ClusterView::default(), decoy };
         resolver.cluster = resolver.cluster_view();
         resolver
     }

@@ -139,8 +139,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
 /// Two changes are grouped if all of this is equal. Their context lines may differ.
 type Key = (String, Status, Option<BTreeSet<Effect>>, Vec<String>, String);
 
-struct Grouper {
-    masking: Masking,
+struct Grouper<'a> {
+    masking: Masking<'a>,
     groups: IndexMap<Key, Change>,
     /// The groups that a pair of shared files or systems led to, so that each pair is compared once.
     known: HashMap<(usize, usize, bool), Vec<usize>>,
@@ -152,7 +152,7 @@ fn by_path(config: &NodeConfig) -> BTreeMap<(&str, usize), &Rc<File>> {
     repeats.map(|(count, file)| ((file.path.as_str(), count), file)).collect()
 }
 
-impl Grouper {
+impl Grouper<'_> {
     fn machine(&mut self, name: &str, old: &NodeConfig, new: &NodeConfig, is_running: bool) {
         let old_files = by_path(old);
         let new_files = by_path(new);
@@ -218,10 +218,10 @@ fn file_change(
             notes.extend(
                 (access(old) != access(new)).then(|| format!("mode and owner: {} -> {}", access(old), access(new))),
             );
-            let is_masked = masking == Masking::On
+            let is_masked = matches!(masking, Masking::On(_))
                 && (diff.is_empty() || diff.lines().any(|line| line.starts_with('+') && line.contains("<secret ")));
             notes.extend((old.content != new.content && is_masked).then(|| "a secret changed".to_owned()));
-            effects.retain(|effect| *effect != Effect::Reprovision || old.content != new.content);
+            effects.retain(|effect| *effect != Effect::Reprovision || settings_differ(old, new));
             Status::Changed
         }
         (None, Some(new)) => {
@@ -248,6 +248,15 @@ fn file_change(
         notes,
         diff,
     })
+}
+
+/// The digest of the first boot's settings is left out. Those are compared themselves, and a review cannot know the
+/// digest of settings that hold a secret.
+fn settings_differ(old: &File, new: &File) -> bool {
+    fn settings(file: &File) -> impl Iterator<Item = &[u8]> {
+        file.content.split(|byte| *byte == b'\n').filter(|line| !line.starts_with(b"ignition_and_kernel_arguments="))
+    }
+    !settings(old).eq(settings(new))
 }
 
 fn system_changes(old: &System, new: &System, masking: Masking) -> Vec<Change> {

@@ -13,6 +13,7 @@ use crate::heat;
 use crate::node::{File, NodeConfig, System, parse_owner};
 use crate::params::{Params, Role};
 use crate::pipeline::RenderedCluster;
+use crate::secrecy;
 use crate::text::yaml;
 
 /// Contents by path.
@@ -29,7 +30,7 @@ struct Index {
     role: Option<Role>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     parameters: BTreeMap<String, String>,
-    /// Each file's mode, its owner unless that is root, and `secret` if its content is a placeholder.
+    /// Each file's mode, its owner unless that is root, and `secret` if it is or holds one, with placeholders in its place.
     files: BTreeMap<String, String>,
     /// The role's files that this node lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -88,7 +89,7 @@ pub fn of_cluster(params: &Params, cluster: &RenderedCluster) -> Tree {
 
 fn store(tree: &mut Tree, folder: &str, index_name: &str, config: &NodeConfig, base: &NodeConfig, mut index: Index) {
     for file in config.files.iter().filter(|file| base.file(&file.path) != Some(file)) {
-        tree.insert(format!("{folder}/files{}", file.path), file.content.clone());
+        tree.insert(format!("{folder}/files{}", file.path), secrecy::for_review(file).content.clone());
         index.files.insert(file.path.clone(), access(file) + if file.provenance.secret { " secret" } else { "" });
     }
     index.without =

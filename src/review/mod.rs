@@ -1,7 +1,9 @@
 //! What a reviewer sees: golden trees, decoded user data, and the differences between two of either.
 
 mod compare;
+mod cover;
 pub mod golden;
+pub mod leaked;
 mod listing;
 mod mask;
 pub mod report;
@@ -11,6 +13,7 @@ mod writer;
 use std::collections::BTreeMap;
 
 pub use compare::{Comparison, compare};
+pub use cover::Cover;
 pub use listing::listing;
 pub use mask::Masking;
 pub use writer::{Writer, Writers};

@@ -156,7 +156,9 @@ fn no_snippet_shows_a_secret_from_the_command_line() {
 #[test]
 fn a_private_key_outside_a_secret_is_refused_unseen() {
     let key = "-----BEGIN PRIVATE KEY-----\\nhunter2\\n-----END PRIVATE KEY-----\\n";
-    check(&format!("{CURRENT}vars: {{a: \"{key}\"}}\n")).refuses("holds a private key").omits("hunter2");
+    check(&format!("{CURRENT}extra_args: {{kubelet: {{node-labels: \"{key}\"}}}}\n"))
+        .refuses("holds a private key")
+        .omits("hunter2");
     check(&format!("{CURRENT}files: {{/etc/a: \"{key}\"}}\n")).refuses("holds a private key").omits("hunter2");
     check(&format!("{CURRENT}files: {{/etc/a: {{content: \"{key}\", mode: 0600}}}}\n")).succeeds_without_warning();
 }

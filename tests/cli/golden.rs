@@ -95,8 +95,9 @@ fn adding_a_minion_touches_no_other_node() {
 
 #[test]
 fn the_tree_holds_the_files_as_they_land() {
-    let folder =
-        with_golden(&format!("{CLASSIC}files:\n  /etc/x: {{content: \"a\\r\\n\", mode: \"0750\", owner: core}}\n"));
+    let folder = with_golden(&format!(
+        "{CLASSIC}files:\n  /etc/x: {{content: \"a\\r\\n\", mode: \"0750\", owner: core, secret: false}}\n"
+    ));
     let golden = folder.files("golden");
     let tree = folder.tree("cluster.yaml");
     for path in tree.paths().into_iter().filter(|path| !path.contains("/pki/")) {

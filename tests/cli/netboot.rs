@@ -2,9 +2,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use std::io::Read;
 
-use crate::common::{CURRENT, Files, Folder, Run};
+use crate::common::{CURRENT, Files, Folder, Run, decoded};
 
 const RACK: &str = "\
 kube_version: v1.34.3
@@ -34,21 +33,6 @@ fn tree(folder: &Folder, options: &str) -> Files {
 fn named_by<'a>(files: &'a Files, script: &str) -> &'a str {
     let (_, rest) = files.text(script).split_once("=http://boot.example/rack/").unwrap();
     rest.split_whitespace().next().unwrap()
-}
-
-/// A config's text, followed by the content of each file that it carries in a data URL.
-fn decoded(config: &str) -> String {
-    let mut text = config.to_owned();
-    for url in config.split("\"data:").skip(1).map(|rest| rest.split('"').next().unwrap()) {
-        let Some(bytes) = url.strip_prefix(";base64,").map(|data| STANDARD.decode(data).unwrap()) else {
-            text += &percent_encoding::percent_decode_str(url).decode_utf8_lossy();
-            continue;
-        };
-        if flate2::read::GzDecoder::new(&bytes[..]).read_to_string(&mut text).is_err() {
-            text += &String::from_utf8_lossy(&bytes);
-        }
-    }
-    text
 }
 
 /// One line of each key and token in the bundle.
@@ -199,8 +183,8 @@ fn what_cannot_boot_is_refused_at_its_line() {
         (RACK.replace("v1.34.3", "v1.18.8"), "`netboot.os_url` is required", 1),
         ("kube_version: v1.34.3\nformat: heat\n".to_owned(), "has no machines to netboot", 2),
         (rack("netboot: {os_url: 'http://m.example'}\nroles: {master: {arch: arm64}}"), "one architecture's", 6),
-        (rack(luks), "`ignition.storage.luks.keyFile` is a secret", 8),
-        (rack(private), "`ignition.storage.files` is a secret", 6),
+        (rack(luks), "`ignition.storage.luks.keyFile.source` is a secret", 8),
+        (rack(private), "`ignition.storage.files.contents.source` is a secret", 6),
         (rack("ignition: {ignition: {proxy: {httpsProxy: 'http://u:SECRET@p.example'}}}"), "httpsProxy` is a", 6),
         (rack(magnum), "every node's config can have any name signed", 6),
     ] {

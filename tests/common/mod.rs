@@ -6,9 +6,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kubekiln");
 
@@ -276,4 +280,20 @@ impl Files {
             assert_eq!(ours.mode, theirs.mode, "the mode of {path}");
         }
     }
+}
+
+/// `text`, followed by all that percent-encoding, base64 and gzip hide in it, to any depth.
+pub fn decoded(text: &str) -> String {
+    let unescaped = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+    let mut all = format!("{text}\n{unescaped}");
+    let is_base64 = |character: char| character.is_ascii_alphanumeric() || "+/".contains(character);
+    for run in unescaped.split(|character| !is_base64(character)).filter(|run| run.len() >= 8) {
+        let Ok(bytes) = STANDARD_NO_PAD.decode(run) else { continue };
+        let mut inner = String::new();
+        if flate2::read::GzDecoder::new(&bytes[..]).read_to_string(&mut inner).is_err() {
+            inner = String::from_utf8_lossy(&bytes).into_owned();
+        }
+        all += &decoded(&inner);
+    }
+    all
 }

@@ -187,7 +187,10 @@ impl Reader {
         };
         let Some(content) = content else { return Ok(()) };
         take_text(entry, "filesystem");
-        take_if(entry, "mode", Value::is_u64);
+        // What is appended stays in the entry, and only the mode tells whether that is a secret.
+        if entry["append"].as_array().is_none_or(Vec::is_empty) {
+            take_if(entry, "mode", Value::is_u64);
+        }
         take_if(entry, "overwrite", |overwrite| *overwrite == true);
         take_if(entry, "append", Value::is_boolean);
         let mut account = |key| {

@@ -4,6 +4,7 @@ mod cloud_config;
 mod ignition;
 #[cfg(test)]
 mod properties;
+mod script;
 
 use std::io::Read;
 use std::rc::Rc;
@@ -101,6 +102,8 @@ impl Reader {
             self.count_marks(source).and_then(|()| self.ignition(source, bytes))
         } else if ["Content-Type:", "MIME-Version:", "From "].iter().any(is_header) {
             self.multipart(source)
+        } else if start.starts_with("#!") && script::is_update_script(start) {
+            self.update_script(source)
         } else if start.starts_with("#!") {
             self.unnamed("script", bytes.to_vec(), source);
             Ok(())

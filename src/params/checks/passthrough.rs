@@ -91,7 +91,7 @@ impl Review<'_> {
 
     /// Checks the text under `key`, if there is any.
     fn expect(&mut self, node: &Node, key: &str, is_good: impl Fn(&str) -> bool, help: &str) {
-        if node.text_of(key).is_some_and(|text| text != PLACEHOLDER && !is_good(text)) {
+        if node.text_of(key).is_some_and(|text| !text.contains(PLACEHOLDER) && !is_good(text)) {
             self.refuse(node, key, &format!("this `{key}`"), help);
         }
     }
@@ -103,7 +103,9 @@ impl Review<'_> {
     fn unique<'n>(&mut self, values: impl IntoIterator<Item = &'n Node>, what: &str) {
         let mut seen = std::collections::HashMap::new();
         for value in values {
-            if let Some(first) = value.text().and_then(|text| seen.insert(text, value)) {
+            if let Some(first) =
+                value.text().filter(|text| !text.contains(PLACEHOLDER)).and_then(|text| seen.insert(text, value))
+            {
                 let error = Diagnostic::error(format!("Ignition refuses the same {what} twice")).at(value.span());
                 self.found.push(error.also(first.span(), "first given here").help("remove one of them"));
             }

@@ -1,0 +1,97 @@
+//! The settings that kubekiln passes on to other programs, and that may hold secrets anywhere in them.
+//!
+//! Before anything reads such a setting, each `{file: PATH}` or `{env: NAME}` in it is replaced by its text, or for a
+//! review by a placeholder. So is each value that [`secrecy`] judges to be a secret.
+
+use serde_json::Value;
+
+use super::convert::{Converter, Secrets, described};
+use super::rules;
+use super::shape::{Kind, Shape};
+use crate::document::Node;
+use crate::secrecy;
+use crate::text::secrets::PLACEHOLDER;
+
+/// Stands for the secrets in a second render. A file that comes out differently there holds one of them.
+pub const DECOY: &str = "<decoy>";
+
+/// The mode of an Ignition file whose content is a secret, unless it has one: 0600.
+const CLOSED_MODE: &str = "384";
+
+/// Keeps the secrets in the setting `name` out of the excerpts that messages show.
+pub fn hide(name: &str, node: &Node) {
+    fn walk(node: &Node, given: &Value, covered: &Value) {
+        if given == covered || node.is_reference() {
+            return;
+        }
+        node.items().iter().enumerate().for_each(|(index, item)| walk(item, &given[index], &covered[index]));
+        node.entries().for_each(|(key, entry)| walk(&entry.node, &given[key], &covered[key]));
+        if node.text().is_some() {
+            node.hide();
+        }
+    }
+    let given = node.to_json();
+    walk(node, &given, &secrecy::covered(name, &given, &|_| PLACEHOLDER.to_owned()));
+}
+
+pub struct Substitution<'c, 'a> {
+    pub converter: &'c mut Converter<'a>,
+    pub use_decoy: bool,
+    /// Whether any secret was met.
+    pub found: bool,
+}
+
+impl Substitution<'_, '_> {
+    /// `node` with the secrets of its guarded settings replaced, or `None` if that changes nothing.
+    pub fn apply(&mut self, name: &str, node: &Node, shape: &Shape) -> Option<Node> {
+        if !shape.guarded {
+            return node.with_children(|key, _, child| self.apply(key, child, shape.inner(key)?));
+        }
+        let cover = if self.use_decoy { DECOY } else { PLACEHOLDER };
+        self.replace(node, shape, &secrecy::covered(name, &node.to_json(), &|_| cover.to_owned()))
+    }
+
+    fn replace(&mut self, node: &Node, shape: &Shape, covered: &Value) -> Option<Node> {
+        let is_read = self.converter.secrets == Secrets::Read;
+        let text = match (&shape.kind, covered) {
+            // The converter deals with what is a secret by its type.
+            (Kind::Secret(_), _) => return None,
+            (Kind::Text(_) | Kind::Free, _) if node.is_reference() => {
+                self.found = true;
+                self.referenced(node, shape)
+            }
+            (_, Value::String(text)) if node.text().is_some_and(|given| given != text) => {
+                self.found = true;
+                Some(text.clone()).filter(|_| self.use_decoy || !is_read)?
+            }
+            _ => {
+                let replaced = node.with_children(|key, index, child| {
+                    let covered = if covered.is_array() { &covered[index] } else { &covered[key] };
+                    self.replace(child, shape.inner(key)?, covered)
+                });
+                return replaced.map(|replaced| with_closed_mode(replaced, node, shape));
+            }
+        };
+        Some(Node::quoted(&text, node.origin.clone()))
+    }
+
+    fn referenced(&mut self, reference: &Node, shape: &Shape) -> String {
+        let rule = if let Kind::Text(rule) = shape.kind { rule } else { &rules::TEXT };
+        match self.converter.secrets {
+            _ if self.use_decoy => DECOY.to_owned(),
+            Secrets::Concealed => described(reference),
+            // The error has been reported, and ends the run once the other checks have had their say.
+            Secrets::Read => self.converter.read_value(reference, rule).unwrap_or_else(|_| PLACEHOLDER.to_owned()),
+        }
+    }
+}
+
+/// Ignition makes a file readable by all unless it has a mode, which is wrong for content that was given as a secret.
+fn with_closed_mode(mut entry: Node, given: &Node, shape: &Shape) -> Node {
+    let mut resources = given.get("contents").into_iter().chain(given.items_of("append"));
+    let has_secret_content = resources.any(|resource| resource.get("source").is_some_and(Node::is_reference));
+    if has_secret_content && shape.field("mode").is_some() && given.get("mode").is_none() {
+        entry.insert("mode", Node::scalar(CLOSED_MODE, given.origin.clone()));
+    }
+    entry
+}

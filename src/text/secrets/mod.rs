@@ -1,0 +1,157 @@
+//! Recognises secrets in text that nobody has labelled. `crate::secrecy` builds its judgement on this.
+
+mod assignments;
+mod commands;
+mod manifests;
+mod names;
+mod shapes;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+pub use names::{is_secret_datum, is_secret_name};
+pub use shapes::data_url;
+
+/// What stands for a secret in reviews.
+pub const PLACEHOLDER: &str = "<secret>";
+
+/// A line that has this, in a comment, holds no secret whatever it looks like.
+pub const WAIVER: &str = "kubekiln:public";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    PrivateKey,
+    UrlPassword,
+    /// Something that is named or shaped like a password or a token. This one is a guess.
+    Credential,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::PrivateKey => "a private key",
+            Self::UrlPassword => "a password in a URL",
+            Self::Credential => "a password or token",
+        }
+    }
+}
+
+pub struct Found {
+    pub kind: Kind,
+    pub range: Range<usize>,
+}
+
+/// How many layers of base64 or percent-encoding are looked through.
+const ENCODINGS: usize = 3;
+
+/// The secrets in `text`, in order and not overlapping.
+pub fn find(text: &str) -> Vec<Found> {
+    find_through(text, ENCODINGS)
+}
+
+fn find_through(text: &str, encodings: usize) -> Vec<Found> {
+    let mut all = Vec::new();
+    shapes::private_keys(text, &mut all);
+    shapes::url_logins(text, &mut all);
+
+    let mut guesses = Vec::new();
+    let mut done = 0;
+    for word in words(text) {
+        // Without this, a long line of assignments would be read again for each of them.
+        if word.start < done {
+            continue;
+        }
+        let found = assignments::value_named(text, word.clone())
+            .or_else(|| commands::login_argument(text, word.clone()))
+            .or_else(|| shapes::token(text, word));
+        done = found.as_ref().map_or(done, |range| range.end);
+        guesses.extend(found);
+    }
+    shapes::password_hashes(text, &mut guesses);
+    manifests::secret_data(text, &mut guesses);
+    if let Some(deeper) = encodings.checked_sub(1) {
+        shapes::encoded(text, |decoded| !find_through(decoded, deeper).is_empty(), &mut guesses);
+    }
+    if text.contains(WAIVER) {
+        guesses.retain(|range| !line_around(text, range.start).contains(WAIVER));
+    }
+    all.extend(
+        guesses.into_iter().filter(|range| !range.is_empty()).map(|range| Found { kind: Kind::Credential, range }),
+    );
+    merged(all)
+}
+
+fn merged(mut all: Vec<Found>) -> Vec<Found> {
+    all.sort_by_key(|found| (found.range.start, std::cmp::Reverse(found.range.end)));
+    let mut kept: Vec<Found> = Vec::new();
+    for found in all {
+        match kept.last_mut() {
+            Some(last) if found.range.start < last.range.end => {
+                last.range.end = last.range.end.max(found.range.end);
+                if last.kind == Kind::Credential {
+                    last.kind = found.kind;
+                }
+            }
+            _ => kept.push(found),
+        }
+    }
+    kept
+}
+
+/// `text` with each secret replaced by what `cover` makes of it.
+pub fn replace(text: &str, cover: impl Fn(&str) -> String) -> String {
+    let mut out = String::new();
+    let mut done = 0;
+    for found in find(text) {
+        out.push_str(&text[done..found.range.start]);
+        done = found.range.end;
+        out.push_str(&cover(&text[found.range]));
+    }
+    out + &text[done..]
+}
+
+pub fn conceal(text: &str) -> String {
+    replace(text, |_| PLACEHOLDER.to_owned())
+}
+
+/// The stretches of `text` whose bytes all pass `belongs`, which must pass only ASCII.
+fn runs(text: &str, belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = at + bytes[at..].iter().position(|byte| belongs(*byte))?;
+        at = start + bytes[start..].iter().take_while(|byte| belongs(**byte)).count();
+        Some(start..at)
+    })
+}
+
+/// Names, flags with their dashes, and tokens.
+fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    runs(text, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.'))
+}
+
+/// How far a line is searched around a word. Minified text has lines of any length.
+const REACH: usize = 400;
+
+/// The end of the line before `at`.
+fn before_on_line(text: &str, at: usize) -> &str {
+    let earliest = (at.saturating_sub(REACH)..=at).find(|start| text.is_char_boundary(*start)).unwrap_or(at);
+    text[earliest..at].rsplit('\n').next().unwrap_or_default()
+}
+
+/// The start of the line after `at`.
+fn after_on_line(text: &str, at: usize) -> &str {
+    let furthest = (at..=text.len().min(at + REACH)).rfind(|end| text.is_char_boundary(*end)).unwrap_or(at);
+    text[at..furthest].split('\n').next().unwrap_or_default()
+}
+
+fn line_around(text: &str, at: usize) -> &str {
+    &text[at - before_on_line(text, at).len()..at + after_on_line(text, at).len()]
+}
+
+/// Where `part`, a slice of `text`, is in it.
+fn range_of(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}

@@ -1,0 +1,168 @@
+//! Secrets that are known by their own form, whatever they are called.
+
+use std::io::Read;
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+use super::names::{is_literal, looks_random};
+use super::{Found, Kind, range_of, runs};
+
+/// How the tokens of well-known services begin, and the least length of one.
+#[rustfmt::skip]
+const TOKEN_PREFIXES: [(&str, usize); 40] = [
+    ("AKIA", 20), ("ASIA", 20), ("AIza", 39), ("ya29.", 30), ("GOCSPX-", 30), ("LTAI", 20), ("dop_v1_", 40), ("doo_v1_", 40),
+    ("ghp_", 30), ("gho_", 30), ("ghu_", 30), ("ghs_", 30), ("ghr_", 30), ("github_pat_", 40),
+    ("glpat-", 26), ("gldt-", 25), ("glrt-", 25), ("glptt-", 26), ("glagent-", 30), ("GR1348941", 29),
+    ("xoxb-", 24), ("xoxp-", 24), ("xoxa-", 24), ("xapp-", 24), ("SG.", 60), ("sk_live_", 24), ("rk_live_", 24), ("sk-", 40),
+    ("hvs.", 28), ("hvb.", 28), ("AGE-SECRET-KEY-1", 70), ("tskey-", 24), ("dckr_pat_", 30), ("AKCp", 60),
+    ("npm_", 40), ("pypi-AgE", 50), ("hf_", 37), ("glsa_", 40), ("glc_", 36), ("gAAAAA", 60),
+];
+
+/// URLs whose path is the credential.
+const WEBHOOKS: [&str; 3] = ["hooks.slack.com/services/", "discord.com/api/webhooks/", "webhook.office.com/webhookb2/"];
+
+/// The most that is unpacked from one data URL to look for secrets.
+const MOST_UNPACKED: u64 = 4 << 20;
+
+/// The token that begins with the word at `range`.
+pub fn token(text: &str, range: Range<usize>) -> Option<Range<usize>> {
+    let word = &text[range.clone()];
+    if word == "sha256" && text[range.end..].starts_with('~') {
+        // OpenShift's.
+        let rest = &text[range.end + 1..];
+        return Some(range_of(text, &rest[super::words(rest).next()?])).filter(|token| token.len() >= 40);
+    }
+    if word.len() < 20 {
+        return None;
+    }
+    let has_prefix = TOKEN_PREFIXES.iter().any(|(prefix, least)| word.len() >= *least && word.starts_with(prefix));
+    let is_name = word.bytes().all(|byte| byte.is_ascii_lowercase() || matches!(byte, b'-' | b'_'));
+    let is_jwt = word.starts_with("eyJ") && word.contains(".eyJ");
+    let is_bootstrap_token = word.len() == 23
+        && word.find('.') == Some(6)
+        && word.bytes().filter(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()).count() == 22
+        && word.contains(|c: char| c.is_ascii_digit());
+    ((has_prefix && !is_name) || is_jwt || is_bootstrap_token).then_some(range)
+}
+
+pub fn private_keys(text: &str, all: &mut Vec<Found>) {
+    for (label, kind) in [("PRIVATE KEY-----", Kind::PrivateKey), ("PRIVATE KEY BLOCK-----", Kind::Credential)] {
+        let mut at = 0;
+        while let Some(begin) = text[at..].find("-----BEGIN ").map(|found| at + found) {
+            at = begin + 1;
+            let mut header = text.as_bytes()[begin..].windows(label.len()).take(32);
+            let Some(offset) = header.position(|window| window == label.as_bytes()) else { continue };
+            let body = begin + offset + label.len();
+            // A script that only mentions the header holds no key.
+            if text[body..].trim_start().starts_with(|c: char| c.is_ascii_alphanumeric() || c == '\\') {
+                at = text[body..].find(label).map_or(text.len(), |end| body + end + label.len());
+                all.push(Found { kind, range: begin..at });
+            }
+        }
+    }
+    // "-----BEGIN" in base64.
+    let mut at = 0;
+    while let Some(begin) = text[at..].find("LS0tLS1CRUdJTi").map(|found| at + found) {
+        at = begin + text[begin..].bytes().take_while(|byte| is_base64(*byte) || *byte == b'=').count();
+        let encoded = text[begin..at].trim_end_matches('=');
+        let decoded = STANDARD_NO_PAD.decode(&encoded[..encoded.len() / 4 * 4]).unwrap_or_default();
+        if String::from_utf8_lossy(&decoded).contains("PRIVATE KEY") {
+            at += wrapped_base64_length(&text[at..]);
+            all.push(Found { kind: Kind::PrivateKey, range: begin..at });
+        }
+    }
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
+}
+
+/// The length of the lines at the start of `text` that carry on a run of base64.
+fn wrapped_base64_length(text: &str) -> usize {
+    let Some(rest) = text.strip_prefix('\n') else { return 0 };
+    let carries_on =
+        |line: &&str| !line.trim().is_empty() && line.trim().bytes().all(|byte| is_base64(byte) || byte == b'=');
+    rest.split('\n').take_while(carries_on).map(|line| line.len() + 1).sum()
+}
+
+pub fn url_logins(text: &str, all: &mut Vec<Found>) {
+    let until = |start: usize, ends: &str| {
+        text[start..].split(|c: char| c.is_whitespace() || ends.contains(c)).next().unwrap_or_default()
+    };
+    let mut add = |kind, secret: &str| all.push(Found { kind, range: range_of(text, secret) });
+    // dracut takes a login as `netroot=iscsi:USER:PASSWORD@...`.
+    for (start, kind) in [("://", Kind::UrlPassword), ("=iscsi:", Kind::Credential)] {
+        for (at, _) in text.match_indices(start) {
+            let Some((login, _)) = until(at + start.len(), "/\"").rsplit_once('@') else { continue };
+            match login.split_once(':') {
+                Some((_, password)) if is_literal(password) => add(kind, password),
+                None if looks_random(login) => add(Kind::Credential, login),
+                _ => {}
+            }
+        }
+    }
+    for webhook in WEBHOOKS {
+        let paths = text.match_indices(webhook).map(|(at, _)| until(at + webhook.len(), "\"'"));
+        paths.filter(|path| is_literal(path)).for_each(|path| add(Kind::Credential, path));
+    }
+}
+
+/// As `crypt` and `htpasswd` write them.
+pub fn password_hashes(text: &str, found: &mut Vec<Range<usize>>) {
+    const METHODS: [&str; 10] = ["$1$", "$5$", "$6$", "$7$", "$y$", "$2a$", "$2b$", "$2y$", "$apr1$", "$argon2"];
+    if !text.contains('$') {
+        return;
+    }
+    for run in runs(text, |byte| is_base64(byte) || b"$.=,".contains(&byte)).filter(|run| run.len() >= 20) {
+        let start = METHODS.iter().filter_map(|method| text[run.clone()].find(method)).min();
+        found.extend(start.map(|start| run.start + start..run.end).filter(|hash| hash.len() >= 20));
+    }
+}
+
+pub fn decoded_base64(text: &str) -> Option<String> {
+    let bytes = STANDARD_NO_PAD.decode(text.trim_end_matches('=')).ok()?;
+    String::from_utf8(unpacked(bytes)).ok()
+}
+
+fn unpacked(bytes: Vec<u8>) -> Vec<u8> {
+    let mut inner = Vec::new();
+    let is_gzip = bytes.starts_with(&[0x1f, 0x8b])
+        && flate2::read::GzDecoder::new(bytes.as_slice()).take(MOST_UNPACKED).read_to_end(&mut inner).is_ok();
+    if is_gzip { inner } else { bytes }
+}
+
+/// The text that a data URL holds, unpacked if it is in gzip.
+pub fn data_url(url: &str) -> Option<String> {
+    let (header, data) = url.strip_prefix("data:")?.split_once(',')?;
+    let bytes: Vec<u8> = percent_encoding::percent_decode_str(data).collect();
+    if header.ends_with(";base64") {
+        decoded_base64(&String::from_utf8_lossy(&bytes))
+    } else {
+        String::from_utf8(unpacked(bytes)).ok()
+    }
+}
+
+/// The runs of base64 and the data URLs whose content `holds_secret`.
+pub fn encoded(text: &str, holds_secret: impl Fn(&str) -> bool, found: &mut Vec<Range<usize>>) {
+    let mut done = 0;
+    for run in runs(text, is_base64).filter(|run| run.len() >= 16) {
+        if run.start < done {
+            continue;
+        }
+        // Tools wrap base64 at 64 or 76 characters.
+        let wrapped = if [64, 76].contains(&run.len()) { wrapped_base64_length(&text[run.end..]) } else { 0 };
+        done = run.end + wrapped + text[run.end + wrapped..].bytes().take_while(|byte| *byte == b'=').count();
+        let joined: String = text[run.start..done].split_ascii_whitespace().collect();
+        found.extend(decoded_base64(&joined).filter(|decoded| holds_secret(decoded)).map(|_| run.start..done));
+    }
+    done = 0;
+    for (at, _) in text.match_indices("data:,") {
+        if at >= done {
+            let url = text[at..].split(|c: char| c.is_whitespace() || c == '"').next().unwrap_or_default();
+            done = at + url.len();
+            found.extend(data_url(url).filter(|decoded| holds_secret(decoded)).map(|_| at + "data:,".len()..done));
+        }
+    }
+}

@@ -1,0 +1,2 @@
+role: minion
+files: {"/etc/kubekiln/node.env": "0644"}
