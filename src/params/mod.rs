@@ -1,27 +1,10 @@
 //! Parameters: their types, their layers, and the checks between them.
 
-mod addons;
-mod aliases;
-mod attachments;
 mod checks;
-mod cluster;
-mod convert;
-mod derive;
-mod explain;
-mod first_boot;
-mod guarded;
-mod ignition;
-mod inventory;
-mod layers;
-mod machine;
-mod places;
-#[cfg(test)]
-mod properties;
-pub mod rules;
-pub mod schema;
-pub mod shape;
-mod validate;
-mod values;
+mod declared;
+mod kinds;
+mod reading;
+mod views;
 
 use std::net::IpAddr;
 use std::rc::Rc;
@@ -29,23 +12,25 @@ use std::sync::LazyLock;
 
 use ipnet::IpNet;
 
-pub use addons::Manifest;
 pub use checks::NOT_FOR_CERTIFICATES;
-pub use cluster::{Cloud, Cluster};
-pub use convert::{Reader, Secrets};
-pub use explain::Setting;
-pub use inventory::{Machine, Profile};
-pub use layers::{Layers, canonical_key};
-pub use machine::{ExtraArgs, Flags, Host, Network, Settings};
-pub use places::Places;
-pub use values::{FlannelBackend, Format, NetworkDriver, Os, Role, Secret, Signer};
+pub use declared::cluster::{Cloud, Cluster};
+pub use declared::machine::{ExtraArgs, Flags, Host, Network, Settings};
+pub use declared::values::{FlannelBackend, Format, NetworkDriver, Os, Role, Secret, Signer};
+pub use kinds::{rules, schema, shape};
+pub use reading::addons::Manifest;
+pub use reading::convert::{Reader, Secrets};
+pub use reading::inventory::{Machine, Profile};
+pub use reading::layers::{Layers, canonical_key};
+pub use views::explain::Setting;
+pub use views::places::Places;
 
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::document::Node;
 use crate::kubernetes::Generation;
 use crate::source::Span;
-use convert::Converter;
-use machine::Identity;
+use declared::machine::Identity;
+use reading::convert::Converter;
+use reading::{convert, derive, guarded, inventory, validate};
 use shape::{Field, Shape};
 
 /// The shape of a whole parameter file.

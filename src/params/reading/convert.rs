@@ -10,10 +10,10 @@ use base64::engine::general_purpose::STANDARD;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::rules::Rule;
-use super::shape::{Field, Kind, Shape};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::document::Node;
+use crate::params::rules::Rule;
+use crate::params::shape::{Field, Kind, Shape};
 use crate::source::{decode_text, read_bytes};
 use crate::text::secrets;
 

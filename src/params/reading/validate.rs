@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::rules::Rule;
-use super::shape::{Field, Kind, Shape};
-use super::{aliases, guarded};
+use super::guarded;
 use crate::diagnostic::{Diagnostic, Diagnostics, closest, suggest};
 use crate::document::{Entries, Entry, Node, Value};
 use crate::limits;
+use crate::params::declared::aliases;
+use crate::params::rules::Rule;
+use crate::params::shape::{Field, Kind, Shape};
 use crate::source::Span;
 use crate::text::secrets;
 

@@ -6,9 +6,9 @@
 use serde_json::Value;
 
 use super::convert::{Converter, Secrets, described};
-use super::rules;
-use super::shape::{Kind, Shape};
 use crate::document::Node;
+use crate::params::rules;
+use crate::params::shape::{Kind, Shape};
 use crate::secrecy;
 use crate::text::secrets::PLACEHOLDER;
 

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::shape::{Kind, Shape};
 use super::validate::{Validator, field_named};
-use super::{ROOT, aliases};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::document::{Entries, Node, Origin, looks_like_assignments, parse_assignments, parse_yaml};
 use crate::limits;
+use crate::params::ROOT;
+use crate::params::declared::aliases;
+use crate::params::shape::{Kind, Shape};
 use crate::source::Source;
 
 const HEAT_SECTIONS: [&str; 6] = [
@@ -23,8 +24,8 @@ const HEAT_SECTIONS: [&str; 6] = [
 
 /// Every layer, checked and merged, with no defaults yet.
 pub struct Layers {
-    pub(super) tree: Node,
-    pub(super) broken: HashSet<String>,
+    pub(in crate::params) tree: Node,
+    pub(in crate::params) broken: HashSet<String>,
 }
 
 impl Layers {

@@ -5,9 +5,9 @@ use std::net::IpAddr;
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
-use super::rules::*;
-use super::shape::*;
 use super::values::{FlannelBackend, Format, NetworkDriver, Os, Secret, Signer};
+use crate::params::rules::*;
+use crate::params::shape::*;
 
 parameters! {
     pub struct Cluster {

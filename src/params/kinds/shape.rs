@@ -242,4 +242,4 @@ macro_rules! parameters {
         }
     )*};
 }
-pub(super) use parameters;
+pub(in crate::params) use parameters;

@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use ipnet::IpNet;
 use serde_json::Value;
 
-use super::rules::*;
-use super::shape::*;
 use super::values::{Role, Secret};
 use crate::kubernetes::Version;
+use crate::params::rules::*;
+use crate::params::shape::*;
 
 /// Null takes a flag away.
 pub type Flags = IndexMap<String, Option<String>>;
@@ -176,12 +176,12 @@ impl Network {
         self.subnet.iter().copied().find(|subnet| subnet.contains(&address))
     }
 
-    pub fn is_static_for(&self, machine: &super::Machine) -> bool {
+    pub fn is_static_for(&self, machine: &crate::params::Machine) -> bool {
         !self.subnet.is_empty() && !machine.ips.is_empty()
     }
 
     /// Settings that only say where static addresses go leave a machine without one as the system sets it up.
-    pub fn applies_to(&self, machine: &super::Machine) -> bool {
+    pub fn applies_to(&self, machine: &crate::params::Machine) -> bool {
         self.subnet.is_empty()
             || self.is_static_for(machine)
             || self.bond.is_some()

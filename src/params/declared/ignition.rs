@@ -1,7 +1,7 @@
 //! The part of Ignition 3.3 that passes through. Ignition only warns of a key that it does not know, so the keys are checked here.
 
-use super::rules::{LINE, PATH, SOURCE, TEXT};
-use super::shape::*;
+use crate::params::rules::{LINE, PATH, SOURCE, TEXT};
+use crate::params::shape::*;
 
 fn object<const N: usize>(fields: [(&'static str, Shape); N]) -> Shape {
     record(fields.into_iter().map(|(name, shape)| Field { name, doc: "", shape }).collect()).optional()
@@ -115,8 +115,8 @@ pub fn shape() -> Shape {
         (
             "proxy",
             object([
-                ("httpProxy", secret(&super::rules::PROXY)),
-                ("httpsProxy", secret(&super::rules::PROXY)),
+                ("httpProxy", secret(&crate::params::rules::PROXY)),
+                ("httpsProxy", secret(&crate::params::rules::PROXY)),
                 ("noProxy", list(word())),
             ]),
         ),

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::convert::{concealed, described, reference};
-use super::shape::{Field, Heat, Kind, Shape};
-use super::{Params, ROOT};
 use crate::document::{Node, Origin};
+use crate::params::reading::convert::{concealed, described, reference};
+use crate::params::shape::{Field, Heat, Kind, Shape};
+use crate::params::{Params, ROOT};
 use crate::secrecy;
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{digest, joined};
@@ -38,7 +38,7 @@ impl Params {
     }
 
     /// The settings that hold on one machine, wherever they were set.
-    pub fn settings_of(&self, machine: &super::Machine) -> Vec<Setting> {
+    pub fn settings_of(&self, machine: &crate::params::Machine) -> Vec<Setting> {
         let mut walker = Walker { path: Vec::new(), found: Vec::new(), show: &shown };
         let Some(Kind::Map(_, shape)) = ROOT.field("nodes").map(|field| &field.shape.kind) else { return Vec::new() };
         for field in shape.fields() {
@@ -55,7 +55,7 @@ impl Params {
 type Show<'a> = &'a dyn Fn(&str, &Node, &Shape) -> String;
 
 /// What is set at or below `field`, with each value as `show` gives it.
-pub(super) fn leaves(field: &Field, node: Option<&Node>, show: Show) -> Vec<Setting> {
+pub(in crate::params) fn leaves(field: &Field, node: Option<&Node>, show: Show) -> Vec<Setting> {
     let mut walker = Walker { path: Vec::new(), found: Vec::new(), show };
     walker.visit(field.name, node, &field.shape, false);
     walker.found

@@ -1,8 +1,8 @@
 //! Finds where the user wrote a parameter, for findings in what was rendered from it.
 
-use super::{Machine, Params};
 use crate::diagnostic::Blame;
 use crate::document::Node;
+use crate::params::{Machine, Params};
 use crate::source::Span;
 
 /// The cluster's parameters, with their places.

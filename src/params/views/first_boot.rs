@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
-use super::convert::{concealed, reference};
 use super::explain::leaves;
-use super::guarded::DECOY;
-use super::shape::{Kind, Shape};
-use super::{Profile, ROOT};
 use crate::document::Node;
+use crate::params::reading::convert::{concealed, reference};
+use crate::params::reading::guarded::DECOY;
+use crate::params::shape::{Kind, Shape};
+use crate::params::{Profile, ROOT};
 use crate::secrecy;
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{digest, joined};

@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value, json};
 
-use super::machine::Identity;
 use super::shape::{Field, Heat, Kind, Shape};
-use super::{Cloud, Cluster, Host, ROOT, Settings, aliases};
+use crate::params::declared::aliases;
+use crate::params::declared::machine::Identity;
+use crate::params::{Cloud, Cluster, Host, ROOT, Settings};
 use crate::text::joined;
 
 /// Nothing is required and everything may be null, since any file may be one layer of several.

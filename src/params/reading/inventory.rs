@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::rc::Rc;
 
-use super::cluster::Cluster;
 use super::convert::Converter;
-use super::machine::{Host, Identity, Settings};
-use super::shape::Field;
-use super::values::Role;
 use crate::diagnostic::{Diagnostic, Refused};
 use crate::document::{Entries, Entry, Node, Origin};
 use crate::limits;
 use crate::node::File;
+use crate::params::declared::cluster::Cluster;
+use crate::params::declared::machine::{Host, Identity, Settings};
+use crate::params::declared::values::Role;
+use crate::params::shape::Field;
 use crate::source::Span;
 
 /// The settings that any number of machines share.
@@ -21,9 +21,9 @@ pub struct Profile {
     pub role: Role,
     pub settings: Settings,
     pub files: Vec<Rc<File>>,
-    /// The same profile in [`super::Params::decoy`].
+    /// The same profile in [`crate::params::Params::decoy`].
     pub decoy: OnceCell<Rc<Profile>>,
-    pub(super) tree: Node,
+    pub(in crate::params) tree: Node,
 }
 
 impl Profile {
@@ -42,8 +42,8 @@ pub struct Machine {
     pub host: Rc<Host>,
     pub profile: Rc<Profile>,
     pub place: Option<Span>,
-    pub(super) own: Node,
-    pub(super) host_tree: Node,
+    pub(in crate::params) own: Node,
+    pub(in crate::params) host_tree: Node,
 }
 
 impl Machine {

@@ -2,9 +2,9 @@
 
 use ipnet::IpNet;
 
-use super::ROOT;
 use crate::document::{Node, Origin};
 use crate::kubernetes::{Generation, Version};
+use crate::params::ROOT;
 
 pub fn fill(tree: &mut Node) {
     let version = tree.text_of("kube_version").and_then(Version::parse);
@@ -38,7 +38,7 @@ pub fn fill(tree: &mut Node) {
         let given = tree.items_of("service_cidr").first().and_then(Node::text);
         let range: IpNet = given.or(ROOT.field("service_cidr")?.shape.default)?.parse().ok()?;
         let is_off = tree.get("addons").and_then(|addons| addons.text_of("dns")) == Some("false");
-        super::nth_address(range, 10).filter(|_| !is_off)
+        crate::params::nth_address(range, 10).filter(|_| !is_off)
     });
     for (key, role) in [("number_of_masters", "master"), ("number_of_minions", "minion")] {
         derive(tree, key, |tree| Some(nodes_of(tree, role).len().max(1)));

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::convert::{Converter, Secrets, path_in, reference};
-use super::machine::Settings;
-use super::values::Secret;
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;
 use crate::node::{Claim, File, Maker, Provenance, UNIT_DIRECTORY, parse_owner};
+use crate::params::declared::machine::Settings;
+use crate::params::declared::values::Secret;
 use crate::secrecy;
 use crate::source::decode_text;
 use crate::text::secrets::PLACEHOLDER;

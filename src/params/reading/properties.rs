@@ -1,16 +1,16 @@
 use proptest::prelude::*;
 
-use super::rules::Rule;
-use super::shape::{Kind, Shape};
-use super::{Layers, Params, ROOT, Reader, Secrets, canonical_key};
 use crate::diagnostic::Diagnostics;
+use crate::params::rules::Rule;
+use crate::params::shape::{Kind, Shape};
+use crate::params::{Layers, Params, ROOT, Reader, Secrets, canonical_key};
 use crate::source::Source;
 use crate::testing::{mutated, seeded, text, text_of};
 
 const FILES: &[&str] = &[
-    include_str!("../../params/classic.yaml"),
-    include_str!("../../params/fedora-coreos.yaml"),
-    include_str!("../../params/magnum.yaml"),
+    include_str!("../../../params/classic.yaml"),
+    include_str!("../../../params/fedora-coreos.yaml"),
+    include_str!("../../../params/magnum.yaml"),
     "KUBE_VERSION=v1.9.6\nKUBE_MASTER_IP=\"10.0.0.10\"\nNO_PROXY=a,b\nWAIT_CURL=c\n",
 ];
 
