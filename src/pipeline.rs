@@ -1,13 +1,14 @@
 //! From parameters to every node's checked config: resolve, render, lint.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
-use crate::format::Writer;
+use crate::format::Writers;
 use crate::limits::NOVA_USER_DATA_BYTES;
 use crate::lint::{self, Linter};
 use crate::node::NodeConfig;
-use crate::params::{Format, Machine, Params, Role};
+use crate::params::{Machine, Params, Payload, Target};
 use crate::render::{Renderer, Templates};
 use crate::resolve::{Late, Resolver};
 use crate::secrets::Bundle;
@@ -27,20 +28,16 @@ pub struct Rendered<'a> {
 }
 
 pub struct RenderedCluster<'a> {
-    /// What the nodes of each role have in common.
-    pub roles: [NodeConfig; 2],
+    /// Each role and then each pool, with what its nodes have in common.
+    pub groups: Vec<(&'a Machine, NodeConfig)>,
     pub nodes: Vec<Rendered<'a>>,
-    /// For the chosen format, without and with compression. They keep what the size check has encoded.
-    pub writers: [Writer; 2],
+    /// They keep what the size check has encoded.
+    pub writers: Writers,
 }
 
 impl<'a> Job<'a> {
-    /// The format that the nodes boot from.
-    pub fn payload(&self) -> Format {
-        match self.params.cluster.format {
-            Format::CloudConfig => Format::CloudConfig,
-            _ => self.params.cluster.os.payload(),
-        }
+    pub fn payload(&self) -> Payload {
+        self.params.cluster.format.payload(self.params.cluster.os)
     }
 
     pub fn linter(&self) -> Linter {
@@ -54,56 +51,69 @@ impl<'a> Job<'a> {
         profiles.flat_map(|profile| linter.check(&NodeConfig::new(profile.files.clone(), Default::default()))).collect()
     }
 
-    /// `tick` is called for each node that is done.
+    /// Every machine of the parameters. `tick` is called for each one that is done.
     pub fn render(&self, diagnostics: &mut Diagnostics, tick: &dyn Fn()) -> Result<RenderedCluster<'a>, Refused> {
+        let default_limit = match self.params.cluster.format {
+            Target::Files(_) => Some(NOVA_USER_DATA_BYTES),
+            Target::Tree | Target::Script | Target::Heat | Target::Magnum => None,
+        };
+        self.render_machines(&self.params.machines, default_limit, diagnostics, tick)
+    }
+
+    /// `default_limit` stands in for an unset `max_user_data_bytes`. With `None`, the output is not user data and has
+    /// no limit at all.
+    pub fn render_machines(
+        &self,
+        machines: impl IntoIterator<Item = &'a Machine>,
+        default_limit: Option<usize>,
+        diagnostics: &mut Diagnostics,
+        tick: &dyn Fn(),
+    ) -> Result<RenderedCluster<'a>, Refused> {
         let late = Late::new();
         let resolver = Resolver::new(self.params, self.bundle, &late);
         let mut renderer = Renderer::new(&resolver, self.templates, diagnostics);
         diagnostics.stop_on_error()?;
         let mut linter = self.linter();
         let mut nodes = Vec::with_capacity(self.params.machines.len());
-        for machine in &self.params.machines {
+        for machine in machines {
             let config = renderer.node(machine, diagnostics);
             diagnostics.extend(linter.check_rendered(machine, &config));
             nodes.push(Rendered { machine, config, compress: false });
             tick();
         }
-        // A role that no node has may be unfit to render, and that is nobody's concern.
-        let roles = Role::ALL.map(|role| renderer.role(role, &mut Diagnostics::default()));
-        let mut writers = [false, true].map(|compress| Writer::new(self.params.cluster.format, compress));
-        if matches!(self.params.cluster.format, Format::CloudConfig | Format::Ignition) {
-            self.check_sizes(&mut nodes, &mut writers, diagnostics);
+        // A role or pool whose nodes all have settings of their own may be unfit to render, which harms nobody.
+        let groups = self.params.groups().map(|model| (model, renderer.group(model, &mut Diagnostics::default())));
+        let groups = groups.collect();
+        let mut writers = Writers::new(self.payload());
+        let limit = default_limit.map(|default| self.params.cluster.max_user_data_bytes.unwrap_or(default));
+        if let Some(limit) = limit.filter(|limit| *limit > 0) {
+            self.check_sizes(limit, &mut nodes, &mut writers, diagnostics);
         }
         diagnostics.stop_on_error()?;
-        Ok(RenderedCluster { roles, nodes, writers })
+        Ok(RenderedCluster { groups, nodes, writers })
     }
 
-    fn check_sizes(&self, nodes: &mut [Rendered], [plain, packed]: &mut [Writer; 2], diagnostics: &mut Diagnostics) {
-        let given = self.params.cluster.max_user_data_bytes;
-        let limit = given.unwrap_or(NOVA_USER_DATA_BYTES);
-        // Nodes of one profile differ by less than their own files can grow to when encoded.
-        let mut room = HashMap::new();
-        let own_bytes =
-            |node: &Rendered| node.config.files.iter().map(|file| 4 * file.content.len() + 200).sum::<usize>();
+    /// Marks the nodes that only fit when compressed, and reports those that do not fit even then.
+    fn check_sizes(&self, limit: usize, nodes: &mut [Rendered], writers: &mut Writers, diagnostics: &mut Diagnostics) {
+        let mut measured = HashMap::<_, Measured>::new();
         let mut has_warned = false;
-        for node in nodes.iter_mut().filter(|_| limit > 0) {
-            let key = std::rc::Rc::as_ptr(&node.machine.profile);
-            if room
-                .get(&key)
-                .is_some_and(|(size, own): &(usize, usize)| size + own_bytes(node).abs_diff(*own) + 1024 < limit)
-            {
+        for node in nodes {
+            let profile = Rc::as_ptr(&node.machine.profile);
+            if measured.get(&profile).is_some_and(|sibling| sibling.largest_size_of(&node.config) < limit) {
                 continue;
             }
-            let size = plain.document(&node.machine.name, &node.config).len();
-            room.insert(key, (size, own_bytes(node)));
+            let mut size = writers.plain.document(&node.config).len();
+            measured.insert(profile, Measured { size, worst_case: worst_case(&node.config) });
             node.compress = size > limit;
-            let size = if node.compress { packed.document(&node.machine.name, &node.config).len() } else { size };
-            let sizes = node.config.files.iter().map(|file| (&**file, packed.entry(file).len()));
+            if node.compress {
+                size = writers.compressing.document(&node.config).len();
+            }
+            let sizes = node.config.files.iter().map(|file| (&**file, writers.compressing.entry(file).len()));
             let Some(finding) = lint::oversized(&format!("the user data of {}", node.machine.name), size, limit, sizes)
             else {
                 continue;
             };
-            if given.is_some() {
+            if self.params.cluster.max_user_data_bytes.is_some() {
                 diagnostics.push(finding.also(self.params.place("max_user_data_bytes"), "the limit"));
             } else if !std::mem::replace(&mut has_warned, true) {
                 let note = "where nothing limits the size, as on bare metal, set `max_user_data_bytes: 0`";
@@ -111,4 +121,27 @@ impl<'a> Job<'a> {
             }
         }
     }
+}
+
+/// A node whose document has been written. Writing one is slow, so the other nodes of its profile are estimated from it.
+struct Measured {
+    size: usize,
+    worst_case: usize,
+}
+
+impl Measured {
+    fn largest_size_of(&self, sibling: &NodeConfig) -> usize {
+        /// Names and addresses of equal length may still be encoded at different lengths.
+        const MARGIN: usize = 1024;
+        self.size + worst_case(sibling).abs_diff(self.worst_case) + MARGIN
+    }
+}
+
+/// The most bytes that the files could take in any payload.
+fn worst_case(config: &NodeConfig) -> usize {
+    /// Percent-encoding takes up to three bytes for one, and a YAML escape four.
+    const GROWTH: usize = 4;
+    /// An entry's path, mode and punctuation.
+    const FRAME: usize = 200;
+    config.files.iter().map(|file| GROWTH * file.content.len() + FRAME).sum()
 }

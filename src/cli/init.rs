@@ -2,6 +2,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use strum::VariantNames;
 
 use super::Verdict;
 use super::console::Console;
@@ -19,7 +20,7 @@ pub struct Args {
     /// The folder, which is made if need be
     dir: PathBuf,
     /// The nodes' operating system
-    #[arg(long, default_value = "flatcar", value_parser = clap::builder::PossibleValuesParser::new(Os::NAMES))]
+    #[arg(long, default_value = "flatcar", value_parser = clap::builder::PossibleValuesParser::new(Os::VARIANTS))]
     os: String,
     /// Name the cluster, and tie its bundle to that name
     #[arg(long, value_name = "NAME", alias = "cluster-name", value_parser = super::secrets::cluster_name)]

@@ -10,7 +10,7 @@ use super::console::{Console, Progress};
 use crate::diagnostic::Diagnostics;
 use crate::heat;
 use crate::kubernetes::Version;
-use crate::params::{Format, Layers, Params, Reader, Secrets};
+use crate::params::{Layers, Params, Reader, Secrets, Target};
 use crate::pipeline::{Job, RenderedCluster};
 use crate::render::Templates;
 use crate::secrets::Bundle;
@@ -24,7 +24,7 @@ pub struct Inputs {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     assignments: Vec<String>,
     /// What to render [default: cloud-config on Container Linux, else ignition]
-    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(Format::NAMES))]
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(Target::VARIANTS))]
     format: Option<String>,
     /// A folder of templates that replace or extend the built-in ones
     #[arg(long, value_name = "DIR")]

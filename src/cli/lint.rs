@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
+use strum::VariantNames;
 
 use super::console::Console;
 use super::{Report, Verdict};
@@ -19,7 +20,7 @@ pub struct Args {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The system that they are for. Unset, a path is read-only only if it is so on each that reads the format
-    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(Os::NAMES))]
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(Os::VARIANTS))]
     os: Option<String>,
     /// The most bytes that a file may have, or 0 for no limit
     #[arg(long, value_name = "BYTES", default_value_t = NOVA_USER_DATA_BYTES)]

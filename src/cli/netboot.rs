@@ -4,11 +4,11 @@ use anyhow::{Result, bail};
 
 use super::Verdict;
 use super::bundle::BundlePath;
-use super::console::Console;
+use super::console::{Console, Progress};
 use super::inputs::Inputs;
 use super::render::describe;
 use crate::diagnostic::Diagnostic;
-use crate::netboot::{self, Options};
+use crate::netboot::{self, Inventory, Options};
 use crate::output::{Directory, Kind, Prune};
 use crate::params::rules;
 use crate::text::counted;
@@ -41,15 +41,20 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let Ok(base_url) = rules::URL.apply(&args.base_url) else {
         bail!("--base-url must be {} and no query, like http://10.0.0.2:8080", rules::URL.what);
     };
-    let mut loaded = args.inputs.load_with_secrets(&args.bundle, console)?;
-    netboot::prepare(&mut loaded.params, args.with_secrets, &mut console.diagnostics)?;
+    let loaded = args.inputs.load_with_secrets(&args.bundle, console)?;
+    let inventory = Inventory::new(&loaded.params, args.with_secrets, &mut console.diagnostics)?;
     if args.with_secrets && !loaded.params.needs_bundle() {
         let warning = "this cluster has no secrets bundle to make tokens from, so a node's name leads to its config";
         console.diagnostics.push(Diagnostic::warning(warning));
     }
-    let nodes = loaded.render(console)?.nodes;
+    let progress = Progress::new("rendering", loaded.params.machines.len());
+    // Nothing limits the size of a file on a web server.
+    let no_limit = Some(0);
+    let machines = inventory.machines();
+    let nodes = loaded.job().render_machines(machines, no_limit, &mut console.diagnostics, &|| progress.tick())?.nodes;
+    drop(progress);
     let options = Options { base_url: &base_url, with_secrets: args.with_secrets };
-    let files = netboot::tree(loaded.job(), &nodes, &options, &mut console.diagnostics)?;
+    let files = netboot::tree(loaded.job(), &inventory, &nodes, &options, &mut console.diagnostics)?;
 
     let mut directory = Directory::open(&args.out, Kind::Netboot)?;
     for file in &files {

@@ -16,12 +16,17 @@ pub fn component() -> Component {
             Placement::job("common/addons.sh", "addons").when(Facts::applies_addons).reads([ADDON_PLAN]),
             Placement::unit("common/kubekiln-addons.service", Runner::ADDON_UNIT).when(Facts::applies_addons).enabled(),
             // A timer starts this one afresh.
-            Placement::job("current/roles.sh", "roles").when(Facts::current).takes([]),
-            Placement::unit("current/kubekiln-roles.service", "kubekiln-roles.service").when(Facts::current),
-            Placement::unit("current/kubekiln-roles.timer", "kubekiln-roles.timer").when(Facts::current).enabled(),
+            Placement::job("current/roles.sh", "roles").when(labels_nodes).takes([]),
+            Placement::unit("current/kubekiln-roles.service", "kubekiln-roles.service").when(labels_nodes),
+            Placement::unit("current/kubekiln-roles.timer", "kubekiln-roles.timer").when(labels_nodes).enabled(),
         ],
         ..Component::default()
     }
+}
+
+/// On the classic stack only a pool's label needs the masters, and only once kubelets may not set it themselves.
+fn labels_nodes(facts: &Facts) -> bool {
+    !facts.cluster.classic || (facts.cluster.pools && facts.version().restricts_node_labels())
 }
 
 /// What applies the add-ons.

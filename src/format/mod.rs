@@ -16,7 +16,7 @@ use flate2::{Compression, Crc};
 pub use read::{UserData, read};
 
 use crate::node::{File, NodeConfig, System};
-use crate::params::Format;
+use crate::params::Payload;
 
 /// Below this, gzip and base64 save nothing worth the loss of readability.
 const WORTH_COMPRESSING: usize = 512;
@@ -48,9 +48,42 @@ pub enum Carriage {
     EncodedGzip,
 }
 
+impl Payload {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::CloudConfig => "yaml",
+            Self::Ignition => "ign",
+        }
+    }
+
+    /// One file, as an item of the payload's list of files.
+    pub fn entry(self, file: &File, carriage: Carriage) -> String {
+        match self {
+            Self::CloudConfig => cloud_config::entry(file, carriage),
+            Self::Ignition => ignition::entry(file, carriage),
+        }
+    }
+}
+
+/// A [`Writer`] for documents as they are, and one for those that must be compressed to fit.
+pub struct Writers {
+    pub plain: Writer,
+    pub compressing: Writer,
+}
+
+impl Writers {
+    pub fn new(payload: Payload) -> Self {
+        Self { plain: Writer::new(payload, false), compressing: Writer::new(payload, true) }
+    }
+
+    pub fn document(&mut self, config: &NodeConfig, compress: bool) -> String {
+        if compress { self.compressing.document(config) } else { self.plain.document(config) }
+    }
+}
+
 /// Writes nodes' documents, encoding each shared file once.
 pub struct Writer {
-    format: Format,
+    payload: Payload,
     compress: bool,
     /// The file is kept so that its address cannot come to mean another.
     encoded: HashMap<*const File, (Rc<File>, Rc<str>)>,
@@ -60,34 +93,21 @@ pub struct Writer {
 
 impl Writer {
     /// Ignition is always compressed: nobody reads it undecoded.
-    pub fn new(format: Format, compress: bool) -> Self {
-        Self {
-            format,
-            compress: compress || format == Format::Ignition,
-            encoded: HashMap::new(),
-            tail: Default::default(),
-        }
+    pub fn new(payload: Payload, compress: bool) -> Self {
+        let compress = compress || payload == Payload::Ignition;
+        Self { payload, compress, encoded: HashMap::new(), tail: Default::default() }
     }
 
-    pub fn extension(&self) -> &'static str {
-        match self.format {
-            Format::Ignition => "ign",
-            Format::Script => "sh",
-            _ => "yaml",
-        }
-    }
-
-    pub fn document(&mut self, name: &str, config: &NodeConfig) -> String {
-        match self.format {
-            Format::Script => script::document(name, config),
-            Format::Ignition => {
+    pub fn document(&mut self, config: &NodeConfig) -> String {
+        match self.payload {
+            Payload::Ignition => {
                 let (in_units, files): (Vec<_>, Vec<_>) =
                     config.files.iter().partition(|file| ignition::fits_in_unit(file));
                 let entries: Vec<_> = files.into_iter().map(|file| self.entry(file)).collect();
                 let tail = self.ignition_tail(&config.system, &in_units);
                 [ignition::HEAD, &entries.join(ignition::SEPARATOR), tail].concat()
             }
-            _ => {
+            Payload::CloudConfig => {
                 let entries: Vec<_> = config.files.iter().map(|file| self.entry(file)).collect();
                 [cloud_config::HEAD, &entries.concat(), &cloud_config::tail(config)].concat()
             }
@@ -107,13 +127,7 @@ impl Writer {
         if let Some((_, entry)) = self.encoded.get(&Rc::as_ptr(file)) {
             return Rc::clone(entry);
         }
-        let encode = |carriage| {
-            if self.format == Format::Ignition {
-                ignition::entry(file, carriage)
-            } else {
-                cloud_config::entry(file, carriage)
-            }
-        };
+        let encode = |carriage| self.payload.entry(file, carriage);
         let mut entry = encode(Carriage::Readable);
         if self.compress && file.content.len() >= WORTH_COMPRESSING {
             entry = [entry, encode(Carriage::Base64), encode(Carriage::Compressed)]

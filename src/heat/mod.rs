@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::kubernetes::{NEWEST_KNOWN_MINOR, Version};
 use crate::node::NodeConfig;
-use crate::params::{Format, Params, Role};
+use crate::params::{Params, Role, Target};
 use crate::pipeline::Job;
 use crate::text::yaml;
 use late::{ALL_SET, LateValues};
@@ -57,7 +57,7 @@ pub fn build(
     let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
     let mut outputs =
         wiring::templates(params, &late, &roles, &parameters).map_err(|error| diagnostics.refuse(*error))?;
-    if params.cluster.format == Format::Magnum {
+    if params.cluster.format == Target::Magnum {
         return magnum::driver(params, outputs, &roles, &parameters, diagnostics);
     }
 

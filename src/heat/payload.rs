@@ -8,24 +8,10 @@ use serde_json::{Map, json};
 
 use crate::format::{Carriage, cloud_config, gzip, ignition};
 use crate::node::{File, NodeConfig, System};
-use crate::params::{Format, Os};
+pub use crate::params::Payload;
 use crate::text::joined;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Payload {
-    CloudConfig,
-    Ignition,
-}
-
 impl Payload {
-    pub fn of(os: Os) -> Self {
-        if os.payload() == Format::Ignition { Self::Ignition } else { Self::CloudConfig }
-    }
-
-    pub fn extension(self) -> &'static str {
-        self.pick("yaml", "ign")
-    }
-
     pub fn head(self) -> &'static str {
         self.pick(cloud_config::HEAD, ignition::HEAD)
     }
@@ -60,13 +46,6 @@ impl Payload {
         ignition::tail(&System { other, ..System::default() }, &[])
     }
 
-    pub fn entry(self, file: &File, carriage: Carriage) -> String {
-        match self {
-            Self::CloudConfig => cloud_config::entry(file, carriage),
-            Self::Ignition => ignition::entry(file, carriage),
-        }
-    }
-
     /// Text as it must stand inside a readable entry.
     pub fn escape(self, text: &str) -> String {
         self.pick(text.to_owned(), ignition::percent_encoded(text.as_bytes()))
@@ -79,6 +58,9 @@ impl Payload {
     }
 
     fn pick<T>(self, for_cloud_config: T, for_ignition: T) -> T {
-        if self == Self::CloudConfig { for_cloud_config } else { for_ignition }
+        match self {
+            Self::CloudConfig => for_cloud_config,
+            Self::Ignition => for_ignition,
+        }
     }
 }

@@ -16,7 +16,7 @@ use crate::format::{self, Carriage, cloud_config::START_UNIT};
 use crate::limits::NOVA_USER_DATA_BYTES;
 use crate::lint;
 use crate::node::{Claim, File, NodeConfig};
-use crate::params::{Format, Role};
+use crate::params::{Role, Target};
 use crate::pipeline::Job;
 use crate::render::Renderer;
 use crate::resolve::{Late, Resolver};
@@ -29,7 +29,7 @@ const HEADROOM: usize = 2500;
 pub fn render(job: Job, role: Role, late: &Late, diagnostics: &mut Diagnostics) -> NodeConfig {
     let resolver = Resolver::new(job.params, job.bundle, late);
     let config = Renderer::new(&resolver, job.templates, diagnostics).node(job.params.role_model(role), diagnostics);
-    if job.params.cluster.format != Format::Magnum {
+    if job.params.cluster.format != Target::Magnum {
         return config;
     }
     hidden::published_in_driver(config, |file| {
@@ -74,7 +74,7 @@ impl<'a> RoleUserData<'a> {
     ) -> Self {
         let variants: Vec<_> =
             (0..=ALL_SET).map(|variant| render(concealed, role, &late.tokens(variant), diagnostics)).collect();
-        let payload = Payload::of(concealed.params.cluster.os);
+        let payload = concealed.payload();
         let mut hidden = Hidden::new(role, payload);
         let real = revealed.map(|job| render(job, role, &late.tokens(ALL_SET), diagnostics));
         for (variant, config) in variants.iter().enumerate().rev() {

@@ -6,11 +6,11 @@ use tera::Context;
 use super::Output;
 use super::late::{CONDITIONS, LateValues, placeholder};
 use super::parameters::Parameter;
-use super::payload::Payload;
 use super::user_data::RoleUserData;
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
 use crate::params::Params;
+use crate::params::Payload;
 use crate::render::Templates;
 
 /// The late values that a node's own template works out.
@@ -89,7 +89,7 @@ pub fn templates(
 ) -> Result<Vec<Output>, Box<Diagnostic>> {
     let templates = Templates::of_folder("heat")?;
     let cluster = &params.cluster;
-    let payload = Payload::of(params.cluster.os);
+    let payload = params.cluster.os.payload();
     let mut context = Context::new();
     context.insert("os", &cluster.os);
     context.insert("api_port", &cluster.kubernetes_port);

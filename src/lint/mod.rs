@@ -17,7 +17,7 @@ use std::rc::Rc;
 
 use crate::diagnostic::Diagnostic;
 use crate::node::{File, NodeConfig, POD_DIRECTORY};
-use crate::params::{Format, Machine, Os, Places};
+use crate::params::{Machine, Os, Payload, Places};
 use crate::source::Span;
 use crate::text::{joined, secrets};
 use commands::Invocation;
@@ -39,7 +39,7 @@ const REMEMBERED: usize = 16;
 pub struct Linter {
     /// `None` for foreign user data, when nobody has said.
     os: Option<Os>,
-    payload: Format,
+    payload: Payload,
     places: Option<Places>,
     /// The files are kept so that their addresses cannot come to mean others.
     seen: HashMap<*const File, Rc<File>>,
@@ -49,7 +49,7 @@ pub struct Linter {
 }
 
 impl Linter {
-    pub fn new(os: Option<Os>, payload: Format) -> Self {
+    pub fn new(os: Option<Os>, payload: Payload) -> Self {
         Self { os, payload, places: None, seen: HashMap::new(), launchers: HashMap::new(), checked: HashMap::new() }
     }
 
@@ -128,11 +128,11 @@ impl Linter {
         let is_passing = ["/run/", "/tmp/"].iter().any(|start| path.starts_with(start));
         let reason = match (self.os, self.payload) {
             _ if !path.starts_with('/') => Some("the path must be absolute".to_owned()),
-            (_, Format::Ignition) if is_passing => {
+            (_, Payload::Ignition) if is_passing => {
                 Some("what Ignition writes to /run or /tmp is gone before the system starts".to_owned())
             }
             (Some(os), _) => os.unwritable(path),
-            (None, Format::Ignition) => {
+            (None, Payload::Ignition) => {
                 Os::Flatcar.unwritable(path).filter(|_| Os::FedoraCoreos.unwritable(path).is_some())
             }
             (None, _) => Os::Flatcar.unwritable(path),

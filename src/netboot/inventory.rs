@@ -1,42 +1,101 @@
 //! Whether the machines can be booted from the network, and which of them an unknown machine becomes.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::release::Release;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
-use crate::params::{Host, Machine, Params, Role, Signer};
+use crate::params::{Host, Machine, Os, Params, Role, Signer};
 
 /// No node can have this name, so it stands for the minions that the inventory does not list.
 const UNLISTED: &str = "any_minion";
 
-/// Checks what only a network boot needs, and leaves `params` with exactly one machine to fall back on.
-pub fn prepare(params: &mut Params, with_secrets: bool, diagnostics: &mut Diagnostics) -> Result<(), Refused> {
-    if params.cluster.format.is_stack() {
-        let error = Diagnostic::error(format!("the format `{}` has no machines to netboot", params.cluster.format));
-        let help = format!("list them under `nodes`, and pass --format {}", params.cluster.os.payload());
-        return Err(diagnostics.refuse(error.at(params.place("format")).help(help)));
-    }
-    if params.cluster.certificates == Signer::Magnum && !params.cluster.tls_disabled && !with_secrets {
-        let error = Diagnostic::error("with Magnum as the signer, every node's config can have any name signed");
-        let help = "use `certificates: local`, or pass --with-secrets on a network that you trust";
-        diagnostics.push(error.at(params.place("certificates")).at(params.place("magnum_url")).help(help));
-    }
-    if fallback(params).is_none() {
-        params.machines.push(unlisted_minion(params));
-    }
-    for machine in &params.machines {
-        diagnostics.extend(Release::new(params, &machine.profile.settings.arch).err().map(|error| *error));
-        diagnostics.extend(finding(params, machine));
-    }
-    diagnostics.extend(mixed_architectures(params));
-    // Nothing limits the size of a file on a web server.
-    params.cluster.max_user_data_bytes.get_or_insert(0);
-    diagnostics.stop_on_error()
+pub struct Inventory<'a> {
+    params: &'a Params,
+    /// What a machine with an unknown MAC address becomes.
+    fallback: Cow<'a, Machine>,
 }
 
-/// The minion that a machine with an unknown MAC address becomes.
-pub fn fallback(params: &Params) -> Option<&Machine> {
-    params.machines.iter().find(|machine| machine.role == Role::Minion && !machine.is_one())
+impl<'a> Inventory<'a> {
+    /// Checks what only a network boot needs.
+    pub fn new(params: &'a Params, with_secrets: bool, diagnostics: &mut Diagnostics) -> Result<Self, Refused> {
+        if params.cluster.format.is_stack() {
+            let error = Diagnostic::error(format!("the format `{}` has no machines to netboot", params.cluster.format));
+            let help = format!("list them under `nodes`, and pass --format {}", params.cluster.os.payload());
+            return Err(diagnostics.refuse(error.at(params.place("format")).help(help)));
+        }
+        if params.cluster.certificates == Signer::Magnum && !params.cluster.tls_disabled && !with_secrets {
+            let error = Diagnostic::error("with Magnum as the signer, every node's config can have any name signed");
+            let help = "use `certificates: local`, or pass --with-secrets on a network that you trust";
+            diagnostics.push(error.at(params.place("certificates")).at(params.place("magnum_url")).help(help));
+        }
+        let serves_any =
+            |machine: &&Machine| machine.role == Role::Minion && !machine.is_one() && !machine.is_whole_pool();
+        let listed = params.machines.iter().find(serves_any);
+        let inventory =
+            Self { params, fallback: listed.map_or_else(|| Cow::Owned(unlisted_minion(params)), Cow::Borrowed) };
+        for machine in inventory.machines() {
+            diagnostics.extend(Release::new(params, &machine.profile.settings.arch).err().map(|error| *error));
+            diagnostics.extend(inventory.finding(machine));
+        }
+        diagnostics.extend(inventory.mixed_architectures());
+        diagnostics.stop_on_error().map(|()| inventory)
+    }
+
+    pub fn machines(&self) -> impl Iterator<Item = &Machine> {
+        let unlisted = if let Cow::Owned(unlisted) = &self.fallback { Some(unlisted) } else { None };
+        self.params.machines.iter().chain(unlisted)
+    }
+
+    /// How a booting machine asks for the config of `machine`. `None` if it cannot.
+    pub fn selector<'m>(&self, machine: &'m Machine) -> Option<Selector<'m>> {
+        match &machine.mac {
+            Some(mac) => Some(Selector::Mac(mac)),
+            None if machine.is_whole_pool() => Some(Selector::Pool(&machine.name)),
+            None => (machine.name == self.fallback.name).then_some(Selector::Unknown),
+        }
+    }
+
+    fn finding(&self, machine: &Machine) -> Option<Diagnostic> {
+        let name = &machine.name;
+        let found = match (machine.role, self.selector(machine)) {
+            (Role::Master, None) => {
+                Diagnostic::error(format!("the master `{name}` has no `mac`, so it would boot as a minion"))
+                    .help("list it under `nodes`, with the MAC address of one of its interfaces")
+            }
+            (Role::Master, Some(_)) if machine.profile.settings.install_disk.is_none() => {
+                Diagnostic::warning(format!("the master `{name}` runs from memory, so a reboot loses its etcd data"))
+                    .help("set `install_disk`")
+            }
+            (Role::Minion, None) => Diagnostic::warning(format!("`{name}` has no `mac`, so no machine netboots as it"))
+                .help("add its `mac`, unless it boots in another way"),
+            _ => return None,
+        };
+        Some(found.at(machine.place.as_ref()).at(self.params.place("kube_version")))
+    }
+
+    /// Only Fedora CoreOS has the architecture in its file names.
+    fn mixed_architectures(&self) -> Option<Diagnostic> {
+        let params = self.params;
+        let mut profiles = self.machines().map(|machine| &machine.profile);
+        let first = profiles.next()?;
+        let other = profiles.find(|profile| profile.settings.arch != first.settings.arch)?;
+        let is_ambiguous = params.cluster.netboot.os_url.is_some() && params.cluster.os == Os::Flatcar;
+        is_ambiguous.then(|| {
+            Diagnostic::error("`netboot.os_url` holds one architecture's kernel, and the nodes have two")
+                .at(params.place("netboot"))
+                .also(other.place(&["arch"]).or(first.place(&["arch"])), "one of them")
+                .help("use `download_mirror` in its place")
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Selector<'a> {
+    Mac(&'a str),
+    /// A pool that lists no nodes. DHCP sends its machines to its own script.
+    Pool(&'a str),
+    Unknown,
 }
 
 fn unlisted_minion(params: &Params) -> Machine {
@@ -49,39 +108,4 @@ fn unlisted_minion(params: &Params) -> Machine {
         minion.host = Rc::new(Host { labels, taints, network: None });
     }
     minion
-}
-
-fn finding(params: &Params, machine: &Machine) -> Option<Diagnostic> {
-    let name = &machine.name;
-    let default = &fallback(params)?.name;
-    let found = match (machine.role, &machine.mac) {
-        (Role::Master, None) => {
-            Diagnostic::error(format!("the master `{name}` has no `mac`, so it would boot as a minion"))
-                .help("list it under `nodes`, with the MAC address of one of its interfaces")
-        }
-        (Role::Master, Some(_)) if machine.profile.settings.install_disk.is_none() => {
-            Diagnostic::warning(format!("the master `{name}` runs from memory, so a reboot loses its etcd data"))
-                .help("set `install_disk`")
-        }
-        (Role::Minion, None) if name != default => {
-            Diagnostic::warning(format!("`{name}` has no `mac`, so no machine netboots as it"))
-                .help("add its `mac`, unless it boots in another way")
-        }
-        _ => return None,
-    };
-    Some(found.at(machine.place.as_ref()).at(params.place("kube_version")))
-}
-
-/// Only Fedora CoreOS has the architecture in its file names.
-fn mixed_architectures(params: &Params) -> Option<Diagnostic> {
-    let mut profiles = params.profiles().into_iter();
-    let first = profiles.next()?;
-    let other = profiles.find(|profile| profile.settings.arch != first.settings.arch)?;
-    let is_ambiguous = params.cluster.netboot.os_url.is_some() && params.cluster.os == crate::params::Os::Flatcar;
-    is_ambiguous.then(|| {
-        Diagnostic::error("`netboot.os_url` holds one architecture's kernel, and the nodes have two")
-            .at(params.place("netboot"))
-            .also(other.place(&["arch"]).or(first.place(&["arch"])), "one of them")
-            .help("use `download_mirror` in its place")
-    })
 }

@@ -10,15 +10,16 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 use tera::Context;
 
-pub use inventory::prepare;
+pub use inventory::Inventory;
 
 use crate::components::derived::Artifact;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
-use crate::format::Writer;
+use crate::format::{Writer, Writers};
 use crate::node::{File, NodeConfig, System, UNIT_DIRECTORY, UnitState, User};
-use crate::params::{Format, Machine, Params, Role};
+use crate::params::{Machine, Params, Payload, Role};
 use crate::pipeline::{Job, Rendered};
 use crate::render::Templates;
+use inventory::Selector;
 use release::{Boot, Release};
 
 const INSTALL_UNIT: &str = "kubekiln-install.service";
@@ -38,19 +39,19 @@ pub struct Served {
     pub is_secret: bool,
 }
 
-/// The tree for the `nodes` of parameters that [`prepare`] has accepted.
+/// `nodes` are the machines of `inventory`, rendered.
 pub fn tree(
     job: Job,
+    inventory: &Inventory,
     nodes: &[Rendered],
     options: &Options,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Served>, Refused> {
     let templates = Templates::of_folder("netboot").map_err(|error| diagnostics.refuse(*error))?;
-    let writers = [false, true].map(|compress| Writer::new(job.payload(), compress));
-    let mut tree = Tree { job, options, templates, writers, files: Vec::new() };
-    let fallback = inventory::fallback(job.params).map(|machine| &machine.name);
-    for node in nodes.iter().filter(|node| node.machine.mac.is_some() || Some(&node.machine.name) == fallback) {
-        diagnostics.extend(tree.add_machine(node).err().map(|error| *error));
+    let mut tree = Tree { job, options, templates, writers: Writers::new(job.payload()), files: Vec::new() };
+    for node in nodes {
+        let Some(selector) = inventory.selector(node.machine) else { continue };
+        diagnostics.extend(tree.add_machine(node, selector).err().map(|error| *error));
     }
     let entry = tree.render("boot.ipxe", &json!({"base_url": options.base_url}));
     tree.add("boot.ipxe".to_owned(), entry.map_err(|error| diagnostics.refuse(*error))?, false);
@@ -72,13 +73,12 @@ struct Tree<'a> {
     job: Job<'a>,
     options: &'a Options<'a>,
     templates: Templates,
-    /// Plain, and compressing.
-    writers: [Writer; 2],
+    writers: Writers,
     files: Vec<Served>,
 }
 
 impl Tree<'_> {
-    fn add_machine(&mut self, node: &Rendered) -> Outcome<()> {
+    fn add_machine(&mut self, node: &Rendered, selector: Selector) -> Outcome<()> {
         let machine = node.machine;
         let params = self.job.params;
         let settings = &machine.profile.settings;
@@ -90,20 +90,18 @@ impl Tree<'_> {
         }
 
         let config = self.served_config(node)?;
-        let writer = &mut self.writers[usize::from(node.compress)];
-        let path = format!("{folder}/config.{}", writer.extension());
-        let text = writer.document(&machine.name, &config);
-        let mut format = self.job.payload();
+        let mut payload = self.job.payload();
+        let path = format!("{folder}/config.{}", payload.extension());
+        let text = self.writers.document(&config, node.compress);
         let mut url = self.add(path, text, secrecy::holds_secrets(machine, &config));
         if let Some(disk) = &settings.install_disk {
-            format = params.cluster.os.payload();
+            payload = params.cluster.os.payload();
             let installer = self.installer(node, disk, &release, &url)?;
-            let mut writer = Writer::new(format, false);
-            let text = writer.document(&machine.name, &installer);
-            url = self.add(format!("{folder}/install.{}", writer.extension()), text, has_token);
+            let text = Writer::new(payload, false).document(&installer);
+            url = self.add(format!("{folder}/install.{}", payload.extension()), text, has_token);
         }
-        let boot = release.boot(format, &url, &node.config.system.kernel_arguments);
-        self.add_entries(machine, &boot, has_token || secrecy::boots_with_secret(machine))
+        let boot = release.boot(payload, &url, &node.config.system.kernel_arguments);
+        self.add_entries(machine, selector, &boot, has_token || secrecy::boots_with_secret(machine))
     }
 
     fn served_config<'n>(&self, node: &'n Rendered) -> Outcome<Cow<'n, NodeConfig>> {
@@ -137,7 +135,7 @@ impl Tree<'_> {
             "os": self.job.params.cluster.os,
             "os_url": release.url,
             "config_url": config_url,
-            "is_ignition": self.job.payload() == Format::Ignition,
+            "is_ignition": self.job.payload() == Payload::Ignition,
         });
         let files = [
             File::new("/opt/kubekiln/bin/install", self.render("install.sh", &view)?, 0o755),
@@ -151,16 +149,20 @@ impl Tree<'_> {
     }
 
     /// What iPXE and Matchbox find a machine by. These are named by MAC address, so that a node's name leads to no token.
-    fn add_entries(&mut self, machine: &Machine, boot: &Boot, is_secret: bool) -> Outcome<()> {
-        let key = machine.mac.as_ref().map_or("default".to_owned(), |mac| mac.replace(':', "-"));
+    fn add_entries(&mut self, machine: &Machine, selector: Selector, boot: &Boot, is_secret: bool) -> Outcome<()> {
+        let (key, labels) = match selector {
+            Selector::Mac(mac) => (mac.replace(':', "-"), Some(json!({"mac": mac}))),
+            Selector::Pool(pool) => (format!("pool-{pool}"), Some(json!({"pool": pool}))),
+            Selector::Unknown => ("default".to_owned(), None),
+        };
         let installs = machine.profile.settings.install_disk.is_some();
         let script = self.render("machine.ipxe", &json!({"name": machine.name, "installs": installs, "boot": boot}))?;
         self.add(format!("machines/{key}.ipxe"), script, is_secret);
 
         let id = format!("{}-{key}", self.job.params.cluster.cluster_name);
         let mut group = json!({"id": id, "name": machine.name, "profile": id});
-        if let Some(mac) = &machine.mac {
-            group["selector"] = json!({"mac": mac});
+        if let Some(labels) = labels {
+            group["selector"] = labels;
         }
         let profile = json!({"id": id, "name": machine.name, "boot": boot});
         self.add(format!("matchbox/groups/{id}.json"), format!("{group:#}\n"), false);

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::components::derived::Artifact;
 use crate::diagnostic::Diagnostic;
-use crate::params::{Format, Os, Params};
+use crate::params::{Os, Params, Payload};
 
 /// The first Fedora CoreOS whose kernel has a dot before the architecture in its name, not a hyphen.
 const DOTTED_KERNEL: u32 = 42;
@@ -75,15 +75,15 @@ impl Release {
     }
 
     /// Runs the system from memory, with the config at `config_url`.
-    pub fn boot(&self, format: Format, config_url: &str, more_arguments: &[String]) -> Boot {
+    pub fn boot(&self, payload: Payload, config_url: &str, more_arguments: &[String]) -> Boot {
         let Self { url, kernel, initrd, image, .. } = self;
-        let arguments = match (self.os, format) {
+        let arguments = match (self.os, payload) {
             (Os::FedoraCoreos, _) => format!(
                 "initrd=main coreos.live.rootfs_url={url}/{image} ignition.firstboot ignition.platform.id=metal \
                  ignition.config.url={config_url}"
             ),
-            (_, Format::Ignition) => format!("initrd={initrd} flatcar.first_boot=1 ignition.config.url={config_url}"),
-            _ => format!("initrd={initrd} cloud-config-url={config_url}"),
+            (_, Payload::Ignition) => format!("initrd={initrd} flatcar.first_boot=1 ignition.config.url={config_url}"),
+            (_, Payload::CloudConfig) => format!("initrd={initrd} cloud-config-url={config_url}"),
         };
         let name = if self.os == Os::FedoraCoreos { "--name main " } else { "" };
         Boot {

@@ -15,7 +15,7 @@ use ipnet::IpNet;
 pub use checks::NOT_FOR_CERTIFICATES;
 pub use declared::cluster::{Cloud, Cluster};
 pub use declared::machine::{ExtraArgs, Flags, Host, Network, Settings};
-pub use declared::values::{FlannelBackend, Format, NetworkDriver, Os, Role, Secret, Signer};
+pub use declared::values::{FlannelBackend, NetworkDriver, Os, Payload, Role, Secret, Signer, Target};
 pub use kinds::{rules, schema, shape};
 pub use reading::addons::Manifest;
 pub use reading::convert::{Reader, Secrets};
@@ -28,7 +28,7 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::document::Node;
 use crate::kubernetes::Generation;
 use crate::source::Span;
-use declared::machine::Identity;
+use declared::machine::{Identity, PoolServers};
 use reading::convert::Converter;
 use reading::{convert, derive, guarded, inventory, validate};
 use shape::{Field, Shape};
@@ -39,8 +39,10 @@ pub static ROOT: LazyLock<Shape> = LazyLock::new(|| {
     let role = |name, doc| Field { name, doc, shape: shape::record(scoped.clone()).optional() };
     let roles = shape::record(vec![role("master", "For every master."), role("minion", "For every minion.")]);
     let nodes = shape::map(&rules::HOST_NAME, shape::record([Identity::fields(), scoped.clone()].concat()));
+    let pools = shape::map(&rules::NAME, shape::record([scoped.clone(), PoolServers::fields()].concat()));
     let inventory = vec![
         Field { name: "roles", doc: "Settings for the nodes of a role.", shape: roles },
+        Field { name: "pools", doc: "Named groups of minions, each with settings of its own.", shape: pools },
         Field {
             name: "nodes",
             doc: "The machines, by name. Unset, they are `master`, at `api_address`, and `minion`.",
@@ -55,6 +57,8 @@ pub struct Params {
     pub cloud: Cloud,
     /// For each role, a machine that has no settings of its own.
     pub role_models: [Machine; 2],
+    /// For each pool, a machine that has no settings of its own.
+    pub pool_models: Vec<Machine>,
     /// Empty for a Heat stack, which makes its own.
     pub machines: Vec<Machine>,
     pub manifests: Vec<Manifest>,
@@ -87,7 +91,8 @@ impl Params {
         }
 
         let mut broken = layers.broken.clone();
-        if !params.cluster.format.is_stack() && params.machines.len() < inventory::listed(&params.tree).count() {
+        let listed = params.machines.iter().filter(|machine| !machine.is_whole_pool());
+        if !params.cluster.format.is_stack() && listed.count() < inventory::listed(&params.tree).count() {
             broken.insert("nodes".to_owned());
         }
         checks::run(&params, &broken, diagnostics);
@@ -120,19 +125,35 @@ impl Params {
             );
         }
         let cloud = converter.typed(&tree, &cloud_fields)?;
-        let (role_models, machines) = inventory::read(&tree, &cluster, converter)?;
+        let inventory::Inventory { role_models, pool_models, machines } = inventory::read(&tree, &cluster, converter)?;
         let masters = machines.iter().chain(&role_models).filter(|machine| machine.role == Role::Master);
         let newest = masters.map(|master| master.profile.settings.kube_version.minor).max().unwrap_or_default();
         let manifests =
             converter.manifests(tree.get("addons").map_or(&[], |addons| addons.items_of("manifests")), newest);
 
-        let params =
-            Self { cluster, cloud, role_models, machines, manifests, public, secrets, decoy: None, private, tree };
+        let params = Self {
+            cluster,
+            cloud,
+            role_models,
+            pool_models,
+            machines,
+            manifests,
+            public,
+            secrets,
+            decoy: None,
+            private,
+            tree,
+        };
         Ok((params, has_guarded_secret))
     }
 
     fn all_machines(&self) -> impl Iterator<Item = &Machine> {
-        self.role_models.iter().chain(&self.machines)
+        self.groups().chain(&self.machines)
+    }
+
+    /// The models of the roles, and then of the pools.
+    pub fn groups(&self) -> impl Iterator<Item = &Machine> {
+        self.role_models.iter().chain(&self.pool_models)
     }
 
     pub fn generation(&self) -> Generation {

@@ -23,7 +23,7 @@ use crate::components::model::{Each, Facts, Items, Placement};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, stem_of};
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
-use crate::params::{Machine, Profile, Role};
+use crate::params::{Machine, Profile};
 use crate::resolve::Resolver;
 
 /// What a template's output depends on.
@@ -108,9 +108,9 @@ impl<'a> Renderer<'a> {
         self.config(machine, Scope::Node, diagnostics)
     }
 
-    /// What a node of this role has unless it has settings of its own, without what tells one node from another.
-    pub fn role(&mut self, role: Role, diagnostics: &mut Diagnostics) -> NodeConfig {
-        self.config(self.resolver.params.role_model(role), Scope::Registration, diagnostics)
+    /// What the nodes of a role or pool share: the config of its `model`, without what tells one node from another.
+    pub fn group(&mut self, model: &Machine, diagnostics: &mut Diagnostics) -> NodeConfig {
+        self.config(model, Scope::Registration, diagnostics)
     }
 
     fn config(&mut self, machine: &Machine, depth: Scope, diagnostics: &mut Diagnostics) -> NodeConfig {

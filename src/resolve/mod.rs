@@ -23,6 +23,8 @@ use crate::text::{digest, joined};
 /// Code here may print such a value, or ask whether it is empty, and nothing else.
 pub type Late = BTreeMap<&'static str, String>;
 
+const POOL_LABEL: &str = "node.kubernetes.io/pool";
+
 pub struct Resolver<'a> {
     pub params: &'a Params,
     bundle: &'a Bundle,
@@ -131,6 +133,7 @@ impl<'a> Resolver<'a> {
             magnum: cluster.certificates == Signer::Magnum && !cluster.tls_disabled,
             flannel: cluster.network_driver == NetworkDriver::Flannel,
             proxy: !(secrets.http_proxy.is_empty() && secrets.https_proxy.is_empty()),
+            pools: !self.params.pool_models.is_empty(),
             no_proxy: self.no_proxy(),
             api_endpoint: self.url(&self.text("api_address"), cluster.kubernetes_port),
             api_names: joined(api_names, ","),
@@ -156,7 +159,7 @@ impl<'a> Resolver<'a> {
             .masters
             .iter()
             .copied()
-            .chain(&self.params.role_models)
+            .chain(self.params.groups())
             .filter_map(|machine| machine.host.network.as_ref());
         let subnets = networks.flat_map(|network| &network.subnet);
         let ranges: indexmap::IndexSet<_> = subnets.chain(&cluster.pod_cidr).chain(&cluster.service_cidr).collect();
@@ -180,6 +183,7 @@ impl<'a> Resolver<'a> {
         let is_master = profile.role == Role::Master;
         MachineView {
             role: profile.role,
+            pool: profile.pool.clone().unwrap_or_default(),
             master: is_master,
             bootstraps: self.bootstraps(profile),
             kube_version: self.late_or("kube_version", || version.to_string()),
@@ -226,6 +230,13 @@ impl<'a> Resolver<'a> {
             labels.entry("node.kubernetes.io/role".to_owned()).or_insert_with(|| machine.role.to_string());
         } else if is_master {
             labels.entry("node-role.kubernetes.io/master".to_owned()).or_default();
+        }
+        if let Some(pool) = machine.pool() {
+            // From this label the masters set the role label, which a newer kubelet may not set itself.
+            labels.insert(POOL_LABEL.to_owned(), pool.to_owned());
+            if !version.restricts_node_labels() {
+                labels.entry(format!("node-role.kubernetes.io/{pool}")).or_default();
+            }
         }
         if is_master && !self.params.cluster.schedulable_masters {
             let role = if self.cluster.classic { "master" } else { "control-plane" };

@@ -16,6 +16,7 @@ pub struct ClusterView {
     pub magnum: bool,
     pub flannel: bool,
     pub proxy: bool,
+    pub pools: bool,
     pub no_proxy: String,
     pub api_endpoint: String,
     pub api_names: String,
@@ -43,6 +44,7 @@ pub struct Window {
 #[derive(Serialize)]
 pub struct MachineView {
     pub role: Role,
+    pub pool: String,
     pub master: bool,
     pub bootstraps: bool,
     pub kube_version: String,

@@ -10,7 +10,7 @@ use similar::TextDiff;
 use super::listing::{UNITS, USERS, access, sections};
 use super::mask::printable;
 use super::stack::{self, StackChange};
-use super::{Masking, Snapshot, Subject};
+use super::{Masking, Snapshot};
 use crate::impact::{self, Effect};
 use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UnitState};
 
@@ -58,6 +58,8 @@ pub struct Comparison {
     pub added_nodes: Vec<String>,
     pub removed_nodes: Vec<String>,
     pub changes: Vec<Change>,
+    /// The nodes of each pool.
+    pub pools: BTreeMap<String, BTreeSet<String>>,
     /// Files in a golden tree that kubekiln did not write.
     pub orphans: Vec<String>,
     /// Files in a golden tree that differ, though no node or parameter does.
@@ -70,6 +72,13 @@ impl Comparison {
     pub fn is_empty(&self) -> bool {
         let lists = [&self.added_nodes, &self.removed_nodes, &self.orphans, &self.stale];
         self.parameters.is_empty() && self.changes.is_empty() && lists.iter().all(|list| list.is_empty())
+    }
+
+    /// The pools whose nodes are all among `nodes`.
+    pub fn whole_pools(&self, nodes: &[String]) -> Vec<&String> {
+        let has_all =
+            |members: &BTreeSet<String>| nodes.iter().filter(|node| members.contains(*node)).count() == members.len();
+        self.pools.iter().filter(|(_, members)| has_all(members)).map(|(pool, _)| pool).collect()
     }
 
     /// The running nodes that change, grouped by all that it takes on them.
@@ -109,15 +118,19 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
     let mut comparison = Comparison::default();
     let mut grouper = Grouper { masking, groups: IndexMap::new(), known: HashMap::new() };
     for name in names {
+        if let Some(pool) = new.machines.get(name).or(old.machines.get(name)).and_then(|subject| subject.pool.as_ref())
+        {
+            comparison.pools.entry(printable(pool)).or_default().insert(name.clone());
+        }
         match (old.machines.get(name), new.machines.get(name)) {
             (Some(old), Some(new)) => grouper.machine(name, &old.config, &new.config, !new.is_stack),
-            (None, Some(Subject { config, of_role, .. })) => {
+            (None, Some(added)) => {
                 comparison.added_nodes.push(name.clone());
-                grouper.machine(name, of_role, config, false);
+                grouper.machine(name, new.baseline(added, old), &added.config, false);
             }
-            (Some(Subject { config, of_role, .. }), None) => {
+            (Some(removed), None) => {
                 comparison.removed_nodes.push(name.clone());
-                grouper.machine(name, config, of_role, false);
+                grouper.machine(name, &removed.config, old.baseline(removed, new), false);
             }
             (None, None) => {}
         }

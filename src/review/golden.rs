@@ -1,4 +1,4 @@
-//! The golden tree: what nodes get, decoded, with what a role shares stored once. docs/review.md has the layout.
+//! The golden tree: what nodes get, decoded, with what a role or a pool shares stored once. docs/review.md has the layout.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -12,7 +12,7 @@ use crate::format::{Carriage, cloud_config};
 use crate::heat;
 use crate::node::{File, NodeConfig, System, parse_owner};
 use crate::params::{Params, Role};
-use crate::pipeline::RenderedCluster;
+use crate::pipeline::{Rendered, RenderedCluster};
 use crate::secrecy;
 use crate::text::yaml;
 
@@ -22,17 +22,21 @@ pub type Tree = BTreeMap<String, Vec<u8>>;
 const PARAMETERS: &str = "parameters.yaml";
 const STACK: &str = "stack/";
 
-/// `role.yaml` or `node.yaml`. A node's holds only what differs from its role's.
+/// `role.yaml`, `pool.yaml` or `node.yaml`. A pool's holds only what differs from its role's, and a node's only what
+/// differs from its pool's or its role's.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Index {
     #[serde(skip_serializing_if = "Option::is_none")]
     role: Option<Role>,
+    /// A node has this in place of `role`, so a kubekiln that knows no pools refuses the tree and cannot misread it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pool: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     parameters: BTreeMap<String, String>,
     /// Each file's mode, its owner unless that is root, and `secret` if it is or holds one, with placeholders in its place.
     files: BTreeMap<String, String>,
-    /// The role's files that this node lacks.
+    /// The inherited files that this one lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     without: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,20 +75,43 @@ pub fn of_cluster(params: &Params, cluster: &RenderedCluster) -> Tree {
     let secrets =
         cluster.nodes.iter().flat_map(|node| &node.machine.profile.files).filter(|file| file.provenance.secret);
     let secrets: BTreeSet<&String> = secrets.map(|file| &file.path).collect();
-    let mut roles = cluster.roles.clone();
-    for role in Role::ALL.into_iter().filter(|role| cluster.nodes.iter().any(|node| node.machine.role == *role)) {
-        let shared = &mut roles[role as usize];
+    let nothing = NodeConfig::default();
+    let mut groups = BTreeMap::new();
+    for (model, shared) in &cluster.groups {
+        if model.pool().is_none() && cluster.nodes.iter().all(|node| node.machine.role != model.role) {
+            continue;
+        }
+        let mut shared = shared.clone();
         shared.files.retain(|file| file.provenance.secret || !secrets.contains(&file.path));
-        store(&mut tree, &format!("roles/{role}"), "role", shared, &NodeConfig::default(), Index::default());
+        let folder = group_folder(model.role, model.pool());
+        let of_role = model.pool().and_then(|_| groups.get(&group_folder(model.role, None)));
+        let index_name = if of_role.is_some() { "pool" } else { "role" };
+        store(&mut tree, &folder, index_name, &shared, of_role.unwrap_or(&nothing), Index::default());
+        groups.insert(folder, shared);
     }
-    for node in &cluster.nodes {
-        let name = &node.machine.name;
-        let role = node.machine.role;
-        let index =
-            Index { role: Some(role), parameters: parameters.remove(name).unwrap_or_default(), ..Index::default() };
-        store(&mut tree, &format!("nodes/{name}"), "node", &node.config, &roles[role as usize], index);
+    for Rendered { machine, config, .. } in &cluster.nodes {
+        let index = Index {
+            role: machine.pool().is_none().then_some(machine.role),
+            pool: machine.pool().map(str::to_owned),
+            parameters: parameters.remove(&machine.name).unwrap_or_default(),
+            ..Index::default()
+        };
+        let base = groups.get(&group_folder(machine.role, machine.pool())).unwrap_or(&nothing);
+        store(&mut tree, &format!("nodes/{}", machine.name), "node", config, base, index);
     }
     tree
+}
+
+fn group_folder(role: Role, pool: Option<&str>) -> String {
+    pool.map_or_else(|| format!("roles/{role}"), |pool| format!("pools/{pool}"))
+}
+
+/// The name and the bytes of each `FOLDER/NAME/INDEX` in the tree, with its path.
+fn indexes<'t>(tree: &'t Tree, folder: &'t str, index: &'t str) -> impl Iterator<Item = (&'t str, &'t str, &'t [u8])> {
+    tree.iter().filter_map(move |(path, bytes)| {
+        let name = path.strip_prefix(folder)?.strip_suffix(index).filter(|name| !name.contains('/'))?;
+        Some((name, path.as_str(), bytes.as_slice()))
+    })
 }
 
 fn store(tree: &mut Tree, folder: &str, index_name: &str, config: &NodeConfig, base: &NodeConfig, mut index: Index) {
@@ -125,27 +152,28 @@ pub fn snapshot(tree: &Tree, name: &str) -> Result<Snapshot> {
     if let Some(bytes) = tree.get(PARAMETERS) {
         snapshot.parameters = parse(bytes).with_context(|| damaged(PARAMETERS))?;
     }
-    let mut roles = BTreeMap::new();
+    let mut groups = BTreeMap::new();
     for role in Role::ALL {
-        let path = format!("roles/{role}/role.yaml");
+        let folder = group_folder(role, None);
+        let path = format!("{folder}/role.yaml");
         let index =
             tree.get(&path).map(|bytes| parse(bytes)).transpose().with_context(|| damaged(&path))?.unwrap_or_default();
-        roles.insert(role, load(tree, &format!("roles/{role}"), &index, &NodeConfig::default()));
+        groups.insert(folder.clone(), load(tree, &folder, &index, &NodeConfig::default()));
     }
-    for (path, bytes) in tree {
-        let Some(node) = path
-            .strip_prefix("nodes/")
-            .and_then(|rest| rest.strip_suffix("/node.yaml"))
-            .filter(|node| !node.contains('/'))
-        else {
-            continue;
-        };
+    for (pool, path, bytes) in indexes(tree, "pools/", "/pool.yaml") {
+        let folder = group_folder(Role::Minion, Some(pool));
+        let index = parse(bytes).with_context(|| damaged(path))?;
+        let config = load(tree, &folder, &index, &groups[&group_folder(Role::Minion, None)]);
+        snapshot.pools.insert(pool.to_owned(), config.clone());
+        groups.insert(folder, config);
+    }
+    for (node, path, bytes) in indexes(tree, "nodes/", "/node.yaml") {
         let index: Index = parse(bytes).with_context(|| damaged(path))?;
-        let of_role = index.role.and_then(|role| roles.get(&role)).with_context(|| damaged(path))?.clone();
-        snapshot.machines.insert(
-            node.to_owned(),
-            Subject { config: load(tree, &format!("nodes/{node}"), &index, &of_role), of_role, is_stack: false },
-        );
+        let role = index.role.or(index.pool.as_ref().map(|_| Role::Minion));
+        let group = role.and_then(|role| groups.get(&group_folder(role, index.pool.as_deref())));
+        let config = load(tree, &format!("nodes/{node}"), &index, group.with_context(|| damaged(path))?);
+        let of_role = role.and_then(|role| groups.get(&group_folder(role, None))).cloned().unwrap_or_default();
+        snapshot.machines.insert(node.to_owned(), Subject { config, of_role, pool: index.pool, is_stack: false });
         snapshot
             .parameters
             .extend(index.parameters.into_iter().map(|(key, value)| (format!("nodes.{node}.{key}"), value)));

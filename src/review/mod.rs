@@ -25,18 +25,27 @@ use crate::node::NodeConfig;
 pub struct Snapshot {
     pub parameters: BTreeMap<String, String>,
     pub machines: BTreeMap<String, Subject>,
+    /// What the nodes of each pool have in common.
+    pub pools: BTreeMap<String, NodeConfig>,
 }
 
 #[derive(Default)]
 pub struct Subject {
     pub config: NodeConfig,
-    /// What it has in common with its role. A machine that is added or removed is shown against this.
+    /// What it has in common with its role.
     pub of_role: NodeConfig,
+    pub pool: Option<String>,
     /// It stands for the templates of a Heat stack, not for a node.
     pub is_stack: bool,
 }
 
 impl Snapshot {
+    /// What a machine that `other` lacks is shown against: its pool, or its role if `other` lacks the pool too.
+    fn baseline<'a>(&'a self, subject: &'a Subject, other: &Self) -> &'a NodeConfig {
+        let pool = subject.pool.as_ref().filter(|pool| other.pools.contains_key(*pool));
+        pool.and_then(|pool| self.pools.get(pool)).unwrap_or(&subject.of_role)
+    }
+
     pub fn of_user_data(config: NodeConfig) -> Self {
         Self {
             machines: BTreeMap::from([(String::new(), Subject { config, ..Subject::default() })]),

@@ -20,6 +20,7 @@ mod leftovers;
 mod limits;
 mod netboot;
 mod output;
+mod pools;
 mod secrecy;
 mod secrets;
 mod stacks;

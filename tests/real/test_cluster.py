@@ -1,4 +1,4 @@
-"""Unedited Ignition output boots three masters behind a load balancer, and two minions.
+"""Unedited Ignition output boots three masters behind a load balancer, and minions of two pools.
 
 The tests share one cluster. Those that change its set of machines come last.
 """
@@ -27,9 +27,14 @@ PARAMETERS = {
     "kube_version": "v1.34.3",
     "api_address": API,
     "addons": {"manifests": [str(CHECKOUT / "params/addons")]},
+    "pools": {
+        "web": {"labels": {"tier": "web"}, "files": {"/etc/pool": "web\n"}},
+        # It lists no nodes, so its one config serves any machine.
+        "batch": {"taints": ["batch=yes:PreferNoSchedule"], "files": {"/etc/pool": "batch\n"}},
+    },
     "nodes": {
         **{name: {"role": "master", "ip": ip} for name, ip in MASTERS.items()},
-        MINION: {"role": "minion", "ip": MINION_IP, "labels": {"tier": "web"}},
+        MINION: {"pool": "web", "ip": MINION_IP},
         "minion": {"role": "minion"},
     },
 }
@@ -50,7 +55,7 @@ def cluster(tmp_path_factory):
     with Bed() as bed:
         bed.load_balancer(list(MASTERS.values()), API)
         for name, ip in ADDRESSES.items():
-            bed.boot(name, configs / f"{'minion' if name == UNLISTED else name}.ign", ip)
+            bed.boot(name, configs / f"{'batch' if name == UNLISTED else name}.ign", ip)
         kubectl = bed.kubectl(kubekiln.kubeconfig(*layers))
         kubectl.wait_ready(*(f"node/{name}" for name in ADDRESSES), timeout=420)
         kubectl.start_web_pod("near", MINION)
@@ -207,11 +212,34 @@ def test_labels_and_taints_arrive(cluster):
             for node in cluster.kubectl.get("nodes")["items"]
         }
 
-    expected = {name: ["control-plane" if name in MASTERS else "worker"] for name in ADDRESSES}
+    expected = {name: ["control-plane"] for name in MASTERS}
+    expected |= {MINION: ["web", "worker"], UNLISTED: ["batch", "worker"]}
     wait_until("the role labels", lambda: roles() == expected, 180, interval=2)
     assert cluster.kubectl.get(f"node/{MINION}")["metadata"]["labels"]["tier"] == "web"
     taint = {"key": f"{ROLE}control-plane", "effect": "NoSchedule"}
     assert taint in cluster.kubectl.get("node/master-0")["spec"]["taints"]
+
+
+def test_each_pool_has_its_own_taints_and_files(cluster):
+    def taints(name):
+        return cluster.kubectl.get(f"node/{name}")["spec"].get("taints", [])
+
+    assert taints(UNLISTED) == [{"key": "batch", "value": "yes", "effect": "PreferNoSchedule"}]
+    assert taints(MINION) == []
+    found = {
+        name: cluster.bed.nodes[name].run("cat", "/etc/pool", check=False).stdout
+        for name in ("master-0", MINION, UNLISTED)
+    }
+    assert found == {"master-0": "", MINION: "web\n", UNLISTED: "batch\n"}
+
+
+def test_a_node_cannot_claim_the_masters_label_as_its_pool(cluster):
+    claim = ("label", "--overwrite", "node", MINION, "node.kubernetes.io/pool=control-plane")
+    cluster.bed.nodes[MINION].run("kubectl", "--kubeconfig=/var/lib/kubelet/kubeconfig", *claim)
+    labeller = cluster.bed.nodes["master-0"]
+    wait_until("the labeller", lambda: labeller.run("/opt/kubekiln/bin/roles"), 60)
+    labels = cluster.kubectl.get(f"node/{MINION}")["metadata"]["labels"]
+    assert f"{ROLE}control-plane" not in labels
 
 
 def test_no_unit_has_failed(cluster):

@@ -8,7 +8,7 @@ use super::{Outcome, Reader, base64};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::document::{Node, parse_yaml};
 use crate::node::{File, UNIT_DIRECTORY, UnitState, owner, usual_mode};
-use crate::params::Format;
+use crate::params::Payload;
 use crate::source::{Source, Span};
 use crate::text::prune_json;
 
@@ -80,7 +80,7 @@ impl Reader {
                 .push(Diagnostic::error("Ignition reads only UTF-8 with no byte order mark").rule("header").at(&top));
         }
         self.kinds.push(format!("Ignition {version}"));
-        self.format = Format::Ignition;
+        self.format = Payload::Ignition;
 
         // JSON is YAML, and that parser knows the places.
         let parsed = parse_yaml(source).unwrap_or_default();

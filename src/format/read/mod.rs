@@ -16,13 +16,13 @@ use crate::diagnostic::Diagnostic;
 use crate::document::punctuation;
 use crate::limits;
 use crate::node::{File, NodeConfig, Provenance, System};
-use crate::params::Format;
+use crate::params::Payload;
 use crate::source::{Source, Span, decode_text};
 
 pub struct UserData {
     /// Such as `Ignition 3.3.0`.
     pub kind: String,
-    pub format: Format,
+    pub format: Payload,
     pub config: NodeConfig,
     /// The faults of the envelope.
     pub findings: Vec<Diagnostic>,
@@ -32,7 +32,7 @@ type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
 struct Reader {
     kinds: Vec<String>,
-    format: Format,
+    format: Payload,
     files: Vec<Rc<File>>,
     system: System,
     findings: Vec<Diagnostic>,
@@ -46,7 +46,7 @@ struct Reader {
 pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
     let mut reader = Reader {
         kinds: Vec::new(),
-        format: Format::CloudConfig,
+        format: Payload::CloudConfig,
         files: Vec::new(),
         system: System::default(),
         findings: Vec::new(),

@@ -10,7 +10,7 @@ use super::{base64, read};
 use crate::format::Writer;
 use crate::lint::Linter;
 use crate::node::{File, NodeConfig, System, UNIT_DIRECTORY, UnitState, User};
-use crate::params::Format;
+use crate::params::Payload;
 use crate::testing::{mutated, seeded, text, text_of};
 use crate::text::escape;
 
@@ -70,7 +70,7 @@ fn lint_unit(text: &str) -> Vec<String> {
         vec![Rc::new(File::new(format!("{UNIT_DIRECTORY}kubelet.service"), text, 0o600))],
         Rc::default(),
     );
-    Linter::new(None, Format::Ignition).check(&config).into_iter().map(|finding| finding.message).collect()
+    Linter::new(None, Payload::Ignition).check(&config).into_iter().map(|finding| finding.message).collect()
 }
 
 proptest! {
@@ -78,15 +78,15 @@ proptest! {
 
     #[test]
     fn what_was_written_reads_back_the_same(config in config()) {
-        for (format, compress) in [(Format::CloudConfig, false), (Format::CloudConfig, true), (Format::Ignition, true)] {
-            let document = Writer::new(format, compress).document("a", &config);
+        for (format, compress) in [(Payload::CloudConfig, false), (Payload::CloudConfig, true), (Payload::Ignition, true)] {
+            let document = Writer::new(format, compress).document(&config);
             prop_assert_eq!(&read("a", document.as_bytes()).unwrap().config, &config, "{}", document);
         }
     }
 
     #[test]
     fn another_yaml_reader_gets_every_file_out_of_a_cloud_config(config in config(), compress: bool) {
-        let document = Writer::new(Format::CloudConfig, compress).document("a", &config);
+        let document = Writer::new(Payload::CloudConfig, compress).document(&config);
         prop_assert!(!document.contains("$public_ipv4"));
         let document: serde_json::Value = serde_yaml::from_str(&document).unwrap();
         for (index, file) in config.files.iter().enumerate() {

@@ -5,22 +5,22 @@ use crate::document::Node;
 use crate::kubernetes::Generation;
 use crate::node::File;
 use crate::params::shape::Kind;
-use crate::params::{FlannelBackend, Format, NetworkDriver, Os, Params, ROOT};
+use crate::params::{FlannelBackend, NetworkDriver, Os, Params, Payload, ROOT};
 use crate::text::escape;
 
 pub fn pairing(params: &Params, found: &mut Vec<Diagnostic>) {
     let os = params.cluster.os;
     let format = params.cluster.format;
-    let reason = match (os, format) {
-        (Os::ContainerLinux, Format::Ignition) => Some("container-linux reads no Ignition 3"),
-        (Os::FedoraCoreos, Format::CloudConfig) => Some("fedora-coreos reads no cloud-config"),
+    let reason = match (os, format.payload(os)) {
+        (Os::ContainerLinux, Payload::Ignition) => Some("container-linux reads no Ignition 3"),
+        (Os::FedoraCoreos, Payload::CloudConfig) => Some("fedora-coreos reads no cloud-config"),
         _ => None,
     };
     if let Some(reason) = reason {
         let error = Diagnostic::error(reason).at(params.place("format")).also(params.place("os"), "the system");
         found.push(error.help(format!("use the format `{}`", os.payload())));
     }
-    if os == Os::Flatcar && format == Format::CloudConfig {
+    if os == Os::Flatcar && format.payload(os) == Payload::CloudConfig {
         for profile in params.profiles() {
             for key in ["ignition", "kernel_arguments"]
                 .into_iter()
@@ -51,6 +51,9 @@ fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
         found.push(warning.at(params.place("nodes")).help("put settings under `roles`"));
     }
     let mut refuse = |message: &str, place, help: &str| found.push(Diagnostic::error(message).at(place).help(help));
+    if let Some(pool) = params.pool_models.first() {
+        refuse("a Heat stack does not take pools yet", pool.place.as_ref(), "move the settings to `roles.minion`");
+    }
     if params.cluster.api_vip {
         refuse(
             "a Heat stack has no virtual address",

@@ -1,7 +1,7 @@
 //! Whether the signer of certificates, and each registry, has the credentials that it needs.
 
 use crate::diagnostic::Diagnostic;
-use crate::params::{Format, Params, Signer};
+use crate::params::{Params, Signer, Target};
 
 const MAGNUM_CREDENTIALS: [&str; 6] =
     ["magnum_url", "auth_url", "cluster_uuid", "trustee_user_id", "trustee_password", "trust_id"];
@@ -22,7 +22,7 @@ pub fn credentials(params: &Params, found: &mut Vec<Diagnostic>) {
     let is_unset = |key: &&str| params.tree.get(key).is_none();
     let signer_place = params.place("certificates").or(params.place("magnum_url"));
     if cluster.certificates == Signer::Local {
-        if cluster.format == Format::Magnum {
+        if cluster.format == Target::Magnum {
             let error = Diagnostic::error("every cluster of a Magnum driver would share the CAs of one secrets bundle");
             found.push(error.at(signer_place).help("remove this: a driver's certificates come from Magnum"));
         }

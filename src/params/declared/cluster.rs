@@ -1,11 +1,12 @@
 //! The parameters that hold for a whole cluster.
 
 use std::net::IpAddr;
+use strum::VariantNames;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
-use super::values::{FlannelBackend, Format, NetworkDriver, Os, Secret, Signer};
+use super::values::{FlannelBackend, NetworkDriver, Os, Secret, Signer, Target};
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -14,11 +15,11 @@ parameters! {
         /// Names the cluster in kubeconfigs, and its servers in a Heat stack.
         cluster_name: String = text(&NAME).default("kubernetes"),
         /// The nodes' operating system.
-        os: Os = choice(Os::NAMES).derived("`container-linux` up to v1.18, else `flatcar`"),
+        os: Os = choice(Os::VARIANTS).derived("`container-linux` up to v1.18, else `flatcar`"),
         /// What `render` writes.
-        format: Format = choice(Format::NAMES).derived("`cloud-config` on Container Linux, else `ignition`"),
+        format: Target = choice(Target::VARIANTS).derived("`cloud-config` on Container Linux, else `ignition`"),
         /// Who signs the nodes' certificates: the masters, with the CAs of a secrets bundle, or Magnum.
-        certificates: Signer = choice(Signer::NAMES).derived("`magnum` with `magnum_url` or the format `magnum`, else `local`"),
+        certificates: Signer = choice(Signer::VARIANTS).derived("`magnum` with `magnum_url` or the format `magnum`, else `local`"),
         /// The cluster's secrets bundle, relative to the file that names it. `--secrets` wins. Unset, it is `secrets.yaml` beside the first parameter file.
         secrets: Option<String> = text(&LINE),
         /// How long the certificates that masters sign are valid. Nodes renew them 30 days before the end.
@@ -64,9 +65,9 @@ parameters! {
         /// Accept ranges and addresses that overlap.
         allow_overlapping_ranges: bool = boolean().default("false"),
         /// The pod network. With `none`, bring a CNI plugin through `addons`.
-        network_driver: NetworkDriver = choice(NetworkDriver::NAMES).default("flannel").pinned(),
+        network_driver: NetworkDriver = choice(NetworkDriver::VARIANTS).default("flannel").pinned(),
         /// How flannel carries packets between nodes.
-        flannel_backend: FlannelBackend = choice(FlannelBackend::NAMES).default("vxlan").pinned(),
+        flannel_backend: FlannelBackend = choice(FlannelBackend::VARIANTS).default("vxlan").pinned(),
         /// The DNS domain of Services.
         cluster_domain: String = text(&DOMAIN).default("cluster.local").pinned().in_heat("dns_cluster_domain"),
         /// The name server that pods are given.

@@ -1,6 +1,7 @@
-//! The parameters that can be set for the cluster, a role or a node.
+//! The parameters that can be set for the cluster, a role, a pool or a node.
 
 use std::net::IpAddr;
+use strum::VariantNames;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
@@ -62,12 +63,26 @@ parameters! {
     }
 
     pub struct Identity {
-        /// What the node runs.
-        role: Role = choice(Role::NAMES).required(),
+        /// What the node runs. Every node needs this or `pool`.
+        role: Option<Role> = choice(Role::VARIANTS),
+        /// The pool that this minion takes its settings from.
+        pool: Option<String> = text(&NAME),
         /// The node's address, or one of each family. A minion without one finds it at boot.
         ip: Vec<IpAddr> = list(text(&IP)),
         /// The MAC address that `netboot` and `network` know the machine by.
         mac: Option<String> = text(&MAC),
+    }
+
+    /// Like the cluster's own cloud parameters, these mean nothing outside a Heat stack. A stack does not take pools yet.
+    pub struct PoolServers {
+        /// How many servers.
+        count: Option<u32> = integer(0..=1000),
+        /// Their flavor.
+        flavor: Option<String> = text(&LINE),
+        /// Their Glance image.
+        image: Option<String> = text(&LINE),
+        /// Where they run.
+        availability_zone: Option<String> = text(&LINE),
     }
 
     pub struct ExtraArgs {

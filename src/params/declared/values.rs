@@ -2,43 +2,100 @@
 
 use std::fmt;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantNames};
 
 use crate::kubernetes::Generation;
 
-macro_rules! choices {
-    ($(pub enum $name:ident { $($variant:ident = $text:literal),* $(,)? })*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, serde::Serialize)]
-        pub enum $name { $(#[serde(rename = $text)] $variant),* }
-
-        impl $name {
-            pub const NAMES: &[&str] = &[$($text),*];
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(Self::NAMES[*self as usize])
-            }
-        }
-    )*};
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Os {
+    ContainerLinux,
+    Flatcar,
+    FedoraCoreos,
 }
 
-choices! {
-    pub enum Os { ContainerLinux = "container-linux", Flatcar = "flatcar", FedoraCoreos = "fedora-coreos" }
-    pub enum Format { CloudConfig = "cloud-config", Ignition = "ignition", Tree = "tree", Script = "script", Heat = "heat", Magnum = "magnum" }
-    pub enum Signer { Local = "local", Magnum = "magnum" }
-    pub enum Role { Master = "master", Minion = "minion" }
-    pub enum NetworkDriver { Flannel = "flannel", None = "none" }
-    pub enum FlannelBackend { Vxlan = "vxlan", HostGw = "host-gw", Udp = "udp" }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Signer {
+    Local,
+    Magnum,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Role {
+    Master,
+    Minion,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum NetworkDriver {
+    Flannel,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum FlannelBackend {
+    Vxlan,
+    HostGw,
+    Udp,
+}
+
+/// The kind of user data that a machine reads when it boots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Payload {
+    CloudConfig,
+    Ignition,
+}
+
+/// What `render` writes. The parameter `format` chooses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Target {
+    /// Each node's files as they land.
+    Tree,
+    /// For each node, a script that updates it while it runs.
+    Script,
+    Heat,
+    Magnum,
+    /// For each node, a file of user data.
+    #[serde(untagged)]
+    #[strum(to_string = "{0}")]
+    Files(Payload),
 }
 
 impl Role {
     pub const ALL: [Role; 2] = [Role::Master, Role::Minion];
 }
 
-impl Format {
+impl Target {
+    pub const VARIANTS: &[&str] = &["cloud-config", "ignition", "tree", "script", "heat", "magnum"];
+
+    /// Whether OpenStack makes the machines, so that their names and addresses are not known yet.
     pub fn is_stack(self) -> bool {
-        matches!(self, Self::Heat | Self::Magnum)
+        match self {
+            Self::Heat | Self::Magnum => true,
+            Self::Files(_) | Self::Tree | Self::Script => false,
+        }
+    }
+
+    /// What the nodes boot from.
+    pub fn payload(self, os: Os) -> Payload {
+        match self {
+            Self::Files(payload) => payload,
+            Self::Tree | Self::Script | Self::Heat | Self::Magnum => os.payload(),
+        }
     }
 }
 
@@ -47,9 +104,12 @@ impl Os {
         if self == Self::ContainerLinux { Generation::Classic } else { Generation::Current }
     }
 
-    /// The format that the system reads at first boot.
-    pub fn payload(self) -> Format {
-        if self == Self::ContainerLinux { Format::CloudConfig } else { Format::Ignition }
+    /// What the system reads at first boot, unless it is told otherwise.
+    pub fn payload(self) -> Payload {
+        match self {
+            Self::ContainerLinux => Payload::CloudConfig,
+            Self::Flatcar | Self::FedoraCoreos => Payload::Ignition,
+        }
     }
 
     /// Why a file cannot be provisioned at `path`, and where it can.

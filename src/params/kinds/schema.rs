@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::shape::{Field, Heat, Kind, Shape};
 use crate::params::declared::aliases;
-use crate::params::declared::machine::Identity;
+use crate::params::declared::machine::{Identity, PoolServers};
 use crate::params::{Cloud, Cluster, Host, ROOT, Settings};
 use crate::text::joined;
 
@@ -98,11 +98,12 @@ pub fn reference() -> String {
     let sections = [
         ("For the cluster", Cluster::fields()),
         (
-            "For the cluster, a role (`roles.master`, `roles.minion`) or a node",
+            "For the cluster, a role (`roles.master`, `roles.minion`), a pool (`pools.NAME`) or a node",
             [Settings::fields(), Host::fields()].concat(),
         ),
         ("For a node (`nodes.NAME`)", Identity::fields()),
         ("For the cloud resources of a Heat stack", Cloud::fields()),
+        ("For the servers of a pool, once Heat stacks take pools", PoolServers::fields()),
     ];
     for (title, fields) in sections {
         let _ = write!(page, "\n## {title}\n\n| Parameter | Value | Default | Meaning |\n| --- | --- | --- | --- |\n");

@@ -54,5 +54,6 @@ fn derive<T: ToString>(tree: &mut Node, key: &str, rule: impl FnOnce(&Node) -> O
 
 fn nodes_of<'t>(tree: &'t Node, role: &str) -> Vec<&'t Node> {
     let nodes = tree.get("nodes").into_iter().flat_map(Node::entries);
-    nodes.map(|(_, entry)| &entry.node).filter(|node| node.text_of("role") == Some(role)).collect()
+    let has_role = |node: &&Node| node.text_of("role").or(node.get("pool").map(|_| "minion")) == Some(role);
+    nodes.map(|(_, entry)| &entry.node).filter(has_role).collect()
 }

@@ -1,12 +1,12 @@
-//! The machines, each with the settings of the cluster, its role and itself laid over each other.
+//! The machines, each with the settings of the cluster, its role, its pool and itself laid over each other.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 
 use super::convert::Converter;
-use crate::diagnostic::{Diagnostic, Refused};
+use crate::diagnostic::{Diagnostic, Refused, closest};
 use crate::document::{Entries, Entry, Node, Origin};
 use crate::limits;
 use crate::node::File;
@@ -19,6 +19,7 @@ use crate::source::Span;
 /// The settings that any number of machines share.
 pub struct Profile {
     pub role: Role,
+    pub pool: Option<String>,
     pub settings: Settings,
     pub files: Vec<Rc<File>>,
     /// The same profile in [`crate::params::Params::decoy`].
@@ -52,6 +53,15 @@ impl Machine {
         !self.ips.is_empty() || self.mac.is_some()
     }
 
+    pub fn pool(&self) -> Option<&str> {
+        self.profile.pool.as_deref()
+    }
+
+    /// Whether this stands for a pool that lists no nodes.
+    pub fn is_whole_pool(&self) -> bool {
+        self.pool().is_some() && self.own.span().is_none()
+    }
+
     pub fn with_profile(&self, profile: &Rc<Profile>) -> Self {
         Self { profile: Rc::clone(profile), ..self.clone() }
     }
@@ -81,21 +91,31 @@ struct Builder<'c, 'a> {
     settings: FieldGroup,
     host: FieldGroup,
     identity: Vec<Field>,
-    profiles: HashMap<(Role, String), Rc<Profile>>,
+    /// By the profile that they refine, and the fingerprint of what they change.
+    profiles: HashMap<(*const Profile, String), Rc<Profile>>,
     ipv6_first: bool,
     /// About what the nodes' own copies of settings take up.
     copied_bytes: usize,
 }
 
-pub fn listed(tree: &Node) -> impl Iterator<Item = (&String, &Entry)> {
-    tree.get("nodes").into_iter().flat_map(Node::entries).filter(|(_, entry)| !entry.node.is_null())
+pub struct Inventory {
+    pub role_models: [Machine; 2],
+    pub pool_models: Vec<Machine>,
+    pub machines: Vec<Machine>,
 }
 
-pub fn read(
-    tree: &Node,
-    cluster: &Cluster,
-    converter: &mut Converter,
-) -> Result<([Machine; 2], Vec<Machine>), Refused> {
+/// The label `node-role.kubernetes.io/NAME` of a pool with one of these names would pass its minions off as masters.
+const NOT_FOR_POOLS: [&str; 2] = ["master", "control-plane"];
+
+fn entries<'t>(tree: &'t Node, key: &str) -> impl Iterator<Item = (&'t String, &'t Entry)> + use<'t> {
+    tree.get(key).into_iter().flat_map(Node::entries).filter(|(_, entry)| !entry.node.is_null())
+}
+
+pub fn listed(tree: &Node) -> impl Iterator<Item = (&String, &Entry)> {
+    entries(tree, "nodes")
+}
+
+pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result<Inventory, Refused> {
     let mut builder = Builder {
         converter,
         settings: FieldGroup { fields: Settings::fields() },
@@ -107,9 +127,14 @@ pub fn read(
     };
     // The operating system follows from the cluster's version, so a role's version cannot stand in for it.
     builder.converter.record(Some(tree), &builder.settings.fields[..1])?;
-    let models = [builder.role_model(tree, Role::Master)?, builder.role_model(tree, Role::Minion)?];
+    let role_models = [builder.role_model(tree, Role::Master)?, builder.role_model(tree, Role::Minion)?];
+    let mut inventory = Inventory { role_models, pool_models: Vec::new(), machines: Vec::new() };
+    for (name, entry) in entries(tree, "pools") {
+        inventory.pool_models.push(builder.pool_model(name, entry, &inventory.role_models[Role::Minion as usize])?);
+        builder.check_copies(entry)?;
+    }
     if cluster.format.is_stack() {
-        return Ok((models, Vec::new()));
+        return Ok(inventory);
     }
 
     let listed: Vec<_> = listed(tree).collect();
@@ -118,24 +143,29 @@ pub fn read(
         let help = "a minion with no `ip` and no `mac` serves any number of machines";
         return Err(builder.converter.diagnostics.refuse(error.at(tree.key_place(&["nodes"])).help(help)));
     }
-    if listed.is_empty() {
-        let ips = cluster.api_address.iter().filter_map(|address| address.parse().ok()).collect();
-        let master = Machine { ips, place: tree.place(&["api_address"]).cloned(), ..models[0].clone() };
-        let machines = vec![master, models[1].clone()];
-        return Ok((models, machines));
-    }
     let mut machines = Vec::with_capacity(listed.len());
-    for (name, entry) in listed {
-        // A machine that cannot be read has been reported. The others are still checked.
-        machines.extend(builder.machine(name, &entry.node, entry.key.span(), &models));
-        if builder.copied_bytes > limits::NODE_SETTINGS_BYTES {
-            let limit = limits::in_mib(limits::NODE_SETTINGS_BYTES);
-            let error = Diagnostic::error(format!("the nodes' own settings are over the limit of {limit}"));
-            let help = "a node with settings of its own has a copy of all that it inherits; move them to its role";
-            return Err(builder.converter.diagnostics.refuse(error.at(entry.key.span()).help(help)));
-        }
+    if listed.is_empty() {
+        let [master, minion] = inventory.role_models.clone();
+        let ips = cluster.api_address.iter().filter_map(|address| address.parse().ok()).collect();
+        machines = vec![Machine { ips, place: tree.place(&["api_address"]).cloned(), ..master }, minion];
     }
-    Ok((models, machines))
+    for (name, entry) in &listed {
+        // A machine that cannot be read has been reported. The others are still checked.
+        machines.extend(builder.machine(name, &entry.node, entry.key.span(), &inventory));
+        builder.check_copies(entry)?;
+    }
+    let with_nodes: HashSet<&str> = listed.iter().filter_map(|(_, entry)| entry.node.text_of("pool")).collect();
+    for pool in inventory.pool_models.iter().filter(|pool| !with_nodes.contains(pool.name.as_str())) {
+        if let Some(node) = machines.iter().find(|node| node.name == pool.name) {
+            let name = &pool.name;
+            let error =
+                Diagnostic::error(format!("the pool `{name}` has no nodes, so its config takes the name of a node"));
+            let error = error.at(pool.place.as_ref()).also(node.place.as_ref(), "the node");
+            builder.converter.diagnostics.push(error.help(format!("rename one, or give the node `pool: {name}`")));
+        }
+        machines.push(pool.clone());
+    }
+    Ok(Inventory { machines, ..inventory })
 }
 
 impl Builder<'_, '_> {
@@ -152,19 +182,87 @@ impl Builder<'_, '_> {
             ips: Vec::new(),
             mac: None,
             host: Rc::new(self.converter.typed(&host_tree, &self.host.fields)?),
-            profile: self.profile(role, settings_tree)?,
+            profile: self.profile(role, None, settings_tree)?,
             place: None,
             own: nothing,
             host_tree,
         })
     }
 
-    fn profile(&mut self, role: Role, tree: Node) -> Result<Rc<Profile>, Refused> {
+    fn pool_model(&mut self, name: &str, entry: &Entry, minion: &Machine) -> Result<Machine, Refused> {
+        if NOT_FOR_POOLS.contains(&name) {
+            let error = Diagnostic::error(format!("a pool of minions cannot be named `{name}`")).at(entry.key.span());
+            return Err(self.converter.diagnostics.refuse(error.help("settings for masters go under `roles.master`")));
+        }
+        let inherited = &minion.profile.tree;
+        let settings = self.settings.refined(inherited, &entry.node).unwrap_or_else(|| inherited.clone());
+        let mut model = Machine {
+            name: name.to_owned(),
+            profile: self.profile(Role::Minion, Some(name.to_owned()), settings)?,
+            place: entry.key.span().cloned(),
+            ..minion.clone()
+        };
+        self.refine_host(&mut model, &entry.node)?;
+        Ok(model)
+    }
+
+    fn refine_host(&mut self, machine: &mut Machine, over: &Node) -> Result<(), Refused> {
+        if let Some(tree) = self.host.refined(&machine.host_tree, over) {
+            self.copied_bytes += weight(&tree);
+            machine.host = Rc::new(self.converter.typed(&tree, &self.host.fields)?);
+            machine.host_tree = tree;
+        }
+        Ok(())
+    }
+
+    /// `last` is the pool or node that was just read.
+    fn check_copies(&mut self, last: &Entry) -> Result<(), Refused> {
+        if self.copied_bytes <= limits::NODE_SETTINGS_BYTES {
+            return Ok(());
+        }
+        let limit = limits::in_mib(limits::NODE_SETTINGS_BYTES);
+        let error = Diagnostic::error(format!("the nodes' own settings are over the limit of {limit}"));
+        let help =
+            "a node with settings of its own has a copy of all that it inherits; move them to its role or a pool";
+        Err(self.converter.diagnostics.refuse(error.at(last.key.span()).help(help)))
+    }
+
+    /// The model of the role or pool that a node names.
+    fn model<'i>(&mut self, own: &Node, identity: &Identity, inventory: &'i Inventory) -> Result<&'i Machine, Refused> {
+        let pools = &inventory.pool_models;
+        let error = match (identity.role, &identity.pool) {
+            (Some(role), None) => return Ok(&inventory.role_models[role as usize]),
+            (Some(Role::Master), Some(_)) => Diagnostic::error("a master cannot be in a pool")
+                .at(own.place(&["pool"]))
+                .also(own.place(&["role"]), "the role")
+                .help("pools hold minions; settings for masters go under `roles.master`"),
+            (_, Some(name)) => match pools.iter().find(|pool| pool.name == *name) {
+                Some(pool) => return Ok(pool),
+                None if self.converter.broken.contains("pools") => return Err(Refused),
+                None => {
+                    let meant = closest(name, pools.iter().map(|pool| pool.name.as_str()));
+                    let help = meant.map_or(format!("add it, like `pools: {{{name}: {{}}}}`"), |meant| {
+                        format!("did you mean `{meant}`?")
+                    });
+                    Diagnostic::error(format!("there is no pool `{name}`")).at(own.place(&["pool"])).help(help)
+                }
+            },
+            (None, None) if ["role", "pool"].iter().any(|key| self.converter.broken.contains(*key)) => {
+                return Err(Refused);
+            }
+            (None, None) => Diagnostic::error("`role` is required")
+                .at(own.span())
+                .help("add it, as `master` or `minion`, or name a `pool`"),
+        };
+        Err(self.converter.diagnostics.refuse(error))
+    }
+
+    fn profile(&mut self, role: Role, pool: Option<String>, tree: Node) -> Result<Rc<Profile>, Refused> {
         self.copied_bytes += weight(&tree);
         let settings = self.converter.typed(&tree, &self.settings.fields)?;
         let files = self.converter.attachments(&settings, &tree);
         self.copied_bytes += files.iter().map(|file| file.content.len()).sum::<usize>();
-        Ok(Rc::new(Profile { role, settings, files, decoy: OnceCell::new(), tree }))
+        Ok(Rc::new(Profile { role, pool, settings, files, decoy: OnceCell::new(), tree }))
     }
 
     fn machine(
@@ -172,28 +270,20 @@ impl Builder<'_, '_> {
         name: &str,
         own: &Node,
         place: Option<&Span>,
-        models: &[Machine; 2],
+        inventory: &Inventory,
     ) -> Result<Machine, Refused> {
-        let Identity { role, mut ip, mac } = self.converter.typed(own, &self.identity)?;
+        let identity = self.converter.typed(own, &self.identity)?;
+        let model = self.model(own, &identity, inventory)?;
+        let Identity { mut ip, mac, .. } = identity;
         ip.sort_by_key(|address| address.is_ipv6() != self.ipv6_first);
-        let mut machine = Machine {
-            name: name.to_owned(),
-            ips: ip,
-            mac,
-            place: place.cloned(),
-            own: own.clone(),
-            ..models[role as usize].clone()
-        };
-        if let Some(tree) = self.host.refined(&machine.host_tree, own) {
-            self.copied_bytes += weight(&tree);
-            machine.host = Rc::new(self.converter.typed(&tree, &self.host.fields)?);
-            machine.host_tree = tree;
-        }
+        let mut machine =
+            Machine { name: name.to_owned(), ips: ip, mac, place: place.cloned(), own: own.clone(), ..model.clone() };
+        self.refine_host(&mut machine, own)?;
         if let Some(tree) = self.settings.refined(&machine.profile.tree, own) {
-            let key = (role, fingerprint(&self.settings.part_of(own)));
+            let key = (Rc::as_ptr(&model.profile), fingerprint(&self.settings.part_of(own)));
             machine.profile = match self.profiles.get(&key) {
                 Some(profile) => Rc::clone(profile),
-                None => self.profile(role, tree)?,
+                None => self.profile(model.role, model.profile.pool.clone(), tree)?,
             };
             self.profiles.insert(key, Rc::clone(&machine.profile));
         }

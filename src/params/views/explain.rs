@@ -30,7 +30,7 @@ impl Params {
             let applies = field.shape.generation.is_none_or(|generation| generation == self.generation())
                 && (field.shape.heat != Heat::Cloud || self.cluster.format.is_stack());
             if applies || self.place(field.name).is_some() {
-                let shows_defaults = !["roles", "nodes"].contains(&field.name);
+                let shows_defaults = !["roles", "pools", "nodes"].contains(&field.name);
                 walker.visit(field.name, self.tree.get(field.name), &field.shape, shows_defaults);
             }
         }

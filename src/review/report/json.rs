@@ -35,12 +35,13 @@ pub fn json(comparison: &Comparison) -> Value {
     let running = comparison
         .by_effects()
         .into_iter()
-        .map(|(takes, nodes)| json!({"nodes": named(&nodes), "takes": effects(&takes)}));
+        .map(|(takes, nodes)| json!({"nodes": named(&nodes), "pools": comparison.whole_pools(&nodes), "takes": effects(&takes)}));
     let changes = comparison.changes.iter().map(|change| {
         json!({
             "path": change.path,
             "status": change.status.name(),
             "nodes": named(&change.nodes),
+        "pools": comparison.whole_pools(&change.nodes),
             "takes": change.effects.as_ref().map(effects),
             "notes": change.notes,
             "diff": change.diff,

@@ -28,13 +28,13 @@ pub fn markdown(comparison: &Comparison) -> String {
     }
 
     let room = MOST_BYTES - FOOTER_BYTES - out.len();
-    let whole: usize = comparison.changes.iter().map(|change| folded(change, room).0.len()).sum();
+    let whole: usize = comparison.changes.iter().map(|change| folded(change, comparison, room).0.len()).sum();
     let each =
         if whole <= room { room } else { (room / comparison.changes.len()).saturating_sub(600).max(LEAST_DIFF_BYTES) };
     let mut cut = 0;
     let mut left_out = Vec::new();
     for change in &comparison.changes {
-        let (block, is_cut) = folded(change, each);
+        let (block, is_cut) = folded(change, comparison, each);
         if out.len() + block.len() > MOST_BYTES - FOOTER_BYTES {
             left_out.push(change.path.as_str());
         } else {
@@ -58,13 +58,13 @@ pub fn markdown(comparison: &Comparison) -> String {
 }
 
 /// The change with at most `room` bytes of its diff, and whether that is less than all.
-fn folded(change: &Change, room: usize) -> (String, bool) {
+fn folded(change: &Change, comparison: &Comparison, room: usize) -> (String, bool) {
     let fits = change.diff.split_inclusive('\n').scan(0, |used, line| {
         *used += line.len();
         (*used <= room).then_some(*used)
     });
     let (shown, rest) = change.diff.split_at(fits.last().unwrap_or(0));
-    let mut out = format!("\n<details><summary>{}</summary>\n\n", escaped(&shortened(&title(change), 300)));
+    let mut out = format!("\n<details><summary>{}</summary>\n\n", escaped(&shortened(&title(change, comparison), 300)));
     out.extend(
         remarks(change).iter().map(|remark| format!("- {}\n", escaped(&shortened(remark, 600)).replace("-&#62;", "→"))),
     );

@@ -19,12 +19,21 @@ use crate::text::{counted, joined};
 /// The summary's lists are cut to this many lines. JSON has them whole.
 const LONGEST_LIST: usize = 25;
 
-/// Such as `minion-0 and 499 more`.
-fn some_of(names: &[String]) -> String {
-    match names {
-        [first, _, _, _, ..] => format!("{first} and {} more", names.len() - 1),
-        names => names.join(", "),
-    }
+/// Such as `the pool gpu (8 nodes), minion-0 and 499 more`.
+fn some_of(names: &[String], comparison: &Comparison) -> String {
+    let pools = comparison.whole_pools(names);
+    let is_in_none = |name: &&String| pools.iter().all(|pool| !comparison.pools[*pool].contains(*name));
+    let others = match names.iter().filter(is_in_none).collect::<Vec<_>>().as_slice() {
+        [] => None,
+        others @ [first, _, _, _, ..] => Some(format!("{first} and {} more", others.len() - 1)),
+        others => Some(joined(others, ", ")),
+    };
+    let pool = |pool: &&String| match &comparison.pools[*pool] {
+        // A pool that lists no nodes has one config of its own name, for any number of machines.
+        members if members.iter().eq([*pool]) => format!("the pool {pool}"),
+        members => format!("the pool {pool} ({})", counted(members.len(), "node")),
+    };
+    joined(pools.iter().map(pool).chain(others), ", ")
 }
 
 fn cost(effects: &BTreeSet<Effect>) -> String {
@@ -71,17 +80,19 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         .parameters
         .iter()
         .map(|change| format!("{}: {} -> {}", change.name, value(&change.old), value(&change.new)));
-    let takes = comparison.by_effects().into_iter().map(|(effects, nodes)| match some_of(&nodes).as_str() {
-        "" => cost(&effects),
-        nodes => format!("{nodes}: {}", cost(&effects)),
-    });
+    let takes =
+        comparison.by_effects().into_iter().map(|(effects, nodes)| match some_of(&nodes, comparison).as_str() {
+            "" => cost(&effects),
+            nodes => format!("{nodes}: {}", cost(&effects)),
+        });
     let on_stack =
         comparison.stack.iter().map(|change| format!("{}: {}: {}", change.name, change.verdict.name(), change.reason));
     let stack_heading = match comparison.stack.first() {
         Some(worst) if worst.verdict == Verdict::Refused => "On an existing stack, Heat refuses this update",
         _ => "On an existing stack",
     };
-    let named = |names: &[String]| Some(some_of(names)).filter(|names| !names.is_empty()).into_iter().collect();
+    let named =
+        |names: &[String]| Some(some_of(names, comparison)).filter(|names| !names.is_empty()).into_iter().collect();
     let writers = comparison.writers.as_ref().and_then(|writers| writers.remark(comparison.is_empty()));
     let lists = [
         ("Written by another kubekiln", Vec::from_iter(writers)),
@@ -106,8 +117,9 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
 }
 
 /// Such as `changed /etc/motd on minion-0 and 499 more`.
-fn title(change: &Change) -> String {
-    let on = Some(some_of(&change.nodes)).filter(|nodes| !nodes.is_empty()).map(|nodes| format!(" on {nodes}"));
+fn title(change: &Change, comparison: &Comparison) -> String {
+    let on =
+        Some(some_of(&change.nodes, comparison)).filter(|nodes| !nodes.is_empty()).map(|nodes| format!(" on {nodes}"));
     format!("{} {}{}", change.status.name(), change.path, on.unwrap_or_default())
 }
 

@@ -14,7 +14,7 @@ pub fn text(comparison: &Comparison) -> String {
         out.extend(lines.iter().map(|line| format!("  {line}\n")));
     }
     for change in &comparison.changes {
-        let _ = writeln!(out, "\n{bold}{}{bold:#}", title(change));
+        let _ = writeln!(out, "\n{bold}{}{bold:#}", title(change, comparison));
         out.extend(remarks(change).iter().map(|remark| format!("  {remark}\n")));
         for line in change.diff.lines() {
             let style = match line.chars().next() {
