@@ -1,6 +1,6 @@
 //! The operating system's own settings: links, kernel, updates, time and trusted CAs.
 //!
-//! The system's services read these files, so `impact::system` says what a change to most of them takes.
+//! The system's services read these files, so `impact/system.rs` says what a change to most of them takes.
 
 use tera::Value;
 

@@ -115,7 +115,7 @@ pub(super) fn start_unit(config: &NodeConfig) -> String {
         }
         let of_dropin =
             file.unit().filter(|(_, dropin)| dropin.is_some()).map(|(unit, _)| Effect::Unit(unit.to_owned()));
-        for effect in impact::listed(&file.path).0.into_iter().chain(of_dropin) {
+        for effect in impact::system_effect(&file.path).into_iter().chain(of_dropin) {
             let Effect::Unit(unit) = effect else { continue };
             if config.file(&format!("{UNIT_DIRECTORY}{unit}")).is_some() || unit.contains("@.") {
                 continue;

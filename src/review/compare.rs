@@ -11,7 +11,7 @@ use super::listing::{UNITS, USERS, access, sections};
 use super::mask::printable;
 use super::stack::{self, StackChange};
 use super::{Masking, Snapshot};
-use crate::impact::{self, Effect};
+use crate::impact::{self, Effect, Impacts};
 use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UnitState};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -116,7 +116,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
     names.sort_by_key(|name| natural(name));
     names.dedup();
     let mut comparison = Comparison::default();
-    let mut grouper = Grouper { masking, groups: IndexMap::new(), known: HashMap::new() };
+    let mut grouper = Grouper { masking, groups: IndexMap::new(), known: HashMap::new(), impacts: Rc::default() };
     for name in names {
         if let Some(pool) = new.machines.get(name).or(old.machines.get(name)).and_then(|subject| subject.pool.as_ref())
         {
@@ -157,6 +157,7 @@ struct Grouper<'a> {
     groups: IndexMap<Key, Change>,
     /// The groups that a pair of shared files or systems led to, so that each pair is compared once.
     known: HashMap<(usize, usize, bool), Vec<usize>>,
+    impacts: Rc<Impacts>,
 }
 
 /// A path that foreign user data gives twice is told apart by its count.
@@ -170,11 +171,12 @@ impl Grouper<'_> {
         let old_files = by_path(old);
         let new_files = by_path(new);
         let masking = self.masking;
+        let impacts = Rc::clone(&self.impacts);
         for key in old_files.keys().chain(new_files.keys().filter(|key| !old_files.contains_key(key))) {
             let files = [old_files.get(key).copied(), new_files.get(key).copied()];
             let [old_address, new_address] = files.map(|file| file.map_or(0, |file| Rc::as_ptr(file).addr()));
             self.add(name, (old_address, new_address, is_running), || {
-                file_change(files, [old, new], masking).into_iter().collect()
+                file_change(files, [old, new], masking, &impacts).into_iter().collect()
             });
         }
         let [old_address, new_address] = [old, new].map(|config| Rc::as_ptr(&config.system).addr());
@@ -215,6 +217,7 @@ fn file_change(
     [old, new]: [Option<&Rc<File>>; 2],
     [old_config, new_config]: [&NodeConfig; 2],
     masking: Masking,
+    impacts: &Impacts,
 ) -> Option<Change> {
     let path = &new.or(old).filter(|_| old != new)?.path;
     let mut notes = Vec::new();
@@ -225,7 +228,8 @@ fn file_change(
         (file, _) => file.map(|file| masking.content(file)).unwrap_or_default(),
     };
     let diff = hunks(&text(old, new), &text(new, old));
-    let mut effects = impact::of_path(path, if new.is_some() { new_config } else { old_config });
+    let impact = impacts.of(if new.is_some() { new_config } else { old_config });
+    let mut effects = impact.of(path);
     let status = match (old, new) {
         (Some(old), Some(new)) => {
             notes.extend(
@@ -253,6 +257,8 @@ fn file_change(
     notes.extend(impact::caveat(path, status == Status::Removed).map(str::to_owned));
     effects.retain(|effect| !impact::is_stopped(effect, old_config, new_config));
     keep_decisive(&mut effects);
+    let assumed = &impact.assumed(path) & &effects;
+    notes.extend(assumed.iter().map(|effect| format!("{effect}: only if its secret names this file")));
     Some(Change {
         path: printable(path).replace('\n', "\\n"),
         status,

@@ -10,10 +10,15 @@ pods=/etc/kubernetes/manifests
 # What is still to be restarted. It is written before any file is, so a second run can finish the first.
 pending=/var/lib/kubekiln/pending
 
-declare -A modes owners effects contents states groups shells hashes keys
-paths=() changed=() removed=() switched=() released=() accounts=() actions=()
+declare -A modes owners effects contents states groups shells hashes keys caveats ranks
+paths=() changed=() removed=() switched=() released=() accounts=() actions=() notes=()
+# The columns of the table that says what removing a file takes.
+removal_paths=() removal_effects=() removal_caveats=() removal_next=()
 
 want_file() { paths+=("$1") && modes[$1]=$2 owners[$1]=$3 effects[$1]=$4 contents[$1]=$5; }
+on_change() { caveats[$1]=$2; }
+on_removal() { removal_paths+=("$1") removal_effects+=("$2") removal_caveats+=("$3") removal_next+=("$4"); }
+restart_in_order() { while [ $# -gt 0 ]; do ranks[$1]=${#ranks[@]} && shift; done; }
 want_unit() { states[$1]=$2; }
 want_user() { groups[$1]=$2 shells[$1]=$3 hashes[$1]=$4 keys[$1]=$5; }
 # Not [[ -v ]], which expands its subscript twice in older shells.
@@ -57,6 +62,7 @@ find_changes() {
       needs_reprovisioning "$path"
     fi
     changed+=("$path")
+    [ -z "${caveats[$path]}" ] || notes+=("$path: ${caveats[$path]}")
     read -ra words <<<"${effects[$path]/reprovision/}"
     actions+=("${words[@]}")
   done
@@ -70,32 +76,26 @@ is_worth_restarting() {
   for path in "${changed[@]}"; do [ "${path%.*}" != "$pods/${1#pod:}" ] || return 1; done
 }
 
-# The same rules as for a changed file, but the new config no longer knows this one.
-effects_of_removing() {
-  local row reader
-  case $1 in
-    "$units"/*.d/*) row=${1#"$units"/} && echo "${row%%.d/*}" && return ;;
-    "$units"/* | "$pods"/*) return ;;
-  esac
-  for row in "${also[@]}"; do [[ $1 != "${row% *}"* ]] || echo "${row#* }"; done
-  for row in "${known[@]}"; do [[ $1 != "${row% *}"* ]] || { echo "${row#* }" && return; }; done
-  for reader in "${paths[@]}"; do
-    if [[ $reader != /etc/kubekiln/owned* ]] && grep -qsF "$1" "$reader"; then echo "${effects[$reader]/reprovision/}"; fi
+# Looks a file of an earlier config up in the table.
+plan_removal() {
+  local row unit=${1#"$units"/} words
+  removed+=("$1")
+  for row in "${!removal_paths[@]}"; do
+    LC_ALL=C grep -Eqxf <(base64 --decode <<<"${removal_paths[row]}") <<<"$1" || continue
+    [[ " ${removal_effects[row]} " != *" reprovision "* ]] || needs_reprovisioning "$1"
+    read -ra words <<<"${removal_effects[row]}"
+    [ "${words[*]}" != its-unit ] || words=("${unit%.d/*}")
+    actions+=("${words[@]}")
+    [ -z "${removal_caveats[row]}" ] || notes+=("$1: ${removal_caveats[row]}")
+    [ "${removal_next[row]}" != stop ] || break
   done
 }
 
 find_removals() {
-  local line effect
+  local line
   while read -r line; do
     case $line in
-      /*)
-        if [ ! -f "$line" ] || is_wanted "$line"; then continue; fi
-        removed+=("$line")
-        for effect in $(effects_of_removing "$line"); do
-          [ "$effect" != reprovision ] || needs_reprovisioning "$line"
-          [ "$effect" = nothing ] || actions+=("$effect")
-        done
-        ;;
+      /*) if [ -f "$line" ] && ! is_wanted "$line"; then plan_removal "$line"; fi ;;
       user\ *) keys[${line#* }]+= ;;
       enabled\ * | masked\ *) [ -n "${states[${line#* }]}" ] || released+=("$line") ;;
     esac
@@ -193,16 +193,18 @@ apply() {
 
 # Each action once, with what others depend on first.
 in_order() {
-  printf '%s\n' "$@" | awk '
-    BEGIN { split("systemd-modules-load systemd-sysctl kubekiln-trust kubekiln-identify kubekiln-download kubekiln-certificates etcd-member flanneld docker containerd", first, " ")
-            for (i in first) rank[first[i] ".service"] = i; rank["kubekiln-addons.service"] = 90; rank["reboot"] = 99 }
-    NF && $0 != "reload" { print ($0 in rank ? rank[$0] : $0 ~ /^pod:/ ? 60 : 50), $0 }' | sort -k1,1n -k2 | uniq | cut -d' ' -f2
+  local item kind
+  for item; do
+    if [[ $item == pod:* ]]; then kind=pods; else kind=other-units; fi
+    [[ -z $item || $item == reload ]] || echo "${ranks[$item]:-${ranks[$kind]}} $item"
+  done | sort -k1,1n -k2 | uniq | cut -d' ' -f2-
 }
 
 restart() {
   local manifest
   case $1 in
-    reboot | *@.*) ;;
+    reboot) ;;
+    *@.*) systemctl try-restart "${1/@./@*.}" ;;
     pod:*)
       # The kubelet stops a pod whose manifest is gone. A run that ends in between finds the file missing, and writes it.
       for manifest in "${paths[@]}"; do
@@ -237,11 +239,8 @@ report() {
   done
   for item in "${changed[@]}"; do
     [[ $item != "$pods"/* ]] || { item=${item##*/} && echo "restart the static pod ${item%.*} (the kubelet does this)"; }
-    [[ $item != /etc/kubekiln/registration.env ]] || echo "note: a kubelet sets labels and taints only when its node joins; change them with kubectl too"
   done
-  for item in "${removed[@]}"; do
-    [[ $item != /etc/kubernetes/addons/* ]] || echo "note: the objects of $item stay in the cluster until you delete them"
-  done
+  for item in "${notes[@]}"; do echo "note: $item"; done
   [ ! -e /run/systemd/system/kubekiln-start.service ] ||
     echo "note: this node applies its cloud-config at every boot; replace that too, or the next boot undoes this change"
   [[ ! -e /run/ostree-live && $(stat --file-system --format %T /) != tmpfs ]] ||

@@ -22,6 +22,7 @@ mod netboot;
 mod output;
 mod pools;
 mod secrecy;
+mod restarts;
 mod secrets;
 mod stacks;
 mod templates;

@@ -4,10 +4,12 @@ A stand-in for systemctl makes this cheap enough for many changes. test_update.p
 """
 
 import re
+import shutil
 
 import pytest
 
 from harness import consumers, tools
+from harness.kubekiln import CHECKOUT
 from harness.netns import Netns
 
 NODE = "master-0"
@@ -27,6 +29,7 @@ case $1 in
   enable | disable) echo "$1d" >"$state" ;;
   mask) echo masked >"$state" ;;
   unmask) rm -f "$state" ;;
+  try-restart) echo "restart-unit $unit" | tr -d '*' >>/run/restarts ;;
   restart) echo "restart-unit $unit" >>/run/restarts ;;
 esac
 """
@@ -59,6 +62,12 @@ CHANGES = {
 }
 
 
+def stand_in(host):
+    host.run("mkdir", "/run/units")
+    for name, text in {"systemctl": SYSTEMCTL, "sleep": "#!/bin/sh\n"}.items():
+        host.run("install", "/dev/stdin", f"/run/home/{name}", stdin=text)
+
+
 def run_script(host, script, *options):
     path = {"PATH": f"/run/home:{host.env['PATH']}"}
     old_bash = tools.container_linux_programs() / "bash"
@@ -87,9 +96,7 @@ def test_the_script_does_what_the_review_says(kubekiln, system):
     base = kubekiln.params(BASE, SYSTEMS[system])
     tree, back = (kubekiln.render(*base, format=format) for format in ("tree", "script"))
     with Netns(tree=tree / NODE) as host:
-        host.run("mkdir", "/run/units")
-        for name, text in {"systemctl": SYSTEMCTL, "sleep": "#!/bin/sh\n"}.items():
-            host.run("install", "/dev/stdin", f"/run/home/{name}", stdin=text)
+        stand_in(host)
         update(host, back / f"{NODE}.sh")
         for name, change in changes.items():
             new = [*base, *kubekiln.params(change)]
@@ -103,6 +110,77 @@ def test_the_script_does_what_the_review_says(kubekiln, system):
             assert host.path(path).read_bytes() == content, path
             assert host.path(path).stat().st_mode & 0o7777 == mode, path
         assert not host.path(POLICY).exists() and not host.path("/etc/kubekiln/proxy.env").exists()
+
+
+def service(*settings, **more):
+    lines = ["[Service]", *settings, "[Install]", "WantedBy=multi-user.target", ""]
+    return {"content": "\n".join(lines), "enabled": True, **more}
+
+
+READERS = {
+    "files": {
+        "/etc/kubernetes/config/admission.yaml": "plugins: [{name: PodSecurity, path: psa.yaml}]\n",
+        "/etc/kubernetes/config/psa.yaml": "kind: PodSecurityConfiguration\n",
+    },
+    "extra_args": {
+        "apiserver": {"admission-control-config-file": "/etc/kubernetes/config/admission.yaml"}
+    },
+    "units": {
+        "hidden.service": service("ExecStart=/bin/cat /etc/hidden.conf", secret=True),
+        "folder.service": service("ExecStart=/bin/ls /etc/folder.d"),
+        "glob.service": service("ExecStart=/bin/sh -c 'cat /etc/glob-*.conf'"),
+        "any@.service": {"content": "[Service]\nExecStart=/bin/cat /etc/any-%i.conf\n"},
+        "tick.service": {"content": "[Service]\nType=oneshot\nExecStart=/bin/true\n"},
+    },
+}
+READ = {
+    "/etc/hidden.conf": {"restart-unit hidden.service"},
+    "/etc/folder.d/deep/a b.conf": {"restart-unit folder.service"},
+    "/etc/glob-1.conf": {"restart-unit glob.service"},
+    "/etc/any-one.conf": {"restart-unit any@.service"},
+    "/etc/sysctl.d/50-own.conf": {"restart-unit systemd-sysctl.service"},
+    "/etc/containerd/certs.d/r.example/client.cert": set(),
+    "/etc/systemd/system/tick.service.d/own.conf": set(),
+    "/etc/glob-1.conf.off": set(),
+}
+
+
+def test_a_reader_restarts_when_its_file_comes_and_when_it_goes(kubekiln):
+    base = kubekiln.params(BASE, SYSTEMS["flatcar"], READERS)
+    tree, back = (kubekiln.render(*base, format=format) for format in ("tree", "script"))
+    with Netns(tree=tree / NODE) as host:
+        stand_in(host)
+        update(host, back / f"{NODE}.sh")
+        changed = {"/etc/kubernetes/config/psa.yaml": {"restart-pod kube-apiserver"}}
+        for path, expected in {**READ, **changed}.items():
+            forth = kubekiln.render(*base, {"files": {path: "# new\n"}}, format="script")
+            for scripts in (forth, back):
+                assert update(host, scripts / f"{NODE}.sh") == expected, path
+            assert host.path(path).exists() == (path in changed)
+
+
+def test_files_that_a_release_wrote_are_removed_and_their_readers_restarted(kubekiln):
+    frozen = CHECKOUT / "tests/frozen/0.1.0"
+    parameters = frozen / "params/wide.yaml"
+    without = {"http_proxy": None, "https_proxy": None, "addons": {"dns": False}}
+    golden = kubekiln.folder / "tree"
+    for folder in ("roles/master", f"nodes/{NODE}"):
+        shutil.copytree(frozen / "golden/wide" / folder / "files", golden, dirs_exist_ok=True)
+    # A golden tree has placeholders for the keys, and the script refuses to replace a CA.
+    shutil.rmtree(golden / "etc/kubekiln/pki")
+    script = kubekiln.render(parameters, without, format="script") / f"{NODE}.sh"
+    with Netns(tree=golden) as host:
+        stand_in(host)
+        said = run_script(host, script, "--dry-run").splitlines()
+    for line in (
+        "remove /etc/kubekiln/proxy.env",
+        "remove /etc/systemd/system/update-engine.service.d/20-kubekiln-proxy.conf",
+        "restart update-engine.service",
+        "restart kubekiln-download.service",
+        "note: /etc/kubernetes/addons/coredns.yaml: "
+        "its objects stay in the cluster until you delete them",
+    ):
+        assert line in said
 
 
 @pytest.mark.parametrize(

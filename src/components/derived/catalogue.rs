@@ -1,7 +1,7 @@
 //! Every file that a component can put on a node.
 
 use crate::components::Name;
-use crate::components::model::Placement;
+use crate::components::model::{Effect, Placement};
 use crate::node::{File, Maker};
 
 /// In the order of the components.
@@ -12,6 +12,11 @@ pub fn all() -> impl Iterator<Item = (Name, &'static Placement)> {
 /// The declaration of the file at `path`, if that is one of kubekiln's.
 pub fn at(path: &str) -> Option<(Name, &'static Placement)> {
     all().find(|(_, placement)| placement.lands_at(path))
+}
+
+/// What a change to one of a component's files takes, by its own declaration.
+pub fn takes(name: Name, placement: &Placement) -> Vec<Effect> {
+    placement.takes.clone().unwrap_or_else(|| name.component().runs_as.restart().into_iter().collect())
 }
 
 /// The fragment of a Heat stack's user data that holds `file`.

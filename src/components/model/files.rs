@@ -4,7 +4,7 @@ use std::fmt;
 
 use tera::Value;
 
-use super::{Facts, When};
+use super::{Facts, Runner, When};
 use crate::components::derived::Setup;
 use crate::layout::{
     ADDON_DIRECTORY, CLUSTER_ENV, POD_DIRECTORY, PROXY_ENV, SCRIPT_DIRECTORY, SCRIPT_LIBRARY, UNIT_DIRECTORY,
@@ -108,7 +108,7 @@ impl Placement {
 
     /// Objects that the masters apply.
     pub fn addon(template: &'static str, name: &str) -> Self {
-        Self::file(template, format!("{ADDON_DIRECTORY}{name}.yaml"))
+        Self::file(template, format!("{ADDON_DIRECTORY}{name}.yaml")).takes([Effect::unit(Runner::ADDON_UNIT)])
     }
 
     pub fn when(self, when: When) -> Self {

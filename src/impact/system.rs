@@ -1,0 +1,69 @@
+//! What a change takes where no component declares the file: in the system's own folders, and in the bundle's.
+
+use super::Effect;
+use crate::components::model::Runner;
+use crate::layout::{ADDON_DIRECTORY, HOSTNAME, NETWORKD_DIRECTORY};
+
+#[derive(Clone, Copy)]
+pub enum Takes {
+    Nothing,
+    Restart(&'static str),
+    Reboot,
+    Reprovision,
+}
+
+/// Paths by how they begin. The first row that fits a path counts.
+pub const PATHS: [(&str, Takes); 23] = [
+    (HOSTNAME, Takes::Reprovision),
+    ("/etc/kubekiln/pki/ca", Takes::Reprovision),
+    ("/etc/kubekiln/pki/etcd-ca", Takes::Reprovision),
+    ("/etc/kubekiln/pki/front-proxy-ca", Takes::Reprovision),
+    ("/etc/kubekiln/pki/service-account", Takes::Reprovision),
+    ("/etc/kubekiln/pki/encryption", Takes::Reprovision),
+    (NETWORKD_DIRECTORY, Takes::Reboot),
+    ("/etc/NetworkManager/", Takes::Reboot),
+    ("/etc/modprobe.d/", Takes::Reboot),
+    ("/etc/udev/", Takes::Reboot),
+    ("/etc/pki/ca-trust/", Takes::Reboot),
+    ("/etc/modules-load.d/", Takes::Restart("systemd-modules-load.service")),
+    ("/etc/sysctl.d/", Takes::Restart("systemd-sysctl.service")),
+    ("/etc/systemd/timesyncd.conf", Takes::Restart("systemd-timesyncd.service")),
+    ("/etc/systemd/journald.conf", Takes::Restart("systemd-journald.service")),
+    ("/etc/chrony.conf", Takes::Restart("chronyd.service")),
+    ("/etc/coreos/update.conf", Takes::Restart("locksmithd.service")),
+    ("/etc/flatcar/update.conf", Takes::Restart("locksmithd.service")),
+    ("/etc/zincati/", Takes::Restart("zincati.service")),
+    ("/etc/containerd/certs.d/", Takes::Nothing),
+    ("/etc/containerd/", Takes::Restart("containerd.service")),
+    ("/etc/docker/daemon.json", Takes::Restart("docker.service")),
+    (ADDON_DIRECTORY, Takes::Restart(Runner::ADDON_UNIT)),
+];
+
+/// The units that others depend on, in the order in which they restart.
+pub const RESTARTED_FIRST: [&str; 10] = [
+    "systemd-modules-load.service",
+    "systemd-sysctl.service",
+    "kubekiln-trust.service",
+    "kubekiln-identify.service",
+    "kubekiln-download.service",
+    "kubekiln-certificates.service",
+    "etcd-member.service",
+    "flanneld.service",
+    "docker.service",
+    "containerd.service",
+];
+
+impl Takes {
+    pub fn effect(self) -> Option<Effect> {
+        match self {
+            Self::Nothing => None,
+            Self::Restart(unit) => Some(Effect::unit(unit)),
+            Self::Reboot => Some(Effect::Reboot),
+            Self::Reprovision => Some(Effect::Reprovision),
+        }
+    }
+}
+
+pub fn effect_of(path: &str) -> Option<Effect> {
+    PATHS.iter().find(|(start, _)| path.starts_with(start))?.1.effect()
+}
