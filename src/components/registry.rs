@@ -11,7 +11,7 @@ const HOSTS: &str = "/etc/containerd/certs.d/*/hosts.toml";
 pub fn component() -> Component {
     Component {
         files: vec![
-            Placement::script("classic/fetch-image.sh", "fetch-image").when(Facts::classic),
+            Placement::script("classic/fetch-image.sh", "fetch-image").when(Facts::classic).for_starts(),
             Placement::dropin("classic/docker-registry.conf", "docker.service", "30-kubekiln-registry")
                 .when(|facts| facts.cluster.classic && !facts.cluster.insecure_registry.host.is_empty()),
             Placement::file("current/hosts.toml", HOSTS)

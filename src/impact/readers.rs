@@ -90,7 +90,10 @@ impl Reader {
                 reads.insert(index);
             }
         }
-        let reads = reads.into_iter().filter(|read| read != index && !has_one_reader(&config.files[*read]));
+        let restarts_readers = |file: &File| {
+            !has_one_reader(file) && !catalogue::at(&file.path).is_some_and(|(_, declared)| declared.is_for_starts)
+        };
+        let reads = reads.into_iter().filter(|read| read != index && restarts_readers(&config.files[*read]));
         Self { names, reads: reads.collect(), effects: Effects::new() }
     }
 }

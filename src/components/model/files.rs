@@ -67,6 +67,8 @@ pub struct Placement {
     pub takes: Option<Vec<Effect>>,
     /// kubekiln's other files that this one reads, so that a change to them takes the same. A folder ends in a slash.
     pub reads: Vec<String>,
+    /// The units that name it are done with it once they have started, so a change restarts none of them.
+    pub is_for_starts: bool,
 }
 
 impl Placement {
@@ -82,6 +84,7 @@ impl Placement {
             is_pod: false,
             takes: None,
             reads: Vec::new(),
+            is_for_starts: false,
         }
     }
 
@@ -121,6 +124,10 @@ impl Placement {
 
     pub fn secret(self) -> Self {
         Self { secret: true, mode: 0o600, ..self }
+    }
+
+    pub fn for_starts(self) -> Self {
+        Self { is_for_starts: true, ..self }
     }
 
     pub fn mode(self, mode: u32) -> Self {
