@@ -15,6 +15,7 @@ network:
   interface: enp1s0
   subnet: [10.0.0.0/24, "fd00::/64"]
   gateway: [10.0.0.1, "fd00::1"]
+  dns: [10.0.0.2]
 
 roles:
   minion:

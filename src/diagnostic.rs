@@ -29,7 +29,7 @@ impl Severity {
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub severity: Severity,
-    /// The lint rule, if one raised this.
+    /// The name that `allow` and reports know the finding by. Input that cannot be read at all has none.
     pub rule: Option<&'static str>,
     pub message: String,
     pub place: Option<Span>,
@@ -67,6 +67,14 @@ impl Diagnostic {
 
     pub fn rule(self, rule: &'static str) -> Self {
         Self { rule: Some(rule), ..self }
+    }
+
+    pub fn rule_name(&self) -> &'static str {
+        self.rule.unwrap_or("input")
+    }
+
+    pub fn is_allowed_by(&self, rules: &[String]) -> bool {
+        self.severity == Severity::Warning && rules.iter().any(|rule| Some(rule.as_str()) == self.rule)
     }
 
     /// Sets the place, unless an earlier call has. So a chain of calls lists fallbacks.
@@ -161,12 +169,15 @@ pub struct Diagnostics {
     seen: HashSet<(String, Option<(String, usize)>)>,
     errors: usize,
     unshown: usize,
+    /// The rules whose warnings are dropped.
+    allowed: Vec<String>,
+    denies_warnings: bool,
 }
 
 impl Diagnostics {
     pub fn push(&mut self, diagnostic: Diagnostic) {
         let place = diagnostic.place.as_ref().map(|span| (span.source.name.clone(), span.range.start));
-        if !self.seen.insert((diagnostic.message.clone(), place)) {
+        if diagnostic.is_allowed_by(&self.allowed) || !self.seen.insert((diagnostic.message.clone(), place)) {
             return;
         }
         let is_error = diagnostic.severity == Severity::Error;
@@ -186,6 +197,26 @@ impl Diagnostics {
 
     pub fn stop_on_error(&self) -> Result<(), Refused> {
         if self.errors == 0 { Ok(()) } else { Err(Refused) }
+    }
+
+    /// Also drops the warnings of these rules that have been found so far.
+    pub fn allow(&mut self, rules: Vec<String>) {
+        self.found.retain(|diagnostic| !diagnostic.is_allowed_by(&rules));
+        self.allowed = rules;
+    }
+
+    pub fn deny_warnings(&mut self) {
+        self.denies_warnings = true;
+    }
+
+    /// How many warnings are reasons to refuse the input, because they were denied.
+    pub fn denied(&self) -> usize {
+        if self.denies_warnings { self.found.len() + self.unshown - self.errors } else { 0 }
+    }
+
+    /// For when all checks have run, and nothing is written yet. A denied warning must not hide the later ones.
+    pub fn stop_on_denied(&self) -> Result<(), Refused> {
+        if self.denied() == 0 { self.stop_on_error() } else { Err(Refused) }
     }
 
     pub fn errors(&self) -> usize {

@@ -49,7 +49,9 @@ impl BundlePath {
     }
 
     fn warn_if_named(&self, params: &Params, console: &mut Console) -> Result<()> {
-        let unused = |path: &Path| Diagnostic::warning(format!("this cluster takes nothing from {}", path.display()));
+        let unused = |path: &Path| {
+            Diagnostic::warning(format!("this cluster takes nothing from {}", path.display())).rule("unused-bundle")
+        };
         match (&self.secrets, params.named_bundle()) {
             (Some(path), _) if !path.exists() => bail!("cannot read {}: no such file", path.display()),
             (Some(path), _) => console.diagnostics.push(unused(path)),
@@ -125,6 +127,6 @@ fn warn_of_rivals(chosen: &Path, others: Vec<PathBuf>, console: &mut Console) {
             chosen.display(),
             other.display()
         );
-        console.diagnostics.push(Diagnostic::warning(message).help(HOW_TO_CHOOSE));
+        console.diagnostics.push(Diagnostic::warning(message).rule("ambiguous-bundle").help(HOW_TO_CHOOSE));
     }
 }

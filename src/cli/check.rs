@@ -1,25 +1,47 @@
 use anyhow::Result;
 
-use super::Verdict;
 use super::console::Console;
+use super::findings::{self, Finding};
 use super::inputs::Inputs;
+use super::{Report, Verdict};
 use crate::text::counted;
 
 /// Run every check, with no secrets and no output files
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  kubekiln check cluster.yaml --set kube_version=v1.35.8")]
+#[command(after_help = "\
+Examples:
+  kubekiln check cluster.yaml --set kube_version=v1.35.8
+  kubekiln check cluster.yaml --deny-warnings --report json")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
+    /// The form of the findings. Text goes to standard error, and the others to standard output
+    #[arg(long, value_enum, default_value_t)]
+    report: Report,
 }
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
-    let loaded = args.inputs.load_concealed(console)?;
+    let outcome = checked(&args.inputs, console);
+    let outcome = console.settle(outcome);
+    if args.report != Report::Text {
+        let all = console.diagnostics.iter().map(|diagnostic| Finding {
+            file: diagnostic.place.as_ref().map(|place| place.source.name.as_str()),
+            diagnostic,
+        });
+        findings::print(&all.collect::<Vec<_>>(), args.report, console)?;
+        console.has_reported = true;
+    }
+    console.say(format!("checked {}: no errors", outcome?))
+}
+
+/// Says what was checked.
+fn checked(inputs: &Inputs, console: &mut Console) -> Result<String> {
+    let loaded = inputs.load_concealed(console)?;
     let cluster = &loaded.params.cluster;
     let what = if cluster.format.is_stack() {
         loaded.stack(console).map(|_| "a stack".to_owned())?
     } else {
         counted(loaded.render(console)?.nodes.len(), "node")
     };
-    console.say(format!("checked {what} for {} as {}: no errors", cluster.os, cluster.format))
+    Ok(format!("{what} for {} as {}", cluster.os, cluster.format))
 }

@@ -13,6 +13,8 @@ use crate::text::{counted, joined};
 #[derive(Default)]
 pub struct Console {
     pub diagnostics: Diagnostics,
+    /// The diagnostics went to standard output as a report, so they are not repeated.
+    pub has_reported: bool,
     closing: Vec<String>,
 }
 
@@ -58,14 +60,27 @@ impl Console {
         Ok(Verdict::Fine)
     }
 
-    pub fn finish(&mut self, outcome: Result<Verdict>) -> u8 {
-        match &outcome {
-            Err(error) if !error.is::<Refused>() => self.diagnostics.push(Diagnostic::error(format!("{error:#}"))),
-            _ => {}
+    /// Turns any failure into a diagnostic, so that all reasons for a refusal are in one place.
+    pub fn settle<T>(&mut self, outcome: Result<T>) -> Result<T, Refused> {
+        match outcome {
+            Ok(value) => self.diagnostics.stop_on_denied().map(|()| value),
+            Err(error) if error.is::<Refused>() => Err(Refused),
+            Err(error) => Err(self.diagnostics.refuse(Diagnostic::error(format!("{error:#}")))),
         }
-        let mut text: String = self.diagnostics.iter().map(|diagnostic| diagnostic.styled() + "\n\n").collect();
+    }
+
+    pub fn finish(&mut self, outcome: Result<Verdict>) -> u8 {
+        let outcome = self.settle(outcome);
+        let mut text = String::new();
+        if !self.has_reported {
+            text.extend(self.diagnostics.iter().map(|diagnostic| diagnostic.styled() + "\n\n"));
+        }
         if self.diagnostics.unshown() > 0 {
             text += &format!("{} more are not shown\n", self.diagnostics.unshown());
+        }
+        if self.diagnostics.denied() > 0 && self.diagnostics.errors() == 0 {
+            let warnings = counted(self.diagnostics.denied(), "warning");
+            text += &format!("stopped by {warnings} and --deny-warnings; the parameter `allow` accepts a rule\n");
         }
         if self.diagnostics.errors() > 1 {
             text += &format!("stopped by {}\n", counted(self.diagnostics.errors(), "error"));

@@ -55,7 +55,9 @@ fn rendered(inputs: &Inputs, console: &mut Console) -> Result<Tree> {
     let loaded = inputs.load_concealed(console)?;
     let params = &loaded.params;
     Ok(if params.cluster.format.is_stack() {
-        golden::of_stack(params, loaded.stack(console)?)
+        let outputs = loaded.stack(console)?;
+        console.diagnostics.stop_on_denied()?;
+        golden::of_stack(params, outputs)
     } else {
         golden::of_cluster(params, &loaded.render(console)?)
     })

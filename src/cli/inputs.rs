@@ -29,6 +29,9 @@ pub struct Inputs {
     /// A folder of templates that replace or extend the built-in ones
     #[arg(long, value_name = "DIR")]
     templates: Option<PathBuf>,
+    /// Treat each warning as an error, unless the parameter `allow` names its rule
+    #[arg(long)]
+    deny_warnings: bool,
 }
 
 /// Everything that a render takes.
@@ -56,6 +59,9 @@ impl Inputs {
 
     fn load(&self, secrets: Secrets, console: &mut Console) -> Result<Loaded> {
         let diagnostics = &mut console.diagnostics;
+        if self.deny_warnings {
+            diagnostics.deny_warnings();
+        }
         let assignments: Vec<String> = self
             .assignments
             .iter()
@@ -84,7 +90,9 @@ impl Loaded {
 
     pub fn render(&self, console: &mut Console) -> Result<RenderedCluster<'_>> {
         let progress = Progress::new("rendering", self.params.machines.len());
-        Ok(self.job().render(&mut console.diagnostics, &|| progress.tick())?)
+        let cluster = self.job().render(&mut console.diagnostics, &|| progress.tick())?;
+        console.diagnostics.stop_on_denied()?;
+        Ok(cluster)
     }
 
     /// The files of a Heat stack or a Magnum driver.

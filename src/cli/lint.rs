@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
 use strum::VariantNames;
 
 use super::console::Console;
+use super::findings::Finding;
 use super::{Report, Verdict};
 use crate::diagnostic::{Diagnostic, Refused, Severity};
 use crate::limits::NOVA_USER_DATA_BYTES;
@@ -25,6 +25,9 @@ pub struct Args {
     /// The most bytes that a file may have, or 0 for no limit
     #[arg(long, value_name = "BYTES", default_value_t = NOVA_USER_DATA_BYTES)]
     max_bytes: usize,
+    /// Leave out the warnings of this rule
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    allow: Vec<String>,
     /// The form of the result
     #[arg(long, value_enum, default_value_t)]
     report: Report,
@@ -41,26 +44,9 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
             Err(error) => outcome = Err(console.diagnostics.refuse(Diagnostic::error(format!("{error:#}")))),
         }
     }
-    let line = |finding: &Diagnostic| finding.place.as_ref().map(|place| place.line());
-    match args.report {
-        Report::Text => console.styled(&found.iter().map(|(_, finding)| finding.styled() + "\n\n").collect::<String>()),
-        Report::Markdown => {
-            let row = |(file, finding): &(String, Diagnostic)| {
-                let place = line(finding).map_or(file.clone(), |line| format!("{file}:{line}"));
-                [
-                    place,
-                    finding.rule.unwrap_or_default().to_owned(),
-                    finding.message.clone(),
-                    finding.help.clone().unwrap_or_default(),
-                ]
-            };
-            console.table(args.report, ["Place", "Rule", "Finding", "Mend"], &found.iter().map(row).collect::<Vec<_>>())
-        }
-        Report::Json => {
-            let entry = |(file, finding): &(String, Diagnostic)| json!({"file": file, "line": line(finding), "rule": finding.rule, "severity": finding.severity.name(), "message": finding.message, "help": finding.help});
-            console.json(&json!({"findings": found.iter().map(entry).collect::<Vec<_>>()}))
-        }
-    }?;
+    found.retain(|(_, finding)| !finding.is_allowed_by(&args.allow));
+    let all: Vec<_> = found.iter().map(|(file, diagnostic)| Finding { file: Some(file), diagnostic }).collect();
+    super::findings::print(&all, args.report, console)?;
     outcome?;
     console.say(format!("{} in {}", counted(found.len(), "finding"), counted(args.files.len(), "file")))?;
     Ok(if found.is_empty() { Verdict::Fine } else { Verdict::Attention })

@@ -6,6 +6,7 @@ mod check;
 mod console;
 mod diff;
 mod explain;
+mod findings;
 mod golden;
 mod init;
 mod inputs;

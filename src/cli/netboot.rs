@@ -45,7 +45,7 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let inventory = Inventory::new(&loaded.params, args.with_secrets, &mut console.diagnostics)?;
     if args.with_secrets && !loaded.params.needs_bundle() {
         let warning = "this cluster has no secrets bundle to make tokens from, so a node's name leads to its config";
-        console.diagnostics.push(Diagnostic::warning(warning));
+        console.diagnostics.push(Diagnostic::warning(warning).rule("netboot-tokens"));
     }
     let progress = Progress::new("rendering", loaded.params.machines.len());
     // Nothing limits the size of a file on a web server.
@@ -55,6 +55,7 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     drop(progress);
     let options = Options { base_url: &base_url, with_secrets: args.with_secrets };
     let files = netboot::tree(loaded.job(), &inventory, &nodes, &options, &mut console.diagnostics)?;
+    console.diagnostics.stop_on_denied()?;
 
     let mut directory = Directory::open(&args.out, Kind::Netboot)?;
     for file in &files {

@@ -123,6 +123,7 @@ fn write_stack(args: &Args, loaded: &Loaded, console: &mut Console) -> Result<Ve
         bail!("a stack is a folder and has no named nodes; give --out DIR, and no --node")
     };
     let outputs = loaded.stack(console)?;
+    console.diagnostics.stop_on_denied()?;
     let mut directory = Directory::open(out, Kind::Output)?;
     for output in outputs {
         let mode = if output.path == heat::SECRETS_FILE { 0o600 } else { 0o644 };

@@ -6,6 +6,7 @@ mod content;
 #[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod findings;
 mod flags;
+mod host;
 mod launchers;
 mod pods;
 #[allow(dead_code, reason = "the checks that use the rest are being written")]
@@ -17,7 +18,7 @@ use std::rc::Rc;
 
 use crate::diagnostic::Diagnostic;
 use crate::node::{File, NodeConfig, POD_DIRECTORY};
-use crate::params::{Machine, Os, Payload, Places};
+use crate::params::{Machine, Os, Payload, Places, Profile};
 use crate::source::Span;
 use crate::text::{joined, secrets};
 use commands::Invocation;
@@ -46,11 +47,21 @@ pub struct Linter {
     launchers: HashMap<*const File, Launcher>,
     /// For each launcher, what its latest checks read.
     checked: HashMap<*const File, VecDeque<Reads>>,
+    /// The profiles whose host has been checked, kept for the same reason as the files.
+    hosts: HashMap<*const Profile, Rc<Profile>>,
 }
 
 impl Linter {
     pub fn new(os: Option<Os>, payload: Payload) -> Self {
-        Self { os, payload, places: None, seen: HashMap::new(), launchers: HashMap::new(), checked: HashMap::new() }
+        Self {
+            os,
+            payload,
+            places: None,
+            seen: HashMap::new(),
+            launchers: HashMap::new(),
+            checked: HashMap::new(),
+            hosts: HashMap::new(),
+        }
     }
 
     /// Lets findings in rendered configs point at the parameters that they blame.
@@ -79,6 +90,14 @@ impl Linter {
             }
         }
         self.check_commands(machine, config, &mut found);
+        let is_new_host = match machine {
+            Some(Machine { profile, .. }) => self.hosts.insert(Rc::as_ptr(profile), Rc::clone(profile)).is_none(),
+            // Rendered files with no machine are only a part of one.
+            None => config.files.iter().all(|file| !file.is_rendered()),
+        };
+        if is_new_host {
+            found.extend(host::check(config, self.os, self.payload, self.places.as_ref().zip(machine)));
+        }
         clashes(config, machine.and_then(|machine| machine.profile.place(&["ignition"])), &mut found);
         found
     }

@@ -65,9 +65,11 @@ impl<'a> Inventory<'a> {
             }
             (Role::Master, Some(_)) if machine.profile.settings.install_disk.is_none() => {
                 Diagnostic::warning(format!("the master `{name}` runs from memory, so a reboot loses its etcd data"))
+                    .rule("diskless-master")
                     .help("set `install_disk`")
             }
             (Role::Minion, None) => Diagnostic::warning(format!("`{name}` has no `mac`, so no machine netboots as it"))
+                .rule("no-mac")
                 .help("add its `mac`, unless it boots in another way"),
             _ => return None,
         };

@@ -1,5 +1,8 @@
 //! Finds the secrets that reach a rendered file although its template does not declare any.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use crate::node::{Claim, File};
 use crate::secrecy;
 
@@ -13,10 +16,23 @@ const READ_BY_ROOT: [&str; 6] = [
     "/etc/sysctl.d/",
 ];
 
-/// `file`, as a secret if its text is spelt like one.
-pub fn judged(mut file: File) -> File {
-    secrecy::infer(&mut file);
-    if file.provenance.claim == Claim::Inferred { as_secret(file) } else { file }
+/// Remembers the last output for each path in which no secret was found. A stack renders the same text dozens of times.
+#[derive(Default)]
+pub struct Exposure(RefCell<HashMap<String, Vec<u8>>>);
+
+impl Exposure {
+    /// `file`, as a secret if its text is spelt like one.
+    pub fn judged(&self, mut file: File) -> File {
+        if self.0.borrow().get(&file.path) == Some(&file.content) {
+            return file;
+        }
+        secrecy::infer(&mut file);
+        if file.provenance.claim == Claim::Inferred {
+            return as_secret(file);
+        }
+        self.0.borrow_mut().insert(file.path.clone(), file.content.clone());
+        file
+    }
 }
 
 /// `file` as a secret, closed to other users unless one of them may need it.

@@ -247,7 +247,9 @@ impl<'a> Renderer<'a> {
                     // Editors differ over the end of a file, and that must not change a node.
                     let content = text.trim_end_matches('\n').to_owned() + "\n";
                     let file = File { provenance, ..File::new(entry.path.replace('*', &name), content, entry.mode) };
-                    files.push(self.interned(&file).unwrap_or_else(|| self.intern(exposure::judged(file))));
+                    files.push(
+                        self.interned(&file).unwrap_or_else(|| self.intern(self.templates.exposure.judged(file))),
+                    );
                 }
                 Err(error) => diagnostics.push(*error),
             }

@@ -8,6 +8,7 @@ use anyhow::Context as _;
 use include_dir::{Dir, include_dir};
 use tera::{Context, ErrorKind, Tera};
 
+use super::exposure::Exposure;
 use super::filters;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, closest};
 use crate::limits;
@@ -41,6 +42,7 @@ pub fn built_in(name: &str) -> Option<&'static str> {
 pub struct Templates {
     tera: Tera,
     pub(super) overrides: BTreeMap<String, Rc<Source>>,
+    pub(super) exposure: Exposure,
 }
 
 impl Templates {
@@ -91,7 +93,7 @@ impl Templates {
         sources: Vec<(String, String)>,
         overrides: BTreeMap<String, Rc<Source>>,
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut templates = Self { tera: Tera::new(), overrides };
+        let mut templates = Self { tera: Tera::new(), overrides, exposure: Exposure::default() };
         filters::install(&mut templates.tera);
         let loaded =
             templates.tera.set_fallback_prefixes([PREFIX]).and_then(|()| templates.tera.add_raw_templates(sources));

@@ -47,5 +47,7 @@ def test_secrets_for_the_first_boot_reach_ignition(kubekiln, heat, tmp_path):
     files = consumers.files_in(consumers.ignition_files(config, tmp_path / "root"))
 
     assert files["/etc/app.key"] == (0o600, b"canary")
-    direct = consumers.files_in(kubekiln.render(params, {"api_address": "10.0.0.10"}, format="tree"))
+    direct = consumers.files_in(
+        kubekiln.render(params, {"api_address": "10.0.0.10"}, format="tree")
+    )
     assert files["/etc/kubekiln/provisioned"] == direct["/minion/etc/kubekiln/provisioned"]

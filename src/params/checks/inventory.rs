@@ -35,7 +35,13 @@ pub fn masters(params: &Params, found: &mut Vec<Diagnostic>) {
             "{count} masters survive no more failures than {}, because etcd needs a majority",
             count - 1
         ));
-        found.push(warning.at(params.place("number_of_masters")).at(params.place("nodes")).help("use 1, 3 or 5"));
+        found.push(
+            warning
+                .rule("even-masters")
+                .at(params.place("number_of_masters"))
+                .at(params.place("nodes"))
+                .help("use 1, 3 or 5"),
+        );
     }
     if cluster.format.is_stack() {
         return;
@@ -103,7 +109,12 @@ pub fn masters(params: &Params, found: &mut Vec<Diagnostic>) {
                 "minions reach the API only through {}, so the other masters cannot stand in for it",
                 holder.name
             ));
-            found.push(warning.at(place).help("use a load balancer, or a free address with `api_vip: true`"));
+            found.push(
+                warning
+                    .rule("single-api-address")
+                    .at(place)
+                    .help("use a load balancer, or a free address with `api_vip: true`"),
+            );
         }
         _ => {}
     }

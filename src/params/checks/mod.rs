@@ -1,5 +1,6 @@
 //! Checks that need more than one parameter.
 
+mod host;
 mod inventory;
 mod links;
 mod passthrough;
@@ -18,7 +19,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 type Check = fn(&Params, &mut Vec<Diagnostic>);
 
 /// Each check, and the parameters without which it would only report their absence.
-const CHECKS: [(Check, &[&str]); 13] = [
+const CHECKS: &[(Check, &[&str])] = &[
     (platform::pairing, &["os", "format"]),
     (platform::applicability, &["os"]),
     (platform::paths, &["os"]),
@@ -46,6 +47,9 @@ const CHECKS: [(Check, &[&str]); 13] = [
     (inventory::duplicates, &[]),
     (inventory::masters, &["nodes", "ip", "role", "api_address"]),
     (links::links, &["network", "ip", "mac"]),
+    (host::routes, &["network"]),
+    (host::taints, &["nodes"]),
+    (host::reboots, &[]),
 ];
 
 pub fn run(params: &Params, broken: &HashSet<String>, diagnostics: &mut Diagnostics) {

@@ -48,7 +48,7 @@ fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
         let warning = Diagnostic::warning(
             "a Heat stack names and addresses its own servers, so `nodes` gives only their numbers",
         );
-        found.push(warning.at(params.place("nodes")).help("put settings under `roles`"));
+        found.push(warning.rule("unused-parameter").at(params.place("nodes")).help("put settings under `roles`"));
     }
     let mut refuse = |message: &str, place, help: &str| found.push(Diagnostic::error(message).at(place).help(help));
     if let Some(pool) = params.pool_models.first() {
@@ -103,7 +103,11 @@ pub fn applicability(params: &Params, found: &mut Vec<Diagnostic>) {
             // A leftover image name does no harm in a file that serves both stacks.
             let is_harmless =
                 matches!(field.shape.kind, Kind::Text(_)) && field.shape.generation == Some(Generation::Classic);
-            let diagnostic = if is_harmless { Diagnostic::warning(message) } else { Diagnostic::error(message) };
+            let diagnostic = if is_harmless {
+                Diagnostic::warning(message).rule("unused-parameter")
+            } else {
+                Diagnostic::error(message)
+            };
             let generation = field.shape.generation.map_or("", Generation::name);
             found.push(
                 diagnostic

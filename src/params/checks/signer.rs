@@ -16,7 +16,8 @@ pub fn credentials(params: &Params, found: &mut Vec<Diagnostic>) {
         found.push(error.at(params.tree.key_place(&["registries", host])).help("give both, or neither"));
     }
     if cluster.tls_disabled {
-        let warning = Diagnostic::warning("with `tls_disabled`, whoever reaches a master controls the cluster");
+        let warning =
+            Diagnostic::warning("with `tls_disabled`, whoever reaches a master controls the cluster").rule("no-tls");
         return found.push(warning.at(params.place("tls_disabled")));
     }
     let is_unset = |key: &&str| params.tree.get(key).is_none();

@@ -82,6 +82,7 @@ impl Layers {
                 Err(error) => all_parsed = Err(diagnostics.refuse(*error)),
             }
         }
+        diagnostics.allow(layers.tree.items_of("allow").iter().filter_map(Node::text).map(str::to_owned).collect());
         all_parsed.map(|()| layers)
     }
 }
@@ -94,7 +95,7 @@ fn file_layer(source: &Rc<Source>, diagnostics: &mut Diagnostics) -> Result<Node
     diagnostics.extend(parsed.repeated.iter().take(limits::ERRORS).map(|key| key.diagnostic()));
     let root = match parsed.documents.as_slice() {
         [] => {
-            diagnostics.push(Diagnostic::warning(format!("{} sets no parameters", source.name)));
+            diagnostics.push(Diagnostic::warning(format!("{} sets no parameters", source.name)).rule("empty-layer"));
             return Ok(Node::null(Origin::Default));
         }
         [(root, _)] => root.clone(),
@@ -147,7 +148,7 @@ fn from_magnum(values: &Node, diagnostics: &mut Diagnostics) -> Node {
     if let Some(first) = unused.first() {
         let warning =
             Diagnostic::warning(format!("kubekiln has no use for these keys of Magnum's: {}", unused.join(", ")));
-        diagnostics.push(warning.at(values.key_place(&[first])));
+        diagnostics.push(warning.rule("unused-parameter").at(values.key_place(&[first])));
     }
     values.select(|key| !is_placeholder(key) && !is_unused(key))
 }

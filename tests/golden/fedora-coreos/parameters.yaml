@@ -22,6 +22,7 @@ kube_certs_path: "/etc/kubernetes/ssl"
 kube_version: "v1.34.3"
 kubernetes_port: "6443"
 "netboot.channel": stable
+"network.dns": "10.0.0.2"
 "network.gateway": "10.0.0.1, fd00::1"
 "network.interface": enp1s0
 "network.subnet": "10.0.0.0/24, fd00::/64"

@@ -1,0 +1,94 @@
+//! The programs and environment files that units name.
+
+use super::{Host, is_users};
+use crate::diagnostic::{Diagnostic, closest};
+use crate::lint::units::{Setting, words};
+use crate::node::File;
+use crate::text::secrets::PLACEHOLDER;
+
+/// The system brings nothing here, so what a unit runs from one of these must come from the config.
+const EMPTY_FOLDERS: [&str; 5] = ["/opt/", "/home/", "/root/", "/usr/local/bin/", "/usr/local/sbin/"];
+/// kubekiln downloads these.
+const DOWNLOADED: [&str; 3] = ["/opt/bin/kubelet", "/opt/bin/kubectl", "/opt/cni/bin/"];
+/// The system writes these for units to read.
+const STOCK_ENVIRONMENTS: [&str; 6] =
+    ["/etc/environment", "/etc/os-release", "/etc/locale.conf", "/etc/sysconfig/", "/etc/flatcar/", "/etc/coreos/"];
+
+pub fn check(host: &Host) {
+    let settings = host.units.values().flat_map(|unit| &unit.settings).filter(|(file, _)| is_users(file));
+    for (file, setting) in settings {
+        let Some(first) = words(&setting.value).and_then(|words| words.into_iter().next()) else { continue };
+        let path = first.trim_start_matches(['-', '@', '+', '!', ':']);
+        let may_fail = first[..first.len() - path.len()].contains('-');
+        let found = match setting.key {
+            _ if path.contains(['%', '*']) => None,
+            "EnvironmentFile"
+                if !may_fail && path.starts_with("/etc/") && !starts_with_any(path, &STOCK_ENVIRONMENTS) =>
+            {
+                missing(host, path, setting)
+            }
+            key if key.starts_with("Exec") => match host.config.file(path) {
+                Some(program) => unrunnable(host, program, may_fail),
+                None if !may_fail && starts_with_any(path, &EMPTY_FOLDERS) && !starts_with_any(path, &DOWNLOADED) => {
+                    missing(host, path, setting)
+                }
+                None => None,
+            },
+            _ => None,
+        };
+        if let Some((rule, finding)) = found {
+            host.report(rule, file, Some(setting.line), finding);
+        }
+    }
+}
+
+fn starts_with_any(path: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| path.starts_with(start))
+}
+
+/// The lines of the user's own units and scripts. One that is a secret may be just a placeholder.
+fn users_lines<'a>(host: &Host<'a>) -> impl Iterator<Item = &'a str> {
+    let is_run = |file: &File| file.unit().is_some() || file.mode & 0o111 != 0 || file.path.ends_with(".sh");
+    host.config
+        .files
+        .iter()
+        .filter(move |file| is_users(file) && is_run(file))
+        .filter_map(|file| file.text())
+        .flat_map(str::lines)
+}
+
+fn unrunnable(host: &Host, program: &File, may_fail: bool) -> Option<(&'static str, Diagnostic)> {
+    let path = &program.path;
+    let is_readable = !program.content.starts_with(PLACEHOLDER.as_bytes());
+    let (problem, help) = if program.mode & 0o111 == 0
+        && !users_lines(host).any(|line| line.contains("chmod") || line == PLACEHOLDER)
+    {
+        let mode = if program.is_world_readable() { "0755" } else { "0700" };
+        (format!("{path} has the mode {:04o}", program.mode), format!("give it `mode: {mode}`"))
+    } else if is_readable && program.text().is_some_and(|text| !text.trim_start_matches('\u{feff}').starts_with("#!")) {
+        (format!("{path} does not begin with `#!`"), "make `#!/bin/sh` its first line".to_owned())
+    } else {
+        return None;
+    };
+    let message = format!("{problem}, so systemd cannot run it");
+    let finding = if may_fail { Diagnostic::warning(message) } else { Diagnostic::error(message) };
+    Some(("not-executable", finding.help(help).blame_name(&["files", path])))
+}
+
+fn missing(host: &Host, path: &str, setting: &Setting) -> Option<(&'static str, Diagnostic)> {
+    let folder = path.rsplit_once('/').map_or(path, |(folder, _)| folder);
+    // A command that names the file or its folder, other than by running it, may well put it there.
+    let may_make_it = |line: &str| {
+        let command = line.split_once('=').filter(|(key, _)| key.starts_with("Exec") || *key == "EnvironmentFile");
+        let arguments = command.map_or(line, |(_, value)| value.split_once(' ').map_or("", |(_, arguments)| arguments));
+        arguments.contains(folder) || arguments.starts_with(PLACEHOLDER)
+    };
+    if host.parameters.is_none() || host.provides(path) || host.has_unseen_parts() || users_lines(host).any(may_make_it)
+    {
+        return None;
+    }
+    let meant = closest(path, host.config.files.iter().map(|file| file.path.as_str()));
+    let help = meant.map_or("add it to `files`".to_owned(), |meant| format!("did you mean {meant}?"));
+    let warning = Diagnostic::warning(format!("nothing puts {path} on the node, and `{}` needs it", setting.key));
+    Some(("missing-program", warning.help(help)))
+}
