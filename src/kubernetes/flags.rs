@@ -88,6 +88,12 @@ pub fn fact(program: Program, flag: &str, minor: u32) -> Option<Fact> {
     Some(Fact { kind, default, is_exact: run.contains(&minor) })
 }
 
+/// Whether every release of which a type is known gives `flag` the same one.
+pub fn has_one_type(program: Program, flag: &str) -> bool {
+    let mut kinds = types(program, flag).map(|(_, [kind, _])| kind).filter(|kind| *kind != "other");
+    kinds.next().is_some_and(|first| kinds.all(|kind| kind == first))
+}
+
 fn lifetimes(component: &str, flag: &str) -> Vec<Range<u32>> {
     if component == Program::Etcd.key() {
         let end = |last: u32| if last == Program::Etcd.newest_known() { u32::MAX } else { last + 1 };

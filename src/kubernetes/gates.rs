@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::table::{Table, minors, nearest};
 use super::{Program, Release};
-use crate::diagnostic::{Diagnostic, closest};
+use crate::diagnostic::{Diagnostic, Severity, closest};
 use crate::go::{self, Parsed};
 
 const TABLES: [Table<6>; 2] = [Table(include_str!("surveyed/gates.tsv")), Table(include_str!("upstream/gates.tsv"))];
@@ -58,7 +58,7 @@ pub fn check(program: Program, release: Release, name: &str, value: bool) -> Opt
     };
     let (is_sure, message, help) = match nearest(history(program, name), minor) {
         None => (is_known_well(minor), unknown(program, name), likely(program, minor, name)),
-        Some((run, gate)) if run.contains(&minor) || *run.end() == program.newest_known() && minor > *run.end() => {
+        Some((run, gate)) if run.contains(&minor) || *run.end() >= program.last_read() && minor > *run.end() => {
             if gate.programs != "*" && !gate.programs.split(',').any(|key| key == program.key()) {
                 (is_known_well(minor), unknown(program, name), format!("in {at} it is only for {}", gate.programs))
             } else if gate.is_locked && gate.default != Some(value) {
@@ -79,8 +79,10 @@ pub fn check(program: Program, release: Release, name: &str, value: bool) -> Opt
             let message = format!("{program} has no feature gate `{name}` in {at}: it came in a later release");
             (is_sure, message, format!("remove it, or use {}", program.minor_name(*run.start())))
         }
-        Some((run, _)) => {
+        Some((run, gate)) => {
+            // The source of the next releases shows which of the locked gates went.
             let is_sure = program == Program::Etcd
+                || gate.is_locked && program.surveyed().all(|asked| asked.minor <= *run.end())
                 || program.surveyed().any(|asked| (run.end() + 1..=minor).contains(&asked.minor));
             // Between two surveyed releases, it may have gone at any time.
             if !is_sure && program.surveyed().any(|asked| asked.minor > minor) {
@@ -94,19 +96,21 @@ pub fn check(program: Program, release: Release, name: &str, value: bool) -> Opt
     Some(finding.rule("feature-gate").help(help))
 }
 
+/// False only if `program` is sure not to know the gate.
+pub fn may_have(program: Program, release: Release, name: &str) -> bool {
+    let is_refused =
+        |value| check(program, release, name, value).is_some_and(|found| found.severity == Severity::Error);
+    !is_refused(true) || !is_refused(false)
+}
+
 fn unknown(program: Program, name: &str) -> String {
-    // What is not shaped like a name may be anything, even a secret.
-    let is_name = name.len() < 80 && name.chars().all(|character| character.is_ascii_alphanumeric());
-    if is_name {
-        format!("{program} has no feature gate `{name}`")
-    } else {
-        format!("{program} has no such feature gate")
-    }
+    format!("{program} has no feature gate {}", super::quoted(name))
 }
 
 fn likely(program: Program, minor: u32, name: &str) -> String {
-    let minor = minor.min(program.newest_known());
+    let minor = minor.min(program.last_read());
     let rows = TABLES.into_iter().flat_map(Table::rows);
+    let rows = rows.filter(|[.., programs]| (*programs == "etcd") == (program == Program::Etcd));
     let alive = rows.filter(|[_, first, last, ..]| minors(first, last).contains(&minor));
     match closest(name, alive.map(|[name, ..]| name)) {
         Some(meant) => format!("did you mean `{meant}`?"),
@@ -134,7 +138,6 @@ pub fn is_on(program: Program, minor: u32, name: &str, settings: &[(&str, bool)]
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnostic::Severity;
 
     fn severity(minor: u32, patch: u32, name: &str, value: bool) -> Option<Severity> {
         check(Program::Kubelet, Release { minor, patch }, name, value).map(|finding| finding.severity)
@@ -152,6 +155,10 @@ mod tests {
         assert_eq!(severity(29, 4, "SidecarContainers", false), None);
         assert_eq!(severity(36, 0, "TTLAfterFinished", true), Some(Severity::Error));
         assert_eq!(severity(34, 3, "NoSuchGate", true), Some(Severity::Error));
+        assert_eq!(severity(35, 0, "NodeSwap", true), None);
+        assert_eq!(severity(40, 0, "MemoryQoS", true), None);
+        assert_eq!(severity(35, 0, "GangScheduling", true), None);
+        assert_eq!(severity(35, 0, "PodIndexLabel", true), Some(Severity::Error));
         assert_eq!(severity(40, 0, "NoSuchGate", true), Some(Severity::Warning));
         assert_eq!(severity(31, 4, "PodLevelResources", true), Some(Severity::Error));
         assert_eq!(severity(31, 9, "PodLevelResources", true), Some(Severity::Warning));

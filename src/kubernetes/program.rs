@@ -57,6 +57,11 @@ impl Program {
         if self == Self::Etcd { NEWEST_KNOWN_ETCD } else { NEWEST_KNOWN_MINOR }
     }
 
+    /// The last minor whose validation code and names were read. What they refuse gets only a warning after it.
+    pub fn last_read(self) -> u32 {
+        if self == Self::Etcd { 6 } else { 36 }
+    }
+
     /// The releases of which a binary was asked, oldest first.
     pub fn surveyed(self) -> impl Iterator<Item = Release> {
         let rows = SURVEYED.find(&[if self == Self::Etcd { "etcd" } else { "kubernetes" }]);

@@ -1,7 +1,7 @@
 //! Gives each finding its rule and its place.
 
 use super::commands::Invocation;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Blame, Diagnostic};
 use crate::node::File;
 use crate::params::{Machine, Places};
 
@@ -43,12 +43,24 @@ impl Findings<'_> {
         self.found.push(finding.rule(rule));
     }
 
+    /// The same, when the fault is in only one of the blamed parameters: the first that the user set.
+    pub fn add_for_first(&mut self, rule: &'static str, line: Option<usize>, finding: Diagnostic) {
+        self.add(rule, line, finding);
+        self.found.last_mut().into_iter().for_each(|added| added.related.clear());
+    }
+
     /// A finding about some `flags` of `invocation`, given or not. It blames each in `extra_args`, after whatever it
     /// blames already, and falls back to the line of the first that is there.
     pub fn add_for_flags(&mut self, rule: &'static str, invocation: &Invocation, flags: &[&str], finding: Diagnostic) {
         let blame = |finding: Diagnostic, flag: &&str| finding.blame(&["extra_args", invocation.program.key(), flag]);
         let line = flags.iter().find_map(|flag| invocation.flag(flag)).map_or(invocation.line, |flag| flag.line);
         self.about(&invocation.file).add(rule, Some(line), flags.iter().fold(finding, blame));
+    }
+
+    /// Whether the user set this parameter for the machine.
+    pub fn has_parameter(&self, path: &[&str]) -> bool {
+        let blame = Blame { path: path.iter().map(|step| (*step).to_owned()).collect(), is_name: true };
+        self.parameters.is_some_and(|(places, machine)| places.find(machine, &blame).is_some())
     }
 
     /// For findings in another file, such as one that a flag names.

@@ -1,5 +1,6 @@
 //! Rules over a [`NodeConfig`], whether kubekiln rendered it or read it.
 
+mod combinations;
 #[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod commands;
 mod content;
@@ -7,6 +8,7 @@ mod content;
 mod findings;
 mod flags;
 mod host;
+mod judge;
 mod launchers;
 mod pods;
 #[allow(dead_code, reason = "the checks that use the rest are being written")]
@@ -32,6 +34,8 @@ use tracked::{Reads, TrackedConfig};
 const COMMAND_CHECKS: &[fn(&Invocation, &TrackedConfig, &mut Findings)] = &[
     // One check on each line.
     flags::names,
+    flags::values,
+    combinations::check,
 ];
 
 /// For how many kinds of node the checks of one file are remembered.

@@ -14,6 +14,7 @@ mod diagnostics;
 mod docs;
 mod faults;
 mod findings;
+mod flags;
 mod frozen;
 mod golden;
 mod host;

@@ -172,7 +172,7 @@ fn each_lint_rule_finds_its_fault_and_passes_the_mended_file() {
     let unit = |line: &str| with_file("/etc/systemd/system/a.service", &format!("[Service]\n{line}\n"));
     let pod = |flag: &str| {
         let container =
-            format!("{{name: a, image: 'r.example/kube-apiserver:v1.34.3', command: [kube-apiserver, {flag}]}}");
+            format!("{{name: a, image: 'r.example/kube-scheduler:v1.34.3', command: [kube-scheduler, --kubeconfig=/a, {flag}]}}");
         with_file(
             "/etc/kubernetes/manifests/a.yaml",
             &format!("{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{container}]}}}}"),
@@ -220,7 +220,7 @@ fn each_lint_rule_finds_its_fault_and_passes_the_mended_file() {
         ("specifier", unit("ExecStart=/bin/a http://h/a%c3%a9"), unit("ExecStart=/bin/a http://h/a%%c3%%a9 %H")),
         ("static-pod", pod("--v=2").replace("image:", "imag:"), pod("--v=2")),
         ("static-pod", pod("2"), pod("'2'")),
-        ("flag", pod("--insecure-port=0"), pod("--secure-port=443")),
+        ("flag", pod("--port=0"), pod("--secure-port=443")),
         ("flag", kubelet("--api-servers=x"), kubelet("--kubeconfig=x")),
         ("read-only-path", with_file("/usr/local/bin/a", "a"), with_file("/opt/bin/a", "a")),
         ("size", with_file("/etc/a", &"a".repeat(50_000)), with_file("/etc/a", &"a".repeat(49_000))),

@@ -4,6 +4,7 @@ mod artifacts;
 pub mod catalogue;
 mod certificate_plan;
 mod firewall;
+mod gates;
 mod setup;
 mod view;
 mod volumes;

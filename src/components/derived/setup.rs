@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::volumes::{self, Volume};
 use crate::components::Name;
 use crate::components::model::{Arg, Ca, CommandLine, Facts, Leaf, Port};
+use crate::kubernetes::Program;
 use crate::params::Profile;
 use crate::resolve::Resolver;
 
@@ -53,7 +54,12 @@ impl<'a> Setup<'a> {
         let has_pod = runs && component.files.iter().any(|file| file.is_pod && (file.when)(&self.facts));
         let volumes = if has_pod { volumes::for_flags(&self.facts, &line) } else { Vec::new() };
         if let Some(extra_args) = component.extra_args {
-            line.merge(extra_args(&self.facts.profile.settings.extra_args));
+            let settings = &self.facts.profile.settings;
+            let own_gates = line.text("feature-gates").unwrap_or_default().to_owned();
+            line.merge(extra_args(&settings.extra_args));
+            if let Some(program) = Program::KUBERNETES.into_iter().find(|program| program.key() == name.key()) {
+                super::gates::add(program, settings, &own_gates, &mut line);
+            }
         }
         let ports = if runs { (component.ports)(&self.facts, &line) } else { Vec::new() };
         Part { name, runs, line: flags.map(|_| line), ports, volumes }

@@ -23,7 +23,8 @@ pub enum Arg {
 }
 
 pub struct CommandLine {
-    args: IndexMap<String, Arg>,
+    /// A flag is given once for each of its values.
+    args: IndexMap<String, Vec<Arg>>,
     /// `kube_certs_path`, which may be a late value's stand-in.
     certs: String,
 }
@@ -34,7 +35,7 @@ impl CommandLine {
     }
 
     pub fn arg(&mut self, name: &str, arg: Arg) -> &mut Self {
-        self.args.insert(name.to_owned(), arg);
+        self.args.insert(name.to_owned(), vec![arg]);
         self
     }
 
@@ -59,29 +60,35 @@ impl CommandLine {
         self.arg(certificate_flag, Arg::Certificate(leaf)).arg(key_flag, Arg::Key(leaf))
     }
 
+    /// Sets the flag, and takes away its other spelling.
+    pub fn replace(&mut self, name: &str, value: String) {
+        self.args.retain(|other, _| other == name || other.replace('_', "-") != name);
+        self.set(name, value);
+    }
+
     /// Lays the user's flags over kubekiln's.
     pub fn merge(&mut self, extra: &Flags) {
         for (name, value) in extra {
             let ours = Some(name.replace('_', "-")).filter(|ours| self.args.contains_key(ours));
             let name = ours.unwrap_or_else(|| name.clone());
             match value {
-                Some(value) => drop(self.args.insert(name, Arg::Text(value.clone()))),
+                Some(value) => drop(self.args.insert(name, value.all().iter().cloned().map(Arg::Text).collect())),
                 None => drop(self.args.shift_remove(&name)),
             }
         }
     }
 
     pub fn args(&self) -> impl Iterator<Item = (&str, &Arg)> {
-        self.args.iter().map(|(name, arg)| (name.as_str(), arg))
+        self.args.iter().flat_map(|(name, args)| args.iter().map(|arg| (name.as_str(), arg)))
     }
 
     pub fn certs(&self) -> &str {
         &self.certs
     }
 
-    /// Kubernetes reads `_` in a flag's name as `-`.
+    /// The flag's last value. Kubernetes reads `_` in a flag's name as `-`.
     pub fn get(&self, name: &str) -> Option<&Arg> {
-        self.args.get(name).or_else(|| self.args.get(&name.replace('-', "_")))
+        self.args.get(name).or_else(|| self.args.get(&name.replace('-', "_")))?.last()
     }
 
     /// The flag's value, if it is text that all nodes have alike.

@@ -1,7 +1,7 @@
 //! Whether each Kubernetes version fits the system, the other nodes and what is asked of it.
 
 use crate::diagnostic::Diagnostic;
-use crate::kubernetes::{Generation, NEWEST_KNOWN_MINOR, Program, flags, labels};
+use crate::kubernetes::{Generation, NEWEST_KNOWN_MINOR, Program, flags, gates, labels};
 use crate::params::{Params, Profile, Role};
 
 fn place(profile: &Profile) -> Option<&crate::source::Span> {
@@ -69,6 +69,7 @@ pub fn features(params: &Params, found: &mut Vec<Diagnostic>) {
     for profile in params.profiles() {
         release(params, profile, found);
         extra_args(params, profile, found);
+        feature_gates(params, profile, found);
     }
     for machine in if params.machines.is_empty() { &params.role_models[..] } else { &params.machines } {
         let version = &machine.profile.settings.kube_version;
@@ -76,8 +77,12 @@ pub fn features(params: &Params, found: &mut Vec<Diagnostic>) {
         {
             let error =
                 Diagnostic::error(format!("from v1.16 the kubelet exits if it is told to set the label `{key}`"));
-            let help = "use a domain of your own or node.kubernetes.io/, or set it with `kubectl label` once the node has joined";
-            found.push(error.at(machine.host_tree.key_place(&["labels", key])).help(help));
+            found.push(
+                error
+                    .at(machine.host_tree.key_place(&["labels", key]))
+                    .rule("reserved-label")
+                    .help(labels::RESERVED_HELP),
+            );
         }
         if !machine.host.taints.is_empty() && !version.has_taints() {
             let error = Diagnostic::error(format!("a kubelet at {version} cannot register with taints"));
@@ -148,5 +153,26 @@ fn extra_args(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
         found.push(
             error.at(profile.tree.key_place(&["extra_args", "proxy"])).help("set `extra_args.proxy` at the top level"),
         );
+    }
+}
+
+/// A gate is left out where a release lacks it, so that nodes can be upgraded in turn. Some node must have it.
+fn feature_gates(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
+    for (name, is_on) in &profile.settings.feature_gates {
+        let knowing = |profile: &Profile| {
+            let release = profile.settings.kube_version.release();
+            let has_it = |program: &Program| gates::may_have(*program, release, name);
+            Program::KUBERNETES.into_iter().find(has_it).filter(|_| profile.settings.feature_gates.contains_key(name))
+        };
+        let program = match knowing(profile) {
+            Some(program) => program,
+            None if params.profiles().iter().any(|other| knowing(other).is_some()) => continue,
+            None => Program::Kubelet,
+        };
+        let Some(mut fault) = gates::check(program, profile.settings.kube_version.release(), name, *is_on) else {
+            continue;
+        };
+        fault.message = fault.message.replacen(program.name(), "Kubernetes", 1);
+        found.push(fault.at(profile.tree.key_place(&["feature_gates", name])));
     }
 }

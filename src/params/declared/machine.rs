@@ -13,10 +13,26 @@ use crate::params::rules::*;
 use crate::params::shape::*;
 
 /// Null takes a flag away.
-pub type Flags = IndexMap<String, Option<String>>;
+pub type Flags = IndexMap<String, Option<FlagValue>>;
+
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[serde(untagged)]
+pub enum FlagValue {
+    Once(String),
+    Repeated(Vec<String>),
+}
+
+impl FlagValue {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Self::Once(value) => std::slice::from_ref(value),
+            Self::Repeated(values) => values,
+        }
+    }
+}
 
 fn flags() -> Shape {
-    map(&FLAG, text(&FLAG_VALUE).optional())
+    map(&FLAG, text(&FLAG_VALUE).or_list().optional())
 }
 
 parameters! {
@@ -26,8 +42,10 @@ parameters! {
         kube_version: Version = text(&VERSION).required().late(),
         /// The processor architecture.
         arch: String = choice(&["amd64", "arm64"]).default("amd64").current(),
-        /// Flags to add or replace, by component. Null removes one of kubekiln's.
+        /// Flags to add or replace, by component. A list repeats a flag, and null removes one of kubekiln's.
         extra_args: ExtraArgs = record(ExtraArgs::fields()).guarded(),
+        /// Feature gates, each set on every Kubernetes component that has it.
+        feature_gates: IndexMap<String, bool> = map(&GATE, boolean()),
         /// Merged into the KubeletConfiguration. Any text in it may be secret.
         kubelet_config: Value = free().guarded().current(),
         /// Merged into containerd's configuration, which has version 2. Any text in it may be secret.

@@ -181,6 +181,7 @@ pub static UNIT: Rule =
     Rule::new("a unit's name", "hello.service").with(unit).matching(r"[A-Za-z0-9_][-A-Za-z0-9_.:@\\]*");
 pub static DROPIN: Rule =
     Rule::new("a drop-in's name", "10-limits.conf").matching(r"[A-Za-z0-9_][-A-Za-z0-9_.]*\.conf");
+pub static GATE: Rule = Rule::new("a feature gate's name", "UserNamespacesSupport").matching("[A-Za-z][A-Za-z0-9]*");
 pub static FLAG: Rule = Rule::new("a flag's name", "max-pods")
     .with(|text| Ok(text.trim_start_matches('-').to_owned()))
     .matching("[A-Za-z0-9][-A-Za-z0-9_.]*");

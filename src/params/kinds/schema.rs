@@ -40,6 +40,10 @@ fn schema_of(shape: &Shape) -> Value {
         Kind::Text(_) if shape.takes_secret => {
             json!({"anyOf": [schema_of(&Shape { takes_secret: false, ..shape.clone() }), reference_schema()]})
         }
+        Kind::Text(_) if shape.takes_list => {
+            let one = schema_of(&Shape { takes_list: false, ..shape.clone() });
+            json!({"anyOf": [one, {"type": "array", "items": one}]})
+        }
         Kind::Text(rule) => match rule.pattern.filter(|_| rule.normalise.is_none()) {
             Some(pattern) => {
                 json!({"type": scalar, "pattern": format!("^(?:{pattern})?$"), "examples": [rule.example]})

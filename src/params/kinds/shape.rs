@@ -22,6 +22,8 @@ pub struct Shape {
     pub guarded: bool,
     /// Within a guarded setting, text that may also be `{file: PATH}` or `{env: NAME}`.
     pub takes_secret: bool,
+    /// Text that may also be a list of such texts.
+    pub takes_list: bool,
     pub heat: Heat,
     /// The name in Heat templates, where Magnum's is not ours.
     pub heat_name: Option<&'static str>,
@@ -85,6 +87,7 @@ fn shape(kind: Kind) -> Shape {
         generation: None,
         guarded: false,
         takes_secret: false,
+        takes_list: false,
         heat: Heat::Fixed,
         heat_name: None,
     }
@@ -159,6 +162,10 @@ impl Shape {
         Self { takes_secret: true, ..self }
     }
 
+    pub fn or_list(self) -> Self {
+        Self { takes_list: true, ..self }
+    }
+
     pub fn classic(self) -> Self {
         Self { generation: Some(Generation::Classic), ..self }
     }
@@ -199,6 +206,7 @@ impl Shape {
         match &self.kind {
             Kind::List(inner) | Kind::Map(_, inner) => Some(inner),
             Kind::Free => Some(self),
+            Kind::Text(_) if self.takes_list => Some(self),
             _ => self.field(key).map(|field| &field.shape),
         }
     }
@@ -207,6 +215,7 @@ impl Shape {
     pub fn expectation(&self) -> String {
         match &self.kind {
             Kind::Text(rule) if self.takes_secret => format!("{} (may be secret)", rule.what),
+            Kind::Text(rule) if self.takes_list => format!("{}, or a list of them", rule.what),
             Kind::Text(rule) => rule.what.to_owned(),
             Kind::Secret(rule) => format!("{} (secret)", rule.what),
             Kind::Content => "text".to_owned(),

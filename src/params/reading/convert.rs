@@ -136,6 +136,9 @@ impl Converter<'_> {
                 };
                 Value::Object(entries.map(convert).collect::<Result<_, _>>()?)
             }
+            (Kind::Text(_), Some(node)) if shape.takes_list && text.is_none() => {
+                node.items().iter().map(Node::text).collect()
+            }
             (Kind::Secret(rule), Some(node)) => self.secret(node, rule)?.into(),
             (Kind::Content, Some(node)) => match (reference(node), self.secrets) {
                 (Some(reference), Secrets::Read) => self.read_content(reference)?.into(),

@@ -12,6 +12,7 @@ logged the line that follows its last check of its settings.
 import contextlib
 import itertools
 import json
+import os
 import re
 import shlex
 import ssl
@@ -50,18 +51,19 @@ NEEDS = {
     "kubelet": ("containerd",),
 }
 # The kubelet goes on until it finds that it cannot make cgroups here.
+# This machine's kernel may lack what kube-proxy's other modes need.
 # The controller manager fills its caches only when every controller has taken its settings.
 STARTED = {
     "etcd": r"now serving peer/client/metrics",
     "apiserver": r"Serving securely on",
     "controller_manager": r"Caches are synced\W+(for |controller\W+)(deployment|job|TTL|node)",
     "scheduler": r"acquire leader lease",
-    "proxy": r"Starting service config controller",
+    "proxy": r"Starting service config controller|Using (ipvs|nftables) Proxier|the IPVS proxier",
     "kubelet": r"Failed to start ContainerManager.*(read-only|systemd not running|no such file)",
     "containerd": r"containerd successfully booted",
 }
 # At its usual rate of requests, the controller manager takes ten seconds to start.
-HASTE = {"controller_manager": {"kube-api-qps": "2000", "kube-api-burst": "2000"}}
+HASTE = {"controller_manager": ("--kube-api-qps=2000", "--kube-api-burst=2000")}
 LEASES = "apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 NODE_OBJECT = {
     "metadata": {"name": NODE},
@@ -69,7 +71,8 @@ NODE_OBJECT = {
     "status": {"addresses": [{"type": "InternalIP", "address": ADDRESS}]},
 }
 # Some settings keep a program from logging its line. If it lasts this long, it has not refused.
-PATIENCE = 45
+PATIENCE = 30
+POLL = 0.1
 
 # As in `extra_args`: None removes a flag, and a list repeats it.
 Flags = Mapping[str, str | Sequence[str] | None]
@@ -92,6 +95,21 @@ def cluster(version: str) -> dict[str, object]:
     return {"kube_version": f"v{version}", "nodes": {NODE: {"role": "master", "ip": ADDRESS}}}
 
 
+def command_line(tree: Path, program: str) -> list[str]:
+    """A program's flags in a master's folder from `--format tree`."""
+    if program == "kubelet":
+        unit = (tree / "etc/systemd/system/kubelet.service").read_text().replace("\\\n", "")
+        line = unit.partition("ExecStart=/opt/bin/kubelet")[2].partition("\n")[0]
+        line = line.replace("${NODE_NAME}", NODE).replace("${NODE_IPS}", ADDRESS)
+        words = shlex.split(line.replace("$REGISTRATION_FLAGS", ""))
+        return [word.replace("%%", "%").replace("$$", "$") for word in words]
+    folder = "addons" if program == "proxy" else "manifests"
+    manifest = tree / f"etc/kubernetes/{folder}/{BINARIES[program]}.yaml"
+    pod = list(yaml.safe_load_all(manifest.read_text()))[-1]
+    words = pod["spec"].get("template", pod)["spec"]["containers"][0]["command"][1:]
+    return [word.replace("$(NODE)", NODE).replace("$$", "$") for word in words]
+
+
 class Oracle(Netns):
     """`layers` go over `cluster(version)`. To judge what they render, ask with no flags."""
 
@@ -99,6 +117,7 @@ class Oracle(Netns):
         self._programs = tools.kubernetes(version)
         self._etcd = tools.node_root() / "usr/bin/etcd"
         tree = kubekiln.render(cluster(version), *layers, format="tree") / NODE
+        self._rendered = {program: command_line(tree, program) for program in BINARIES}
         share = [self._programs.parent, self._etcd.parent]
         super().__init__(ADDRESS, tree=tree, hostname=NODE, layers=nodeos.layers(), share=share)
         self._running: dict[str, Daemon] = {}
@@ -120,19 +139,7 @@ class Oracle(Netns):
 
     def rendered(self, program: str) -> list[str]:
         """The flags that kubekiln gives a program, which is named as in `extra_args`."""
-        if program == "kubelet":
-            unit = self.path("/etc/systemd/system/kubelet.service").read_text().replace("\\\n", "")
-            line = unit.partition("ExecStart=/opt/bin/kubelet")[2].partition("\n")[0]
-            line = line.replace("${NODE_NAME}", NODE).replace("${NODE_IPS}", ADDRESS)
-            words = shlex.split(line.replace("$REGISTRATION_FLAGS", ""))
-            return [word.replace("%%", "%").replace("$$", "$") for word in words]
-        if program == "proxy":
-            addon = self.path("/etc/kubernetes/addons/kube-proxy.yaml").read_text()
-            pod = list(yaml.safe_load_all(addon))[-1]["spec"]["template"]
-        else:
-            pod = yaml.safe_load(self.path(f"/run/manifests/{BINARIES[program]}.yaml").read_text())
-        words = pod["spec"]["containers"][0]["command"][1:]
-        return [word.replace("$(NODE)", NODE).replace("$$", "$") for word in words]
+        return list(self._rendered[program])
 
     def ask(
         self,
@@ -146,15 +153,25 @@ class Oracle(Netns):
         A value can also crash a program just after its start. To see that, `linger` for some
         seconds. The kubelet never lasts here, so it does not linger.
         """
-        flags = {**HASTE.get(program, {}), **(flags or {})}
+        flags = flags or {}
         words = [word for word in self.rendered(program) if word[2:].split("=")[0] not in flags]
         for name, value in flags.items():
             values = [value] if isinstance(value, str) else value or []
             words += [f"--{name}={one}" for one in values]
+        return self.ask_command_line(program, words, files, linger)
+
+    def ask_command_line(
+        self,
+        program: str,
+        words: Sequence[str],
+        files: Mapping[str, str] | None = None,
+        linger: float = 0,
+    ) -> Verdict:
+        """The same for a whole list of flags."""
         self._keep_running(NEEDS[program])
         before = {path: self._swap(path, text) for path, text in (files or {}).items()}
         try:
-            daemon = self._start(program, words)
+            daemon = self._start(program, [*HASTE.get(program, ()), *words])
             accepted = self._has_started(program, daemon)
             if accepted and linger and program != "kubelet":
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -199,23 +216,24 @@ class Oracle(Netns):
             binary = self._etcd if program == "etcd" else self._programs / BINARIES[program]
         state = {"etcd": "/var/lib/etcd", "kubelet": "/var/lib/kubelet/*_state"}.get(program, "")
         # Relative paths land in a folder that no other run sees.
-        script = f'rm -rf {state}; mkdir "$0"; cd "$0"; exec "$@"'
+        script = f'{_STAY_NICE}; rm -rf {state}; mkdir "$0"; cd "$0"; exec "$@"'
         folder = f"/run/question-{next(self._serial)}"
-        # Collecting garbage would double the time of a start.
-        env = {"GOGC": "off", "GOMEMLIMIT": "1GiB"}
+        # Collecting garbage as often as usual would double the time of a start.
+        env = {"GOGC": "400"}
         return self.spawn("sh", "-ec", script, folder, binary, *words, name=program, env=env)
 
     def _has_started(self, program: str, daemon: Daemon) -> bool:
-        deadline = time.monotonic() + PATIENCE
-        while True:
+        waited = 0.0
+        while waited < PATIENCE:
             is_running = daemon.running
             if re.search(STARTED[program], daemon.log()):
                 return True
             if not is_running:
                 return False
-            if time.monotonic() > deadline:
-                return True
-            time.sleep(0.05)
+            time.sleep(POLL)
+            # On a crowded machine, the program gets less of each second.
+            waited += POLL / max(1, os.getloadavg()[0] / (4 * (os.cpu_count() or 1)))
+        return True
 
     def _stop(self, daemon: Daemon) -> None:
         daemon.stop_and_free_ports()
@@ -238,6 +256,8 @@ class Oracle(Netns):
             return False
 
 
+# A daemon has a session of its own, which the kernel schedules with no regard to `nice`.
+_STAY_NICE = "[ ! -w /proc/self/autogroup ] || nice > /proc/self/autogroup || true"
 _PREPARE = """
 mkdir -p /run/systemd/resolve /etc/kube-proxy
 # A value may be taken for a host's name. It is looked up here, where nothing answers.

@@ -1,0 +1,89 @@
+//! The API server's certificates, authentication and authorisation.
+
+use super::{FIRST_CURRENT, Judge};
+
+const WEBHOOK: &str = "authorization-webhook-config-file";
+
+pub fn check(judge: &mut Judge) {
+    authorization(judge);
+    if judge.minor < FIRST_CURRENT {
+        judge.together("oidc-issuer-url", "oidc-client-id");
+        return;
+    }
+    judge.together("tls-cert-file", "tls-private-key-file");
+    judge.together("kubelet-client-certificate", "kubelet-client-key");
+    judge.together("proxy-client-cert-file", "proxy-client-key-file");
+    service_accounts(judge);
+    openid_connect(judge);
+}
+
+/// The flags on the command line whose names begin with `start`.
+fn given<'a>(judge: &Judge<'a, '_>, start: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    judge.invocation.flags.iter().map(|flag| flag.name.as_str()).filter(move |name| name.starts_with(start))
+}
+
+fn has_repeats(items: &[String]) -> bool {
+    items.iter().enumerate().any(|(at, item)| items[..at].contains(item))
+}
+
+fn service_accounts(judge: &mut Judge) {
+    judge.require("service-account-issuer");
+    if has_repeats(&judge.items("service-account-issuer").unwrap_or_default()) {
+        judge.refuse_value("service-account-issuer", &[], "name each issuer once");
+    }
+    let signer = "service-account-signing-endpoint";
+    for flag in ["service-account-key-file", "service-account-signing-key-file"] {
+        if judge.has(signer) && !judge.is_empty(signer) {
+            judge.excludes(signer, flag);
+        } else {
+            judge.require(flag);
+        }
+    }
+    if judge.is_set(signer) {
+        judge.needs_gate(signer, "ExternalServiceAccountTokenSigner");
+    }
+}
+
+fn openid_connect(judge: &mut Judge) {
+    let file = "authentication-config";
+    let first = given(judge, "oidc-").next();
+    if judge.is_set(file) {
+        judge.needs_gate(file, "StructuredAuthenticationConfiguration");
+        first.into_iter().for_each(|flag| judge.conflict(file, flag));
+    } else if let Some(flag) = first.filter(|_| judge.is_empty(file)) {
+        let required = ["oidc-issuer-url", "oidc-client-id"];
+        if let Some(missing) = required.into_iter().find(|flag| judge.is_empty(flag)) {
+            let message = format!("with any `--oidc-` flag, `--{missing}` is required");
+            let help = "set both `oidc-issuer-url` and `oidc-client-id`, or remove every `oidc-` flag";
+            judge.refuse("flag-needs", &[flag, missing], message, help);
+        }
+    }
+}
+
+fn authorization(judge: &mut Judge) {
+    let [file, mode] = ["authorization-config", "authorization-mode"];
+    if judge.has(file) && !judge.is_empty(file) {
+        judge.needs_gate(file, "StructuredAuthorizationConfiguration");
+        for flag in given(judge, mode).chain(given(judge, "authorization-webhook-")) {
+            judge.conflict(file, flag);
+        }
+        return;
+    }
+    let Some(modes) = judge.items(mode) else { return };
+    if has_repeats(&modes) {
+        judge.refuse_value(mode, &[], "name each mode once");
+    }
+    for (name, flag) in [("ABAC", "authorization-policy-file"), ("Webhook", WEBHOOK)] {
+        if modes.iter().any(|mode| mode == name) {
+            judge.because(mode, &format!("the authorisation mode `{name}`"), flag);
+        } else if judge.is_set(flag) {
+            let message = format!("`--{flag}` needs `{name}` in `--{mode}`");
+            judge.refuse(
+                "flag-needs",
+                &[flag, mode],
+                message,
+                format!("add `{name}` to `{mode}`, or set `{flag}: null`"),
+            );
+        }
+    }
+}

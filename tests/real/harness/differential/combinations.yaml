@@ -1,0 +1,178 @@
+# Flags together, on each side of the rules in the programs' own validation code, by program.
+# Nothing here says which pass. `~` removes a flag, CONFIG/ names one of files.yaml, and SSL/ a certificate.
+apiserver:
+# Authentication
+- {oidc-issuer-url: "https://127.0.0.1:1", oidc-client-id: k8s, oidc-groups-claim: groups, oidc-required-claim: "a=b,c"}
+- {oidc-issuer-url: "http://127.0.0.1:1", oidc-client-id: k8s}
+- {oidc-issuer-url: "https://127.0.0.1:1/?a=b", oidc-client-id: k8s}
+- {oidc-issuer-url: "https://me@127.0.0.1:1", oidc-client-id: k8s}
+- {oidc-issuer-url: "https://127.0.0.1:1", oidc-client-id: k8s, oidc-signing-algs: "RS256,HS256"}
+- {oidc-issuer-url: "https://127.0.0.1:1", oidc-client-id: k8s, oidc-signing-algs: "ES256,PS512"}
+- {oidc-issuer-url: "https://127.0.0.1:1", oidc-client-id: k8s, oidc-username-claim: ""}
+- {oidc-issuer-url: "https://127.0.0.1:1", oidc-client-id: k8s, service-account-issuer: "https://127.0.0.1:1"}
+- {oidc-client-id: k8s, oidc-username-claim: email}
+- {authentication-config: CONFIG/authentication.yaml}
+- {authentication-config: CONFIG/authentication.yaml, feature-gates: StructuredAuthenticationConfiguration=true}
+- {authentication-config: CONFIG/authentication.yaml, feature-gates: StructuredAuthenticationConfiguration=true, oidc-groups-claim: groups}
+- {authentication-token-webhook-config-file: CONFIG/webhook.yaml, authentication-token-webhook-version: v1}
+- {authentication-token-webhook-config-file: CONFIG/webhook.yaml, authentication-token-webhook-version: v2}
+- {service-account-issuer: [a, b]}
+- {service-account-issuer: [a, a]}
+- {service-account-max-token-expiration: 1h}
+- {service-account-max-token-expiration: 59m}
+- {service-account-issuer: ~, service-account-signing-key-file: ~}
+- {service-account-key-file: [SSL/service-account.pem, SSL/apiserver.pem]}
+- {requestheader-uid-headers: X-Remote-Uid, feature-gates: RemoteRequestHeaderUID=false}
+- {requestheader-client-ca-file: ~, requestheader-username-headers: ~}
+- {token-auth-file: CONFIG/tokens.csv}
+- {feature-gates: "ServiceAccountTokenNodeBinding=true,ServiceAccountTokenNodeBindingValidation=false"}
+# Authorisation
+- {authorization-mode: "Node,RBAC,Webhook", authorization-webhook-config-file: CONFIG/webhook.yaml}
+- {authorization-mode: "Node,RBAC,Webhook", authorization-webhook-config-file: CONFIG/webhook.yaml, authorization-webhook-version: v2}
+- {authorization-webhook-config-file: CONFIG/webhook.yaml}
+- {authorization-mode: "Node,RBAC,ABAC", authorization-policy-file: CONFIG/abac.jsonl}
+- {authorization-policy-file: CONFIG/abac.jsonl}
+- {authorization-mode: [Node, RBAC]}
+- {authorization-mode: [RBAC, "Node,RBAC"]}
+- {authorization-config: CONFIG/authorization.yaml, authorization-mode: ~}
+- {authorization-config: CONFIG/authorization.yaml, authorization-mode: ~, feature-gates: StructuredAuthorizationConfiguration=true}
+- {authorization-config: CONFIG/authorization.yaml, authorization-mode: RBAC, feature-gates: StructuredAuthorizationConfiguration=true}
+- {authorization-config: CONFIG/authorization.yaml, authorization-mode: ~, authorization-webhook-version: v1, feature-gates: StructuredAuthorizationConfiguration=true}
+# Admission and APIs
+- {enable-admission-plugins: "NodeRestriction,AlwaysPullImages", disable-admission-plugins: AlwaysPullImages}
+- {enable-admission-plugins: "NodeRestriction,EventRateLimit", admission-control-config-file: CONFIG/admission.yaml}
+- {admission-control: NodeRestriction, enable-admission-plugins: ~}
+- {admission-control: NodeRestriction, enable-admission-plugins: ~, disable-admission-plugins: PodSecurity}
+- {runtime-config: flowcontrol.apiserver.k8s.io/v1=false}
+- {runtime-config: flowcontrol.apiserver.k8s.io/v1=false, enable-priority-and-fairness: "false"}
+- {runtime-config: "api/all=false,api/ga=true"}
+- {runtime-config: "api/all=false,api/v1=true"}
+- {max-requests-inflight: "0", max-mutating-requests-inflight: "0"}
+- {max-requests-inflight: "0", max-mutating-requests-inflight: "0", enable-priority-and-fairness: "false"}
+- {emulated-version: "1.33", emulation-forward-compatible: "true"}
+- {emulated-version: "1.32", feature-gates: SidecarContainers=false}
+- {feature-gates: UnknownVersionInteroperabilityProxy=true}
+- {feature-gates: [NodeSwap=true, ContextualLogging=true]}
+- {feature-gates: "kube:NodeSwap=true,ContextualLogging=true"}
+- {coordinated-leadership-lease-duration: 30s, coordinated-leadership-renew-deadline: 20s}
+- {coordinated-leadership-lease-duration: 10s}
+# Audit
+- {audit-log-path: "-", audit-policy-file: CONFIG/audit.yaml, audit-log-format: legacy}
+- {audit-log-path: "-", audit-policy-file: CONFIG/audit.yaml, audit-log-format: text}
+- {audit-log-path: "-", audit-log-maxage: "-1"}
+- {audit-log-path: "-", audit-log-maxbackup: "-1"}
+- {audit-log-path: "-", audit-log-maxsize: "-1"}
+- {audit-log-path: "-", audit-log-mode: async}
+- {audit-log-path: "-", audit-log-version: audit.k8s.io/v1beta1}
+- {audit-log-path: "-", audit-log-mode: batch}
+- {audit-log-path: "-", audit-log-mode: batch, audit-log-batch-max-size: "0"}
+- {audit-log-path: "-", audit-log-mode: batch, audit-log-batch-throttle-enable: "true"}
+- {audit-log-path: "-", audit-log-mode: blocking-strict, audit-log-batch-buffer-size: "0"}
+- {audit-log-path: "-", audit-log-truncate-max-batch-size: "1000"}
+- {audit-log-path: "-", audit-log-truncate-max-event-size: "0"}
+- {audit-webhook-config-file: CONFIG/webhook.yaml, audit-policy-file: CONFIG/audit.yaml, audit-webhook-batch-max-size: "100"}
+- {audit-webhook-config-file: CONFIG/webhook.yaml, audit-webhook-batch-throttle-qps: "0"}
+- {audit-webhook-config-file: CONFIG/webhook.yaml, audit-webhook-batch-throttle-burst: "0", audit-webhook-batch-throttle-enable: "false"}
+- {audit-webhook-config-file: CONFIG/webhook.yaml, audit-webhook-mode: stream}
+# Storage and networks
+- {encryption-provider-config-automatic-reload: "true", encryption-provider-config: ~}
+- {watch-cache: "false", watch-cache-sizes: secrets}
+- {kubernetes-service-node-port: "30443"}
+- {kubernetes-service-node-port: "30443", service-node-port-range: 20000-22767}
+- {service-cluster-ip-range: 10.0.0.0/8}
+- {service-cluster-ip-range: "fd00:254::/112"}
+- {advertise-address: 127.0.0.1, endpoint-reconciler-type: none}
+- {etcd-certfile: ~, etcd-keyfile: ~}
+- {kubelet-client-certificate: ~, kubelet-client-key: ~}
+- {proxy-client-cert-file: ~, proxy-client-key-file: ~}
+- {tls-cert-file: ~, tls-private-key-file: ~}
+- {tls-cipher-suites: TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384, tls-min-version: VersionTLS13}
+- {tls-cipher-suites: TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384, disable-http2-serving: "true"}
+apiserver controller_manager scheduler proxy kubelet:
+- {logging-format: json, vmodule: a=1}
+- {logging-format: json, feature-gates: LoggingBetaOptions=false}
+- {logging-format: json, log-json-split-stream: "true", feature-gates: LoggingAlphaOptions=true}
+- {log-json-info-buffer-size: 1Ki, feature-gates: AllAlpha=false}
+controller_manager scheduler:
+- {leader-elect-lease-duration: 60s, leader-elect-renew-deadline: 40s, leader-elect-retry-period: 10s}
+- {leader-elect-lease-duration: 10s}
+- {leader-elect-renew-deadline: 20s}
+- {leader-elect-retry-period: 9s}
+- {leader-elect-retry-period: 8s}
+- {leader-elect: "false", leader-elect-lease-duration: 1s, leader-elect-resource-lock: endpoints}
+- {tls-cert-file: SSL/apiserver.pem}
+- {tls-private-key-file: SSL/apiserver-key.pem}
+- {tls-cert-file: SSL/apiserver.pem, tls-private-key-file: SSL/apiserver-key.pem}
+- {secure-port: "0", tls-min-version: "1.2"}
+controller_manager:
+- {cluster-signing-kubelet-serving-cert-file: SSL/ca.pem, cluster-signing-kubelet-serving-key-file: /etc/kubekiln/pki/ca-key.pem}
+- {cluster-signing-kubelet-client-cert-file: SSL/ca.pem, cluster-signing-kubelet-client-key-file: /etc/kubekiln/pki/ca-key.pem, cluster-signing-cert-file: ~, cluster-signing-key-file: ~}
+- {cluster-signing-legacy-unknown-cert-file: SSL/ca.pem, cluster-signing-cert-file: ~, cluster-signing-key-file: ~}
+- {node-cidr-mask-size: "25"}
+- {node-cidr-mask-size: "25", node-cidr-mask-size-ipv4: ~}
+- {node-cidr-mask-size: "8", node-cidr-mask-size-ipv4: ~}
+- {node-cidr-mask-size: "24", node-cidr-mask-size-ipv4: ~, cluster-cidr: "10.100.0.0/16,fd00:100::/56"}
+- {node-cidr-mask-size-ipv6: "64"}
+- {node-cidr-mask-size-ipv6: "64", cluster-cidr: "10.100.0.0/16,fd00:100::/56"}
+- {node-cidr-mask-size-ipv6: "80", cluster-cidr: "10.100.0.0/16,fd00:100::/56"}
+- {cluster-cidr: "10.100.0.0/16,fd00:100::/40"}
+- {cluster-cidr: "fd00:100::/56"}
+- {allocate-node-cidrs: "false", cluster-cidr: none, node-cidr-mask-size: "8"}
+- {controllers: "*,-nodeipam", node-cidr-mask-size: "8"}
+- {controllers: ["*", tokencleaner]}
+proxy:
+- {iptables-min-sync-period: 60s, iptables-sync-period: 90s}
+- {iptables-min-sync-period: 10s, iptables-sync-period: 5s}
+- {proxy-mode: ipvs, ipvs-min-sync-period: 60s}
+- {proxy-mode: ipvs, ipvs-sync-period: "0"}
+- {proxy-mode: ipvs, ipvs-tcp-timeout: -1s}
+- {proxy-mode: ipvs, ipvs-exclude-cidrs: 10.0.0.1}
+- {proxy-mode: ipvs, ipvs-exclude-cidrs: 10.0.0.0/24, ipvs-strict-arp: "true"}
+- {proxy-mode: nftables, feature-gates: NFTablesProxyMode=true}
+- {detect-local-mode: BridgeInterface, pod-bridge-interface: cni0}
+- {detect-local-mode: InterfaceNamePrefix, pod-interface-name-prefix: veth}
+- {detect-local-mode: InterfaceNamePrefix, pod-bridge-interface: cni0}
+- {detect-local-mode: NodeCIDR, cluster-cidr: none}
+- {cluster-cidr: "10.100.0.0/16,fd00:100::/56"}
+kubelet:
+- {exit-on-lock-contention: "true", lock-file: /run/kubelet.lock}
+- {image-gc-high-threshold: "70"}
+- {image-gc-high-threshold: "70", image-gc-low-threshold: "60"}
+- {image-gc-low-threshold: "85"}
+- {eviction-soft: memory.available<1Gi, eviction-soft-grace-period: memory.available=1m}
+- {eviction-soft: memory.available<1Gi, eviction-soft-grace-period: nodefs.available=1m}
+- {cpu-manager-policy: static}
+- {cpu-manager-policy: static, kube-reserved: cpu=500m}
+- {cpu-manager-policy: static, reserved-cpus: "0"}
+- {cpu-cfs-quota-period: 10ms, feature-gates: CustomCPUCFSQuotaPeriod=true}
+- {cgroups-per-qos: "false", enforce-node-allocatable: ""}
+- {enforce-node-allocatable: "pods,system-reserved", system-reserved: cpu=100m}
+- {reserved-cpus: "0", kube-reserved-cgroup: /kube.slice}
+- {rotate-server-certificates: "true", feature-gates: RotateKubeletServerCertificate=false}
+- {tls-cert-file: SSL/apiserver.pem, tls-private-key-file: SSL/apiserver-key.pem}
+- {node-ip: "10.0.0.10,fd00::10"}
+- {node-labels: [a=b, c=d]}
+- {image-credential-provider-bin-dir: /usr/bin}
+etcd:
+- {heartbeat-interval: "500"}
+- {heartbeat-interval: "250", election-timeout: "1250"}
+- {heartbeat-interval: "250", election-timeout: "1249"}
+- {election-timeout: "50001"}
+- {auto-compaction-mode: revision, auto-compaction-retention: "1000"}
+- {tls-min-version: TLS1.3, tls-max-version: TLS1.2}
+- {tls-min-version: TLS1.3, cipher-suites: TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256}
+- {tls-min-version: TLS1.2, tls-max-version: TLS1.2}
+- {experimental-enable-lease-checkpoint-persist: "true", experimental-enable-lease-checkpoint: "true"}
+- {experimental-enable-distributed-tracing: "true", experimental-distributed-tracing-sampling-rate: "2000000"}
+- {enable-log-rotation: "true", log-outputs: /var/log/etcd.log}
+- {enable-log-rotation: "true", log-outputs: "/var/log/a.log,/var/log/b.log"}
+- {enable-log-rotation: "true", log-outputs: /var/log/etcd.log, log-rotation-config-json: "{maxsize: 1}"}
+- {name: other, initial-cluster: "other=https://10.0.0.10:2380"}
+- {initial-advertise-peer-urls: "https://10.0.0.10:2390", initial-cluster: "master-0=https://10.0.0.10:2390", listen-peer-urls: "https://10.0.0.10:2390"}
+- {peer-cert-allowed-cn: etcd, peer-cert-allowed-hostname: master-0}
+- {cert-file: ~, key-file: ~}
+- {cert-file: ~, key-file: ~, auto-tls: "true"}
+- {peer-cert-file: ~, peer-key-file: ~}
+- {client-cert-file: SSL/etcd.pem}
+- {client-cert-file: SSL/etcd.pem, client-key-file: SSL/etcd-key.pem}
+- {enable-v2: "true", v2-deprecation: write-only}
