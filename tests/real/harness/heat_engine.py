@@ -73,6 +73,9 @@ class Engine:
             cfg.CONF.set_override(name, value)
         cfg.CONF.set_override("connection", "sqlite://", group="database")
         messaging.setup("fake://", optional=True)
+        # SQLite would reuse a deleted resource's row number, and leave its data to the next one.
+        for table in models.BASE.metadata.tables.values():
+            table.dialect_options["sqlite"]["autoincrement"] = True
         models.BASE.metadata.create_all(database.get_engine())
         scheduler.ENABLE_SLEEP = False
 
