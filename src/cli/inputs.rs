@@ -3,13 +3,11 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::bundle::BundlePath;
 use super::console::{Console, Progress};
-use crate::diagnostic::Diagnostics;
 use crate::heat;
-use crate::kubernetes::Version;
 use crate::params::{Layers, Params, Reader, Secrets, Target};
 use crate::pipeline::{Job, RenderedCluster};
 use crate::render::Templates;
@@ -97,16 +95,6 @@ impl Loaded {
 
     /// The files of a Heat stack or a Magnum driver.
     pub fn stack(&self, console: &mut Console) -> Result<Vec<heat::Output>> {
-        let concealed = |layers: &Layers| {
-            let mut faults = Diagnostics::default();
-            Params::new(layers, Secrets::Concealed, &mut self.reader.borrow_mut(), &mut faults)
-                .ok()
-                .filter(|_| faults.errors() == 0)
-        };
-        let params = concealed(&self.layers).context("the parameters cannot be read a second time")?;
-        let job = Job { params: &params, templates: &self.templates, bundle: &self.bundle.concealed_alike() };
-        let revealed = Some(self.job()).filter(|job| job.params.secrets == Secrets::Read);
-        let at_version = |version: &Version| concealed(&self.layers.with("kube_version", &version.to_string()));
-        Ok(heat::build(job, revealed, &at_version, &mut console.diagnostics)?)
+        Ok(heat::build(self.job(), &self.layers, &mut self.reader.borrow_mut(), &mut console.diagnostics)?)
     }
 }

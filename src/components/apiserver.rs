@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use super::etcd;
 use super::model::{Arg, Ca, CommandLine, Component, Facts, Health, Leaf, Names, Placement, Port, Runner, Usage};
 use crate::layout::{KUBECONFIG_DIRECTORY, LOOPBACK, port};
+use crate::resolve::StackValue;
 use crate::text::joined;
 
 const POD: &str = "kube-apiserver";
@@ -48,7 +49,10 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
     line.set("allow-privileged", facts.given.kube_allow_priv);
     line.set("kubelet-preferred-address-types", "InternalIP,Hostname");
     if !facts.version().counts_api_servers() {
-        line.set("apiserver-count", resolver.late_or("master_count", || resolver.masters.len().max(1).to_string()));
+        line.set(
+            "apiserver-count",
+            resolver.of_stack_or(StackValue::MasterCount, || resolver.masters.len().max(1).to_string()),
+        );
     }
     admission(facts, line);
     if facts.cluster.tls {

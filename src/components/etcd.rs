@@ -6,7 +6,7 @@ use super::model::{
 };
 use crate::layout::{ETCD_DATA, LOOPBACK, port};
 use crate::params::Machine;
-use crate::resolve::{NodeView, Resolver};
+use crate::resolve::{NodeView, Resolver, StackValue};
 use crate::text::joined;
 
 pub const CLIENT: Leaf = Leaf::client("etcd-client", Ca::Etcd, "/CN=etcd-client");
@@ -65,7 +65,7 @@ fn members(resolver: &Resolver) -> String {
     let member = |master: &&Machine| {
         Some(format!("{}={}", master.name, resolver.url(&master.ips.first()?.to_string(), port::ETCD_PEER)))
     };
-    resolver.late_or("etcd_members", || joined(resolver.masters.iter().filter_map(member), ","))
+    resolver.of_stack_or(StackValue::EtcdMembers, || joined(resolver.masters.iter().filter_map(member), ","))
 }
 
 fn peer_url(resolver: &Resolver, node: &NodeView) -> String {

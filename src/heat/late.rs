@@ -1,38 +1,44 @@
 //! The values that Heat fills in when it creates the stack.
+//!
+//! Each has three stand-ins. Templates are rendered with its *token*, `__LATE_NAME__`, which no escaping changes. In the
+//! fragments the token becomes its *placeholder*, `$NAME`, which Heat replaces. Its *sample* is a realistic value, with
+//! which kubekiln checks the result.
 
 use std::collections::BTreeMap;
 
-use regex_lite::Regex;
 use serde_json::{Value, json};
 
+use super::conditions::{Condition, NONE_SET, Variant};
 use super::payload::Payload;
-use crate::params::shape::{Heat, Kind};
-use crate::params::{Params, ROOT, Role, Signer};
-use crate::resolve::{Late, as_text};
+use crate::params::rules::Rule;
+use crate::params::shape::{Field, Heat, Kind};
+use crate::params::{Machine, Params, ROOT, Role, Signer};
+use crate::resolve::{Late, StackValue, as_text};
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{escape, joined};
-
-/// Each Heat condition that chooses between variants of a fragment, and the parameters of which one must be set.
-pub const CONDITIONS: [(&str, &[&str]); 3] = [
-    ("insecure_registry", &["insecure_registry_url"]),
-    ("proxy", &["http_proxy", "https_proxy"]),
-    ("no_proxy", &["no_proxy"]),
-];
-
-/// Which of the conditions hold, a bit for each.
-pub type Variant = usize;
-pub const ALL_SET: Variant = (1 << CONDITIONS.len()) - 1;
 
 /// What a stack's signer cannot do without, so that the templates give them no default.
 pub const CREDENTIALS: [&str; 6] =
     ["magnum_url", "auth_url", "cluster_uuid", "trustee_user_id", "trustee_password", "trust_id"];
 
+/// Lengths with room to spare, for the path of a wait handle's URL and for a Keystone token.
+const WAIT_PATH_BYTES: usize = 220;
+const WAIT_TOKEN_BYTES: usize = 250;
+
+#[derive(Clone, Copy)]
+pub enum Origin {
+    /// A parameter of the stack. A constraint holds its value to the rule.
+    Parameter {
+        name: &'static str,
+        rule: &'static Rule,
+    },
+    Stack(StackValue),
+}
+
 pub struct LateValue {
-    pub name: &'static str,
+    pub origin: Origin,
     /// A value as long and as awkward as a real one, for checking the payload and its size.
     pub sample: String,
-    /// The pattern that a constraint holds the value to.
-    alphabet: &'static str,
 }
 
 pub fn token(name: &str) -> String {
@@ -46,48 +52,29 @@ pub fn placeholder(name: &str) -> String {
 pub struct LateValues {
     pub all: Vec<LateValue>,
     /// `http://`, `https://` or nothing: it decides what is rendered, so only the host after it is late.
-    pub registry_scheme: String,
+    pub registry_scheme: &'static str,
     /// The conditions that hold for the values in the parameters.
     pub given: Variant,
 }
 
 impl LateValues {
     pub fn of(params: &Params) -> Self {
-        let given = |name: &str| as_text(params.public.get(name).unwrap_or(&Value::Null));
-        let registry = given("insecure_registry_url");
-        let (registry_scheme, registry_host) = registry.split_at(registry.find("://").map_or(0, |at| at + 3));
-        let mut all = Vec::new();
-        for field in
-            ROOT.fields().iter().filter(|field| field.shape.heat == Heat::Late && can_be_late(field.name, params))
-        {
-            let kind = if let Kind::List(item) = &field.shape.kind { &item.kind } else { &field.shape.kind };
-            let (Kind::Text(rule) | Kind::Secret(rule)) = kind else { continue };
-            let sample = match field.name {
-                "kube_version" => params.role_model(Role::Master).profile.settings.kube_version.tag(),
-                "fixed_network_cidr" => params.stack_network().to_string(),
-                "insecure_registry_url" if !registry.is_empty() => registry_host.to_owned(),
-                "trustee_password" => "a \"pass$word\" with \\ and %".to_owned(),
-                name if given(name).contains(PLACEHOLDER) => rule.example.to_owned(),
-                name if given(name).is_empty() && (CREDENTIALS.contains(&name) || condition_of(name).is_some()) => {
-                    rule.example.to_owned()
-                }
-                name => given(name),
-            };
-            all.push(LateValue { name: field.name, sample, alphabet: rule.pattern.unwrap_or_default() });
+        let of_parameters = ROOT.fields().iter().filter_map(|field| LateValue::of_parameter(field, params));
+        let of_stack = StackValue::ALL.into_iter().filter_map(|value| LateValue::of_stack(value, params));
+        let holds = |condition: &Condition| condition.parameters().iter().any(|name| given(params, name).is_some());
+        Self {
+            all: of_parameters.chain(of_stack).collect(),
+            registry_scheme: registry_scheme(params),
+            given: Condition::ALL.into_iter().filter(holds).fold(NONE_SET, |variant, held| held.added_to(variant)),
         }
-        all.extend(of_stack(params).into_iter().map(|(name, sample, alphabet)| LateValue { name, sample, alphabet }));
-        let holds = |(_, names): &(&str, &[&str])| names.iter().any(|name| !given(name).is_empty());
-        let given =
-            CONDITIONS.iter().enumerate().filter(|(_, condition)| holds(condition)).map(|(bit, _)| 1 << bit).sum();
-        Self { all, registry_scheme: registry_scheme.to_owned(), given }
     }
 
     pub fn get(&self, name: &str) -> Option<&LateValue> {
-        self.all.iter().find(|value| value.name == name)
+        self.all.iter().find(|value| value.name() == name)
     }
 
     pub fn tokens(&self, variant: Variant) -> Late {
-        self.stand_ins(variant, |value| token(value.name))
+        self.stand_ins(variant, |value| token(value.name()))
     }
 
     pub fn samples(&self, variant: Variant) -> Late {
@@ -95,30 +82,39 @@ impl LateValues {
     }
 
     fn stand_ins(&self, variant: Variant, text: impl Fn(&LateValue) -> String) -> Late {
-        let stand_in = |value: &LateValue| match condition_of(value.name) {
-            Some(bit) if variant & (1 << bit) == 0 => String::new(),
-            _ if value.name == "insecure_registry_url" => self.registry_scheme.clone() + &text(value),
-            _ => text(value),
+        let stand_in = |value: &LateValue| match value.condition() {
+            // Heat gives an unset parameter as the empty string.
+            Some(condition) if !condition.holds_in(variant) => String::new(),
+            Some(Condition::InsecureRegistry) => format!("{}{}", self.registry_scheme, text(value)),
+            Some(Condition::Proxy | Condition::NoProxy) | None => text(value),
         };
-        self.all.iter().map(|value| (value.name, stand_in(value))).collect()
+        self.all.iter().map(|value| (value.name(), stand_in(value))).collect()
     }
 
     pub fn with_placeholders(&self, text: &str) -> String {
-        self.all.iter().fold(text.to_owned(), |text, value| text.replace(&token(value.name), &placeholder(value.name)))
+        let names = self.all.iter().map(LateValue::name);
+        names.fold(text.to_owned(), |text, name| text.replace(&token(name), &placeholder(name)))
     }
 }
 
-fn condition_of(name: &str) -> Option<usize> {
-    CONDITIONS.iter().position(|(_, names)| names.contains(&name))
+/// A parameter's value as text, unless it is unset.
+fn given(params: &Params, name: &str) -> Option<String> {
+    params.public.get(name).map(as_text).filter(|text| !text.is_empty())
 }
 
-/// A value on which the shape of the output hangs is rendered in.
+fn registry_scheme(params: &Params) -> &'static str {
+    let url = params.cluster.insecure_registry_url.as_deref();
+    let is_its_scheme = |scheme: &&str| url.is_some_and(|url| url.starts_with(scheme));
+    ["http://", "https://"].into_iter().find(is_its_scheme).unwrap_or("")
+}
+
+/// Heat cannot fill in a value that decides which files exist, or that differs from the one that a node would get.
 fn can_be_late(name: &str, params: &Params) -> bool {
     let cluster = &params.cluster;
     match name {
         "kube_version" => {
             let version = &params.role_model(Role::Master).profile.settings.kube_version;
-            let is_the_clusters = |model: &crate::params::Machine| model.profile.place(&[name]) == params.place(name);
+            let is_the_clusters = |model: &Machine| model.profile.place(&[name]) == params.place(name);
             params.role_models.iter().all(is_the_clusters)
                 && (params.is_classic() || version.tag() == version.to_string())
         }
@@ -131,66 +127,103 @@ fn can_be_late(name: &str, params: &Params) -> bool {
     }
 }
 
-/// The values that only the stack's resources give: names, samples and alphabets.
-fn of_stack(params: &Params) -> Vec<(&'static str, String, &'static str)> {
-    let cluster = &params.cluster;
-    let scheme = if params.cluster.tls_disabled { "http" } else { "https" };
-    let name = format!("{}-master-0", cluster.cluster_name);
-    let masters = || (0..params.cloud.number_of_masters).map(|index| format!("192.168.100.10{index}"));
-    let mut values = vec![
-        ("node_name", name.clone(), ""),
-        ("node_ip", "192.168.100.100".to_owned(), ""),
-        ("api_address", "192.168.100.200".to_owned(), ""),
-        ("api_public_address", "203.0.113.200".to_owned(), ""),
-        ("master_count", params.cloud.number_of_masters.to_string(), ""),
-        ("master_addresses", joined(masters(), ","), ""),
-        ("etcd_members", joined(masters().map(|ip| format!("{name}={scheme}://{ip}:2380")), ","), ""),
-        ("etcd_endpoints", joined(masters().map(|ip| format!("{scheme}://{ip}:2379")), ","), ""),
-        ("wait_url", format!("https://heat.example:8004/v1/{}", "x".repeat(220)), r"%\[\]"),
-        ("wait_token", "x".repeat(250), "%"),
-        ("wait_condition_timeout", params.cloud.wait_condition_timeout.to_string(), ""),
-    ];
-    if cluster.certificates == Signer::Magnum {
-        values.extend(cluster.service_account_key.is_none().then(|| ("service_account_key", "a".repeat(64), "")));
-        values.extend(cluster.encryption_key.is_none().then(|| ("encryption_key", "a".repeat(43) + "=", "")));
-    }
-    values
+/// The rule of a text, or of each item of a list.
+pub fn rule_of(field: &Field) -> Option<&'static Rule> {
+    let kind = if let Kind::List(item) = &field.shape.kind { &item.kind } else { &field.shape.kind };
+    if let Kind::Text(rule) | Kind::Secret(rule) = kind { Some(rule) } else { None }
 }
 
 impl LateValue {
-    /// What each character that needs it must become on its way into the payload: first for the file, then for the format.
+    fn of_parameter(field: &Field, params: &Params) -> Option<Self> {
+        let name = field.name;
+        let rule = rule_of(field).filter(|_| field.shape.heat == Heat::Late && can_be_late(name, params))?;
+        let is_set_later = CREDENTIALS.contains(&name) || Condition::of_parameter(name).is_some();
+        let sample = match (name, given(params, name)) {
+            ("kube_version", _) => params.role_model(Role::Master).profile.settings.kube_version.tag(),
+            ("fixed_network_cidr", _) => params.stack_network().to_string(),
+            ("trustee_password", _) => "a \"pass$word\" with \\ and %".to_owned(),
+            ("insecure_registry_url", Some(url)) => url.trim_start_matches(registry_scheme(params)).to_owned(),
+            (_, Some(concealed)) if concealed.contains(PLACEHOLDER) => rule.example.to_owned(),
+            (_, Some(value)) => value,
+            (_, None) if is_set_later => rule.example.to_owned(),
+            // An optional value that is likely to stay unset, such as the cloud's CA, takes no room.
+            (_, None) => String::new(),
+        };
+        Some(Self { origin: Origin::Parameter { name, rule }, sample })
+    }
+
+    /// `None` for a key that this stack does not make.
+    fn of_stack(value: StackValue, params: &Params) -> Option<Self> {
+        let cluster = &params.cluster;
+        let scheme = if cluster.tls_disabled { "http" } else { "https" };
+        let name = format!("{}-master-0", cluster.cluster_name);
+        let masters = (0..params.cloud.number_of_masters).map(|index| format!("192.168.100.10{index}"));
+        let makes_keys = cluster.certificates == Signer::Magnum;
+        let sample = match value {
+            StackValue::NodeName => name,
+            StackValue::NodeIp => "192.168.100.100".to_owned(),
+            StackValue::ApiAddress => "192.168.100.200".to_owned(),
+            StackValue::ApiPublicAddress => "203.0.113.200".to_owned(),
+            StackValue::MasterCount => params.cloud.number_of_masters.to_string(),
+            StackValue::MasterAddresses => joined(masters, ","),
+            StackValue::EtcdMembers => joined(masters.map(|ip| format!("{name}={scheme}://{ip}:2380")), ","),
+            StackValue::EtcdEndpoints => joined(masters.map(|ip| format!("{scheme}://{ip}:2379")), ","),
+            StackValue::WaitUrl => format!("https://heat.example:8004/v1/{}", "x".repeat(WAIT_PATH_BYTES)),
+            StackValue::WaitToken => "x".repeat(WAIT_TOKEN_BYTES),
+            StackValue::WaitConditionTimeout => params.cloud.wait_condition_timeout.to_string(),
+            // These two are as long as the random strings in kubecluster.yaml.
+            StackValue::ServiceAccountKey if makes_keys && cluster.service_account_key.is_none() => "a".repeat(64),
+            StackValue::EncryptionKey if makes_keys && cluster.encryption_key.is_none() => "a".repeat(43) + "=",
+            StackValue::ServiceAccountKey | StackValue::EncryptionKey => return None,
+        };
+        Some(Self { origin: Origin::Stack(value), sample })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self.origin {
+            Origin::Parameter { name, .. } => name,
+            Origin::Stack(value) => value.name(),
+        }
+    }
+
+    fn condition(&self) -> Option<Condition> {
+        Condition::of_parameter(self.name())
+    }
+
+    /// What each character that needs it must become on its way into the payload.
     pub fn escapes(&self, payload: Payload) -> BTreeMap<String, String> {
-        let classes = Regex::new(r"\\.|\[(?:\\.|[^\]])+\]|%").ok();
-        let parts: Vec<Regex> = classes
-            .iter()
-            .flat_map(|classes| classes.find_iter(self.alphabet))
-            .filter_map(|part| Regex::new(part.as_str()).ok())
-            .collect();
-        let characters = (' '..='~')
-            .chain(['\n'])
-            .map(String::from)
-            .filter(|character| parts.iter().any(|part| part.is_match(character)));
-        // Only a file of variables takes a value with such characters, and there a line break is written `\n`.
-        let escaped = characters
-            .map(|character| (payload.escape(&escape::env_unquoted(&character.replace('\n', "\\n"))), character));
-        escaped
-            .filter(|(escaped, character)| escaped != character)
-            .map(|(escaped, character)| (character, escaped))
-            .collect()
+        let special = match self.origin {
+            Origin::Parameter { rule, .. } => rule.special,
+            Origin::Stack(StackValue::WaitUrl) => "%[]",
+            Origin::Stack(StackValue::WaitToken) => "%",
+            // The others are names, numbers, IPv4 addresses and keys in base64.
+            Origin::Stack(_) => "",
+        };
+        special.chars().filter_map(|character| Some((character.into(), escaped(character, payload)?))).collect()
     }
 
     /// `value`, a Heat expression, trimmed and escaped.
     pub fn expression(&self, mut value: Value, payload: Payload) -> Value {
-        if self.name == "insecure_registry_url" {
+        if self.condition() == Some(Condition::InsecureRegistry) {
             value = json!({"str_replace": {"template": value, "params": {"http://": "", "https://": "", "/": ""}}});
         }
         let escapes = self.escapes(payload);
-        if !escapes.is_empty() && value.get("get_attr").is_some() {
+        if escapes.is_empty() {
+            return value;
+        }
+        if value.get("get_attr").is_some() {
             // While Heat validates, an attribute is null, which `list_join` takes and `str_replace` does not.
             value = json!({"list_join": ["", [value]]});
         }
-        if escapes.is_empty() { value } else { json!({"str_replace": {"template": value, "params": escapes}}) }
+        json!({"str_replace": {"template": value, "params": escapes}})
     }
+}
+
+/// `None` if the character can stand as it is. It is escaped first for the file, then for the payload. Only a file of
+/// variables takes a value with such characters, and there a line break is written `\n`.
+fn escaped(character: char, payload: Payload) -> Option<String> {
+    let plain = character.to_string();
+    Some(payload.escape(&escape::env_unquoted(&plain.replace('\n', "\\n")))).filter(|escaped| *escaped != plain)
 }
 
 /// Heat's `str_replace`: the longest key first, and what is put in is not looked at again.
@@ -202,4 +235,31 @@ pub fn str_replace(text: &str, params: &BTreeMap<String, String>) -> String {
     let mut pairs: Vec<_> = params.iter().filter(|(key, _)| text.contains(*key)).collect();
     pairs.sort_by_key(|(key, _)| std::cmp::Reverse(key.len()));
     replace(text, &pairs)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Puts each character that needs escaping at each place of a rule's example, and asks the pattern.
+    #[test]
+    fn a_late_parameters_rule_lists_the_special_characters_that_it_admits() {
+        let mut admitted = 0;
+        for field in ROOT.fields().iter().filter(|field| field.shape.heat == Heat::Late) {
+            let rule = rule_of(field).unwrap();
+            let pattern = regex_lite::Regex::new(&format!("^(?:{})$", rule.pattern.unwrap())).unwrap();
+            let awkward = (' '..='~').chain(['\n']).filter(|it| escaped(*it, Payload::Ignition).is_some());
+            for character in awkward {
+                let insertions = [format!("{character}"), format!("{character}41@")];
+                let mut probes = (0..=rule.example.len())
+                    .map(|at| rule.example.split_at(at))
+                    .flat_map(|(before, after)| insertions.iter().map(move |text| format!("{before}{text}{after}")));
+                if probes.any(|probe| pattern.is_match(&probe)) {
+                    assert!(rule.special.contains(character), "{} admits {character:?}", field.name);
+                    admitted += 1;
+                }
+            }
+        }
+        assert!(admitted > 50, "{admitted}");
+    }
 }

@@ -3,6 +3,7 @@
 use tera::Context;
 
 use super::Output;
+use super::conditions::Condition;
 use super::parameters::{Given, Parameter};
 use super::update::COMPARED_SETTINGS;
 use super::user_data::RoleUserData;
@@ -31,10 +32,10 @@ pub fn driver(
         }
         diagnostics.push(error.at(provenance.place.as_ref()).help(help));
     }
-    for parameter in parameters
-        .iter()
-        .filter(|parameter| parameter.name.ends_with("_proxy") && matches!(parameter.given, Given::Secretly(_)))
-    {
+    for parameter in parameters.iter().filter(|parameter| {
+        Condition::Proxy.parameters().contains(&parameter.name.as_str())
+            && matches!(parameter.given, Given::Secretly(_))
+    }) {
         let warning = Diagnostic::warning(format!("the driver leaves out `{}`, which is a secret", parameter.name));
         diagnostics.push(warning.at(params.place(&parameter.name)).help("set it on the cluster template"));
     }

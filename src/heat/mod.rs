@@ -1,9 +1,11 @@
 //! A Heat stack, and a Magnum driver around it, from the same templates that bare metal uses.
 
+mod conditions;
 mod constraints;
 mod hidden;
 mod late;
 mod magnum;
+mod minors;
 mod parameters;
 mod payload;
 pub mod update;
@@ -12,13 +14,12 @@ mod wiring;
 
 use serde_json::json;
 
-use crate::diagnostic::{Diagnostics, Refused};
-use crate::kubernetes::{NEWEST_KNOWN_MINOR, Version};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::node::NodeConfig;
-use crate::params::{Params, Role, Target};
+use crate::params::{Layers, Params, Reader, Role, Secrets, Target};
 use crate::pipeline::Job;
 use crate::text::yaml;
-use late::{ALL_SET, LateValues};
+use late::LateValues;
 use parameters::Given;
 use user_data::RoleUserData;
 
@@ -37,22 +38,27 @@ impl Output {
     }
 }
 
-/// `at_version` gives the same parameters for another Kubernetes version, if they pass the checks there.
-/// Without `revealed`, there is no [`SECRETS_FILE`].
+/// `layers` and `reader` are what `job`'s parameters were made from. Unless those have their secrets read, there is no
+/// [`SECRETS_FILE`].
 pub fn build(
-    concealed: Job,
-    revealed: Option<Job>,
-    at_version: &dyn Fn(&Version) -> Option<Params>,
+    job: Job,
+    layers: &Layers,
+    reader: &mut Reader,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
-    let params = concealed.params;
+    // The templates are rendered from these, so they cannot hold a secret.
+    let Some(params) = &Params::concealed(layers, reader) else {
+        return Err(diagnostics.refuse(Diagnostic::error("the parameters cannot be read a second time")));
+    };
+    let concealed = Job { params, bundle: &job.bundle.concealed_alike(), ..job };
+    let revealed = Some(job).filter(|job| job.params.secrets == Secrets::Read);
     let late = LateValues::of(params);
     let roles = Role::ALL.map(|role| RoleUserData::new(concealed, revealed, role, &late, diagnostics));
     diagnostics.stop_on_error()?;
 
     let used: Vec<&str> = roles.iter().flat_map(RoleUserData::used_names).collect();
-    let minors = fitting_minors(concealed, &late, &roles, at_version);
-    let limits = constraints::Limits { params, registry_scheme: &late.registry_scheme, minors: &minors };
+    let minors = minors::fitting(concealed, layers, reader, &late, &roles);
+    let limits = constraints::Limits { params, registry_scheme: late.registry_scheme, minors: &minors };
     let builder = parameters::Builder { limits, revealed: revealed.map(|job| job.params), late: &late, used: &used };
     let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
     let mut outputs =
@@ -79,36 +85,4 @@ pub fn build(
         outputs.push(Output::new(SECRETS_FILE, environment("Whoever reads this file controls the cluster.", secret)));
     }
     Ok(outputs)
-}
-
-/// The run of minors around the rendered one for which kubekiln would render the very same files.
-fn fitting_minors(
-    job: Job,
-    late: &LateValues,
-    roles: &[RoleUserData],
-    at_version: &dyn Fn(&Version) -> Option<Params>,
-) -> Vec<u32> {
-    let version = &job.params.role_model(Role::Master).profile.settings.kube_version;
-    let fits = |minor: &u32| {
-        let Some(params) =
-            at_version(&version.with_minor(*minor)).filter(|params| params.generation() == job.params.generation())
-        else {
-            return false;
-        };
-        let job = Job { params: &params, ..job };
-        let mut faults = Diagnostics::default();
-        let is_same = roles
-            .iter()
-            .all(|role| user_data::render(job, role.role, &late.tokens(ALL_SET), &mut faults) == *role.all_set());
-        for role in Role::ALL.into_iter().filter(|_| is_same) {
-            let direct = user_data::render(job, role, &LateValues::of(&params).samples(ALL_SET), &mut faults);
-            faults.extend(job.linter().check_rendered(params.role_model(role), &direct));
-        }
-        is_same && faults.errors() == 0
-    };
-    let mut minors: Vec<u32> = (0..version.minor).rev().take_while(fits).collect();
-    minors.reverse();
-    minors.push(version.minor);
-    minors.extend((version.minor + 1..=NEWEST_KNOWN_MINOR).take_while(fits));
-    minors
 }

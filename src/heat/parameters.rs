@@ -4,12 +4,15 @@ use serde_json::{Map, Value, json};
 
 use super::constraints::{Limits, Pattern};
 use super::hidden::{Form, SecretFile};
-use super::late::{CREDENTIALS, LateValues};
+use super::late::{CREDENTIALS, LateValues, rule_of};
 use super::update::{COMPARED_SETTINGS, IMMUTABLE_WHEN_NESTED, is_shared_by_masters, refusal};
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Params, ROOT, Role, Secret, rules};
 use crate::resolve::as_text;
 use crate::text::secrets::PLACEHOLDER;
+
+/// These stand in environment.yaml even when they are derived, because they are what people edit there.
+const COUNTS: [&str; 2] = ["number_of_masters", "number_of_minions"];
 
 #[derive(Default)]
 pub struct Parameter {
@@ -146,19 +149,17 @@ impl Builder<'_> {
     }
 
     fn free(&self, field: &Field) -> Option<Parameter> {
-        let (kind, is_list) =
-            if let Kind::List(item) = &field.shape.kind { (&item.kind, true) } else { (&field.shape.kind, false) };
-        let (Kind::Text(rule) | Kind::Secret(rule)) = kind else { return None };
+        let rule = rule_of(field)?;
+        let is_list = matches!(field.shape.kind, Kind::List(_));
+        let is_secret = matches!(field.shape.kind, Kind::Secret(_));
         let is_credential = CREDENTIALS.contains(&field.name);
         let value = if ["kube_version", "fixed_network_cidr"].contains(&field.name) {
             self.late.get(field.name)?.sample.clone()
         } else {
             self.value(field)
         };
-        let may_be_empty = !is_credential
-            && (is_list
-                || matches!(kind, Kind::Secret(_))
-                || ["insecure_registry_url", "openstack_ca"].contains(&field.name));
+        let may_be_empty =
+            !is_credential && (is_list || is_secret || ["insecure_registry_url", "openstack_ca"].contains(&field.name));
         let (default, given) = match value.as_str() {
             "" => (json!(""), Given::Nowhere),
             value if value.contains(PLACEHOLDER) => {
@@ -168,12 +169,7 @@ impl Builder<'_> {
         };
         let parameter = Parameter::new(field.name, "string", field.description())
             .matching(self.limits.pattern(field.name, rule, is_list), may_be_empty);
-        Some(Parameter {
-            default: Some(default).filter(|_| !is_credential),
-            hidden: matches!(kind, Kind::Secret(_)),
-            given,
-            ..parameter
-        })
+        Some(Parameter { default: Some(default).filter(|_| !is_credential), hidden: is_secret, given, ..parameter })
     }
 
     fn cloud(&self, field: &Field) -> Parameter {
@@ -185,7 +181,7 @@ impl Builder<'_> {
             Kind::List(_) => ("comma_delimited_list", None),
             _ => ("string", None),
         };
-        let is_set = self.limits.params.place(field.name).is_some() || field.name.starts_with("number_of");
+        let is_set = self.limits.params.place(field.name).is_some() || COUNTS.contains(&field.name);
         let mut parameter = Parameter {
             default: Some(value.clone()),
             constraints: constraint.into_iter().collect(),
@@ -197,7 +193,7 @@ impl Builder<'_> {
                 " Give it in an environment file: as --parameter, it makes Heat refuse every update.";
         }
         match field.shape.kind {
-            Kind::Text(_) if field.name.ends_with("_allowed_cidr") => {
+            Kind::Text(rule) if std::ptr::eq(rule, &rules::CIDR) => {
                 let regex = r"(?:[0-9]+\.){3}[0-9]+/[0-9]+".to_owned();
                 let pattern = Pattern { regex, description: "an IPv4 range".to_owned() };
                 parameter.matching(pattern, field.shape.default.is_none())

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::conditions::{ALL_SET, Condition, NONE_SET, Variant, completions};
 use super::hidden::{self, Form, Hidden, SecretFile, has_tokens};
-use super::late::{ALL_SET, CONDITIONS, LateValues, Variant, placeholder, str_replace};
+use super::late::{LateValues, placeholder, str_replace};
 use super::payload::Payload;
 use crate::components::Name;
 use crate::components::derived::catalogue;
@@ -25,6 +26,9 @@ use crate::text::joined;
 
 /// Kept free while that costs only readability, for values that grow at stack creation, such as the cloud's CA.
 const HEADROOM: usize = 2500;
+
+/// One bad template can spoil every file, and the first few say enough.
+const MOST_FAULTS: usize = 3;
 
 pub fn render(job: Job, role: Role, late: &Late, diagnostics: &mut Diagnostics) -> NodeConfig {
     let resolver = Resolver::new(job.params, job.bundle, late);
@@ -73,7 +77,7 @@ impl<'a> RoleUserData<'a> {
         diagnostics: &mut Diagnostics,
     ) -> Self {
         let variants: Vec<_> =
-            (0..=ALL_SET).map(|variant| render(concealed, role, &late.tokens(variant), diagnostics)).collect();
+            (NONE_SET..=ALL_SET).map(|variant| render(concealed, role, &late.tokens(variant), diagnostics)).collect();
         let payload = concealed.payload();
         let mut hidden = Hidden::new(role, payload);
         let real = revealed.map(|job| render(job, role, &late.tokens(ALL_SET), diagnostics));
@@ -166,7 +170,7 @@ impl<'a> RoleUserData<'a> {
         self.late
             .all
             .iter()
-            .map(|value| value.name)
+            .map(|value| value.name())
             .chain(self.hidden.all.iter().map(|secret| secret.parameter.as_str()))
     }
 
@@ -208,7 +212,7 @@ impl<'a> RoleUserData<'a> {
             .late
             .all
             .iter()
-            .map(|value| (placeholder(value.name), str_replace(&value.sample, &value.escapes(self.payload))));
+            .map(|value| (placeholder(value.name()), str_replace(&value.sample, &value.escapes(self.payload))));
         let value = |secret: &SecretFile| secret.value.clone().unwrap_or_else(|| secret.stand_in.clone());
         let secrets = self.hidden.all.iter().map(|secret| (placeholder(&secret.parameter), value(secret)));
         str_replace(text, &late.chain(secrets).collect::<BTreeMap<_, _>>())
@@ -218,7 +222,8 @@ impl<'a> RoleUserData<'a> {
         self.resolved(&[self.payload.head(), &self.body(&self.variants[variant].files), &self.tail].concat())
     }
 
-    /// Compresses the largest files, and no more than it must: people read cloud-config fragments.
+    /// Compresses files, the largest first. With cloud-config it stops once the user data fits, because people read
+    /// those fragments.
     fn fit(&mut self, job: Job, diagnostics: &mut Diagnostics) {
         let limit = job
             .params
@@ -236,7 +241,10 @@ impl<'a> RoleUserData<'a> {
             }
             let before = self.entry(&file).len();
             self.compressed.insert(file.path.clone());
-            size -= if self.is_loose(&file) { before - self.entry(&file).len() } else { 0 };
+            // A file that the tail carries is compressed there already. For any other, `entry` picks the shortest form.
+            if self.is_loose(&file) {
+                size -= before - self.entry(&file).len();
+            }
         }
         let given = &self.variants[self.late.given];
         let sizes = given.files.iter().map(|file| (&**file, self.resolved(&self.entry(file)).len()));
@@ -263,7 +271,7 @@ impl<'a> RoleUserData<'a> {
         let job = revealed.filter(|_| has_stretches).unwrap_or(job);
         let is_hidden_whole =
             |path: &str| self.hidden.all.iter().any(|secret| secret.file.path == path && secret.form != Form::Stretch);
-        for variant in 0..=ALL_SET {
+        for variant in NONE_SET..=ALL_SET {
             let direct = render(job, self.role, &self.late.samples(variant), diagnostics);
             // The other variants differ too little to be worth the time.
             if variant == ALL_SET || variant == self.late.given {
@@ -277,7 +285,9 @@ impl<'a> RoleUserData<'a> {
             let is_extra = |file: &&Rc<File>| {
                 direct.file(&file.path).is_none() && !file.path.ends_with(START_UNIT) && system.other.is_empty()
             };
-            for file in direct.files.iter().filter(is_lost).chain(resolved.files.iter().filter(is_extra)).take(3) {
+            for file in
+                direct.files.iter().filter(is_lost).chain(resolved.files.iter().filter(is_extra)).take(MOST_FAULTS)
+            {
                 let error = Diagnostic::error(format!(
                     "in a Heat stack, {} would not be what a direct render gives",
                     file.path
@@ -301,20 +311,21 @@ impl<'a> RoleUserData<'a> {
         }
         let mut fragments = Vec::new();
         let jobs = jobs.iter().filter(|(_, variants)| !variants.is_empty());
-        let choices = jobs.map(|(job, variants)| self.choose(job, variants, 0, 0, &mut fragments)).collect();
+        let choices =
+            jobs.map(|(job, variants)| self.choose(job, variants, NONE_SET, &Condition::ALL, &mut fragments)).collect();
         (fragments, choices)
     }
 
-    /// Branches on each condition from `bit` on that makes a difference, given the earlier ones in `variant`.
+    /// Branches on each of the `undecided` conditions that makes a difference. `variant` has the others that hold.
     fn choose(
         &self,
         name: &str,
         variants: &[Vec<Rc<File>>],
-        bit: usize,
         variant: Variant,
+        undecided: &[Condition],
         fragments: &mut Vec<Fragment>,
     ) -> Value {
-        let Some((condition, _)) = CONDITIONS.get(bit) else {
+        let Some((condition, later)) = undecided.split_first() else {
             if variants[variant].is_empty() {
                 return json!("");
             }
@@ -330,14 +341,13 @@ impl<'a> RoleUserData<'a> {
             });
             return json!({"get_file": path});
         };
-        let mut later = (0..=ALL_SET).filter(|other| other & ((2 << bit) - 1) == variant);
-        let unset = self.choose(name, variants, bit + 1, variant, fragments);
-        if later.all(|other| variants[other] == variants[other | 1 << bit]) {
-            return unset;
+        let if_unset = self.choose(name, variants, variant, later, fragments);
+        let matters = |other: Variant| variants[other] != variants[condition.added_to(other)];
+        if !completions(variant, later).into_iter().any(matters) {
+            return if_unset;
         }
-        let name =
-            if name == *condition { name.to_owned() } else { format!("{name}.with-{}", condition.replace('_', "-")) };
-        json!({"if": [format!("has_{condition}"), self.choose(&name, variants, bit + 1, variant | 1 << bit, fragments), unset]})
+        let if_set = self.choose(&condition.qualify(name), variants, condition.added_to(variant), later, fragments);
+        json!({"if": [condition.name_in_heat(), if_set, if_unset]})
     }
 
     fn for_review(&self, file: &Rc<File>) -> Rc<File> {

@@ -1,46 +1,57 @@
 //! Fills the Heat templates: which value goes from the stack to a node's template, and from there into its user data.
 
+use std::ops::RangeInclusive;
+
 use serde_json::{Map, Value, json};
 use tera::Context;
 
 use super::Output;
-use super::late::{CONDITIONS, LateValues, placeholder};
+use super::conditions::Condition;
+use super::late::{LateValues, Origin, placeholder};
 use super::parameters::Parameter;
 use super::user_data::RoleUserData;
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
-use crate::params::Params;
-use crate::params::Payload;
+use crate::params::{Params, Payload, Role};
 use crate::render::Templates;
+use crate::resolve::StackValue;
 
-/// The late values that a node's own template works out.
-fn in_node(name: &str, is_master: bool) -> Option<Value> {
-    Some(match name {
-        "node_name" => json!({"get_param": "name"}),
-        "node_ip" if is_master => json!({"get_param": ["ips", {"get_param": "index"}]}),
-        "node_ip" => json!({"get_attr": ["port", "fixed_ips", 0, "ip_address"]}),
-        "wait_url" => json!({"get_attr": ["wait_handle", "endpoint"]}),
-        "wait_token" => json!({"get_attr": ["wait_handle", "token"]}),
-        _ => return None,
-    })
+const DEFAULT_NODE_PORTS: RangeInclusive<u16> = 30000..=32767;
+
+/// How a value reaches a node's user data.
+enum Route {
+    /// The node's own template works it out, with this expression.
+    Own(Value),
+    /// The cluster's template passes this expression as a parameter.
+    Passed { expression: Value, hidden: bool },
 }
 
-/// What the cluster's template passes for any other.
-fn in_cluster(name: &str) -> Value {
-    let of_masters = |output| json!({"list_join": [",", {"get_attr": ["master_ports", output]}]});
-    match name {
-        "api_address" | "api_public_address" => json!({"get_attr": [name, "value"]}),
-        "master_count" => json!({"get_param": "number_of_masters"}),
-        "master_addresses" => of_masters("ip"),
-        "etcd_members" => of_masters("etcd_member"),
-        "etcd_endpoints" => of_masters("etcd_endpoint"),
-        "service_account_key" => json!({"get_attr": [name, "value"]}),
+fn route(value: StackValue, role: Role) -> Route {
+    let passed = |expression| Route::Passed { expression, hidden: false };
+    let secret = |expression| Route::Passed { expression, hidden: true };
+    let of_masters = |output| passed(json!({"list_join": [",", {"get_attr": ["master_ports", output]}]}));
+    let of_resource = json!({"get_attr": [value.name(), "value"]});
+    match value {
+        StackValue::NodeName => Route::Own(json!({"get_param": "name"})),
+        StackValue::NodeIp => Route::Own(match role {
+            Role::Master => json!({"get_param": ["ips", {"get_param": "index"}]}),
+            Role::Minion => json!({"get_attr": ["port", "fixed_ips", 0, "ip_address"]}),
+        }),
+        StackValue::WaitUrl => Route::Own(json!({"get_attr": ["wait_handle", "endpoint"]})),
+        StackValue::WaitToken => Route::Own(json!({"get_attr": ["wait_handle", "token"]})),
+        StackValue::WaitConditionTimeout => Route::Own(json!({"get_param": "wait_condition_timeout"})),
+        StackValue::ApiAddress | StackValue::ApiPublicAddress => passed(of_resource),
+        StackValue::MasterCount => passed(json!({"get_param": "number_of_masters"})),
+        StackValue::MasterAddresses => of_masters("ip"),
+        StackValue::EtcdMembers => of_masters("etcd_member"),
+        StackValue::EtcdEndpoints => of_masters("etcd_endpoint"),
+        StackValue::ServiceAccountKey => secret(of_resource),
         // 43 letters and digits, padded, are 32 bytes in base64.
-        "encryption_key" => json!({"list_join": ["", [{"get_attr": [name, "value"]}, "="]]}),
-        _ => json!({"get_param": name}),
+        StackValue::EncryptionKey => secret(json!({"list_join": ["", [of_resource, "="]]})),
     }
 }
 
+#[derive(Default)]
 struct NodeWiring {
     /// What the cluster's template passes, and how the node's declares it.
     passed: Map<String, Value>,
@@ -50,35 +61,51 @@ struct NodeWiring {
 }
 
 fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], payload: Payload) -> NodeWiring {
-    let mut node =
-        NodeWiring { passed: Map::new(), declared: Map::new(), conditions: Map::new(), replacements: Map::new() };
+    let mut node = NodeWiring::default();
     let used = user_data.used_names();
     for name in used.iter().copied() {
-        let own = in_node(name, user_data.role == crate::params::Role::Master);
-        if own.is_none() && name != "wait_condition_timeout" {
-            let parameter = parameters.iter().find(|parameter| parameter.name == name);
-            let is_hidden = parameter.map_or(name.ends_with("_key"), |parameter| parameter.hidden);
-            node.declared.insert(
-                name.to_owned(),
-                if is_hidden { json!({"type": "string", "hidden": true}) } else { json!({"type": "string"}) },
-            );
-            node.passed.insert(name.to_owned(), in_cluster(name));
+        // Any other name is that of a secret file's parameter, whose value needs no escaping.
+        let late_value = late.get(name);
+        let route = match late_value.map(|value| value.origin) {
+            Some(Origin::Stack(value)) => route(value, user_data.role),
+            Some(Origin::Parameter { .. }) | None => Route::Passed {
+                expression: json!({"get_param": name}),
+                hidden: parameters.iter().any(|parameter| parameter.name == name && parameter.hidden),
+            },
+        };
+        let mut value = match route {
+            Route::Own(expression) => expression,
+            Route::Passed { expression, hidden } => {
+                let declaration =
+                    if hidden { json!({"type": "string", "hidden": true}) } else { json!({"type": "string"}) };
+                node.declared.insert(name.to_owned(), declaration);
+                node.passed.insert(name.to_owned(), expression);
+                json!({"get_param": name})
+            }
+        };
+        if let Some(late_value) = late_value {
+            value = late_value.expression(value, payload);
         }
-        let value = own.unwrap_or_else(|| json!({"get_param": name}));
-        node.replacements
-            .insert(placeholder(name), late.get(name).map_or(value.clone(), |late| late.expression(value, payload)));
+        node.replacements.insert(placeholder(name), value);
     }
-    for (condition, names) in CONDITIONS {
+    for condition in Condition::ALL {
         let is_set = |name: &&str| json!({"not": {"equals": [{"get_param": name}, ""]}});
-        let tests: Vec<Value> = names.iter().filter(|name| used.contains(name)).map(is_set).collect();
+        let tests: Vec<Value> = condition.parameters().iter().filter(|name| used.contains(name)).map(is_set).collect();
         let test = match tests.as_slice() {
             [] => json!(false),
             [only] => only.clone(),
             _ => json!({"or": tests}),
         };
-        node.conditions.insert(format!("has_{condition}"), test);
+        node.conditions.insert(condition.name_in_heat(), test);
     }
     node
+}
+
+/// The node ports, if the API server is given any. It takes the last value of a repeated flag.
+fn node_ports(params: &Params) -> Option<RangeInclusive<u16>> {
+    let flags = &params.role_model(Role::Master).profile.settings.extra_args.apiserver;
+    let range = flags.get("service-node-port-range")?.as_ref()?.all().last()?;
+    crate::go::port_range(range).ok()?
 }
 
 pub fn templates(
@@ -95,6 +122,8 @@ pub fn templates(
     context.insert("api_port", &cluster.kubernetes_port);
     context.insert("scheme", if cluster.tls_disabled { "http" } else { "https" });
     context.insert("firewall", &Firewall::of(params));
+    let (first, last) = node_ports(params).unwrap_or(DEFAULT_NODE_PORTS).into_inner();
+    context.insert("node_ports", &json!({"first": first, "last": last}));
     context.insert("pod_cidr", &cluster.pod_cidr.first());
     context.insert("head", payload.head());
     context.insert("foot", &payload.foot());

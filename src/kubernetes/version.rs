@@ -69,6 +69,11 @@ impl Version {
         self.suffix.contains("coreos")
     }
 
+    /// Whether Kubernetes itself would publish this version: it has no suffix, or that of a pre-release.
+    pub fn is_upstream(&self) -> bool {
+        self.suffix.is_empty() || ["-alpha.", "-beta.", "-rc."].iter().any(|stage| self.suffix.starts_with(stage))
+    }
+
     pub fn has_taints(&self) -> bool {
         self.minor >= 6
     }

@@ -156,6 +156,12 @@ impl Params {
         self.role_models.iter().chain(&self.pool_models)
     }
 
+    /// The parameters with their secrets concealed, if they have no errors. Nothing is reported.
+    pub fn concealed(layers: &Layers, reader: &mut Reader) -> Option<Self> {
+        let mut faults = Diagnostics::default();
+        Self::new(layers, Secrets::Concealed, reader, &mut faults).ok().filter(|_| faults.errors() == 0)
+    }
+
     pub fn generation(&self) -> Generation {
         self.cluster.os.generation()
     }

@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{Resolver, SecretsView};
+use super::{Resolver, SecretsView, StackValue};
 use crate::params::{Role, Secret, Secrets};
 use crate::text::secrets::PLACEHOLDER;
 
@@ -31,8 +31,8 @@ impl Resolver<'_> {
             bootstrap_token_id: token.unwrap_or_default().0.to_owned(),
             bootstrap_token_secret: token.unwrap_or_default().1.to_owned(),
             registry_logins: logins.collect(),
-            wait_url: self.late_or("wait_url", String::new),
-            wait_token: self.late_or("wait_token", String::new),
+            wait_url: self.of_stack_or(StackValue::WaitUrl, String::new),
+            wait_token: self.of_stack_or(StackValue::WaitToken, String::new),
         }
     }
 

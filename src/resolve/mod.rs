@@ -1,15 +1,16 @@
 //! From parameters to what templates see: the derived values of a cluster, a profile and a node.
 
 mod credentials;
+mod late;
 mod links;
 mod registries;
 mod view;
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use serde_json::{Map, Value};
 
+pub use late::{Late, StackValue};
 pub use links::Link;
 pub use view::*;
 
@@ -18,10 +19,6 @@ use crate::layout::{LOOPBACK, port};
 use crate::params::{Machine, NetworkDriver, Os, Params, Profile, Role, Signer, nth_address};
 use crate::secrets::Bundle;
 use crate::text::{digest, joined};
-
-/// Stand-ins for the values that Heat fills in, by name: late parameters, and what only a stack knows.
-/// Code here may print such a value, or ask whether it is empty, and nothing else.
-pub type Late = BTreeMap<&'static str, String>;
 
 const POOL_LABEL: &str = "node.kubernetes.io/pool";
 
@@ -46,6 +43,11 @@ impl<'a> Resolver<'a> {
 
     pub fn late_or(&self, name: &str, known: impl FnOnce() -> String) -> String {
         self.late.get(name).cloned().unwrap_or_else(known)
+    }
+
+    /// In a stack, the stand-in for `value`. Elsewhere, what the inventory says.
+    pub fn of_stack_or(&self, value: StackValue, known: impl FnOnce() -> String) -> String {
+        self.late_or(value.name(), known)
     }
 
     /// A parameter that may be late, as text; empty if unset.
@@ -112,6 +114,8 @@ impl<'a> Resolver<'a> {
         };
         let own_names =
             ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "localhost", "127.0.0.1"].map(String::from);
+        let is_replaced = cluster.format.is_stack() && self.params.place("api_public_address").is_some();
+        let given_public_name = cluster.api_public_address.as_ref().filter(|_| is_replaced);
         let api_names = own_names
             .into_iter()
             .chain([format!("kubernetes.default.svc.{}", cluster.cluster_domain)])
@@ -123,6 +127,8 @@ impl<'a> Resolver<'a> {
                     .map(|address| address.to_string()),
             )
             .chain([self.text("api_address"), self.text("api_public_address")])
+            // In a stack, `api_public_address` above is the stack's own address.
+            .chain(given_public_name.cloned())
             .chain(cluster.api_extra_names.iter().cloned());
         let secrets = self.secrets_view(Role::Minion);
         ClusterView {
@@ -137,7 +143,7 @@ impl<'a> Resolver<'a> {
             no_proxy: self.no_proxy(),
             api_endpoint: self.url(&self.text("api_address"), cluster.kubernetes_port),
             api_names: joined(api_names, ","),
-            etcd_endpoints: self.late_or("etcd_endpoints", || {
+            etcd_endpoints: self.of_stack_or(StackValue::EtcdEndpoints, || {
                 joined(self.master_addresses().iter().map(|host| self.url(host, port::ETCD_CLIENT)), ",")
             }),
             families: cluster.service_cidr.iter().map(|range| if range.addr().is_ipv6() { 6 } else { 4 }).collect(),
@@ -169,7 +175,7 @@ impl<'a> Resolver<'a> {
                 // Old Go and curl take no ranges, so the addresses that matter are also spelt out.
                 .chain([
                     self.text("api_address"),
-                    self.late_or("master_addresses", || self.master_addresses().join(",")),
+                    self.of_stack_or(StackValue::MasterAddresses, || self.master_addresses().join(",")),
                     self.text("fixed_network_cidr"),
                     self.text("no_proxy"),
                 ]);
@@ -208,11 +214,13 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn node_view(&self, machine: &Machine) -> NodeView {
-        let name = self.late_or("node_name", || if machine.is_one() { machine.name.clone() } else { String::new() });
-        let ip = self.late_or("node_ip", || machine.ips.first().map(IpAddr::to_string).unwrap_or_default());
+        let name = self
+            .of_stack_or(StackValue::NodeName, || if machine.is_one() { machine.name.clone() } else { String::new() });
+        let ip =
+            self.of_stack_or(StackValue::NodeIp, || machine.ips.first().map(IpAddr::to_string).unwrap_or_default());
         let links = links::links(machine);
         NodeView {
-            ips: self.late_or("node_ip", || joined(&machine.ips, ",")),
+            ips: self.of_stack_or(StackValue::NodeIp, || joined(&machine.ips, ",")),
             interface: links.last().map(|link| link.interface.clone()).unwrap_or_default(),
             name,
             ip,

@@ -80,8 +80,8 @@ resources:
       rules:
         if:
           - has_node_ports
-          - - {protocol: tcp, port_range_min: 30000, port_range_max: 32767, remote_ip_prefix: {get_param: node_port_allowed_cidr}}
-            - {protocol: udp, port_range_min: 30000, port_range_max: 32767, remote_ip_prefix: {get_param: node_port_allowed_cidr}}
+          - - {protocol: tcp, port_range_min: {{ node_ports.first }}, port_range_max: {{ node_ports.last }}, remote_ip_prefix: {get_param: node_port_allowed_cidr}}
+            - {protocol: udp, port_range_min: {{ node_ports.first }}, port_range_max: {{ node_ports.last }}, remote_ip_prefix: {get_param: node_port_allowed_cidr}}
           - []
 
   # The load balancer passes TCP through, so clients and the API server see each other's certificates.

@@ -9,6 +9,7 @@ mod bundle_file;
 mod canaries;
 mod certificates;
 mod checks;
+mod cloud;
 mod commands;
 mod diagnostics;
 mod docs;

@@ -171,8 +171,9 @@ fn nothing_of_the_bundle_shows() {
 fn each_lint_rule_finds_its_fault_and_passes_the_mended_file() {
     let unit = |line: &str| with_file("/etc/systemd/system/a.service", &format!("[Service]\n{line}\n"));
     let pod = |flag: &str| {
-        let container =
-            format!("{{name: a, image: 'r.example/kube-scheduler:v1.34.3', command: [kube-scheduler, --kubeconfig=/a, {flag}]}}");
+        let container = format!(
+            "{{name: a, image: 'r.example/kube-scheduler:v1.34.3', command: [kube-scheduler, --kubeconfig=/a, {flag}]}}"
+        );
         with_file(
             "/etc/kubernetes/manifests/a.yaml",
             &format!("{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{container}]}}}}"),

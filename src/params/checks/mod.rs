@@ -1,5 +1,6 @@
 //! Checks that need more than one parameter.
 
+mod cloud;
 mod host;
 mod inventory;
 mod links;
@@ -44,6 +45,7 @@ const CHECKS: &[(Check, &[&str])] = &[
     ),
     (ranges::ranges, &["service_cidr", "pod_cidr", "flannel_network_subnetlen", "allow_overlapping_ranges"]),
     (ranges::addresses, &["service_cidr", "pod_cidr", "allow_overlapping_ranges"]),
+    (cloud::stack, &["format", "fixed_network", "fixed_network_cidr", "floating_ip_enabled"]),
     (inventory::duplicates, &[]),
     (inventory::masters, &["nodes", "ip", "role", "api_address"]),
     (links::links, &["network", "ip", "mac"]),

@@ -109,6 +109,12 @@ fn release(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
         found.push(warning.at(place(profile)).help("read its release notes for flags that were removed"));
     }
     if !params.is_classic() {
+        if !version.is_upstream() && cluster.download_mirror.is_none() {
+            let warning =
+                Diagnostic::warning(format!("{version} is a vendor's build, and Kubernetes has no such download"));
+            let help = "remove the suffix, or serve that build through `download_mirror`";
+            found.push(warning.rule("vendor-version").at(place(profile)).help(help));
+        }
         let is_pinned =
             |program| cluster.checksums.contains_key(&format!("{program}-{version}-{}", profile.settings.arch));
         if cluster.checksums.keys().any(|name| name.starts_with("kube")) && !is_pinned("kubelet") {

@@ -29,6 +29,8 @@ pub struct Rule {
     pub is_url_with_login: bool,
     /// A file or variable that holds no URL gives the content itself, as a data URL.
     pub is_source: bool,
+    /// For a late parameter: the characters that the pattern admits and that Heat may have to escape.
+    pub special: &'static str,
     compiled: OnceLock<Option<Regex>>,
 }
 
@@ -43,6 +45,7 @@ impl Rule {
             keeps_commas: false,
             is_url_with_login: false,
             is_source: false,
+            special: "",
             compiled: OnceLock::new(),
         }
     }
@@ -54,6 +57,11 @@ impl Rule {
 
     const fn with(mut self, normalise: Normalise) -> Self {
         self.normalise = Some(normalise);
+        self
+    }
+
+    const fn admitting(mut self, special: &'static str) -> Self {
+        self.special = special;
         self
     }
 
@@ -128,6 +136,12 @@ macro_rules! label_value {
     };
 }
 
+macro_rules! punctuation {
+    () => {
+        r##" !"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"##
+    };
+}
+
 pub const AUTHORITY_PATTERN: &str = authority!();
 
 pub static TEXT: Rule = Rule::new("text", "text").verbatim();
@@ -159,16 +173,20 @@ pub static REGISTRY: Rule =
     Rule::new("a registry's host and port", "registry.example:5000").with(registry_key).matching(authority!());
 pub static REGISTRY_URL: Rule = Rule::new("a registry's host and port", "registry.example:5000")
     .with(registry_url)
-    .matching(concat!("(?:https?://)?", authority!()));
+    .matching(concat!("(?:https?://)?", authority!()))
+    .admitting("[]");
 pub static URL: Rule = Rule::new("an http or https URL, with no password", "https://host.example:5000/v3")
     .with(url)
-    .matching(r"https?://[-A-Za-z0-9.:\[\]]+(?:/[-A-Za-z0-9._/:=+,]*)?");
+    .matching(r"https?://[-A-Za-z0-9.:\[\]]+(?:/[-A-Za-z0-9._/:=+,]*)?")
+    .admitting("[]");
 pub static PROXY: Rule = Rule::new("a proxy's URL", "http://proxy.example:3128")
     .with(proxy)
     .matching(r"(?:https?|socks5h?)://(?:(?:[-A-Za-z0-9._~:]|%[0-9A-Fa-f]{2})+@)?[-A-Za-z0-9._:\[\]]+/?")
+    .admitting("%[]~")
     .url_with_login();
-pub static NO_PROXY: Rule =
-    Rule::new("a host, a domain or an address range", ".example.com").matching(r"[-A-Za-z0-9_.:/*\[\]]+");
+pub static NO_PROXY: Rule = Rule::new("a host, a domain or an address range", ".example.com")
+    .matching(r"[-A-Za-z0-9_.:/*\[\]]+")
+    .admitting("*[]");
 pub static DIRECTORY: Rule = Rule::new("an absolute path of letters, digits and `-_.`", "/etc/kubernetes/ssl")
     .with(directory)
     .matching("(?:/[A-Za-z0-9_][-A-Za-z0-9_.]*)+");
@@ -199,11 +217,15 @@ pub static SSH_KEY: Rule =
 pub static CERTIFICATE: Rule = Rule::new("certificates in PEM", "-----BEGIN CERTIFICATE----- ...").with(certificates);
 pub static CERTIFICATE_LINE: Rule = Rule::new("certificates in PEM", "-----BEGIN CERTIFICATE----- ...")
     .with(|text| certificates(text).map(|pem| pem.replace('\n', "\\n")))
-    .matching(r"[ -~\n]*");
+    .matching(r"[ -~\n]*")
+    .admitting(concat!(punctuation!(), "\n"));
 pub static PRIVATE_KEY: Rule = Rule::new("a private key in PEM", "{file: service-account.pem}").with(private_key);
 pub static ENCRYPTION_KEY: Rule =
     Rule::new("32 random bytes in base64", "{env: ENCRYPTION_KEY}").matching("[A-Za-z0-9+/]{43}=");
-pub static PASSWORD: Rule = Rule::new("a password in printable ASCII", "{env: PASSWORD}").matching("[ -~]*").verbatim();
+pub static PASSWORD: Rule = Rule::new("a password in printable ASCII", "{env: PASSWORD}")
+    .matching("[ -~]*")
+    .admitting(punctuation!())
+    .verbatim();
 pub static PASSWORD_HASH: Rule =
     Rule::new("a password hash from `mkpasswd`", "$6$salt$hash").matching(r"\$[A-Za-z0-9./$=,]+");
 pub static ID: Rule = Rule::new("an OpenStack ID", "5d12f6fd-a196-4bf0-ae4c-1f639a523a52").matching("[-A-Za-z0-9_.]+");

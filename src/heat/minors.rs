@@ -1,0 +1,40 @@
+//! Which Kubernetes minors a stack can take as its `kube_version` without being rendered again.
+
+use super::conditions::ALL_SET;
+use super::late::LateValues;
+use super::user_data::{self, RoleUserData};
+use crate::diagnostic::Diagnostics;
+use crate::kubernetes::NEWEST_KNOWN_MINOR;
+use crate::params::{Layers, Params, Reader, Role};
+use crate::pipeline::Job;
+
+/// The run of minors around the rendered one that pass the checks, and for which the very same files are rendered.
+pub fn fitting(job: Job, layers: &Layers, reader: &mut Reader, late: &LateValues, roles: &[RoleUserData]) -> Vec<u32> {
+    let version = &job.params.role_model(Role::Master).profile.settings.kube_version;
+    let mut fits = |minor: &u32| {
+        let layers = layers.with("kube_version", &version.with_minor(*minor).to_string());
+        Params::concealed(&layers, reader).is_some_and(|params| {
+            params.generation() == job.params.generation() && renders_alike(Job { params: &params, ..job }, late, roles)
+        })
+    };
+    let mut minors: Vec<u32> = (0..version.minor).rev().take_while(&mut fits).collect();
+    minors.reverse();
+    minors.push(version.minor);
+    minors.extend((version.minor + 1..=NEWEST_KNOWN_MINOR).take_while(fits));
+    minors
+}
+
+/// Whether `other` gives the files that `roles` have, and they pass the lint rules at its version.
+fn renders_alike(other: Job, late: &LateValues, roles: &[RoleUserData]) -> bool {
+    let mut faults = Diagnostics::default();
+    let tokens = late.tokens(ALL_SET);
+    if roles.iter().any(|role| user_data::render(other, role.role, &tokens, &mut faults) != *role.all_set()) {
+        return false;
+    }
+    let samples = LateValues::of(other.params).samples(ALL_SET);
+    for role in Role::ALL {
+        let direct = user_data::render(other, role, &samples, &mut faults);
+        faults.extend(other.linter().check_rendered(other.params.role_model(role), &direct));
+    }
+    faults.errors() == 0
+}

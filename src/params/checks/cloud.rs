@@ -1,0 +1,159 @@
+//! What Heat, Nova or Neutron would refuse, and what cannot work on a stack.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use crate::diagnostic::Diagnostic;
+use crate::document::Node;
+use crate::params::Params;
+use crate::source::Span;
+
+/// The default of `max_resources_per_stack` in heat.conf. It counts nested stacks' resources too.
+const HEAT_RESOURCES: u32 = 1000;
+/// The default of `max_dns_nameservers` in neutron.conf.
+const NEUTRON_NAME_SERVERS: usize = 5;
+
+pub fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
+    if !params.cluster.format.is_stack() {
+        return;
+    }
+    removals(params, found);
+    firewall(params, found);
+    name_servers(params, found);
+    match &params.cloud.fixed_network {
+        Some(network) => existing_network(params, network, found),
+        None => new_network(params, found),
+    }
+    capacity(params, found);
+    if let Some(place) = params.place("api_address") {
+        let warning =
+            Diagnostic::warning("`api_address` has no effect on a Heat stack, which gives the API its own address");
+        let help = "remove it; to have it in the API's certificate, put it in `api_extra_names`";
+        found.push(warning.rule("no-effect").at(place).help(help));
+    }
+}
+
+fn item_place<'p>(params: &'p Params, key: &str, index: usize) -> Option<&'p Span> {
+    params.tree.items_of(key).get(index).and_then(Node::span).or(params.place(key))
+}
+
+/// The same test as in templates/heat/removals.yaml.
+fn is_index_or_server_id(text: &str) -> bool {
+    let is_index = text.parse::<u32>().is_ok_and(|index| index.to_string() == text);
+    let is_hexadecimal = text.chars().all(|character| matches!(character, '0'..='9' | 'a'..='f' | '-'));
+    is_index || (is_hexadecimal && text.split('-').map(str::len).eq([8, 4, 4, 4, 12]))
+}
+
+fn removals(params: &Params, found: &mut Vec<Diagnostic>) {
+    let minions = params.cloud.minions_to_remove.iter().enumerate();
+    for (position, minion) in minions.filter(|(_, minion)| !is_index_or_server_id(minion)) {
+        let help = match minion.rsplit_once("minion-") {
+            Some((_, index)) if is_index_or_server_id(index) => format!("write its index, `{index}`"),
+            _ => "write the number that ends the minion's name, or its server ID in lower case".to_owned(),
+        };
+        let error = Diagnostic::error(format!("Heat knows no minion as `{minion}`, and would delete another one"));
+        found.push(error.rule("stack-removal").at(item_place(params, "minions_to_remove", position)).help(help));
+    }
+}
+
+fn firewall(params: &Params, found: &mut Vec<Diagnostic>) {
+    let cloud = &params.cloud;
+    let ranges = [
+        ("api_allowed_cidr", Some(cloud.api_allowed_cidr)),
+        ("ssh_allowed_cidr", Some(cloud.ssh_allowed_cidr)),
+        ("node_port_allowed_cidr", cloud.node_port_allowed_cidr),
+    ];
+    for (name, _) in ranges.into_iter().filter(|(_, range)| matches!(range, Some(IpNet::V6(_)))) {
+        let error = Diagnostic::error(format!("`{name}` is an IPv6 range, and Heat stacks are IPv4 only"));
+        found.push(error.rule("stack-family").at(params.place(name)).help("give an IPv4 range"));
+    }
+}
+
+fn name_servers(params: &Params, found: &mut Vec<Diagnostic>) {
+    let servers = &params.cloud.dns_nameserver;
+    let place = params.place("dns_nameserver");
+    if params.cloud.fixed_network.is_some() {
+        let warning = Diagnostic::warning("`dns_nameserver` has no effect on an existing network");
+        let warning = warning.rule("no-effect").at(place).help("set the name servers on that network's subnet");
+        return found.extend((!servers.is_empty()).then_some(warning));
+    }
+    for (position, server) in servers.iter().enumerate() {
+        let fault = if server.is_ipv6() {
+            "Neutron takes no IPv6 name server for an IPv4 subnet"
+        } else if servers[..position].contains(server) {
+            "Neutron refuses a name server that is listed twice"
+        } else {
+            continue;
+        };
+        let error = Diagnostic::error(fault).rule("stack-name-server");
+        found.push(error.at(item_place(params, "dns_nameserver", position)).help(format!("remove {server}")));
+    }
+    if servers.len() > NEUTRON_NAME_SERVERS {
+        let warning = Diagnostic::warning(format!("Neutron takes {NEUTRON_NAME_SERVERS} name servers by default"));
+        let help = "list fewer, unless your cloud has raised `max_dns_nameservers`";
+        found.push(warning.rule("stack-quota").at(place).help(help));
+    }
+}
+
+fn existing_network(params: &Params, network: &str, found: &mut Vec<Diagnostic>) {
+    let cloud = &params.cloud;
+    let cluster = &params.cluster;
+    let place = params.place("fixed_network");
+    if cloud.floating_ip_enabled && network == cloud.external_network {
+        let error = Diagnostic::error("Neutron gives no floating IP to a port on the external network itself");
+        found.push(error.rule("stack-network").at(place).help("set `floating_ip_enabled: false`"));
+    }
+    if cluster.fixed_network_cidr.is_some() {
+        return;
+    }
+    let unknown =
+        format!("the range of `fixed_subnet` is not given, so the stack takes it for {}", params.stack_network());
+    let finding = if cloud.api_allowed_cidr.prefix_len() > 0 {
+        Diagnostic::error(format!("{unknown}, and nodes outside it would be kept from the API"))
+            .at(place)
+            .also(params.place("api_allowed_cidr"), "the only other range that may reach it")
+    } else if cluster.http_proxy.is_some() || cluster.https_proxy.is_some() {
+        Diagnostic::warning(format!("{unknown}, and would reach nodes outside it through the proxy")).at(place)
+    } else {
+        return;
+    };
+    found.push(finding.rule("stack-network").help("set `fixed_network_cidr` to that subnet's range"));
+}
+
+fn new_network(params: &Params, found: &mut Vec<Diagnostic>) {
+    let range = params.stack_network();
+    let IpAddr::V4(first) = range.network() else { return };
+    if first.is_multicast() || first.is_loopback() || first.is_unspecified() {
+        let error = Diagnostic::error(format!("Neutron makes no subnet with DHCP in {range}")).rule("stack-network");
+        found.push(error.at(params.place("fixed_network_cidr")).help("use a private range, such as 10.0.0.0/24"));
+    }
+}
+
+fn capacity(params: &Params, found: &mut Vec<Diagnostic>) {
+    let cloud = &params.cloud;
+    let servers = cloud.number_of_masters + cloud.number_of_minions;
+    let count_place = params.place("number_of_minions").or(params.place("nodes"));
+
+    let is_new = cloud.fixed_network.is_none();
+    let load_balancer = u32::from(cloud.master_lb_enabled || cloud.number_of_masters > 1);
+    let router_and_dhcp = if is_new { 2 } else { 0 };
+    let needed = (servers + load_balancer + router_and_dhcp) as usize;
+    let range = params.stack_network();
+    let available = range.hosts().take(needed).count();
+    if available < needed && (is_new || params.cluster.fixed_network_cidr.is_some()) {
+        let message = format!("{range} has {available} addresses, and the stack needs {needed} for {servers} servers");
+        let error = Diagnostic::error(message).rule("stack-addresses").at(params.place("fixed_network_cidr"));
+        found.push(error.at(count_place).help("give `fixed_network_cidr` a larger range, or ask for fewer minions"));
+    }
+
+    // Each has a nested stack, a port, a server, a wait handle and a wait condition.
+    let per_server = 5 + u32::from(cloud.floating_ip_enabled);
+    let resources = servers * per_server;
+    if resources > HEAT_RESOURCES {
+        let message =
+            format!("{servers} servers take over {resources} resources, and Heat allows {HEAT_RESOURCES} by default");
+        let help = "ask for fewer minions, unless your cloud has raised `max_resources_per_stack`";
+        found.push(Diagnostic::warning(message).rule("stack-quota").at(count_place).help(help));
+    }
+}

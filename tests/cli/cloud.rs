@@ -1,0 +1,74 @@
+//! Settings that Heat, Nova or Neutron would refuse, or that cannot work on a stack.
+
+use crate::common::Folder;
+
+/// Two lines, so that a test's own settings begin at line 3.
+const STACK: &str = "kube_version: v1.9.6_coreos.0\nformat: heat\n";
+const EXISTING: &str = "fixed_network: tenant-net\nfixed_subnet: tenant-subnet\n";
+
+fn stack(settings: &str) -> Folder {
+    Folder::with_cluster(&format!("{STACK}{settings}\n"))
+}
+
+#[test]
+fn what_cannot_work_is_refused_at_its_line_with_the_mend() {
+    for (settings, message, mend) in [
+        ("minions_to_remove: [1, cloud-minion-0]", "would delete another one", "write its index, `0`"),
+        ("minions_to_remove: [10.0.0.12]", "would delete another one", "server ID"),
+        ("minions_to_remove: ['01']", "would delete another one", "server ID"),
+        ("ssh_allowed_cidr: '2001:db8::/32'", "IPv4 only", "give an IPv4 range"),
+        ("api_allowed_cidr: '::/0'", "IPv4 only", "give an IPv4 range"),
+        ("node_port_allowed_cidr: '::/0'", "IPv4 only", "give an IPv4 range"),
+        ("dns_nameserver: ['2001:db8::53']", "no IPv6 name server", "remove 2001:db8::53"),
+        ("dns_nameserver: [192.0.2.53, 192.0.2.53]", "listed twice", "remove 192.0.2.53"),
+        ("fixed_network_cidr: 127.0.0.0/24", "no subnet with DHCP", "a private range"),
+        ("fixed_network_cidr: 10.0.0.0/29\nnumber_of_minions: 4", "has 6 addresses, and the stack needs 7", "larger"),
+        ("number_of_minions: 252", "has 254 addresses", "larger"),
+        ("fixed_network: public\nfixed_subnet: a", "no floating IP", "floating_ip_enabled: false"),
+        (format!("{EXISTING}api_allowed_cidr: 192.0.2.0/24").as_str(), "kept from the API", "set `fixed_network_cidr`"),
+    ] {
+        stack(settings).run("check cluster.yaml").refuses(message).says("cluster.yaml:3").says(mend);
+    }
+}
+
+#[test]
+fn what_some_cloud_could_take_is_a_warning() {
+    let six_servers = (1..=6).map(|host| format!("192.0.2.{host}")).collect::<Vec<_>>().join(", ");
+    let settings = format!("number_of_minions: 200\ndns_nameserver: [{six_servers}]\napi_address: 10.0.0.10");
+    let run = stack(&settings).run("check cluster.yaml").succeeds();
+    run.says("max_resources_per_stack").says("max_dns_nameservers").says("`api_address` has no effect");
+
+    let settings = format!("{EXISTING}dns_nameserver: 192.0.2.53\nhttp_proxy: http://proxy.example");
+    stack(&settings).run("check cluster.yaml").succeeds().says("no effect on an existing").says("through the proxy");
+}
+
+#[test]
+fn the_mended_settings_pass() {
+    let removals = "minions_to_remove: [0, 12, 5d12f6fd-a196-4bf0-ae4c-1f639a523a52]";
+    for settings in [
+        format!("fixed_network_cidr: 10.0.0.0/29\nnumber_of_minions: 3\n{removals}"),
+        format!("{EXISTING}api_allowed_cidr: 192.0.2.0/24\nfixed_network_cidr: 10.7.0.0/24"),
+    ] {
+        stack(&settings).run("check cluster.yaml").succeeds_without_warning();
+    }
+}
+
+#[test]
+fn the_stack_follows_a_public_name_and_a_node_port_range() {
+    let folder =
+        stack("api_public_address: k8s.example.org\nextra_args: {apiserver: {service-node-port-range: 20000-22767}}");
+    folder.run("golden update cluster.yaml --dir out").succeeds();
+    let files = folder.files("out/stack");
+    files.assert_has("fragments/master/certificates.yaml", "$API_PUBLIC_ADDRESS,k8s.example.org");
+    files.assert_has("kubecluster.yaml", "port_range_min: 20000, port_range_max: 22767").assert_nowhere("32767");
+}
+
+#[test]
+fn a_vendors_tag_has_no_download() {
+    let check = |settings: &str| {
+        Folder::with_cluster(&format!("{settings}\napi_address: 10.0.0.10\n")).run("check cluster.yaml")
+    };
+    check("kube_version: v1.34.3-rancher1").succeeds().says("no such download").says("cluster.yaml:1");
+    check("kube_version: v1.34.0-rc.1").succeeds_without_warning();
+    check("kube_version: v1.34.3-rancher1\ndownload_mirror: https://mirror.example").succeeds_without_warning();
+}
