@@ -13,6 +13,7 @@ use super::stack::{self, StackChange};
 use super::{Masking, Snapshot};
 use crate::impact::{self, Effect, Impacts};
 use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UnitState};
+use crate::text::secrets;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Status {
@@ -223,7 +224,10 @@ fn file_change(
     let mut notes = Vec::new();
     let text = |file: Option<&Rc<File>>, other: Option<&Rc<File>>| match (file, other) {
         // What is a secret on one side was one on the other, even if it lay open there.
-        (Some(file), Some(other)) if other.provenance.secret && !file.provenance.secret => "<not shown>\n".to_owned(),
+        (Some(file), Some(other)) if other.provenance.secret && !file.provenance.secret => {
+            let is_whole = other.text().is_none_or(|text| text.trim_end() == secrets::PLACEHOLDER);
+            if is_whole { "<not shown>\n".to_owned() } else { secrets::conceal(&masking.content(file)) }
+        }
         (Some(file), Some(other)) => masking.content(&File { mode: file.mode & other.mode, ..File::clone(file) }),
         (file, _) => file.map(|file| masking.content(file)).unwrap_or_default(),
     };

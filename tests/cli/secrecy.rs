@@ -68,6 +68,20 @@ fn a_secret_in_an_add_on_or_a_flag_stays_out_of_the_tree() {
 }
 
 #[test]
+fn a_report_shows_the_line_that_brings_a_secret() {
+    let folder = Folder::with_cluster(CURRENT);
+    folder.run(UPDATE).succeeds();
+    let check = "golden check cluster.yaml --dir golden --set containerd_config.debug.token=hunter2";
+    folder
+        .run(check)
+        .exits(1)
+        .prints("+token = \"<secret>\"")
+        .prints("0644 -> 0600")
+        .omits("hunter2")
+        .omits("not shown");
+}
+
+#[test]
 fn the_usual_spellings_are_masked() {
     let folder = Folder::empty();
     for text in [
