@@ -131,7 +131,7 @@ impl File {
         std::str::from_utf8(&self.content).ok()
     }
 
-    /// As opposed to read from somebody's user data.
+    /// Whether kubekiln rendered the file, as opposed to reading it from user data.
     pub fn is_rendered(&self) -> bool {
         self.provenance.maker != Maker::Unknown
     }

@@ -21,7 +21,7 @@ const SECRET_SECTIONS: [&str; 7] =
 const DESCRIPTIONS: [&str; 2] = ["name", "compression"];
 
 /// Turns a secret into what is shown in its place.
-pub type Cover<'a> = &'a dyn Fn(&str) -> String;
+pub type Replace<'a> = &'a dyn Fn(&str) -> String;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Secrecy {
@@ -82,7 +82,7 @@ pub fn for_review(file: &Rc<File>) -> Rc<File> {
 }
 
 /// `value`, the setting called `name`, with each secret in it covered. The structure stays the same.
-pub fn covered(name: &str, value: &Value, cover: Cover) -> Value {
+pub fn covered(name: &str, value: &Value, cover: Replace) -> Value {
     Walk { cover, depth: 0 }.value(name, value, SECRET_SECTIONS.contains(&name))
 }
 
@@ -91,7 +91,7 @@ const DEEPEST_MERGE: usize = 4;
 
 #[derive(Clone, Copy)]
 struct Walk<'a> {
-    cover: Cover<'a>,
+    cover: Replace<'a>,
     depth: usize,
 }
 

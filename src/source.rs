@@ -76,7 +76,7 @@ impl Source {
 
     pub fn read(path: &Path) -> Result<Rc<Self>> {
         let text = decode_text(&read_bytes(path)?).with_context(|| format!("cannot read {}", path.display()))?;
-        // A pipe has no folder of its own.
+        // Paths in a piped file are relative to the working folder.
         let is_beside_others = path.is_file() && !path.starts_with("/dev") && !path.starts_with("/proc");
         let directory = path.parent().filter(|_| is_beside_others).unwrap_or(Path::new(""));
         Ok(Self::within(path.display().to_string(), text, directory.to_owned()))
@@ -144,7 +144,7 @@ impl Span {
             let marked = self.source.hidden.borrow();
             let on_line = marked.iter().filter(|range| range.end > start && range.start < start + line.len());
             hidden.extend(on_line.map(|range| range.start.saturating_sub(start)..range.end - start));
-            // What YAML takes for a comment or an anchor may be part of an unquoted secret.
+            // An unquoted secret may contain ` #` or begin with `&`, so what follows it is hidden, and any anchor.
             let ends = hidden.iter().map(|range| range.end);
             let comment =
                 ends.filter(|end| line.get(*end..).is_some_and(|rest| rest.trim_start().starts_with('#'))).min();

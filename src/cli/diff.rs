@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::console::Console;
 use super::{Report, Verdict, stored};
-use crate::review::{Comparison, Cover, Masking, Snapshot, Writers, compare, report};
+use crate::review::{Builds, Comparison, Cover, Masking, Snapshot, compare, report};
 
 /// Compare two golden trees, or two files of user data in any format. The exit status is 1 if they differ
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ fn compare_trees(old: &Path, new: &Path) -> Result<Comparison> {
     };
     let (old, old_writer) = open(old)?;
     let (new, new_writer) = open(new)?;
-    let writers = Some(Writers { old: old_writer, new: new_writer });
+    let writers = Some(Builds { old: old_writer, new: new_writer });
     Ok(Comparison { writers, ..compare(&old, &new, Masking::Off) })
 }
 

@@ -7,7 +7,7 @@ use super::inputs::Inputs;
 use super::{Report, Verdict, stored};
 use crate::output::{Directory, Kind, Prune, STAGING};
 use crate::review::golden::{self, Tree};
-use crate::review::{Comparison, Masking, Writer, Writers, compare};
+use crate::review::{Build, Builds, Comparison, Masking, compare};
 use crate::text::counted;
 
 /// Keep a decoded, secret-free copy of what the nodes get, for review
@@ -85,7 +85,7 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) 
         progress.tick();
     }
     console.say(format!("updated the golden tree {}", super::render::describe(&directory.commit(Prune::All)?, dir)))?;
-    if let Some(version) = old_version.filter(|version| *version != Writer::current().version) {
+    if let Some(version) = old_version.filter(|version| *version != Build::current().version) {
         console.say(format!("kubekiln {version} wrote it before, so some changes may come from kubekiln itself"))?;
     }
     orphans.retain(|path| !tree.contains_key(path));
@@ -109,7 +109,7 @@ fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {
             comparison.stale = paths.into_iter().filter(|path| files.get(*path) != tree.get(*path)).cloned().collect();
         }
     }
-    comparison.writers = Some(Writers { old: stored.written_by, new: Writer::current() });
+    comparison.writers = Some(Builds { old: stored.written_by, new: Build::current() });
     Ok(Comparison {
         orphans: stored.orphans.iter().map(|path| path.escape_debug().to_string()).collect(),
         ..comparison

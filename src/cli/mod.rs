@@ -27,7 +27,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use console::Console;
 
-static LONG_VERSION: LazyLock<String> = LazyLock::new(|| crate::review::Writer::current().to_string());
+static LONG_VERSION: LazyLock<String> = LazyLock::new(|| crate::review::Build::current().to_string());
 
 /// Renders Kubernetes node configs for Container Linux, Flatcar and Fedora CoreOS, and refuses what cannot boot.
 #[derive(Parser)]

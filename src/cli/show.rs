@@ -41,7 +41,7 @@ pub fn read(path: &Path, console: &mut Console) -> Result<(UserData, usize)> {
 /// The user data, with a warning for each file in it that cannot be shown as it would land.
 pub fn decode(path: &Path, console: &mut Console) -> Result<UserData> {
     let (user_data, _) = read(path, console)?;
-    let undecoded = user_data.findings.iter().filter(|finding| finding.rule == Some("encoding"));
+    let undecoded = user_data.undecoded.iter();
     console.diagnostics.extend(undecoded.map(|finding| Diagnostic { severity: Severity::Warning, ..finding.clone() }));
     Ok(user_data)
 }

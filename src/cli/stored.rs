@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::console::Progress;
 use crate::output::Stored;
-use crate::review::{Snapshot, Writer, golden, leaked};
+use crate::review::{Build, Snapshot, golden, leaked};
 
 /// `expected_files` only sizes the progress bar.
 pub fn read(dir: &Path, expected_files: usize) -> Result<Stored> {
@@ -17,7 +17,7 @@ pub fn read(dir: &Path, expected_files: usize) -> Result<Stored> {
 
 pub fn snapshot(tree: &Stored, dir: &Path) -> Result<Snapshot> {
     let mut snapshot = golden::snapshot(&tree.files, &dir.display().to_string())?;
-    if tree.written_by == Writer::unrecorded() {
+    if tree.written_by == Build::unrecorded() {
         leaked::conceal(&mut snapshot);
     }
     Ok(snapshot)

@@ -62,7 +62,7 @@ pub fn parse_assignments(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
             let message = format!("`{}` is given twice, with different values", &line[name]);
             return Err(refuse(&message, "keep one").also(first.key.span(), "first given here").into());
         }
-        // An equal repeat stays unread, so nobody else would hide it.
+        // Validation sees only the last of two equal assignments, so the first is hidden here in case it is a secret.
         entries.get(&line[name.clone()]).inspect(|first| first.node.hide());
         entries.insert(line[name].to_owned(), Entry { key: Origin::File(key), node });
         at = end + rest.len();

@@ -36,7 +36,7 @@ pub struct Entry {
 pub enum Origin {
     File(Span),
     Default,
-    /// Worked out from other values, as the text says.
+    /// Derived from other parameters. The text says how.
     Rule(&'static str),
 }
 

@@ -74,7 +74,7 @@ pub fn parse_yaml(source: &Rc<Source>) -> Parse<Parsed> {
     }
 }
 
-/// The text to parse, and where each of its characters is in `text`, unless that is one to a byte.
+/// The text to parse, and the byte offset in `text` of each of its characters. ASCII needs no such table.
 /// JSON writes some characters as two escapes, `\ud83d\ude00`, which YAML does not have.
 fn for_parser(text: &str) -> (Cow<'_, str>, Option<Vec<u32>>) {
     let may_have_pairs = text.contains("\\ud") || text.contains("\\uD");
@@ -266,7 +266,7 @@ impl<'a> Builder<'a> {
         }
         for (name, entry) in inherited.iter().flat_map(Node::entries) {
             match entries.get(name) {
-                // Nobody reads an overridden value, so nobody can tell whether it is a secret.
+                // Validation never sees an overridden value, so it is hidden here in case it is a secret.
                 Some(_) => entry.node.hide(),
                 None => drop(entries.insert(name.clone(), entry.clone())),
             }

@@ -16,7 +16,7 @@ pub const HEAD: &str = "#cloud-config\nwrite_files:\n";
 /// How far the lines of a readable file are indented.
 pub const CONTENT_INDENT: usize = 4;
 
-/// Part of the envelope, not of the node's config.
+/// kubekiln adds this unit to every cloud-config. It is not part of the `NodeConfig`.
 pub const START_UNIT: &str = "kubekiln-start.service";
 
 /// coreos-cloudinit replaces these anywhere in the document, before it parses it.
@@ -106,7 +106,7 @@ fn list(out: &mut String, indent: &str, key: &str, items: &[String]) {
 pub(super) fn start_unit(config: &NodeConfig) -> String {
     let in_state =
         |wanted| config.system.units.iter().filter(move |(_, state)| **state == wanted).map(|(name, _)| name.clone());
-    // What the system started before these files were written.
+    // The units that the system started before these files were written, and that must be restarted.
     let mut early = BTreeSet::new();
     let mut running = BTreeSet::new();
     for file in &config.files {

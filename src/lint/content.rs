@@ -84,7 +84,7 @@ pub fn placeholders(findings: &mut Findings, text: &str) {
             .split_once('=')
             .filter(|(key, _)| is_name(key))
             .and_then(|(_, value)| value.trim_matches('"').strip_prefix('$'));
-        // Other capitals after `$` in data may be for a shell in a container.
+        // In a data file only kubekiln's own parameter names count. Any other `$NAME` may be for a container's shell.
         let is_ours = |name: &&str| {
             is_data && crate::params::is_parameter(name) && name.contains('_') && !name.ends_with("_PROXY")
         };
@@ -97,7 +97,7 @@ pub fn placeholders(findings: &mut Findings, text: &str) {
     }
     if let Some((line, _)) = left.first() {
         let message = format!("nothing has filled in {}", crate::text::joined(left.iter().map(|(_, name)| name), ", "));
-        // Users' own files are theirs to fill in as they like.
+        // A user may fill in their own file by other means, so there this is only a warning.
         let finding = if file.provenance.maker == crate::node::Maker::User {
             Diagnostic::warning(message)
         } else {

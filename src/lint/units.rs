@@ -7,7 +7,7 @@ use crate::params::Os;
 
 const SECTIONS: &str = "Unit Install Service Socket Timer Path Mount Automount Swap Slice Scope";
 const SPECIFIERS: &str = "aAbBCdDEfgGhHiIjJlLmMnNopPqsStTuUvVwWyY";
-/// Not all that exist: a key is a fault only when it is one letter away from one of these.
+/// The common keys only. An unknown key is reported only if it is one letter away from one of these.
 const COMMON_KEYS: &str = "Description Documentation After Before Wants Requires Conflicts BindsTo PartOf WantedBy RequiredBy \
     ExecStart ExecStartPre ExecStartPost ExecStop ExecStopPre ExecStopPost ExecReload Environment EnvironmentFile Restart RestartSec \
     RemainAfterExit TimeoutStartSec TimeoutStopSec WorkingDirectory ConditionPathExists OnCalendar OnBootSec";
@@ -163,7 +163,7 @@ fn check_specifiers(findings: &mut Findings, setting: &Setting) {
     }
 }
 
-/// `base` is `None` for a unit's own file, and `Some(None)` for a drop-in of a unit that is not in sight.
+/// `base` is `None` for a unit's own file, and `Some(None)` for a drop-in of a unit that the config does not hold.
 fn check_commands(findings: &mut Findings, settings: &[Setting], base: Option<Option<Vec<Setting>>>) {
     let inherited = match &base {
         Some(None) => return,

@@ -120,14 +120,14 @@ impl Tree<'_> {
             }
             config = Cow::Owned(secrecy::without_secrets(&config));
         }
-        // With no boot loader for Ignition to edit, the iPXE script alone passes them.
+        // A diskless node has no boot loader for Ignition to edit, so only the iPXE script passes kernel arguments.
         if machine.profile.settings.install_disk.is_none() && !config.system.kernel_arguments.is_empty() {
             Rc::make_mut(&mut config.to_mut().system).kernel_arguments.clear();
         }
         Ok(config)
     }
 
-    /// A live system that only installs. The keys of `core` let an operator see why it has not.
+    /// A live system that only installs. It has `core`'s SSH keys, so that an operator can look into a failed install.
     fn installer(&self, node: &Rendered, disk: &str, release: &Release, config_url: &str) -> Outcome<NodeConfig> {
         let view = json!({
             "name": node.machine.name,

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::record::{Record, check_inside};
 use super::{Kind, Transaction};
-use crate::review::Writer;
+use crate::review::Build;
 
 /// Which of the recorded files that were not written again are removed.
 pub enum Prune<'a> {
@@ -218,8 +218,8 @@ impl Directory {
 
     /// Another build of the same version counts only if it changes a file, so that rebuilding leaves a tree as it is.
     fn names_another_writer(&self) -> bool {
-        let current = Writer::current();
-        let is_current = |writer: &Writer| {
+        let current = Build::current();
+        let is_current = |writer: &Build| {
             if self.staged.is_empty() { writer.version == current.version } else { *writer == current }
         };
         self.kind == Kind::Golden && !self.record.written_by.as_ref().is_some_and(is_current)

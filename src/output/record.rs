@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::review::Writer;
+use crate::review::Build;
 
 const FORMAT: u32 = 1;
 /// To 0.1.0, this line is a comment.
@@ -17,7 +17,7 @@ const WRITTEN_BY: &str = "# Written by kubekiln ";
 pub struct Record {
     pub paths: BTreeSet<String>,
     /// Only a golden tree has it, and none that 0.1.0 wrote.
-    pub written_by: Option<Writer>,
+    pub written_by: Option<Build>,
 }
 
 /// Each kind of folder has a record of its own, so that one command never prunes another's files.
@@ -76,14 +76,14 @@ impl Kind {
         };
         Ok(Some(Record {
             paths: lines.map(checked).collect::<Result<_>>()?,
-            written_by: text.lines().find_map(|line| Writer::parse(line.strip_prefix(WRITTEN_BY)?)),
+            written_by: text.lines().find_map(|line| Build::parse(line.strip_prefix(WRITTEN_BY)?)),
         }))
     }
 
     pub(super) fn record_text<'p>(self, paths: impl Iterator<Item = &'p String>) -> String {
         let mut text = "# The files that kubekiln wrote here. It replaces and removes no others.\n".to_owned();
         if self == Self::Golden {
-            text += &format!("{WRITTEN_BY}{}\n", Writer::current());
+            text += &format!("{WRITTEN_BY}{}\n", Build::current());
         }
         text += &format!("format: {FORMAT}\n");
         text.extend(paths.flat_map(|path| [path, "\n"]));

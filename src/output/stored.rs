@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Kind;
-use crate::review::Writer;
+use crate::review::Build;
 use crate::source::read_bytes;
 
 pub struct Stored {
@@ -15,14 +15,14 @@ pub struct Stored {
     /// Whatever else is there, links included.
     pub orphans: Vec<String>,
     /// The kubekiln that last changed the tree.
-    pub written_by: Writer,
+    pub written_by: Build,
 }
 
 impl Stored {
     /// `None` if `root` is not a golden tree. `tick` is called for each file that is read.
     pub fn read(root: &Path, tick: &dyn Fn()) -> Result<Option<Self>> {
         let Some(record) = Kind::Golden.recorded(root)? else { return Ok(None) };
-        let written_by = record.written_by.unwrap_or_else(Writer::unrecorded);
+        let written_by = record.written_by.unwrap_or_else(Build::unrecorded);
         let mut stored = Self { files: BTreeMap::new(), orphans: Vec::new(), written_by };
         let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {

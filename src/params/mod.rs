@@ -67,7 +67,7 @@ pub struct Params {
     pub secrets: Secrets,
     /// The same parameters with a decoy for each secret in a guarded setting, if there is any such secret.
     pub decoy: Option<Box<Params>>,
-    /// The secrets among them, read or concealed.
+    /// The cluster's parameters that are secrets by their type, read or concealed.
     private: std::collections::HashMap<&'static str, Secret>,
     tree: Node,
 }
@@ -125,7 +125,7 @@ impl Params {
             );
         }
         let cloud = converter.typed(&tree, &cloud_fields)?;
-        let inventory::Inventory { role_models, pool_models, machines } = inventory::read(&tree, &cluster, converter)?;
+        let inventory::Machines { role_models, pool_models, machines } = inventory::read(&tree, &cluster, converter)?;
         let masters = machines.iter().chain(&role_models).filter(|machine| machine.role == Role::Master);
         let newest = masters.map(|master| master.profile.settings.kube_version.minor).max().unwrap_or_default();
         let manifests =

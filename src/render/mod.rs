@@ -205,7 +205,7 @@ impl<'a> Renderer<'a> {
         owned.extend(files[built_in..].iter().map(|file| file.path.clone()));
 
         let system = settings::system(profile, units);
-        // A masked unit is a link where its file would be.
+        // Masking a unit puts a link to /dev/null at its path, so its file is left out.
         files.retain(
             |file| !matches!(file.unit(), Some((unit, None)) if system.units.get(unit) == Some(&UnitState::Masked)),
         );
@@ -244,7 +244,7 @@ impl<'a> Renderer<'a> {
                         secret: entry.secret,
                         ..Provenance::default()
                     };
-                    // Editors differ over the end of a file, and that must not change a node.
+                    // Exactly one final line break, so that an editor's habit in an override does not change a node.
                     let content = text.trim_end_matches('\n').to_owned() + "\n";
                     let file = File { provenance, ..File::new(entry.path.replace('*', &name), content, entry.mode) };
                     files.push(
@@ -285,7 +285,7 @@ fn items_of(entry: &Placement, setup: &Setup) -> Items {
     }
 }
 
-/// What only a stack has is left out: a script from the same parameters must not take it away.
+/// The files that only a Heat stack has are not listed, or else an update script would remove them from its nodes.
 fn ledger_of(paths: &[String], system: &System) -> File {
     let of_stack: Vec<&str> = Name::Signal.component().files.iter().map(|file| file.path.as_str()).collect();
     let mut system = system.clone();

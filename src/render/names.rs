@@ -25,7 +25,7 @@ static BINDING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"\b(for|set|set_global)\s+(\w+)(?:\s*,\s*(\w+))?(?:\s*(?:in\s|=)\s*([\w.]+)\s*-?$)?").ok()
 });
 
-/// The whole view, with what no single value can stand for made open or general.
+/// The view that names are checked against. Parts whose keys vary, such as `item`, accept any name.
 pub fn checkable(mut view: Value) -> Value {
     for (root, map) in [("machine", "sysctls"), ("params", "checksums"), ("secrets", "registry_logins")] {
         view[root][map] = Value::Null;
@@ -49,7 +49,7 @@ fn keys_of(path: &str) -> Vec<&str> {
 #[derive(Default)]
 struct Locals<'a> {
     names: Vec<(&'a str, Option<&'a Value>)>,
-    /// How many there were when each open loop began.
+    /// How many names were bound when each open loop began.
     loops: Vec<usize>,
 }
 
@@ -130,7 +130,7 @@ pub fn misspelt(templates: &Templates, name: &str, source: &Rc<Source>, view: &V
     found
 }
 
-/// Only the user's own values may be absent on purpose, and only in a template that allows for it.
+/// A missing name is accepted only under `params.vars`, and only if the template tests for it or gives a default.
 fn may_be_absent(path: &str, after: &str, template: &str) -> bool {
     let tests = ["is defined", "is not defined", "is undefined", "| default", "|default"];
     path.starts_with("params.vars")

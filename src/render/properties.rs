@@ -26,7 +26,7 @@ fn printed(template: &str, value: &str, is_yaml: bool) -> Option<String> {
     filters::unguarded(tera.render("a", &context).ok()?, is_yaml).ok()
 }
 
-/// Less the two noncharacters that the guard uses as its marks.
+/// Any text, except for the two noncharacters that the guard uses as its marks.
 fn value() -> impl Strategy<Value = String> {
     text().prop_map(|text| text.replace(['\u{fdd0}', '\u{fdd1}'], ""))
 }

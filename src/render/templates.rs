@@ -68,7 +68,7 @@ impl Templates {
                 .push(error.help(help.unwrap_or_else(|| "`kubekiln templates list` shows the names".to_owned())));
         }
 
-        // The block around each lets an override add to any template, whatever blocks it has of its own.
+        // Each built-in template is wrapped in one block, so that an override can extend any of them.
         let wrap = |text: &str| {
             if text.contains("{% extends") {
                 text.to_owned()
@@ -119,7 +119,7 @@ impl Templates {
         let mut output = Bounded(Vec::new());
         self.tera.render_to(name, context, &mut output).map_err(|error| {
             let mut fault = self.explain(&error, name);
-            // Tera quotes the values that it fails on.
+            // Tera's errors quote the value that they fail on, which may be a secret.
             if self.reads(name, "secrets")
                 && matches!(error.kind(), ErrorKind::RenderingError(_))
                 && fault.message.contains(['`', '"', '\''])

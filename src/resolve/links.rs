@@ -15,7 +15,7 @@ pub struct Link {
     /// Empty for an interface that is known by `mac`.
     pub interface: String,
     pub mac: String,
-    /// 0 leaves it alone.
+    /// 0 keeps the system's MTU.
     pub mtu: u32,
     pub member_of: String,
     pub bond_mode: String,

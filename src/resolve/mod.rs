@@ -98,7 +98,7 @@ impl<'a> Resolver<'a> {
     fn master_addresses(&self) -> Vec<String> {
         let listed: Vec<String> =
             self.masters.iter().filter_map(|master| master.ips.first()).map(IpAddr::to_string).collect();
-        // An inventory of minions alone joins a master that is rendered elsewhere.
+        // With no master in `nodes`, the minions join one that is rendered elsewhere, at `api_address`.
         if listed.is_empty() { vec![self.text("api_address")] } else { listed }
     }
 

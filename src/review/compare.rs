@@ -53,8 +53,8 @@ pub struct ParameterChange {
 
 #[derive(Default)]
 pub struct Comparison {
-    /// Only golden trees have them. That they differ is no difference between the trees.
-    pub writers: Option<super::Writers>,
+    /// Which kubekiln wrote each golden tree. Two trees can be identical although these differ.
+    pub writers: Option<super::Builds>,
     pub parameters: Vec<ParameterChange>,
     pub added_nodes: Vec<String>,
     pub removed_nodes: Vec<String>,
@@ -142,7 +142,7 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
         let [old, new] = [old, new].map(|side| side.parameters.get(name).map(|value| printable(value)));
         comparison.parameters.extend((old != new).then(|| ParameterChange { name: printable(name), old, new }));
     }
-    // What is set for one node matters less than what is set for all.
+    // The cluster's parameters are listed before those of single nodes.
     comparison.parameters.sort_by_key(|parameter| parameter.name.starts_with("nodes."));
     if let [Some(old), Some(new)] = [old, new].map(|side| side.machines.values().find(|subject| subject.is_stack)) {
         comparison.stack = stack::changes(&old.config, &new.config, &comparison.parameters);
@@ -161,7 +161,7 @@ struct Grouper<'a> {
     impacts: Rc<Impacts>,
 }
 
-/// A path that foreign user data gives twice is told apart by its count.
+/// Foreign user data may write one path twice, so each file is keyed by its path and its number.
 fn by_path(config: &NodeConfig) -> BTreeMap<(&str, usize), &Rc<File>> {
     let repeats = config.files.chunk_by(|a, b| a.path == b.path).flat_map(|same| same.iter().rev().enumerate());
     repeats.map(|(count, file)| ((file.path.as_str(), count), file)).collect()
@@ -223,7 +223,7 @@ fn file_change(
     let path = &new.or(old).filter(|_| old != new)?.path;
     let mut notes = Vec::new();
     let text = |file: Option<&Rc<File>>, other: Option<&Rc<File>>| match (file, other) {
-        // What is a secret on one side was one on the other, even if it lay open there.
+        // A file that is a secret on one side may hold the same secret in the clear on the other.
         (Some(file), Some(other)) if other.provenance.secret && !file.provenance.secret => {
             let is_whole = other.text().is_none_or(|text| text.trim_end() == secrets::PLACEHOLDER);
             if is_whole { "<not shown>\n".to_owned() } else { secrets::conceal(&masking.content(file)) }

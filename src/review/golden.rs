@@ -71,7 +71,7 @@ fn begin(params: &Params) -> (Tree, BTreeMap<String, BTreeMap<String, String>>) 
 
 pub fn of_cluster(params: &Params, cluster: &RenderedCluster) -> Tree {
     let (mut tree, mut parameters) = begin(params);
-    // A node may make a secret of a file that its role has in the open.
+    // If any node marks a role's file as secret, the role's copy is not stored either.
     let secrets =
         cluster.nodes.iter().flat_map(|node| &node.machine.profile.files).filter(|file| file.provenance.secret);
     let secrets: BTreeSet<&String> = secrets.map(|file| &file.path).collect();

@@ -78,7 +78,7 @@ fn sorted(value: &Value) -> Value {
 fn masked_assignments(text: &str, cover: &Cover) -> Option<String> {
     let masked = |line: &str| {
         let (name, value) = line.split_once('=')?;
-        // Padded base64 also has a `=`.
+        // A line of padded base64 also has a `=`, and must not be taken for a variable's name.
         let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
             && (value.starts_with('"') || name.contains('_'));
         let is_unset = value == "\"\"" || value.trim_matches('"') == format!("${name}");

@@ -1,5 +1,6 @@
 //! What a reviewer sees: golden trees, decoded user data, and the differences between two of either.
 
+mod build;
 mod compare;
 mod cover;
 pub mod golden;
@@ -8,15 +9,14 @@ mod listing;
 mod mask;
 pub mod report;
 mod stack;
-mod writer;
 
 use std::collections::BTreeMap;
 
+pub use build::{Build, Builds};
 pub use compare::{Comparison, compare};
 pub use cover::Cover;
 pub use listing::listing;
 pub use mask::Masking;
-pub use writer::{Writer, Writers};
 
 use crate::node::NodeConfig;
 

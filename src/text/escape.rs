@@ -40,7 +40,7 @@ fn quoted(text: &str, needs_code: impl Fn(char) -> bool) -> String {
 pub fn yaml_block(text: &str, indent: usize) -> Option<String> {
     let (header, body) = text.strip_suffix('\n').map_or(("|-", text), |body| ("|", body));
     let is_plain = |c: char| matches!(c, '\n' | '\t' | ' '..='~' | '\u{a1}'..='\u{2027}' | '\u{202a}'..='\u{d7ff}');
-    // Readers guess the indentation from the first line, and differ over blanks at the end.
+    // YAML readers guess the indentation from the first line, and disagree about trailing blank lines.
     let last_line = body.rsplit('\n').next()?;
     if body.starts_with([' ', '\t', '\n']) || last_line.trim().is_empty() || !body.chars().all(is_plain) {
         return None;

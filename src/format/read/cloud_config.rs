@@ -198,7 +198,7 @@ impl Reader {
                 if reason.contains("limit") {
                     return Err(error.into());
                 }
-                self.findings.push(error.rule("encoding").note("one such file fails the whole document"));
+                self.cannot_decode(error.note("one such file fails the whole document"));
                 self.keep(&["write_files", path, "undecoded_secret"], text.into());
                 Vec::new()
             }
@@ -240,7 +240,7 @@ impl Reader {
     fn unit(&mut self, entry: &Node) {
         let name = entry.text_of("name").unwrap_or_default();
         let content = entry.text_of("content").filter(|content| !content.is_empty());
-        // kubekiln's own starter follows from the rest. One that somebody has edited is a unit like any other.
+        // kubekiln's start unit follows from the rest of the config, so it is left out unless it was edited.
         if name == START_UNIT {
             let config = crate::node::NodeConfig::new(self.files.clone(), Rc::new(self.system.clone()));
             if content == Some(&crate::format::cloud_config::start_unit(&config)) {

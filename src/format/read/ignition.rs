@@ -82,7 +82,7 @@ impl Reader {
         self.kinds.push(format!("Ignition {version}"));
         self.format = Payload::Ignition;
 
-        // JSON is YAML, and that parser knows the places.
+        // The text is parsed again as YAML, because only that parser gives line numbers.
         let parsed = parse_yaml(source).unwrap_or_default();
         self.findings.extend(parsed.repeated.iter().map(|key| key.diagnostic().rule("repeated-key")));
         let tree = parsed.documents.first().map(|(tree, _)| tree);
@@ -159,7 +159,7 @@ impl Reader {
                 if reason.contains("limit") {
                     return Err(error.into());
                 }
-                self.findings.push(error.rule("encoding"));
+                self.cannot_decode(error);
                 resource["undecoded_secret"] = take_text(resource, "source").into();
                 Ok(None)
             }
@@ -198,7 +198,7 @@ impl Reader {
             take_text(account, "name").or_else(|| take_if(account, "id", Value::is_u64).map(|id| id.to_string()))
         };
         let owner = owner(&account("user").unwrap_or_default(), &account("group").unwrap_or_default());
-        // `"384"` and `384.0` have had their finding, and are shown as what they plainly mean.
+        // A mode such as `"384"` or `384.0` has been reported above, and is shown as 0600.
         let mode = mode.or_else(|| {
             entry["mode"].to_string().trim_matches('"').trim_end_matches(".0").parse().ok().and_then(usual_mode)
         });

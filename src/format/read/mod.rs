@@ -24,8 +24,10 @@ pub struct UserData {
     pub kind: String,
     pub format: Payload,
     pub config: NodeConfig,
-    /// The faults of the envelope.
+    /// What is wrong with the document itself, as opposed to the files in it.
     pub findings: Vec<Diagnostic>,
+    /// Those of the findings that say a file cannot be shown as it would land.
+    pub undecoded: Vec<Diagnostic>,
 }
 
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
@@ -36,9 +38,10 @@ struct Reader {
     files: Vec<Rc<File>>,
     system: System,
     findings: Vec<Diagnostic>,
+    undecoded: Vec<Diagnostic>,
     /// Bytes that gzip may still unpack to.
     budget: usize,
-    /// The lines and punctuation of the configs that were read, which bound the values that are kept.
+    /// How many lines and punctuation marks have been read. Limiting them limits the memory that values take.
     marks: usize,
     depth: usize,
 }
@@ -50,6 +53,7 @@ pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
         files: Vec::new(),
         system: System::default(),
         findings: Vec::new(),
+        undecoded: Vec::new(),
         budget: limits::DECOMPRESSED_BYTES,
         marks: 0,
         depth: 0,
@@ -57,7 +61,13 @@ pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
     reader.payload(name, bytes)?;
     reader.kinds.dedup();
     let config = NodeConfig::new(reader.files, Rc::new(reader.system));
-    Ok(UserData { kind: reader.kinds.join(", "), format: reader.format, config, findings: reader.findings })
+    Ok(UserData {
+        kind: reader.kinds.join(", "),
+        format: reader.format,
+        config,
+        findings: reader.findings,
+        undecoded: reader.undecoded,
+    })
 }
 
 fn base64(text: &str) -> Option<Vec<u8>> {
@@ -165,6 +175,12 @@ impl Reader {
         let over = || format!("it unpacks to over the limit of {}", limits::in_mib(limits::DECOMPRESSED_BYTES));
         self.budget = self.budget.checked_sub(out.len()).ok_or_else(over)?;
         read.map(|_| out).map_err(|_| "its gzip data is damaged".to_owned())
+    }
+
+    fn cannot_decode(&mut self, finding: Diagnostic) {
+        let finding = finding.rule("encoding");
+        self.undecoded.push(finding.clone());
+        self.findings.push(finding);
     }
 
     fn add(&mut self, file: File, place: Option<&Span>) {

@@ -1,6 +1,6 @@
 //! Owners, groups and shells that do not exist. Provisioning stops at the first, and the machine never boots.
 
-use super::{Host, is_users};
+use super::{Survey, is_users};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::params::Payload;
 use crate::text::joined;
@@ -11,7 +11,7 @@ enum Account {
     Group,
 }
 
-pub fn check(host: &Host) {
+pub fn check(host: &Survey) {
     file_owners(host);
     passed_through_owners(host);
     service_accounts(host);
@@ -19,7 +19,7 @@ pub fn check(host: &Host) {
     new_groups(host);
 }
 
-impl Host<'_> {
+impl Survey<'_> {
     /// The groups that the config makes, among them one for each of its users.
     fn own_groups(&self) -> impl Iterator<Item = &str> {
         let groups = self.passed_through("passwd", "groups").iter().filter_map(|group| group["name"].as_str());
@@ -52,7 +52,7 @@ impl Host<'_> {
 
 const STOPS_THE_BOOT: &str = "provisioning stops when it cannot give a file its owner";
 
-fn file_owners(host: &Host) {
+fn file_owners(host: &Survey) {
     for file in &host.config.files {
         let Some((user, group)) = file.owner.as_ref().and_then(|owner| owner.split_once(':')) else { continue };
         if let Some(warning) = host.unknown(Account::User, user).or_else(|| host.unknown(Account::Group, group)) {
@@ -66,7 +66,7 @@ fn file_owners(host: &Host) {
     }
 }
 
-fn passed_through_owners(host: &Host) {
+fn passed_through_owners(host: &Survey) {
     for list in ["files", "directories", "links"] {
         for (index, entry) in host.passed_through("storage", list).iter().enumerate() {
             for (key, account) in [("user", Account::User), ("group", Account::Group)] {
@@ -81,7 +81,7 @@ fn passed_through_owners(host: &Host) {
     }
 }
 
-fn service_accounts(host: &Host) {
+fn service_accounts(host: &Survey) {
     // systemd-sysusers runs before any service, and a script may add an account too.
     let is_made_at_boot = |name: &str| {
         let mut files = host.config.files.iter().filter(|file| is_users(file));
@@ -106,7 +106,7 @@ fn service_accounts(host: &Host) {
     }
 }
 
-fn users(host: &Host) {
+fn users(host: &Survey) {
     for (name, user) in &host.config.system.users {
         for group in &user.groups {
             let Some(warning) = host.unknown(Account::Group, group).or_else(|| unjoinable(host, group)) else {
@@ -124,7 +124,7 @@ fn users(host: &Host) {
     }
 }
 
-fn unjoinable(host: &Host, group: &str) -> Option<Diagnostic> {
+fn unjoinable(host: &Survey, group: &str) -> Option<Diagnostic> {
     let is_stock = host.stock.groups().any(|known| known == group);
     let is_joinable =
         host.stock.joinable_groups().any(|known| known == group) || host.own_groups().any(|own| own == group);
@@ -138,7 +138,7 @@ fn unjoinable(host: &Host, group: &str) -> Option<Diagnostic> {
     })
 }
 
-fn new_groups(host: &Host) {
+fn new_groups(host: &Survey) {
     for (index, group) in host.passed_through("passwd", "groups").iter().enumerate() {
         let Some(name) = group["name"].as_str().filter(|_| group["shouldExist"] != false) else { continue };
         if host.stock.groups().any(|known| known == name) && host.stock.joinable_groups().all(|known| known != name) {

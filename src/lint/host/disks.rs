@@ -1,6 +1,6 @@
 //! Disks that Ignition prepares and nothing uses, or that it takes from the system.
 
-use super::Host;
+use super::Survey;
 use crate::diagnostic::Diagnostic;
 use crate::layout::UNIT_DIRECTORY;
 use crate::node::UnitState;
@@ -11,7 +11,7 @@ const SECTION: &str = "(other settings)";
 /// The system mounts these by itself.
 const MOUNTED: [&str; 5] = ["/", "/boot", "/boot/efi", "/oem", "/usr/share/oem"];
 
-pub fn check(host: &Host) {
+pub fn check(host: &Survey) {
     for (index, filesystem) in host.passed_through("storage", "filesystems").iter().enumerate() {
         let Some(path) = filesystem["path"].as_str().filter(|path| !MOUNTED.contains(path)) else { continue };
         if let Some(warning) = unmounted(host, path) {
@@ -35,7 +35,7 @@ pub fn check(host: &Host) {
     }
 }
 
-fn unmounted(host: &Host, path: &str) -> Option<Diagnostic> {
+fn unmounted(host: &Survey, path: &str) -> Option<Diagnostic> {
     let stem = systemd_path(path);
     let unit = format!("{stem}.mount");
     let is_started = |name: &str| {

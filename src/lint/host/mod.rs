@@ -19,7 +19,8 @@ use crate::node::{File, Maker, NodeConfig, UnitState};
 use crate::params::{Machine, Os, Payload, Places};
 use stock::Stock;
 
-pub struct Host<'a> {
+/// One host's config, and what has been found wrong with it so far.
+pub struct Survey<'a> {
     config: &'a NodeConfig,
     payload: Payload,
     stock: Stock,
@@ -76,7 +77,7 @@ pub fn check(
     parameters: Option<(&Places, &Machine)>,
 ) -> Vec<Diagnostic> {
     let stock = Stock::of(os);
-    let mut host = Host { config, payload, stock, parameters, units: BTreeMap::new(), found: Default::default() };
+    let mut host = Survey { config, payload, stock, parameters, units: BTreeMap::new(), found: Default::default() };
     let sets_units = parameters.is_none_or(|(_, machine)| !machine.profile.settings.units.is_empty());
     if sets_units || config.files.iter().any(|file| is_users(file) && file.unit().is_some()) {
         host.read_units();
@@ -93,7 +94,7 @@ pub fn check(
     host.found.into_inner()
 }
 
-impl<'a> Host<'a> {
+impl<'a> Survey<'a> {
     fn read_units(&mut self) {
         for file in &self.config.files {
             let Some((name, dropin)) = file.unit() else { continue };

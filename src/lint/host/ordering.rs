@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::{Host, Named, Unit, is_users};
+use super::{Named, Survey, Unit, is_users};
 use crate::diagnostic::Diagnostic;
 use crate::node::UnitState;
 
@@ -35,7 +35,7 @@ const NETWORK_FILESYSTEMS: [&str; 8] = ["nfs", "nfs4", "cifs", "smb3", "ceph", "
 /// For each unit, those that it starts after.
 type Order<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
 
-pub fn check(host: &Host) {
+pub fn check(host: &Survey) {
     let booted = booted(host);
     let order = order(host);
     let mut reported = BTreeSet::new();
@@ -51,7 +51,7 @@ pub fn check(host: &Host) {
     }
 }
 
-fn report(host: &Host, named: Named, cycle: &[&str]) {
+fn report(host: &Survey, named: Named, cycle: &[&str]) {
     let error = Diagnostic::error(format!(
         "`{}={}` makes a cycle, so systemd leaves a unit out of the boot",
         named.setting.key, named.name
@@ -65,7 +65,7 @@ fn report(host: &Host, named: Named, cycle: &[&str]) {
 }
 
 /// The units that a boot starts. A cycle among others does no harm.
-fn booted<'h>(host: &'h Host) -> BTreeSet<&'h str> {
+fn booted<'h>(host: &'h Survey) -> BTreeSet<&'h str> {
     let is_enabled = |name: &str| host.state(name) == Some(UnitState::Enabled);
     let mut booted = BTreeSet::from(BOOTED);
     loop {
@@ -85,7 +85,7 @@ fn booted<'h>(host: &'h Host) -> BTreeSet<&'h str> {
     }
 }
 
-fn order<'h>(host: &'h Host) -> Order<'h> {
+fn order<'h>(host: &'h Survey) -> Order<'h> {
     let is_replaced = |name: &str| host.units.get(name).is_some_and(|unit| unit.has_own_file);
     let mut pairs: Vec<_> = SYSTEM_ORDER.into_iter().filter(|(later, _)| !is_replaced(later)).collect();
     let has_defaults = |unit: &Unit| unit.has_own_file && !unit.is_switched("DefaultDependencies", false);
@@ -114,7 +114,7 @@ fn order<'h>(host: &'h Host) -> Order<'h> {
 }
 
 /// The unit that a socket, timer or path unit starts. It always comes after its trigger.
-fn triggered<'h>(host: &'h Host, name: &str, unit: &'h Unit) -> Option<&'h str> {
+fn triggered<'h>(host: &'h Survey, name: &str, unit: &'h Unit) -> Option<&'h str> {
     let (stem, "socket" | "timer" | "path") = name.rsplit_once('.')? else { return None };
     let of_same_name = || host.units.keys().copied().find(|other| other.strip_suffix(".service") == Some(stem));
     unit.last("Unit").or(unit.last("Service")).or_else(of_same_name)

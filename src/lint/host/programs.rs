@@ -1,6 +1,6 @@
 //! The programs and environment files that units name.
 
-use super::{Host, is_users};
+use super::{Survey, is_users};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::lint::units::{Setting, words};
 use crate::node::File;
@@ -14,7 +14,7 @@ const DOWNLOADED: [&str; 3] = ["/opt/bin/kubelet", "/opt/bin/kubectl", "/opt/cni
 const STOCK_ENVIRONMENTS: [&str; 6] =
     ["/etc/environment", "/etc/os-release", "/etc/locale.conf", "/etc/sysconfig/", "/etc/flatcar/", "/etc/coreos/"];
 
-pub fn check(host: &Host) {
+pub fn check(host: &Survey) {
     let settings = host.units.values().flat_map(|unit| &unit.settings).filter(|(file, _)| is_users(file));
     for (file, setting) in settings {
         let Some(first) = words(&setting.value).and_then(|words| words.into_iter().next()) else { continue };
@@ -47,7 +47,7 @@ fn starts_with_any(path: &str, starts: &[&str]) -> bool {
 }
 
 /// The lines of the user's own units and scripts. One that is a secret may be just a placeholder.
-fn users_lines<'a>(host: &Host<'a>) -> impl Iterator<Item = &'a str> {
+fn users_lines<'a>(host: &Survey<'a>) -> impl Iterator<Item = &'a str> {
     let is_run = |file: &File| file.unit().is_some() || file.mode & 0o111 != 0 || file.path.ends_with(".sh");
     host.config
         .files
@@ -57,7 +57,7 @@ fn users_lines<'a>(host: &Host<'a>) -> impl Iterator<Item = &'a str> {
         .flat_map(str::lines)
 }
 
-fn unrunnable(host: &Host, program: &File, may_fail: bool) -> Option<(&'static str, Diagnostic)> {
+fn unrunnable(host: &Survey, program: &File, may_fail: bool) -> Option<(&'static str, Diagnostic)> {
     let path = &program.path;
     let is_readable = !program.content.starts_with(PLACEHOLDER.as_bytes());
     let (problem, help) = if program.mode & 0o111 == 0
@@ -75,7 +75,7 @@ fn unrunnable(host: &Host, program: &File, may_fail: bool) -> Option<(&'static s
     Some(("not-executable", finding.help(help).blame_name(&["files", path])))
 }
 
-fn missing(host: &Host, path: &str, setting: &Setting) -> Option<(&'static str, Diagnostic)> {
+fn missing(host: &Survey, path: &str, setting: &Setting) -> Option<(&'static str, Diagnostic)> {
     let folder = path.rsplit_once('/').map_or(path, |(folder, _)| folder);
     // A command that names the file or its folder, other than by running it, may well put it there.
     let may_make_it = |line: &str| {

@@ -1,6 +1,6 @@
 //! Kernel parameters that the kernel refuses, or that work against Kubernetes. The boot only logs a refusal.
 
-use super::Host;
+use super::Survey;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::layout::KUBELET_CONFIG;
 use crate::node::File;
@@ -47,7 +47,7 @@ struct Sysctl<'a> {
     value: &'a str,
 }
 
-pub fn check(host: &Host) {
+pub fn check(host: &Survey) {
     let files = host.config.files.iter().filter(|file| file.path.starts_with("/etc/sysctl.d/"));
     let all: Vec<Sysctl> = files.flat_map(|file| read(file)).collect();
     let is_node = host.parameters.is_some();
@@ -123,7 +123,7 @@ fn against_pods(Sysctl { name, value, .. }: &Sysctl, was_on: impl Fn() -> bool) 
     Some(warning.help("remove this setting; with `protectKernelDefaults`, the kubelet would exit over it"))
 }
 
-fn protected_defaults(host: &Host, all: &[Sysctl]) {
+fn protected_defaults(host: &Survey, all: &[Sysctl]) {
     const SPELLINGS: [&str; 3] =
         ["protectKernelDefaults: true", "--protect-kernel-defaults=true", "--protect-kernel-defaults \\"];
     let files =

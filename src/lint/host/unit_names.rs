@@ -1,6 +1,6 @@
 //! Units that are named and do not exist, and units that are needed and turned off. systemd is silent about most.
 
-use super::{Host, is_users};
+use super::{Survey, is_users};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::layout::UNIT_DIRECTORY;
 use crate::node::{UnitState, is_unit_name};
@@ -18,7 +18,7 @@ const NEEDED_BY_NODES: [(&str, &str); 4] = [
     ("systemd-resolved.service", "the kubelet lacks /run/systemd/resolve/resolv.conf and starts no pod"),
 ];
 
-pub fn check(host: &Host) {
+pub fn check(host: &Survey) {
     // Foreign user data may be one part of several, or for a system that kubekiln does not know.
     let knows_all = host.parameters.is_some() && !host.has_unseen_parts();
     for unit in host.units.values() {
@@ -46,7 +46,7 @@ pub fn check(host: &Host) {
     turned_off(host);
 }
 
-impl Host<'_> {
+impl Survey<'_> {
     fn has_unit(&self, name: &str) -> bool {
         let template =
             name.split_once('@').and_then(|(stem, rest)| Some(format!("{stem}@.{}", rest.rsplit_once('.')?.1)));
@@ -92,7 +92,7 @@ impl Host<'_> {
     }
 }
 
-fn turned_off(host: &Host) {
+fn turned_off(host: &Survey) {
     let is_off = |name: &str| matches!(host.state(name), Some(UnitState::Masked | UnitState::Disabled));
     for (name, state) in host.config.system.units.iter().filter(|(name, _)| is_off(name)) {
         // A unit that is only disabled still starts when another asks for it.

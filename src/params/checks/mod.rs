@@ -19,7 +19,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 
 type Check = fn(&Params, &mut Vec<Diagnostic>);
 
-/// Each check, and the parameters without which it would only report their absence.
+/// Each check, and the parameters that it needs. If one of those was refused, the check is skipped.
 const CHECKS: &[(Check, &[&str])] = &[
     (platform::pairing, &["os", "format"]),
     (platform::applicability, &["os"]),

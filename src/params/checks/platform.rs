@@ -86,7 +86,7 @@ fn says_something(node: &Node) -> bool {
     node.text().is_some() || !node.items().is_empty() || node.entries().next().is_some()
 }
 
-/// Parameters of the other stack. Ignoring one would give a node that its owner does not expect.
+/// Parameters of the other generation. Ignoring one would give a node that its owner does not expect.
 pub fn applicability(params: &Params, found: &mut Vec<Diagnostic>) {
     let trees = [&params.tree].into_iter().chain(params.profiles().into_iter().map(|profile| &profile.tree));
     for tree in trees {
@@ -100,7 +100,7 @@ pub fn applicability(params: &Params, found: &mut Vec<Diagnostic>) {
                 continue;
             }
             let message = format!("`{}` has no meaning on {}", field.name, params.cluster.os);
-            // A leftover image name does no harm in a file that serves both stacks.
+            // A leftover image name does no harm in a file that serves both generations.
             let is_harmless =
                 matches!(field.shape.kind, Kind::Text(_)) && field.shape.generation == Some(Generation::Classic);
             let diagnostic = if is_harmless {

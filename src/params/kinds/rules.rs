@@ -413,7 +413,7 @@ fn certificates(text: &str) -> Result<String, String> {
 }
 
 fn private_key(text: &str) -> Result<String, String> {
-    // What a Heat stack generates: the number that is a P-256 key.
+    // A Heat stack generates this key as 64 hexadecimal digits, which are a P-256 private key.
     if text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit()) {
         return Ok(text.to_owned());
     }

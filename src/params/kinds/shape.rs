@@ -49,9 +49,9 @@ pub enum Kind {
 /// What becomes of a parameter in a Heat stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Heat {
-    /// Rendered in, and unknown to Heat.
+    /// The value is fixed when kubekiln renders, and the stack has no such parameter.
     Fixed,
-    /// Rendered in. Magnum sends it, so the stack takes it, but only with the rendered value.
+    /// The value is fixed when kubekiln renders. Magnum sends it too, so the stack accepts that one value.
     Pinned,
     /// Filled into the nodes' files when the stack is created.
     Late,

@@ -78,7 +78,7 @@ impl Converter<'_> {
             let last_line = source.span(range.end.saturating_sub(1)..range.end).line();
             for object in objects {
                 self.diagnostics.extend(faults(object, minor));
-                // A Secret whose `kind` is misspelt is no less secret.
+                // Any object's data is kept out of messages, in case it is a Secret with a misspelt `kind`.
                 ["data", "stringData"].into_iter().filter_map(|key| object.get(key)).for_each(Node::hide);
                 if let Some(kind @ ("Namespace" | "CustomResourceDefinition")) = object.text_of("kind") {
                     let name = name_of(object).unwrap_or_default().to_owned();
@@ -101,7 +101,7 @@ impl Converter<'_> {
         let mut images = Vec::new();
         parsed.documents.iter().for_each(|(document, _)| container_images(document, &mut images));
 
-        // The node cuts documents out by line, and old clients read only UTF-8.
+        // The node cuts documents out by line, so only UTF-8 with the same line numbers is copied as it is.
         let is_usable = std::str::from_utf8(&bytes)
             .is_ok_and(|text| !text.contains('\0') && text.lines().count() == source.text.lines().count());
         let content = match self.secrets {

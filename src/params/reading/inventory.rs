@@ -98,7 +98,7 @@ struct Builder<'c, 'a> {
     copied_bytes: usize,
 }
 
-pub struct Inventory {
+pub struct Machines {
     pub role_models: [Machine; 2],
     pub pool_models: Vec<Machine>,
     pub machines: Vec<Machine>,
@@ -115,7 +115,7 @@ pub fn listed(tree: &Node) -> impl Iterator<Item = (&String, &Entry)> {
     entries(tree, "nodes")
 }
 
-pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result<Inventory, Refused> {
+pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result<Machines, Refused> {
     let mut builder = Builder {
         converter,
         settings: FieldGroup { fields: Settings::fields() },
@@ -125,10 +125,10 @@ pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result
         copied_bytes: 0,
         ipv6_first: matches!(cluster.service_cidr.first(), Some(ipnet::IpNet::V6(_))),
     };
-    // The operating system follows from the cluster's version, so a role's version cannot stand in for it.
+    // `kube_version` is required at the top level even if each role has its own, because `os` is derived from it.
     builder.converter.record(Some(tree), &builder.settings.fields[..1])?;
     let role_models = [builder.role_model(tree, Role::Master)?, builder.role_model(tree, Role::Minion)?];
-    let mut inventory = Inventory { role_models, pool_models: Vec::new(), machines: Vec::new() };
+    let mut inventory = Machines { role_models, pool_models: Vec::new(), machines: Vec::new() };
     for (name, entry) in entries(tree, "pools") {
         inventory.pool_models.push(builder.pool_model(name, entry, &inventory.role_models[Role::Minion as usize])?);
         builder.check_copies(entry)?;
@@ -165,7 +165,7 @@ pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result
         }
         machines.push(pool.clone());
     }
-    Ok(Inventory { machines, ..inventory })
+    Ok(Machines { machines, ..inventory })
 }
 
 impl Builder<'_, '_> {
@@ -228,7 +228,7 @@ impl Builder<'_, '_> {
     }
 
     /// The model of the role or pool that a node names.
-    fn model<'i>(&mut self, own: &Node, identity: &Identity, inventory: &'i Inventory) -> Result<&'i Machine, Refused> {
+    fn model<'i>(&mut self, own: &Node, identity: &Identity, inventory: &'i Machines) -> Result<&'i Machine, Refused> {
         let pools = &inventory.pool_models;
         let error = match (identity.role, &identity.pool) {
             (Some(role), None) => return Ok(&inventory.role_models[role as usize]),
@@ -270,7 +270,7 @@ impl Builder<'_, '_> {
         name: &str,
         own: &Node,
         place: Option<&Span>,
-        inventory: &Inventory,
+        inventory: &Machines,
     ) -> Result<Machine, Refused> {
         let identity = self.converter.typed(own, &self.identity)?;
         let model = self.model(own, &identity, inventory)?;
@@ -297,7 +297,7 @@ fn weight(node: &Node) -> usize {
     size_of::<Entry>() + node.text().map_or(0, str::len) + node.items().iter().map(weight).chain(entries).sum::<usize>()
 }
 
-/// Equal for settings that mean the same. A path means something else in another folder.
+/// Equal for settings that mean the same. It includes each value's folder, because paths are relative to that.
 fn fingerprint(node: &Node) -> String {
     match &node.value {
         crate::document::Value::Null => "~".to_owned(),

@@ -44,7 +44,7 @@ fn every_rule() -> Vec<&'static Rule> {
     rules
 }
 
-/// Whatever is refused has an error to show for it.
+/// Every refusal must come with an error message.
 fn assert_is_read_or_refused(file: &str, assignments: &[String]) {
     let diagnostics = &mut Diagnostics::default();
     let layers = Layers::parse(&[Source::new("a", file)], assignments, diagnostics);

@@ -48,7 +48,7 @@ impl Validator<'_> {
         if shape.guarded {
             guarded::hide(self.path.last().map_or("", String::as_str), node);
         }
-        // Magnum and shells have no other way to write "unset".
+        // Blank text counts as null, because Magnum and shells have no other way to write "unset".
         if node.is_null() || (!keeps_blank(shape) && node.text().is_some_and(|text| text.trim().is_empty())) {
             return Some(Node::null(node.origin.clone()));
         }
@@ -131,7 +131,7 @@ impl Validator<'_> {
     }
 
     fn public_text(&mut self, node: &Node, text: &str, rule: &Rule) -> Option<Node> {
-        // Nearly every value is too short to hold either kind.
+        // Only a long value can hold a private key, and only one with an `@` a URL's password.
         let may_hold_one = text.len() > 40 || text.contains('@');
         let mut found = may_hold_one.then(|| secrets::find(text)).into_iter().flatten();
         if let Some(found) = found.find(|found| found.kind != secrets::Kind::Credential) {
@@ -229,7 +229,7 @@ impl Validator<'_> {
             }
             (None, None) => suggest(written, names()),
         };
-        // `password:hunter2`, with no blank after the colon, is all key.
+        // YAML reads `password:hunter2`, with no blank after the colon, as one key. Only its start is shown.
         let shown = written.split([':', '=', ' ']).next().unwrap_or_default();
         if shown != written {
             entry.key.span().inspect(|span| span.hide());

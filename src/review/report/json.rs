@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::heat::update::Verdict;
 use crate::impact::Effect;
-use crate::review::{Comparison, Writers};
+use crate::review::{Builds, Comparison};
 
 fn effects(effects: &BTreeSet<Effect>) -> Value {
     let effect = |effect: &Effect| match effect {
@@ -20,12 +20,12 @@ fn verdict(verdict: Verdict) -> String {
     verdict.name().replace(' ', "-")
 }
 
-/// Two files of user data name no node.
+/// A comparison of two user-data files has one node with no name, which is left out.
 fn named(nodes: &[String]) -> Vec<&String> {
     nodes.iter().filter(|node| !node.is_empty()).collect()
 }
 
-fn writers(Writers { old, new }: &Writers) -> Value {
+fn writers(Builds { old, new }: &Builds) -> Value {
     json!({"old": old.to_string(), "new": new.to_string(), "differs": old != new})
 }
 

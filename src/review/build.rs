@@ -3,13 +3,13 @@
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Writer {
+pub struct Build {
     pub version: String,
     /// Of the sources and templates that it was built from. 0.1.0 has none.
     digest: Option<String>,
 }
 
-impl Writer {
+impl Build {
     pub fn current() -> Self {
         Self { version: env!("CARGO_PKG_VERSION").to_owned(), digest: Some(env!("KUBEKILN_SOURCE_DIGEST").to_owned()) }
     }
@@ -28,7 +28,7 @@ impl Writer {
     }
 }
 
-impl fmt::Display for Writer {
+impl fmt::Display for Build {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.digest {
             Some(digest) => write!(f, "{} (sources {digest})", self.version),
@@ -38,12 +38,12 @@ impl fmt::Display for Writer {
 }
 
 /// The writers of the two sides of a comparison.
-pub struct Writers {
-    pub old: Writer,
-    pub new: Writer,
+pub struct Builds {
+    pub old: Build,
+    pub new: Build,
 }
 
-impl Writers {
+impl Builds {
     /// Two builds of one version that agree on every file are not worth a remark.
     pub fn remark(&self, is_identical: bool) -> Option<String> {
         let Self { old, new } = self;
