@@ -5,7 +5,7 @@ use crate::diagnostic::suggest;
 use crate::go::{self, Parsed};
 use crate::kubernetes::labels;
 
-const SIGNALS: [&str; 9] = [
+const SIGNALS: [&str; 10] = [
     "memory.available",
     "nodefs.available",
     "nodefs.inodesFree",
@@ -14,6 +14,7 @@ const SIGNALS: [&str; 9] = [
     "containerfs.available",
     "containerfs.inodesFree",
     "allocatableMemory.available",
+    "allocatableNodeFs.available",
     "pid.available",
 ];
 const RESERVABLE: [&str; 4] = ["cpu", "memory", "ephemeral-storage", "pid"];

@@ -164,7 +164,7 @@ fn gated(judge: &mut Judge) {
         }
     }
     let dependencies = [
-        ("ServiceAccountTokenNodeBinding", "ServiceAccountTokenNodeBindingValidation", 29..=34),
+        ("ServiceAccountTokenNodeBinding", "ServiceAccountTokenNodeBindingValidation", 30..=34),
         ("UnknownVersionInteroperabilityProxy", "StorageVersionAPI", 29..=32),
         ("AuthorizeNodeWithSelectors", "AuthorizeWithSelectors", 31..=34),
     ];

@@ -1,6 +1,7 @@
 //! The API server's certificates, authentication and authorisation.
 
 use super::{FIRST_CURRENT, Judge};
+use crate::diagnostic::Diagnostic;
 
 const WEBHOOK: &str = "authorization-webhook-config-file";
 
@@ -11,10 +12,21 @@ pub fn check(judge: &mut Judge) {
         return;
     }
     judge.together("tls-cert-file", "tls-private-key-file");
-    judge.together("kubelet-client-certificate", "kubelet-client-key");
-    judge.together("proxy-client-cert-file", "proxy-client-key-file");
+    client_pair(judge, ["kubelet-client-certificate", "kubelet-client-key"], "kubelets");
+    client_pair(judge, ["proxy-client-cert-file", "proxy-client-key-file"], "aggregated APIs");
     service_accounts(judge);
     openid_connect(judge);
+}
+
+/// The API server starts with half of such a pair, and uses neither half.
+fn client_pair(judge: &mut Judge, [certificate, key]: [&str; 2], peers: &str) {
+    for flags in [[certificate, key], [key, certificate]] {
+        if judge.is_empty(flags[0]) && judge.is_set(flags[1]) {
+            let message = format!("without `--{}`, kube-apiserver has no certificate to show to {peers}", flags[0]);
+            let warning = Diagnostic::warning(message).help(format!("give both `{certificate}` and `{key}`"));
+            judge.findings.add_for_flags("flag-needs", judge.invocation, &flags, warning);
+        }
+    }
 }
 
 /// The flags on the command line whose names begin with `start`.
@@ -47,6 +59,12 @@ fn service_accounts(judge: &mut Judge) {
 fn openid_connect(judge: &mut Judge) {
     let file = "authentication-config";
     let first = given(judge, "oidc-").next();
+    let own_issuers = judge.items("service-account-issuer").unwrap_or_default();
+    let is_own = judge.value("oidc-issuer-url").is_some_and(|issuer| own_issuers.iter().any(|own| own == issuer));
+    if is_own && judge.has("oidc-issuer-url") && judge.minor > FIRST_CURRENT {
+        let help = "write the provider's URL, which cannot be the cluster's own `service-account-issuer`";
+        judge.refuse_value("oidc-issuer-url", &["service-account-issuer"], help);
+    }
     if judge.is_set(file) {
         judge.needs_gate(file, "StructuredAuthenticationConfiguration");
         first.into_iter().for_each(|flag| judge.conflict(file, flag));

@@ -9,6 +9,7 @@ const SIGNERS: [&str; 4] = ["kube-apiserver-client", "kubelet-client", "kubelet-
 const RANGE: &str = "cluster-cidr";
 const MASK: &str = "node-cidr-mask-size";
 const MASKS: [&str; 2] = ["node-cidr-mask-size-ipv4", "node-cidr-mask-size-ipv6"];
+const LAST_WITH_CLOUD_ALLOCATORS: u32 = 30;
 /// An IPv6 range can be cut into no more shares than this many bits count.
 const MOST_IPV6_SHARE_BITS: f64 = 16.0;
 
@@ -24,7 +25,12 @@ pub fn check(judge: &mut Judge) {
     if !judge.is_on("allocate-node-cidrs") || !runs_node_allocator(judge) {
         return;
     }
-    if judge.is_empty("cidr-allocator-type") {
+    let services = judge.value("service-cluster-ip-range").unwrap_or_default().split(',');
+    let families: Vec<bool> = services.filter_map(|range| Some(go::cidr(range).ok()?.addr().is_ipv4())).collect();
+    if matches!(families[..], [first, second] if first == second) {
+        judge.refuse_value("service-cluster-ip-range", &[], "write one range, or one for IPv4 and one for IPv6");
+    }
+    if judge.minor > LAST_WITH_CLOUD_ALLOCATORS && judge.is_empty("cidr-allocator-type") {
         judge.refuse_value("cidr-allocator-type", &[], "write `RangeAllocator`, or remove the flag");
     }
     if is_range_allocator {

@@ -20,7 +20,8 @@ pub fn check(judge: &mut Judge) {
     if is_proxy || judge.invocation.is_partial {
         return;
     }
-    if judge.has("listen-client-urls") && !judge.has("advertise-client-urls") {
+    // With discovery, a member may end up as a proxy, which advertises nothing.
+    if judge.has("listen-client-urls") && !judge.has("advertise-client-urls") && !judge.has("discovery") {
         let flags = ["advertise-client-urls", "listen-client-urls"];
         let message = "`--listen-client-urls` needs `--advertise-client-urls`";
         judge.refuse("flag-needs", &flags, message, "give the URLs at which clients reach this member");
