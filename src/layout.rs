@@ -43,6 +43,13 @@ pub mod port {
     pub const PROXY_HEALTH: u16 = 10256;
     pub const CONTROLLER_MANAGER: u16 = 10257;
     pub const SCHEDULER: u16 = 10259;
+
+    /// The TCP ports that a master of either stack may use.
+    #[rustfmt::skip]
+    pub const ON_MASTERS: [u16; 12] = [
+        SSH, ETCD_CLIENT, ETCD_PEER, ETCD_METRICS, KUBELET_HEALTH, PROXY_METRICS, KUBELET, CLASSIC_SCHEDULER,
+        CLASSIC_CONTROLLER_MANAGER, PROXY_HEALTH, CONTROLLER_MANAGER, SCHEDULER,
+    ];
 }
 
 /// Folders that hold the files of many programs. Naming one says nothing about a particular file in it.
@@ -84,4 +91,17 @@ pub fn resolved(folder: &str, path: &str) -> String {
         }
     }
     format!("/{}", parts.join("/"))
+}
+
+/// What the system or a pod's own image has, and kubekiln neither writes nor mounts.
+#[rustfmt::skip]
+const SYSTEM_PATHS: [&str; 23] = [
+    "/bin", "/dev", "/lib", "/lib64", "/oem", "/proc", "/sbin", "/sys", "/usr", "/etc/hosts", "/etc/machine-id", "/etc/os-release",
+    "/etc/resolv.conf", "/etc/ssl/certs/ca-bundle.crt", "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted",
+    "/etc/pki/tls/certs/ca-bundle.crt", "/etc/kube-proxy/kubeconfig", "/run/NetworkManager", "/run/systemd", "/run/secrets",
+    "/var/run/secrets", "/var/run/docker.sock",
+];
+
+pub fn is_system_path(path: &str) -> bool {
+    SYSTEM_PATHS.iter().any(|system| is_within(path, system))
 }

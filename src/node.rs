@@ -136,6 +136,11 @@ impl File {
         self.provenance.maker != Maker::Unknown
     }
 
+    /// Whether a review has a placeholder for all of its text.
+    pub fn is_declared_secret(&self) -> bool {
+        self.provenance.secret && self.provenance.claim != Claim::Inferred
+    }
+
     pub fn is_world_readable(&self) -> bool {
         self.mode & 0o004 != 0
     }

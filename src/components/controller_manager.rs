@@ -1,7 +1,12 @@
 //! The controller manager.
 
+use ipnet::IpNet;
+
+use super::derived::Setup;
 use super::leader;
 use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner};
+use crate::diagnostic::Diagnostic;
+use crate::kubernetes::Program;
 use crate::layout::{PKI_DIRECTORY, port};
 use crate::text::joined;
 
@@ -14,7 +19,9 @@ pub fn component() -> Component {
         runs_as: Runner::StaticPod(POD),
         files: vec![Placement::static_pod("common/kube-controller-manager.yaml", POD)],
         flags: Some(flags),
-        extra_args: Some(|extra| &extra.controller_manager),
+        program: Some(Program::ControllerManager),
+        adapt,
+        checks,
         images: |facts| vec![facts.kubernetes_image("controller_manager", POD)],
         ports: |facts, line| leader::ports(facts, line, port::CLASSIC_CONTROLLER_MANAGER, port::CONTROLLER_MANAGER),
         ..Component::default()
@@ -52,5 +59,53 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
             line.trusts("cluster-signing-cert-file", Ca::Cluster);
         }
         line.reads("cluster-signing-key-file", key_file);
+    }
+}
+
+fn adapt(_: &Setup, line: &mut CommandLine) {
+    line.withdraw_for("node-cidr-mask-size", &["node-cidr-mask-size-ipv4"]);
+    // One signer's own files exclude the common pair, so each of the others then gets that pair under its own name.
+    let signers = ["kubelet-serving", "kubelet-client", "kube-apiserver-client", "legacy-unknown"];
+    for part in ["cert", "key"] {
+        let common = format!("cluster-signing-{part}-file");
+        let flags = signers.map(|signer| format!("cluster-signing-{signer}-{part}-file"));
+        let ours = line.get(&common).filter(|_| !line.is_users(&common)).cloned();
+        if let Some(ours) = ours.filter(|_| flags.iter().any(|flag| line.text(flag).is_some())) {
+            line.remove(&common);
+            for flag in &flags {
+                if !line.is_users(flag) {
+                    line.arg(flag, ours.clone());
+                }
+            }
+        }
+    }
+}
+
+fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
+    // The classic flannel hands out its own shares.
+    if facts.cluster.classic && facts.cluster.flannel {
+        return;
+    }
+    let allocates = line.get("allocate-node-cidrs").is_some() && line.switch("allocate-node-cidrs") != Some(false);
+    if !allocates && facts.cluster.flannel {
+        let warning = Diagnostic::warning("flannel exits on a node that has been given no share of the pod range");
+        let warning = warning.rule("cluster-range").at(line.place("allocate-node-cidrs"));
+        found.push(warning.help("remove the flag, or set `network_driver: none`"));
+    }
+    let pod_ranges = &facts.given.pod_cidr;
+    let given = line.items("cluster-cidr").into_iter().filter_map(|range| range.parse::<IpNet>().ok());
+    let outside = joined(given.filter(|range| !pod_ranges.iter().any(|ours| ours.contains(range))), ",");
+    if allocates && !outside.is_empty() {
+        let ours = joined(pod_ranges, ",");
+        let finding = if facts.cluster.flannel {
+            Diagnostic::error(format!("nodes would get shares of {outside}, and flannel takes only those of {ours}"))
+        } else {
+            Diagnostic::warning(format!(
+                "nodes would get shares of {outside}, and kube-proxy takes {ours} for the pods'"
+            ))
+        };
+        found.push(
+            finding.rule("cluster-range").at(line.place("cluster-cidr")).help("remove the flag, and set `pod_cidr`"),
+        );
     }
 }

@@ -1,9 +1,14 @@
 //! etcd: a static pod on each master, or Container Linux's own unit.
 
+use std::net::{Ipv4Addr, SocketAddr};
+
+use super::derived::Setup;
 use super::model::{
     Arg, Ca, CommandLine, Component, Facts, Health, Image, KUBERNETES_REGISTRY, Leaf, Names, Peers, Placement, Port,
     Runner, Usage, companions,
 };
+use crate::diagnostic::Diagnostic;
+use crate::kubernetes::Program;
 use crate::layout::{ETCD_DATA, LOOPBACK, port};
 use crate::params::Machine;
 use crate::resolve::{NodeView, Resolver, StackValue};
@@ -28,7 +33,9 @@ pub fn component() -> Component {
         ],
         flags: Some(flags),
         has_node_flags: true,
-        extra_args: Some(|extra| &extra.etcd),
+        program: Some(Program::Etcd),
+        adapt,
+        checks,
         images,
         ports,
         ..Component::default()
@@ -81,20 +88,27 @@ fn client_urls(resolver: &Resolver, node: &NodeView) -> String {
 }
 
 /// The ports in a flag's list of URLs, each with whether it speaks TLS.
-fn listeners(line: &CommandLine, flag: &'static str) -> Vec<(Port, bool)> {
+fn listeners(line: &CommandLine, flag: &str) -> Vec<(Port, bool)> {
     let listener = |url: &str| {
         let (scheme, authority) = url.trim().split_once("://")?;
         let (host, number) = authority.rsplit_once(':')?;
-        let port = Port { flag: Some(flag), ..Port::tcp(number.parse().ok()?) };
+        let port = Port::tcp(number.parse().ok()?).moved_at(line.place(flag));
         Some((port.on(Some(host)), scheme == "https"))
     };
     line.text(flag).into_iter().flat_map(|urls| urls.split(',')).filter_map(listener).collect()
 }
 
 fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
+    // With a file, etcd ignores its flags.
+    if line.text("config-file").is_some() {
+        return vec![
+            Port::tcp(port::ETCD_CLIENT).open_to(Peers::Masters),
+            Port::tcp(port::ETCD_PEER).open_to(Peers::Masters),
+        ];
+    }
     let listening = |flag, default| match line.text(flag) {
         Some(_) => listeners(line, flag).into_iter().map(|(port, _)| port.open_to(Peers::Masters)).collect(),
-        None => vec![Port { flag: Some(flag), ..Port::tcp(default) }.open_to(Peers::Masters)],
+        None => vec![Port::tcp(default).open_to(Peers::Masters)],
     };
     let mut clients: Vec<Port> = listening("listen-client-urls", port::ETCD_CLIENT);
     if facts.cluster.classic && facts.cluster.flannel {
@@ -106,4 +120,53 @@ fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
     let plain = plain.into_iter().map(|(port, _)| port.health(Health::Http(HEALTH_PATH)));
     let with_tls = with_tls.into_iter().map(|(port, _)| port.health(Health::Connect));
     plain.chain(with_tls).chain(clients).chain(listening("listen-peer-urls", port::ETCD_PEER)).collect()
+}
+
+fn adapt(_: &Setup, line: &mut CommandLine) {
+    for discovery in ["discovery", "discovery-srv", "discovery-token"] {
+        line.withdraw_for(discovery, &["initial-cluster"]);
+    }
+}
+
+/// Where a client on the same master reaches etcd, if the user's flags have moved it from the usual place.
+pub fn moved_local_url(line: &CommandLine) -> Option<String> {
+    let listeners = listeners(line, "listen-client-urls");
+    let is_local = |port: &Port| port.address.is_none_or(|address| address == Ipv4Addr::LOCALHOST);
+    let preference = |(port, is_tls): &&(Port, bool)| (!is_local(port), port.number != port::ETCD_CLIENT, !is_tls);
+    let (port, is_tls) = listeners.iter().min_by_key(preference)?;
+    let socket = SocketAddr::new(port.address.unwrap_or(Ipv4Addr::LOCALHOST.into()), port.number);
+    Some(format!("{}://{socket}", if *is_tls { "https" } else { "http" }))
+}
+
+fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
+    if line.text("config-file").is_some() {
+        let warning = Diagnostic::warning("with a file etcd ignores all of its flags, and kubekiln's are among them");
+        let help = "give the file the members, the URLs and the certificates, or use flags in its place";
+        found.push(warning.rule("ignored-setting").at(line.place("config-file")).help(help));
+    }
+    let pairs = [
+        ("listen-peer-urls", "initial-advertise-peer-urls", port::ETCD_PEER, true),
+        // Only the classic flannel comes from other nodes.
+        (
+            "listen-client-urls",
+            "advertise-client-urls",
+            port::ETCD_CLIENT,
+            facts.cluster.classic && facts.cluster.flannel,
+        ),
+    ];
+    for (listen, advertise, usual, is_used) in pairs {
+        let is_reached =
+            |(port, _): &(Port, bool)| port.number == usual && !port.address.is_some_and(|it| it.is_loopback());
+        let follows = line.is_users(advertise) && listen == "listen-peer-urls";
+        if is_used && line.text(listen).is_some() && !follows && !listeners(line, listen).iter().any(is_reached) {
+            let warning =
+                Diagnostic::warning(format!("other nodes look for etcd on port {usual} of each master's address"));
+            found.push(warning.rule("listen-address").at(line.place(listen)).help("listen there too"));
+        }
+    }
+    if facts.cluster.classic && !facts.profile.settings.extra_volumes.etcd.is_empty() {
+        let error = Diagnostic::error("on container-linux etcd is no pod, so it takes no `extra_volumes`");
+        let error = error.rule("unmounted-path").at(facts.profile.place(&["extra_volumes", "etcd"]));
+        found.push(error.help("add the volume to RKT_RUN_ARGS, with a drop-in for etcd-member.service"));
+    }
 }

@@ -19,8 +19,11 @@ pub fn flags(facts: &Facts, line: &mut CommandLine, user: Leaf) {
 pub fn ports(facts: &Facts, line: &CommandLine, classic: u16, current: u16) -> Vec<Port> {
     if facts.cluster.classic {
         let port = Port::of_flag(line, "port", classic);
-        return port.map(|port| port.on(line.text("address")).health(Health::Http(HEALTH_PATH))).into_iter().collect();
+        return port.map(|port| port.on_flag(line, "address").health(Health::Http(HEALTH_PATH))).into_iter().collect();
     }
     let port = Port::of_flag(line, "secure-port", current);
-    port.map(|port| port.on(line.text("bind-address")).health(Health::Https(HEALTH_PATH))).into_iter().collect()
+    let open_paths = "authorization-always-allow-paths";
+    let is_open = line.get(open_paths).is_none() || line.items(open_paths).contains(&HEALTH_PATH);
+    let health = if is_open { Health::Https(HEALTH_PATH) } else { Health::Connect };
+    port.map(|port| port.on_flag(line, "bind-address").health(health)).into_iter().collect()
 }

@@ -2,9 +2,11 @@
 //!
 //! A component declares its files, flags, images, ports and certificates with the types in [`model`]. The modules in
 //! [`derived`] work out the rest: the catalogue, pod mounts, probes, the certificate plan, artifacts and firewall rules.
+//! [`wiring`] checks that the user's settings fit.
 
 pub mod derived;
 pub mod model;
+pub mod wiring;
 
 mod addons;
 mod apiserver;

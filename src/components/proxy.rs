@@ -1,11 +1,17 @@
 //! kube-proxy: a DaemonSet, or a static pod on every node of the classic stack.
 
-use super::kubeconfig::worker;
+use super::derived::Setup;
+use super::kubeconfig::{self, worker};
 use super::model::{Arg, CommandLine, Component, Facts, Image, KUBERNETES_REGISTRY, Placement, Port, Runner};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::kubernetes::Program;
 use crate::layout::{LOOPBACK, port};
+use crate::params::Role;
 use crate::text::joined;
 
 const NAME: &str = "kube-proxy";
+/// This file is in the DaemonSet's pods alone.
+const POD_KUBECONFIG: &str = "/etc/kube-proxy/kubeconfig";
 
 pub fn component() -> Component {
     Component {
@@ -15,7 +21,8 @@ pub fn component() -> Component {
             Placement { is_pod: true, ..Placement::addon("current/kube-proxy.yaml", NAME) }.when(Facts::current_master),
         ],
         flags: Some(flags),
-        extra_args: Some(|extra| &extra.proxy),
+        program: Some(Program::Proxy),
+        checks,
         images: |facts| vec![image(facts)],
         ports,
         ..Component::default()
@@ -35,8 +42,7 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
     if facts.cluster.classic {
         line.arg("kubeconfig", Arg::Kubeconfig(worker(facts)));
     } else {
-        // This file is in the pod alone.
-        line.set("kubeconfig", "/etc/kube-proxy/kubeconfig");
+        line.set("kubeconfig", POD_KUBECONFIG);
     }
     line.set("proxy-mode", "iptables").set("cluster-cidr", joined(&facts.given.pod_cidr, ","));
 }
@@ -49,8 +55,23 @@ fn ports(_: &Facts, line: &CommandLine) -> Vec<Port> {
             Ok(socket) => (socket.ip().to_string(), socket.port()),
             Err(_) => (value.to_owned(), default),
         };
-        Some(Port { flag: Some(flag), ..Port::tcp(number) }.on(Some(&host)))
+        Some(Port::tcp(number).on(Some(&host)).moved_at(line.place(flag)))
     };
     let metrics = port("metrics-bind-address", LOOPBACK, port::PROXY_METRICS);
     metrics.into_iter().chain(port("healthz-bind-address", "0.0.0.0", port::PROXY_HEALTH)).collect()
+}
+
+fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
+    let path = if facts.cluster.classic { worker(facts).kubeconfig() } else { POD_KUBECONFIG.to_owned() };
+    // It then tries the API's Service, which works only where something else provides Services.
+    let finding = kubeconfig::missing_from_config(facts, line, &path);
+    found.extend(finding.map(|finding| Diagnostic { severity: Severity::Warning, ..finding }));
+
+    let volumes = &facts.profile.settings.extra_volumes.proxy;
+    let of_masters = &facts.params.role_model(Role::Master).profile.settings.extra_volumes.proxy;
+    if !facts.cluster.classic && volumes.keys().any(|path| !of_masters.contains_key(path)) {
+        let error = Diagnostic::error("kube-proxy is one DaemonSet, so all nodes have the same volumes for it");
+        let error = error.rule("unmounted-path").at(facts.profile.place(&["extra_volumes", "proxy"]));
+        found.push(error.help("set `extra_volumes.proxy` at the top level"));
+    }
 }

@@ -1,7 +1,10 @@
 //! The scheduler.
 
-use super::leader;
-use super::model::{Ca, Component, Facts, Leaf, Placement, Runner};
+use super::derived::Setup;
+use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner};
+use super::{kubeconfig, leader};
+use crate::diagnostic::Diagnostic;
+use crate::kubernetes::Program;
 use crate::layout::port;
 
 const POD: &str = "kube-scheduler";
@@ -13,9 +16,14 @@ pub fn component() -> Component {
         runs_as: Runner::StaticPod(POD),
         files: vec![Placement::static_pod("common/kube-scheduler.yaml", POD)],
         flags: Some(|facts, line| leader::flags(facts, line, USER)),
-        extra_args: Some(|extra| &extra.scheduler),
+        program: Some(Program::Scheduler),
+        checks,
         images: |facts| vec![facts.kubernetes_image("scheduler", POD)],
         ports: |facts, line| leader::ports(facts, line, port::CLASSIC_SCHEDULER, port::SCHEDULER),
         ..Component::default()
     }
+}
+
+fn checks(setup: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
+    found.extend(kubeconfig::missing_from_config(&setup.facts, line, &USER.kubeconfig()));
 }

@@ -6,7 +6,8 @@ use super::pattern::Pattern;
 use super::{Effect, Effects, is_rendered, mentions, own_effects};
 use crate::components::derived::catalogue;
 use crate::layout::{
-    ADDON_DIRECTORY, ADDON_PLAN, KUBECONFIG_DIRECTORY, OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, POD_DIRECTORY,
+    ADDON_DIRECTORY, ADDON_PLAN, CONTAINERD_CONFIG, KUBECONFIG_DIRECTORY, KUBELET_CONFIG, OWNED_BY_NODE, OWNED_BY_ROLE,
+    PKI_DIRECTORY, POD_DIRECTORY, folder_of, is_within,
 };
 use crate::node::{File, NodeConfig};
 use crate::text::secrets::PLACEHOLDER;
@@ -126,6 +127,12 @@ fn names(file: &File, instance: Option<&str>, config: &NodeConfig) -> BTreeSet<P
     } else {
         mentions::in_own_text(text)
     };
+    // The user's settings in these may hold paths that are relative to the file.
+    if [KUBELET_CONFIG, CONTAINERD_CONFIG].contains(&file.path.as_str()) {
+        let is_beside =
+            |pattern: &Pattern| pattern.literal().is_some_and(|path| is_within(path, folder_of(&file.path)));
+        names.extend(mentions::in_users_text(file, text, None).into_iter().filter(is_beside));
+    }
     // The user's flags can point a unit or a pod at any file. Among kubekiln's other files, the declarations hold.
     if !has_one_reader(file) && !file.path.starts_with(KUBECONFIG_DIRECTORY) {
         names.retain(|pattern| pattern.literal().is_none_or(is_users));

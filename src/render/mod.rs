@@ -10,6 +10,7 @@ mod properties;
 mod settings;
 mod templates;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
@@ -17,9 +18,9 @@ use tera::{Context, Value};
 
 pub use templates::{Templates, built_in, built_in_names};
 
-use crate::components::Name;
 use crate::components::derived::{Setup, catalogue, whole_view};
 use crate::components::model::{Each, Facts, Items, Placement};
+use crate::components::{Name, wiring};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, stem_of};
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
@@ -50,6 +51,8 @@ struct Shared<'a> {
     system: Rc<System>,
     /// The rows that are left for each machine.
     own: Vec<Row>,
+    /// Whether the wiring has been checked, which one machine does for all.
+    is_checked: Cell<bool>,
 }
 
 pub struct Renderer<'a> {
@@ -105,7 +108,14 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn node(&mut self, machine: &Machine, diagnostics: &mut Diagnostics) -> NodeConfig {
-        self.config(machine, Scope::Node, diagnostics)
+        let config = self.config(machine, Scope::Node, diagnostics);
+        if let Some(shared) = self.shared.get(&Rc::as_ptr(&machine.profile)) {
+            if !shared.is_checked.replace(true) {
+                diagnostics.extend(wiring::check(&shared.setup, &config, !self.templates.overrides.is_empty()));
+            }
+            diagnostics.extend(wiring::foreign_addresses(&shared.setup, machine));
+        }
+        config
     }
 
     /// What the nodes of a role or pool share: the config of its `model`, without what tells one node from another.
@@ -210,7 +220,7 @@ impl<'a> Renderer<'a> {
             |file| !matches!(file.unit(), Some((unit, None)) if system.units.get(unit) == Some(&UnitState::Masked)),
         );
         files.push(self.intern(ledger_of(&owned, &system)));
-        Shared { context, setup, files, system: Rc::new(system), own }
+        Shared { context, setup, files, system: Rc::new(system), own, is_checked: Cell::new(false) }
     }
 
     fn render_row(

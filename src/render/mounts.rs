@@ -4,60 +4,46 @@
 
 use serde_json::{Value, json};
 
-use crate::components::derived::Volume;
+use crate::components::derived::{Mount, RenderedPod, Volume, innermost};
 use crate::document::{Node, parse_yaml};
-use crate::layout::is_within;
 use crate::resolve::Resolver;
 use crate::source::Source;
 use crate::text::{escape, joined, yaml};
 
-/// Where a document has its pod: a Pod, or a DaemonSet.
-const SPEC_PATHS: [&[&str]; 2] = [&["spec"], &["spec", "template", "spec"]];
 const LONGEST_NAME: usize = 50;
 
 /// Text that holds no pod comes back as it is. The linter says what is wrong with it.
 pub fn completed(text: String, wanted: &[Volume], resolver: &Resolver) -> String {
     let parsed = (!wanted.is_empty()).then(|| parse_yaml(&Source::new("", text.as_str())).ok()).flatten();
     let documents: Vec<&Node> = parsed.iter().flat_map(|parsed| &parsed.documents).map(|(root, _)| root).collect();
-    let pod = documents.iter().enumerate().find_map(|(index, document)| {
-        SPEC_PATHS.into_iter().find_map(|path| {
-            let spec = path.iter().try_fold(*document, |node, key| node.get(key))?;
-            let container = spec.items_of("containers").first().filter(|first| first.as_map().is_some())?;
-            Some((index, path, spec, container))
-        })
-    });
-    let Some((index, path, spec, container)) = pod else { return text };
-    let missing = missing(wanted, spec, container, resolver);
+    let Some(pod) = RenderedPod::find(documents.iter().copied()) else { return text };
+    let missing = missing(wanted, &pod, resolver);
     if missing.is_empty() {
         return text;
     }
-    with_lines(&text, spec, container, &missing).unwrap_or_else(|| {
+    with_lines(&text, pod.spec, pod.container, &missing).unwrap_or_else(|| {
         let mut documents: Vec<Value> = documents.iter().map(|document| document.to_json()).collect();
-        add_data(path.iter().fold(&mut documents[index], |value, key| &mut value[*key]), &missing);
+        add_data(pod.keys.iter().fold(&mut documents[pod.document], |value, key| &mut value[*key]), &missing);
         joined(documents.iter().map(yaml::document), "---\n")
     })
 }
 
 /// The volumes to add, each with a name that is valid and free.
-fn missing(wanted: &[Volume], spec: &Node, container: &Node, resolver: &Resolver) -> Vec<Volume> {
-    let mount = |mount: &Node| {
-        Some((resolver.with_given_paths(mount.text_of("mountPath")?), mount.text_of("readOnly") != Some("true")))
-    };
-    let mut mounts: Vec<(String, bool)> = container.items_of("volumeMounts").iter().filter_map(mount).collect();
-    let mut names: Vec<String> =
-        spec.items_of("volumes").iter().filter_map(|volume| volume.text_of("name")).map(str::to_owned).collect();
+fn missing(wanted: &[Volume], pod: &RenderedPod, resolver: &Resolver) -> Vec<Volume> {
+    let mut mounts = pod.mounts(resolver);
+    let volumes = pod.spec.items_of("volumes").iter();
+    let mut names: Vec<String> = volumes.filter_map(|volume| volume.text_of("name")).map(str::to_owned).collect();
     let mut missing = Vec::new();
     for volume in wanted {
         let needed = resolver.with_given_paths(&volume.needed);
         let path = resolver.with_given_paths(&volume.path);
-        let innermost = mounts.iter().filter(|(at, _)| is_within(&needed, at)).max_by_key(|(at, _)| at.len());
-        let is_served = innermost.is_some_and(|(_, is_writable)| *is_writable || !volume.is_writable);
-        if is_served || mounts.iter().any(|(at, _)| at.trim_end_matches('/') == path) {
+        let is_served = innermost(&mounts, &needed).is_some_and(|mount| mount.is_writable || !volume.is_writable);
+        if is_served || mounts.iter().any(|mount| mount.path == path) {
             continue;
         }
         let name = free_name(&volume.name, &names);
         names.push(name.clone());
-        mounts.push((path, volume.is_writable));
+        mounts.push(Mount { path, on_host: None, is_writable: volume.is_writable });
         missing.push(Volume { name, ..volume.clone() });
     }
     missing

@@ -26,6 +26,9 @@ trap '/usr/bin/rkt rm "--uuid-file=$uuid" >/dev/null 2>&1 || true; rm -f "$uuid"
 /usr/bin/rkt run --insecure-options=image --stage1-from-dir=stage1-fly.aci --net=host "--uuid-file-save=$uuid" \
   "${options[@]}" "docker://$image" "--exec=$program" -- "$@"
 {%- else %}
+{%- if machine.moved_socket %}
+export CONTAINERD_ADDRESS={{ machine.moved_socket | sh }}
+{%- endif %}
 for folder in "${folders[@]}"; do
   options+=("--mount=type=bind,src=$folder,dst=$folder,options=rbind:ro")
 done

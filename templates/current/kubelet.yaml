@@ -8,7 +8,7 @@ authorization: {mode: Webhook}
 readOnlyPort: 0
 rotateCertificates: {{ machine.bootstraps }}
 cgroupDriver: systemd
-containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+containerRuntimeEndpoint: {% if machine.moved_socket %}{{ ("unix://" ~ machine.moved_socket) | yaml }}{% else %}unix:///run/containerd/containerd.sock{% endif %}
 staticPodPath: /etc/kubernetes/manifests
 volumePluginDir: /var/lib/kubelet/volumeplugins
 resolvConf: /run/systemd/resolve/resolv.conf

@@ -84,7 +84,12 @@ fn flags_that_contradict_each_other_or_a_default_are_refused() {
             ("extra_args: {apiserver: {peer-advertise-port: 1}}", "flag-needs", "1}", "in `feature_gates`"),
             ("extra_args: {etcd: {heartbeat-interval: 500}}", "flag-order", "500", "`--election-timeout` (1000)"),
             ("extra_args: {scheduler: {leader-elect-renew-deadline: 20s}}", "flag-order", "20s", "(15s)"),
-            ("extra_args: {controller_manager: {node-cidr-mask-size: 25}}", "flag-conflict", "25", "-ipv4: null`"),
+            (
+                "extra_args: {controller_manager: {node-cidr-mask-size: 25, node-cidr-mask-size-ipv4: 26}}",
+                "flag-conflict",
+                "25",
+                "-ipv4",
+            ),
             ("extra_args: {proxy: {iptables-min-sync-period: 1m}}", "flag-order", "1m", "raise `iptables-sync-period`"),
         ],
     );

@@ -32,4 +32,5 @@ mod stacks;
 mod templates;
 mod user_data;
 mod versions;
+mod wiring;
 mod written_by;

@@ -63,6 +63,7 @@ fn a_relative_path_is_looked_for_beside_the_file_that_names_it() {
                      plugins:\n- {name: PodSecurity, path: psa.yaml}\n- name: EventRateLimit\n  path: ../limits/events\n";
     let readers = json!({
         "extra_args": {"apiserver": {"admission-control-config-file": "/etc/kubernetes/config/admission.yaml"}},
+        "kubelet_config": {"resolvConf": "dns/pods.conf"},
         "files": {
             "/etc/kubernetes/config/admission.yaml": admission,
             "/etc/web/main.conf": "include common\ninclude sites/*.conf\n",
@@ -80,6 +81,7 @@ fn a_relative_path_is_looked_for_beside_the_file_that_names_it() {
             ("/etc/kubernetes/config/psa.yaml", &["kube-apiserver"]),
             ("/etc/kubernetes/limits/events", &["kube-apiserver"]),
             ("/etc/kubernetes/config/other.yaml", NOTHING),
+            ("/etc/kubernetes/dns/pods.conf", &["kubelet.service"]),
             ("/etc/elsewhere/psa.yaml", NOTHING),
             ("/etc/web/common", &["web.service"]),
             ("/etc/web/sites/a.conf", &["web.service"]),

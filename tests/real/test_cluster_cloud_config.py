@@ -1,9 +1,11 @@
 """A master and a minion boot from Flatcar cloud-config.
 
 One boot also covers what the Ignition cluster does not: the oldest current release, a dual stack,
-a registry that wants a password, and an add-on client that runs in an image.
+a registry that wants a password, an add-on client that runs in an image, and settings that
+kubekiln's own wiring has to follow.
 """
 
+import json
 from dataclasses import dataclass
 
 import pytest
@@ -26,6 +28,40 @@ PARAMETERS = {
     "addons": {"manifests": [str(CHECKOUT / "params/addons")], "kubectl": {"image": CLIENT_IMAGE}},
     "nodes": {"master-0": {"role": "master", "ip": MASTER_IPS}, "minion": {"role": "minion"}},
 }
+AUDIT_LOG, SOCKET = "/var/log/kubernetes/audit.log", "/run/containerd/moved.sock"
+AUDIT_POLICY = """\
+apiVersion: audit.k8s.io/v1
+kind: Policy
+rules: [{level: Metadata, verbs: [create], resources: [{resources: [pods]}]}]
+"""
+ADMISSION = """\
+apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins: [{name: PodSecurity, path: ../admission/psa.yaml}]
+"""
+POD_SECURITY = """\
+apiVersion: pod-security.admission.config.k8s.io/v1
+kind: PodSecurityConfiguration
+defaults: {warn: restricted}
+"""
+REWIRED = {
+    "files": {
+        "/etc/kubernetes/audit-policy.yaml": AUDIT_POLICY,
+        "/etc/kubernetes/admission.yaml": ADMISSION,
+        "/etc/admission/psa.yaml": POD_SECURITY,
+    },
+    "extra_args": {
+        "apiserver": {
+            "audit-policy-file": "/etc/kubernetes/audit-policy.yaml",
+            "audit-log-path": AUDIT_LOG,
+            "admission-control-config-file": "/etc/kubernetes/admission.yaml",
+            "anonymous-auth": "false",
+        },
+        "etcd": {"wal-dir": "/var/lib/etcd-wal/wal"},
+    },
+    "extra_volumes": {"scheduler": {"/run/kms": {"read_only": False}}},
+    "containerd_config": {"grpc": {"address": SOCKET}},
+}
 
 
 @dataclass
@@ -37,7 +73,7 @@ class Cluster:
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     kubekiln = Kubekiln(tmp_path_factory.mktemp("cluster"))
-    layers = (bed_parameters(), PARAMETERS)
+    layers = (bed_parameters(), PARAMETERS, REWIRED)
     configs = kubekiln.render(*layers, format="cloud-config")
     with Bed([VERSION], dual_stack=True) as bed:
         bed.registry.login = f"nodes:{PASSWORD}"
@@ -80,7 +116,20 @@ def test_the_client_in_an_image_applies_the_addons(cluster):
     master = cluster.bed.nodes["master-0"]
     master.wait_for_unit("kubekiln-addons.service")
     assert cluster.kubectl.get("--namespace=team", "resourcequota/pods")["spec"]["hard"]
-    assert master.run("ctr", "-n", "kubekiln", "images", "list", "-q").stdout == f"{CLIENT_IMAGE}\n"
+    images = master.run("ctr", "--address", SOCKET, "-n", "kubekiln", "images", "list", "-q")
+    assert images.stdout == f"{CLIENT_IMAGE}\n"
+
+
+def test_static_pods_read_and_write_the_hosts_paths_that_their_settings_name(cluster):
+    master = cluster.bed.nodes["master-0"]
+    events = [json.loads(line) for line in master.read(AUDIT_LOG).splitlines()]
+    assert "near" in {event["objectRef"].get("name") for event in events}
+    trial = cluster.kubectl("run", "trial", "--image=none", "--dry-run=server")
+    assert 'would violate PodSecurity "restricted' in trial.stderr
+    assert ".wal" in master.run("ls", "-R", "/var/lib/etcd-wal").stdout
+    scheduler = master.run("pgrep", "-x", "kube-scheduler").stdout.strip()
+    master.run("touch", f"/proc/{scheduler}/root/run/kms/from-the-pod")
+    assert master.run("ls", "/run/kms").stdout == "from-the-pod\n"
 
 
 def test_the_registry_serves_nobody_without_the_password(cluster):

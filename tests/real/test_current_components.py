@@ -74,8 +74,12 @@ class Host(Netns):
     def start_static_pod(self, name):
         """Returns what waits until its own liveness probe passes."""
         pod = self.documents(f"{MANIFESTS}/{name}.yaml")[0]
-        daemon, probe = self.start(pod), pod["spec"]["containers"][0]["livenessProbe"]["httpGet"]
-        url = f"{probe.get('scheme', 'http')}://{probe['host']}:{probe['port']}{probe['path']}"
+        daemon, probe = self.start(pod), pod["spec"]["containers"][0]["livenessProbe"]
+        if address := probe.get("tcpSocket"):
+            connect = ("bash", "-c", f": </dev/tcp/{address['host']}/{address['port']}")
+            return lambda: wait_until(name, lambda: self.run(*connect), 180, interval=0.3)
+        get = probe["httpGet"]
+        url = f"{get.get('scheme', 'http')}://{get['host']}:{get['port']}{get['path']}"
         return lambda: self.wait_healthy(daemon, url)
 
     def kubelet_log(self):
@@ -165,6 +169,64 @@ def test_the_components_run_and_the_api_takes_the_manifests(kubekiln, version, c
         assert_kubelet_accepts(host.kubelet_log())
         host.install(trees / "minion")
         assert_kubelet_accepts(host.kubelet_log())
+
+
+AUTHORIZATION = """\
+apiVersion: apiserver.config.k8s.io/v1
+kind: AuthorizationConfiguration
+authorizers: [{type: Node, name: node}, {type: RBAC, name: rbac}]
+"""
+SCHEDULER = """\
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+clientConnection: {kubeconfig: /etc/kubernetes/config/scheduler-kubeconfig.yaml}
+"""
+# Each of these needs a flag, a probe or a kubeconfig of kubekiln's to follow it.
+REWIRED = {
+    "api_vip": False,
+    "files": {"/etc/own/authorization.yaml": AUTHORIZATION, "/etc/own/scheduler.yaml": SCHEDULER},
+    "extra_args": {
+        "etcd": {
+            "listen-client-urls": f"https://{IPV4[0]}:2479",
+            "listen-metrics-urls": f"http://{IPV4[0]}:2481",
+        },
+        "apiserver": {
+            "authorization-config": "/etc/own/authorization.yaml",
+            "anonymous-auth": "false",
+            "bind-address": IPV4[0],
+            "disable-admission-plugins": "NodeRestriction",
+        },
+        "controller_manager": {
+            "secure-port": 10357,
+            "node-cidr-mask-size": 25,
+            "cluster-signing-kubelet-serving-cert-file": "/etc/kubernetes/ssl/etcd-ca.pem",
+            "cluster-signing-kubelet-serving-key-file": "/etc/kubekiln/pki/etcd-ca-key.pem",
+        },
+        "scheduler": {"bind-address": IPV4[0], "config": "/etc/own/scheduler.yaml"},
+    },
+}
+
+
+def test_the_control_plane_runs_where_the_users_flags_move_it(kubekiln):
+    tree = kubekiln.render(parameters(VERSIONS[-1], [IPV4]), REWIRED, format="tree") / "one"
+    with Host(VERSIONS[-1], [IPV4], tree) as host:
+        host.run("/opt/kubekiln/bin/identify")
+        host.run("/opt/kubekiln/bin/certificates")
+        for name in ("etcd", "kube-apiserver"):
+            host.start_static_pod(name)()
+        wait_until("the API", lambda: host.kubectl("get", "--raw=/readyz"), 180)
+        # The usual probe would have the kubelet restart this API server for ever.
+        anonymous = host.run("curl", "--insecure", f"https://{IPV4[0]}:6443/livez").stdout
+        assert json.loads(anonymous)["code"] == 401
+        for wait in [
+            host.start_static_pod(f"kube-{n}") for n in ("controller-manager", "scheduler")
+        ]:
+            wait()
+
+        node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "one"}}
+        host.kubectl("create", "-f-", stdin=json.dumps(node))
+        share = ("get", "node/one", "-ojsonpath={.spec.podCIDR}")
+        assert wait_until("a share", lambda: host.kubectl(*share).stdout, 120) == "10.100.0.0/25"
 
 
 def test_the_kubelet_objects_to_an_unknown_field(kubekiln):

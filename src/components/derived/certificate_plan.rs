@@ -43,6 +43,19 @@ impl Setup<'_> {
         steps
     }
 
+    /// The names of the files that the node makes in `kube_certs_path`.
+    pub fn certificate_files(&self) -> Vec<String> {
+        let facts = &self.facts;
+        let cas = self.leaves.iter().map(|leaf| leaf.ca).chain(self.trusted.iter().copied()).chain([Ca::Cluster]);
+        let mut names: Vec<String> = cas.map(|ca| format!("{}.pem", ca.name())).collect();
+        names.extend(self.leaves.iter().flat_map(|leaf| ["", "-key"].map(|end| format!("{}{end}.pem", leaf.name))));
+        if facts.machine.master {
+            names.extend(["service-account.pem", "service-account-key.pem"].map(String::from));
+            names.extend((!facts.cluster.classic).then(|| "encryption.yaml".to_owned()));
+        }
+        if facts.cluster.tls { names } else { Vec::new() }
+    }
+
     fn issue(&self, leaf: Leaf) -> String {
         let (usage, names) = match leaf.usage {
             Usage::Client => ("clientAuth", None),

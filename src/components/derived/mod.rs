@@ -5,12 +5,16 @@ pub mod catalogue;
 mod certificate_plan;
 mod firewall;
 mod gates;
+mod needs;
+mod pods;
 mod setup;
 mod view;
 mod volumes;
 
 pub use artifacts::{Artifact, artifacts};
 pub use firewall::Firewall;
-pub use setup::Setup;
+pub use needs::settings_in;
+pub use pods::{Mount, RenderedPod, innermost};
+pub use setup::{Part, Setup};
 pub use view::whole_view;
 pub use volumes::Volume;

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::volumes::{self, Volume};
+use super::{gates, needs};
 use crate::components::Name;
-use crate::components::model::{Arg, Ca, CommandLine, Facts, Leaf, Port};
+use crate::components::model::{Arg, Ca, CommandLine, Facts, Leaf, Need, Port};
 use crate::kubernetes::Program;
 use crate::params::Profile;
 use crate::resolve::Resolver;
@@ -18,6 +19,10 @@ pub struct Setup<'a> {
     /// These are made even where the user's flags name others, so that taking such a flag away changes only its pod.
     pub leaves: Vec<Leaf>,
     pub trusted: Vec<Ca>,
+    /// The components whose flags differ from node to node. These two lists spare each node a search of all parts.
+    pub with_node_flags: Vec<Name>,
+    /// The ports that are bound to one address, other than loopback.
+    pub bound_ports: Vec<(Name, Port)>,
 }
 
 pub struct Part {
@@ -28,13 +33,34 @@ pub struct Part {
     pub ports: Vec<Port>,
     /// What its pod must mount.
     pub volumes: Vec<Volume>,
+    /// The paths that the user's settings send it to.
+    pub needs: Vec<Need>,
 }
 
 impl<'a> Setup<'a> {
     pub fn new(resolver: &'a Resolver<'a>, profile: &Rc<Profile>) -> Self {
         let facts = Facts::new(resolver, profile);
-        let mut setup = Self { facts, parts: Vec::new(), users: Vec::new(), leaves: Vec::new(), trusted: Vec::new() };
-        setup.parts = Name::ALL.iter().map(|name| setup.declare(*name)).collect();
+        let has_node_flags = |name: &Name| name.component().has_node_flags;
+        let mut setup = Self {
+            facts,
+            parts: Vec::with_capacity(Name::ALL.len()),
+            users: Vec::new(),
+            leaves: Vec::new(),
+            trusted: Vec::new(),
+            with_node_flags: Name::ALL.iter().copied().filter(has_node_flags).collect(),
+            bound_ports: Vec::new(),
+        };
+        for name in Name::ALL {
+            let part = setup.declare(*name);
+            let bound = part.ports.iter().filter(|port| port.address.is_some_and(|address| !address.is_loopback()));
+            setup.bound_ports.extend(bound.map(|port| (*name, port.clone())));
+            setup.parts.push(part);
+        }
+        // A master's own clients reach the API where it listens.
+        let api_address = setup.part(Name::ApiServer).ports.first().and_then(|port| port.address);
+        if let Some(address) = api_address {
+            setup.facts.machine.api_server = resolver.url(&address.to_string(), setup.facts.given.kubernetes_port);
+        }
         setup
     }
 
@@ -52,17 +78,35 @@ impl<'a> Setup<'a> {
             line.args().for_each(|(_, arg)| self.provide(arg));
         }
         let has_pod = runs && component.files.iter().any(|file| file.is_pod && (file.when)(&self.facts));
-        let volumes = if has_pod { volumes::for_flags(&self.facts, &line) } else { Vec::new() };
-        if let Some(extra_args) = component.extra_args {
-            let settings = &self.facts.profile.settings;
-            let own_gates = line.text("feature-gates").unwrap_or_default().to_owned();
-            line.merge(extra_args(&settings.extra_args));
-            if let Some(program) = Program::KUBERNETES.into_iter().find(|program| program.key() == name.key()) {
-                super::gates::add(program, settings, &own_gates, &mut line);
-            }
+        let mut volumes = if has_pod { volumes::for_flags(&self.facts, &line) } else { Vec::new() };
+        self.merge_users_flags(name, &mut line);
+        let mut part = Part { name, runs, line: None, ports: Vec::new(), volumes: Vec::new(), needs: Vec::new() };
+        if runs {
+            (component.adapt)(self, &mut line);
+            part.ports = (component.ports)(&self.facts, &line);
+            part.needs = needs::of(&self.facts, component, &line);
         }
-        let ports = if runs { (component.ports)(&self.facts, &line) } else { Vec::new() };
-        Part { name, runs, line: flags.map(|_| line), ports, volumes }
+        if has_pod {
+            volumes.extend(volumes::for_user(&self.facts, name, &part.needs));
+        }
+        Part { line: Some(line).filter(|_| runs || flags.is_some()), volumes, ..part }
+    }
+
+    fn merge_users_flags(&self, name: Name, line: &mut CommandLine) {
+        let component = name.component();
+        let is_in_view = !component.has_node_flags || (component.when)(&self.facts);
+        let Some(program) = component.program.filter(|_| is_in_view) else { return };
+        let key = program.key();
+        let profile = &self.facts.profile;
+        let extra = profile.settings.extra_args.of(key);
+        let own_gates = line.text("feature-gates").unwrap_or_default().to_owned();
+        line.merge(extra);
+        if program != Program::Etcd {
+            gates::add(program, &profile.settings, &own_gates, line);
+        }
+        for flag in extra.keys() {
+            line.mark_as_users(flag, profile.place(&["extra_args", key, flag]).or(profile.place(&["extra_args", key])));
+        }
     }
 
     fn provide(&mut self, arg: &Arg) {

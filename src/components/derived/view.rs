@@ -1,5 +1,7 @@
 //! The parts of the template view that the components give. docs/templates.md lists every name.
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
@@ -7,6 +9,7 @@ use serde_json::Value;
 use super::Setup;
 use super::setup::Part;
 use crate::components::addons::{Client, client};
+use crate::components::containerd;
 use crate::components::download::{Download, downloads};
 use crate::components::model::{Health, Image};
 use crate::layout::LOOPBACK;
@@ -24,6 +27,8 @@ pub struct WholeMachine<'a> {
     images: IndexMap<&'static str, Image>,
     probes: ByComponent<Probe>,
     certificate_steps: Vec<String>,
+    /// Empty unless `containerd_config` moves containerd's socket.
+    moved_socket: &'a str,
     client: Client,
     downloads: Vec<Download>,
 }
@@ -33,7 +38,7 @@ pub struct WholeMachine<'a> {
 pub struct WholeNode<'a> {
     #[serde(flatten)]
     resolved: &'a NodeView,
-    flags: ByComponent<Vec<String>>,
+    flags: BTreeMap<&'static str, Vec<String>>,
 }
 
 #[derive(Default, Serialize)]
@@ -52,30 +57,30 @@ impl Setup<'_> {
         let facts = &self.facts;
         let images = self.parts.iter().flat_map(|part| (part.name.component().images)(facts));
         let pods = self.running().filter(|part| part.name.component().files.iter().any(|file| file.is_pod));
+        let has_shared_flags = |part: &&Part| {
+            let component = part.name.component();
+            component.flags.is_some() && !component.has_node_flags
+        };
         WholeMachine {
             resolved: &facts.machine,
-            flags: self.flags(None),
+            flags: self.parts.iter().filter(has_shared_flags).map(|part| self.flags(part, None)).collect(),
             images: images.map(|image| (image.key, image)).collect(),
             probes: pods.map(|part| (part.name.key(), self.probe(part))).collect(),
             certificate_steps: self.certificate_steps(),
+            moved_socket: containerd::moved_socket(facts).unwrap_or_default(),
             client: client(facts),
             downloads: downloads(facts),
         }
     }
 
     pub fn node_view<'n>(&self, node: &'n NodeView) -> WholeNode<'n> {
-        WholeNode { resolved: node, flags: self.flags(Some(node)) }
+        let flags = self.with_node_flags.iter().map(|name| self.flags(self.part(*name), Some(node)));
+        WholeNode { resolved: node, flags: flags.collect() }
     }
 
-    /// With a node, the flags that differ from node to node. Without, the others.
-    fn flags(&self, node: Option<&NodeView>) -> ByComponent<Vec<String>> {
-        let is_wanted = |part: &&Part| {
-            let component = part.name.component();
-            component.flags.is_some() && component.has_node_flags == node.is_some()
-        };
+    fn flags(&self, part: &Part, node: Option<&NodeView>) -> (&'static str, Vec<String>) {
         let node = node.map(|node| (self.facts.resolver, node));
-        let words = |part: &Part| part.line.as_ref().map(|line| line.words(node)).unwrap_or_default();
-        self.parts.iter().filter(is_wanted).map(|part| (part.name.key(), words(part))).collect()
+        (part.name.key(), part.line.as_ref().map(|line| line.words(node)).unwrap_or_default())
     }
 
     /// For the first of the component's ports that has a health check.

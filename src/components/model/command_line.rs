@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::{Ca, Facts, Leaf};
 use crate::params::Flags;
 use crate::resolve::{NodeView, Resolver};
+use crate::source::Span;
 
 #[derive(Clone)]
 pub enum Arg {
@@ -27,11 +28,13 @@ pub struct CommandLine {
     args: IndexMap<String, Vec<Arg>>,
     /// `kube_certs_path`, which may be a late value's stand-in.
     certs: String,
+    /// The flags that the user has set or removed, spelt with dashes, and where.
+    given: IndexMap<String, Option<Span>>,
 }
 
 impl CommandLine {
     pub fn new(facts: &Facts) -> Self {
-        Self { args: IndexMap::new(), certs: facts.resolver.text("kube_certs_path") }
+        Self { args: IndexMap::new(), given: IndexMap::new(), certs: facts.resolver.text("kube_certs_path") }
     }
 
     pub fn arg(&mut self, name: &str, arg: Arg) -> &mut Self {
@@ -78,6 +81,45 @@ impl CommandLine {
         }
     }
 
+    /// Notes that the user has set or removed the flag.
+    pub fn mark_as_users(&mut self, name: &str, place: Option<&Span>) {
+        self.given.insert(name.replace('_', "-"), place.cloned());
+    }
+
+    pub fn is_users(&self, name: &str) -> bool {
+        self.given.contains_key(name)
+    }
+
+    /// Where the user has set or removed the flag.
+    pub fn place(&self, name: &str) -> Option<&Span> {
+        self.given.get(name)?.as_ref()
+    }
+
+    /// The user's flags and their values.
+    pub fn users(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.given.keys().flat_map(|name| self.texts(name).map(|text| (name.as_str(), text)))
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.args.shift_remove(name);
+    }
+
+    /// Takes kubekiln's own `excluded` flags away if the user has given `flag`, which cannot stand beside them.
+    pub fn withdraw_for(&mut self, flag: &str, excluded: &[&str]) {
+        if self.is_users(flag) && self.text(flag).is_some_and(|value| !value.is_empty()) {
+            self.args.retain(|name, _| !excluded.contains(&name.as_str()) || self.given.contains_key(name));
+        }
+    }
+
+    /// The items of a flag that takes a list with commas between.
+    pub fn items(&self, name: &str) -> Vec<&str> {
+        self.texts(name).flat_map(|text| text.split(',')).map(str::trim).filter(|it| !it.is_empty()).collect()
+    }
+
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        crate::go::switch(self.text(name)?).ok()
+    }
+
     pub fn args(&self) -> impl Iterator<Item = (&str, &Arg)> {
         self.args.iter().flat_map(|(name, args)| args.iter().map(|arg| (name.as_str(), arg)))
     }
@@ -86,17 +128,23 @@ impl CommandLine {
         &self.certs
     }
 
-    /// The flag's last value. Kubernetes reads `_` in a flag's name as `-`.
-    pub fn get(&self, name: &str) -> Option<&Arg> {
-        self.args.get(name).or_else(|| self.args.get(&name.replace('-', "_")))?.last()
+    /// Kubernetes reads `_` in a flag's name as `-`.
+    fn values(&self, name: &str) -> &[Arg] {
+        self.args.get(name).or_else(|| self.args.get(&name.replace('-', "_"))).map_or(&[], Vec::as_slice)
     }
 
-    /// The flag's value, if it is text that all nodes have alike.
+    /// The flag's last value.
+    pub fn get(&self, name: &str) -> Option<&Arg> {
+        self.values(name).last()
+    }
+
+    /// Those of the flag's values that are text which all nodes have alike.
+    fn texts<'l>(&'l self, name: &str) -> impl Iterator<Item = &'l str> + use<'l> {
+        self.values(name).iter().filter_map(|arg| if let Arg::Text(text) = arg { Some(text.as_str()) } else { None })
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
-        match self.get(name)? {
-            Arg::Text(text) => Some(text),
-            _ => None,
-        }
+        self.texts(name).last()
     }
 
     /// What stands after the `=`. Without a node, what differs from node to node is empty.

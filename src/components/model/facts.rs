@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use crate::kubernetes::Version;
+use crate::node::File;
 use crate::params::{Cluster, Params, Profile};
 use crate::resolve::{ClusterView, MachineView, Resolver};
 
@@ -60,6 +61,11 @@ impl Facts<'_> {
 
     pub fn applies_addons(facts: &Facts) -> bool {
         facts.machine.master && (!facts.cluster.classic || facts.given.addons.dns || !facts.params.manifests.is_empty())
+    }
+
+    /// One of the user's `files`.
+    pub fn users_file(&self, path: &str) -> Option<&File> {
+        self.profile.files.iter().find(|file| file.path == path).map(Rc::as_ref)
     }
 
     pub fn version(&self) -> &Version {

@@ -4,6 +4,7 @@ mod command_line;
 mod facts;
 mod files;
 mod images;
+mod needs;
 mod pki;
 mod ports;
 
@@ -11,10 +12,13 @@ pub use command_line::{Arg, CommandLine};
 pub use facts::{Facts, When};
 pub use files::{Each, Effect, Items, Placement, named};
 pub use images::{Image, KUBERNETES_REGISTRY, companions};
+pub use needs::{Access, Need};
 pub use pki::{Ca, Leaf, Names, Usage};
 pub use ports::{Health, Peers, Port, Protocol};
 
-use crate::params::{ExtraArgs, Flags};
+use super::derived::Setup;
+use crate::diagnostic::Diagnostic;
+use crate::kubernetes::Program;
 
 pub struct Component {
     /// Whether it runs on a machine. None of its files, images, ports or certificates count on any other.
@@ -25,8 +29,14 @@ pub struct Component {
     pub flags: Option<fn(&Facts, &mut CommandLine)>,
     /// Whether those differ from node to node. Templates then have them in `node.flags`, and not in `machine.flags`.
     pub has_node_flags: bool,
-    /// The user's flags, which go over kubekiln's.
-    pub extra_args: Option<fn(&ExtraArgs) -> &Flags>,
+    /// The program whose `extra_args` go over those flags.
+    pub program: Option<Program>,
+    /// Makes kubekiln's flags fit the user's. The setup has the components before this one in the list.
+    pub adapt: fn(&Setup, &mut CommandLine),
+    /// The paths in the user's settings for it. Those in flags are found without this.
+    pub needs: fn(&Facts, &CommandLine) -> Vec<Need>,
+    /// Reports the user's settings that kubekiln's wiring cannot follow.
+    pub checks: fn(&Setup, &CommandLine, &mut Vec<Diagnostic>),
     pub images: fn(&Facts) -> Vec<Image>,
     /// What it listens on, given its flags with the user's among them.
     pub ports: fn(&Facts, &CommandLine) -> Vec<Port>,
@@ -42,7 +52,10 @@ impl Default for Component {
             files: Vec::new(),
             flags: None,
             has_node_flags: false,
-            extra_args: None,
+            program: None,
+            adapt: |_, _| {},
+            needs: |_, _| Vec::new(),
+            checks: |_, _, _| {},
             images: |_| Vec::new(),
             ports: |_, _| Vec::new(),
             users: |_| Vec::new(),

@@ -154,9 +154,7 @@ pub fn paths(params: &Params, found: &mut Vec<Diagnostic>) {
                 .help("keep the cluster's keys apart from the public CAs"),
         );
     }
-    if [2379, 2380, 2381, 10248, 10249, 10250, 10251, 10252, 10256, 10257, 10259, 22]
-        .contains(&params.cluster.kubernetes_port)
-    {
+    if crate::layout::port::ON_MASTERS.contains(&params.cluster.kubernetes_port) {
         let error = Diagnostic::error(format!("port {} is taken on masters", params.cluster.kubernetes_port));
         found.push(error.at(params.place("kubernetes_port")).help("use 6443 or 443"));
     }

@@ -35,6 +35,13 @@ fn flags() -> Shape {
     map(&FLAG, text(&FLAG_VALUE).or_list().optional())
 }
 
+/// By their path, which is the same in the pod as on the host.
+pub type Volumes = IndexMap<String, VolumeSpec>;
+
+fn volumes() -> Shape {
+    map(&PATH, record(VolumeSpec::fields()))
+}
+
 parameters! {
     /// What many nodes have in common, so that they can share their files.
     pub struct Settings {
@@ -46,6 +53,8 @@ parameters! {
         extra_args: ExtraArgs = record(ExtraArgs::fields()).guarded(),
         /// Feature gates, each set on every Kubernetes component that has it.
         feature_gates: IndexMap<String, bool> = map(&GATE, boolean()),
+        /// Paths of the host to mount in a component's pod, besides those that its flags name.
+        extra_volumes: ExtraVolumes = record(ExtraVolumes::fields()),
         /// Merged into the KubeletConfiguration. Any text in it may be secret.
         kubelet_config: Value = free().guarded().current(),
         /// Merged into containerd's configuration, which has version 2. Any text in it may be secret.
@@ -116,6 +125,24 @@ parameters! {
         proxy: Flags = flags(),
         /// etcd's.
         etcd: Flags = flags(),
+    }
+
+    pub struct ExtraVolumes {
+        /// The API server's.
+        apiserver: Volumes = volumes(),
+        /// The controller manager's.
+        controller_manager: Volumes = volumes(),
+        /// The scheduler's.
+        scheduler: Volumes = volumes(),
+        /// kube-proxy's. On the current stack it is one DaemonSet, so the masters' setting holds for every node.
+        proxy: Volumes = volumes(),
+        /// etcd's. On Container Linux it is no pod, and takes none.
+        etcd: Volumes = volumes(),
+    }
+
+    pub struct VolumeSpec {
+        /// Keep the pod from writing there.
+        read_only: bool = boolean().default("true"),
     }
 
     pub struct FileSpec {
@@ -201,6 +228,26 @@ impl ExtraArgs {
             "proxy" => &self.proxy,
             _ => &self.etcd,
         }
+    }
+}
+
+impl ExtraVolumes {
+    pub fn of(&self, component: &str) -> Option<&Volumes> {
+        match component {
+            "apiserver" => Some(&self.apiserver),
+            "controller_manager" => Some(&self.controller_manager),
+            "scheduler" => Some(&self.scheduler),
+            "proxy" => Some(&self.proxy),
+            "etcd" => Some(&self.etcd),
+            _ => None,
+        }
+    }
+}
+
+impl Settings {
+    /// Whether the user has units or Ignition entries, which can do anything to a node.
+    pub fn has_own_means(&self) -> bool {
+        !self.units.is_empty() || !self.ignition.is_null()
     }
 }
 

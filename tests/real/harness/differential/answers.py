@@ -1,6 +1,7 @@
 """Puts questions to kubekiln and to the real programs, and counts where they differ."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from harness.oracle import BINARIES, Oracle, Verdict
 
 LINGER = 4
 LARGEST_BATCH = 16
+# These rules refuse what a program accepts on its own, but that does not fit the cluster.
+CLUSTER_RULES = {"api-port", "cluster-range", "ignored-setting", "own-folder", "port-clash"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Answer:
     program_said: str
     kubekiln_refuses: bool
     kubekiln_said: str
+
+    @property
+    def is_about_the_cluster(self) -> bool:
+        return set(re.findall(r"^error\[?([-a-z]*)", self.kubekiln_said, re.M)) <= CLUSTER_RULES
 
     def __str__(self) -> str:
         said = self.program_said if self.program_refuses else self.kubekiln_said
@@ -43,7 +50,8 @@ class Score:
 
     @property
     def wrongly_refused(self) -> list[Answer]:
-        return [one for one in self.answers if one.kubekiln_refuses and not one.program_refuses]
+        alone = [one for one in self.answers if one.kubekiln_refuses and not one.program_refuses]
+        return [answer for answer in alone if not answer.is_about_the_cluster]
 
     @property
     def caught(self) -> float:

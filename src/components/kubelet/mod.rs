@@ -1,9 +1,12 @@
 //! The kubelet: a binary on the host, or hyperkube under rkt.
 
+mod wiring;
+
 use super::kubeconfig::{BOOTSTRAP, worker};
 use super::model::{
     Arg, Ca, CommandLine, Component, Facts, Image, KUBERNETES_REGISTRY, Peers, Placement, Port, Runner, companions,
 };
+use crate::kubernetes::Program;
 use crate::kubernetes::flags::accepts;
 use crate::layout::{KUBECONFIG_DIRECTORY, KUBELET_CONFIG, LOOPBACK, POD_DIRECTORY, port};
 
@@ -18,7 +21,9 @@ pub fn component() -> Component {
             Placement::file("current/kubelet.yaml", KUBELET_CONFIG).when(Facts::current),
         ],
         flags: Some(|facts, line| if facts.cluster.classic { classic_flags(facts, line) } else { flags(facts, line) }),
-        extra_args: Some(|extra| &extra.kubelet),
+        program: Some(Program::Kubelet),
+        needs: wiring::needs,
+        checks: wiring::check,
         images: |facts| vec![image(facts), pause(facts)],
         ports,
         ..Component::default()
@@ -83,20 +88,20 @@ fn classic_flags(facts: &Facts, line: &mut CommandLine) {
     }
 }
 
-/// A flag goes over the field of `kubelet_config` that has the same meaning.
 fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
-    let config = &facts.profile.settings.kubelet_config;
-    let port = |flag, field: &str, default| {
-        let configured = config[field].as_u64().and_then(|number| number.try_into().ok());
-        Port::of_flag(line, flag, configured.unwrap_or(default))
+    let port = |(flag, field), default: u16, (address_flag, address_field), default_address| {
+        let (number, place) = wiring::given(facts, line, flag, field).unzip();
+        let (address, address_place) = wiring::given(facts, line, address_flag, address_field).unzip();
+        let number = Some(number.and_then(|text| text.parse().ok()).unwrap_or(default)).filter(|number| *number > 0)?;
+        let port = Port::tcp(number).on(address.as_deref().or(default_address));
+        Some(port.moved_at(place.flatten()).moved_at(address_place.flatten()))
     };
-    let address = line.text("address").or(config["address"].as_str());
-    let health_address = line.text("healthz-bind-address").or(config["healthzBindAddress"].as_str());
+    let address = ("address", "address");
+    let health_address = ("healthz-bind-address", "healthzBindAddress");
     let ports = [
-        port("port", "port", port::KUBELET).map(|port| port.on(address).open_to(Peers::Nodes("the kubelet"))),
-        port("read-only-port", "readOnlyPort", 0).map(|port| port.on(address)),
-        port("healthz-port", "healthzPort", port::KUBELET_HEALTH)
-            .map(|port| port.on(health_address.or(Some(LOOPBACK)))),
+        port(("port", "port"), port::KUBELET, address, None).map(|port| port.open_to(Peers::Nodes("the kubelet"))),
+        port(("read-only-port", "readOnlyPort"), 0, address, None),
+        port(("healthz-port", "healthzPort"), port::KUBELET_HEALTH, health_address, Some(LOOPBACK)),
     ];
     ports.into_iter().flatten().collect()
 }

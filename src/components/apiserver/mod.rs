@@ -1,9 +1,12 @@
 //! The API server.
 
+mod wiring;
+
 use indexmap::IndexSet;
 
 use super::etcd;
 use super::model::{Arg, Ca, CommandLine, Component, Facts, Health, Leaf, Names, Placement, Port, Runner, Usage};
+use crate::kubernetes::Program;
 use crate::layout::{KUBECONFIG_DIRECTORY, LOOPBACK, port};
 use crate::resolve::StackValue;
 use crate::text::joined;
@@ -30,7 +33,9 @@ pub fn component() -> Component {
         ],
         flags: Some(flags),
         has_node_flags: true,
-        extra_args: Some(|extra| &extra.apiserver),
+        program: Some(Program::ApiServer),
+        adapt: wiring::adapt,
+        checks: wiring::check,
         images: |facts| vec![facts.kubernetes_image("apiserver", POD)],
         ports,
         ..Component::default()
@@ -127,10 +132,14 @@ fn access(facts: &Facts, line: &mut CommandLine) {
 
 /// The port that clients use comes first. A Heat stack opens it to `api_allowed_cidr` and to the load balancer.
 fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
-    let secure = Port::of_flag(line, "secure-port", 6443).map(|port| port.on(line.text("bind-address")));
-    let insecure = Port::of_flag(line, "insecure-port", 0).map(|port| port.on(line.text("insecure-bind-address")));
+    let secure = Port::of_flag(line, "secure-port", 6443).map(|port| port.on_flag(line, "bind-address"));
+    let insecure = Port::of_flag(line, "insecure-port", 0).map(|port| port.on_flag(line, "insecure-bind-address"));
     let (for_clients, other) = if facts.cluster.tls { (secure, insecure) } else { (insecure, secure) };
     // On the classic stack /healthz takes credentials, and a probe has none.
-    let health = if facts.cluster.classic { Health::Connect } else { Health::Https(HEALTH_PATH) };
+    let health = if facts.cluster.classic || !wiring::answers_anyone(facts, line) {
+        Health::Connect
+    } else {
+        Health::Https(HEALTH_PATH)
+    };
     for_clients.map(|port| port.health(health)).into_iter().chain(other).collect()
 }
