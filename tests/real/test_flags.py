@@ -26,9 +26,9 @@ def test_a_sample_of_flags_and_combinations_gets_the_programs_verdicts(kubekiln,
     asked = chance.sample(list(filter(is_quick, single)), SINGLE_FLAGS)
     asked += chance.sample(list(filter(is_quick, questions.combinations(version))), COMBINATIONS)
     score = answers.Score(list(answers.answers(kubekiln, version, asked)))
-    assert len(asked) / 4 < len(score.refused) < len(asked), score
-    assert not score.wrongly_refused, score
-    assert score.caught >= 0.95, score
+    assert len(asked) / 4 < len(score.refused) < len(asked), str(score)
+    assert not score.wrongly_refused, str(score)
+    assert score.caught >= 0.95, str(score)
 
 
 @pytest.mark.parametrize("version", questions.VERSIONS)
