@@ -31,11 +31,13 @@ def _mirror() -> str:
     return found[1]
 
 
-def _unpack_bootstrapper(folder: Path) -> None:
+def unpack(folder: Path, suite: str, packages: Sequence[str], keyring: Path | None = None) -> None:
+    """Just these packages, without what they depend on. With no `keyring`, the host's is used."""
+    signer = f"[signed-by={keyring}] " if keyring else ""
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         (work / "lists/partial").mkdir(parents=True)
-        (work / "sources.list").write_text(f"deb {_mirror()} {_host_suite()} main\n")
+        (work / "sources.list").write_text(f"deb {signer}{_mirror()} {suite} main\n")
         apt = [
             "apt-get",
             f"-oDir::State::Lists={work}/lists",
@@ -45,9 +47,13 @@ def _unpack_bootstrapper(folder: Path) -> None:
             "-oAcquire::Retries=3",
         ]
         run([*apt, "update", "--error-on=any"], timeout=TIMEOUT)
-        run([*apt, "download", "mmdebstrap", "debian-archive-keyring"], cwd=work, timeout=TIMEOUT)
+        run([*apt, "download", *packages], cwd=work, timeout=TIMEOUT)
         for package in work.glob("*.deb"):
             run(["dpkg", "--extract", package, folder])
+
+
+def _unpack_bootstrapper(folder: Path) -> None:
+    unpack(folder, _host_suite(), ["mmdebstrap", "debian-archive-keyring"])
 
 
 def bootstrap(folder: Path, variant: str, packages: Sequence[str], hook: str = "") -> None:

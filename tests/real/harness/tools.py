@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from harness import cache, debian, machine
@@ -142,6 +143,20 @@ def node_root() -> Path:
         (debian.SUITE, NODE_PACKAGES, UNPACK_IGNITION),
         lambda folder: debian.bootstrap(folder, "apt", NODE_PACKAGES, UNPACK_IGNITION),
     )
+
+
+def containerd(major: int) -> Path:
+    """Only Debian's next release has containerd 2, at a version that moves. So CI does without."""
+    if major == 1:
+        return node_root() / "usr/bin/containerd"
+
+    def build(folder: Path) -> None:
+        with tempfile.NamedTemporaryFile(suffix=".gpg") as keyring:
+            # apt checks signatures as a user who cannot enter the cache.
+            shutil.copy(node_root() / "usr/share/keyrings/debian-archive-keyring.gpg", keyring.name)
+            debian.unpack(folder, "forky", ["containerd"], Path(keyring.name))
+
+    return cache.entry("containerd-2", "forky", build) / "usr/bin/containerd"
 
 
 def utility_root() -> Path:
