@@ -10,6 +10,7 @@ pub mod labels;
 pub mod names;
 pub mod paths;
 mod program;
+pub mod settings;
 mod table;
 pub mod values;
 mod version;

@@ -11,6 +11,7 @@ mod host;
 mod judge;
 mod launchers;
 mod pods;
+mod settings;
 #[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod tracked;
 mod units;
@@ -36,6 +37,8 @@ const COMMAND_CHECKS: &[fn(&Invocation, &TrackedConfig, &mut Findings)] = &[
     flags::names,
     flags::values,
     combinations::check,
+    // Last, because it leaves out what the others have found.
+    settings::named_files,
 ];
 
 /// For how many kinds of node the checks of one file are remembered.
@@ -134,6 +137,9 @@ impl Linter {
         let text = file.text().filter(|text| text.trim_end() != secrets::PLACEHOLDER)?;
         content::placeholders(findings, text);
         content::syntax(findings, text);
+        if file.path == settings::containerd::PATH {
+            settings::containerd::check(findings, text);
+        }
         if file.unit().is_some() {
             units::check(findings, text, config, self.os);
             Launcher::of_unit(text)

@@ -28,6 +28,7 @@ mod pools;
 mod restarts;
 mod secrecy;
 mod secrets;
+mod settings;
 mod stacks;
 mod templates;
 mod user_data;

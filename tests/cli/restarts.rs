@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::common::{CURRENT, Folder};
 
 const NOTHING: &[&str] = &[];
+const KUBELET: &str = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n";
 
 fn service(settings: &str) -> Value {
     json!({"content": format!("[Service]\n{settings}\n[Install]\nWantedBy=multi-user.target\n"), "enabled": true})
@@ -21,7 +22,10 @@ struct Restarts {
 impl Restarts {
     fn of(readers: Value, paths: &[&str]) -> Self {
         let folder = Folder::with_cluster(CURRENT);
-        let files = |content: &str| json!({"files": Value::from_iter(paths.iter().map(|path| (*path, content)))});
+        let files = |comment: &str| {
+            let content = |path: &str| if path.starts_with("/etc/kubelet.d/") { KUBELET } else { "" };
+            json!({"files": Value::from_iter(paths.iter().map(|path| (*path, format!("{}{comment}", content(path)))))})
+        };
         folder.write("readers.json", readers.to_string());
         folder.write("old.json", files("# old\n").to_string()).write("new.json", files("# new\n").to_string());
         folder.run("golden update cluster.yaml readers.json old.json --dir golden").succeeds();

@@ -119,8 +119,10 @@ def service(*settings, **more):
 
 READERS = {
     "files": {
-        "/etc/kubernetes/config/admission.yaml": "plugins: [{name: PodSecurity, path: psa.yaml}]\n",
-        "/etc/kubernetes/config/psa.yaml": "kind: PodSecurityConfiguration\n",
+        "/etc/kubernetes/config/admission.yaml": "apiVersion: apiserver.config.k8s.io/v1\n"
+        "kind: AdmissionConfiguration\nplugins: [{name: PodSecurity, path: psa.yaml}]\n",
+        "/etc/kubernetes/config/psa.yaml": "kind: PodSecurityConfiguration\n"
+        "apiVersion: pod-security.admission.config.k8s.io/v1\n",
     },
     "extra_args": {
         "apiserver": {"admission-control-config-file": "/etc/kubernetes/config/admission.yaml"}

@@ -46,6 +46,7 @@ const CHECKS: &[(Check, &[&str])] = &[
     (ranges::ranges, &["service_cidr", "pod_cidr", "flannel_network_subnetlen", "allow_overlapping_ranges"]),
     (ranges::addresses, &["service_cidr", "pod_cidr", "allow_overlapping_ranges"]),
     (cloud::stack, &["format", "fixed_network", "fixed_network_cidr", "floating_ip_enabled"]),
+    (ranges::pods_per_node, &["pod_cidr", "flannel_network_subnetlen", "network_driver"]),
     (inventory::duplicates, &[]),
     (inventory::masters, &["nodes", "ip", "role", "api_address"]),
     (links::links, &["network", "ip", "mac"]),

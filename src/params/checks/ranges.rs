@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use crate::diagnostic::Diagnostic;
-use crate::params::{Params, nth_address};
+use crate::params::{NetworkDriver, Params, nth_address};
 use crate::source::Span;
 
 const WAIVER: &str = "choose ranges that do not overlap, or set `allow_overlapping_ranges: true` if this is meant";
@@ -100,6 +100,33 @@ fn capacity(params: &Params, range: IpNet, found: &mut Vec<Diagnostic>) {
         .at(params.place("pod_cidr"))
         .also(params.place("flannel_network_subnetlen"), "each node's share");
     found.push(error.at(params.place("nodes")).help("change `pod_cidr`, or `flannel_network_subnetlen`"));
+}
+
+/// Each pod takes an address from its node's share, as do the network, the bridge and the broadcast.
+pub fn pods_per_node(params: &Params, found: &mut Vec<Diagnostic>) {
+    let cluster = &params.cluster;
+    if cluster.network_driver != NetworkDriver::Flannel || cluster.pod_cidr.iter().all(|range| range.addr().is_ipv6()) {
+        return;
+    }
+    let share = cluster.flannel_network_subnetlen;
+    let addresses = (1u64 << (32 - share)) - 3;
+    for profile in params.profiles() {
+        let by_flag = ["extra_args", "kubelet", "max-pods"];
+        let mut given = [&by_flag[..], &["kubelet_config", "maxPods"]].into_iter().filter_map(|path| {
+            let value = path.iter().try_fold(&profile.tree, |node, key| node.get(key))?;
+            Some((value.text()?.parse::<u64>().ok(), profile.place(path)))
+        });
+        if let Some((Some(pods), place)) = given.next().filter(|(pods, _)| *pods > Some(addresses)) {
+            let warning = Diagnostic::warning(format!(
+                "a node may run {pods} pods, but a /{share} has {addresses} addresses for them"
+            ));
+            let warning = warning
+                .rule("pod-addresses")
+                .at(place)
+                .also(params.place("flannel_network_subnetlen"), "each node's share");
+            found.push(warning.help("allow fewer pods, or lower `flannel_network_subnetlen` for a new cluster"));
+        }
+    }
 }
 
 fn overlaps(params: &Params, found: &mut Vec<Diagnostic>) {
