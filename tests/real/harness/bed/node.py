@@ -104,6 +104,11 @@ class Node:
         command = self._namespaces.command(argv, SHELL_ENV)
         return run(command, check=check, stdin=stdin, timeout=timeout)
 
+    def path(self, inside: str) -> Path:
+        """A file as the running node sees it."""
+        assert self._namespaces, f"{self.name} is stopped"
+        return self._namespaces.path(inside)
+
     def read(self, path: str) -> str:
         return self.run("cat", path).stdout
 

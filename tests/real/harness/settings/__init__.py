@@ -1,0 +1,1 @@
+"""Settings files, each shown both to kubekiln and to the program that reads it."""

@@ -1,0 +1,31 @@
+# Values that the type of a field does not suggest, right and wrong alike. The real containerd says which is which.
+- {oom_score: -999}
+- {version: 3}
+- {version: 9}
+- {debug: {level: debug, format: json}}
+- {debug: {level: verbose}}
+- {debug: {level: INFO}}
+- {metrics: {address: "127.0.0.1:1338"}}
+- {metrics: {address: "1338"}}
+- {root: /var/lib/other, state: /var/lib/other}
+- {timeouts: {io.containerd.timeout.shim.load: 9s}}
+- {timeouts: {io.containerd.timeout.shim.load: "9"}}
+- {disabled_plugins: [cri]}
+- {disabled_plugins: [io.containerd.grpc.v1.cri]}
+- {disabled_plugins: [io.containerd.snapshotter.v1.btrfs]}
+- {required_plugins: [io.containerd.grpc.v1.cri]}
+- {plugins: {cri: {sandbox_image: "r.example/pause:3.9"}}}
+- {plugins: {io.containerd.grpc.v1.crii: {sandbox_image: "r.example/pause:3.9"}}}
+- {plugins: {io.containerd.metadata.v1.bolt: {content_sharing_policy: isolated}}}
+- {plugins: {io.containerd.grpc.v1.cri: {sandbox_imag: a}}}
+- {plugins: {io.containerd.grpc.v1.cri: {stream_idle_timeout: 1h, image_pull_progress_timeout: 10m}}}
+- {plugins: {io.containerd.grpc.v1.cri: {registry: {mirrors: {docker.io: {endpoint: ["https://m.example"]}}}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {registry: {config_path: "", mirrors: {docker.io: {endpoint: ["https://m.example"]}}}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {registry: {configs: {m.example: {tls: {insecure_skip_verify: true}}}}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {registry: {configs: {m.example: {auth: {username: a}}}}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {containerd: {default_runtime_name: nvidia}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {containerd: {default_runtime_name: nvidia, runtimes: {nvidia: {runtime_type: io.containerd.runc.v2}}}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {containerd: {snapshotter: native}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {containerd: {snapshotter: overlay}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {containerd: {runtimes: {runc: {privileged_without_host_devices: true, privileged_without_host_devices_all_devices_allowed: true}}}}}}
+- {plugins: {io.containerd.grpc.v1.cri: {containerd: {runtimes: {runc: {options: {BinaryName: runc}}}}}}}

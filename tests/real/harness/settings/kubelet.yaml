@@ -1,0 +1,203 @@
+# Values that the type of a field does not suggest, right and wrong alike. The real kubelet says which is which.
+# `--flag` keys go on the command line.
+- {address: 127.0.0.1}
+- {address: "::"}
+- {address: localhost}
+- {healthzBindAddress: 0.0.0.0}
+- {healthzPort: 0, healthzBindAddress: bogus}
+- {enableServer: false, address: bogus}
+- {port: 10248}
+- {readOnlyPort: 10250}
+- {readOnlyPort: 10255}
+- {allowedUnsafeSysctls: ["net.core.somaxconn", "kernel.msg*", "kernel.sem", "fs.mqueue.*", "net/ipv4/tcp_rmem"]}
+- {allowedUnsafeSysctls: [vm.swappiness]}
+- {allowedUnsafeSysctls: ["kernel.*"]}
+- {allowedUnsafeSysctls: ["net.*"]}
+- {allowedUnsafeSysctls: ["net.*.foo"]}
+- {allowedUnsafeSysctls: [kernel.shmmax, "kernel.shm*"]}
+- {authorization: {mode: AlwaysAllow}}
+- {authorization: {mode: RBAC}}
+- {authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}}
+- {cgroupDriver: cgroupfs}
+- {cgroupDriver: system}
+- {cgroupRoot: /}
+- {cgroupsPerQOS: false, enforceNodeAllocatable: []}
+- {cgroupsPerQOS: false, enforceNodeAllocatable: [none]}
+- {systemCgroups: /system.slice}
+- {systemCgroups: /, cgroupRoot: /}
+- {clusterDNS: [10.0.0.2, "fd00::2"]}
+- {configMapAndSecretChangeDetectionStrategy: Cache}
+- {configMapAndSecretChangeDetectionStrategy: Get}
+- {containerLogMaxSize: 50Mi, containerLogMaxFiles: 2}
+- {containerLogMaxSize: 50MB}
+- {containerLogMaxSize: "-1"}
+- {containerLogMaxSize: "1e6"}
+- {containerLogMonitorInterval: 2s}
+- {containerLogMonitorInterval: 3s}
+- {containerRuntimeEndpoint: /run/containerd/containerd.sock}
+- {containerRuntimeEndpoint: "http://127.0.0.1:1"}
+- {imageServiceEndpoint: "unix:///run/containerd/containerd.sock"}
+- {contentType: application/json}
+- {cpuCFSQuotaPeriod: 100ms}
+- {cpuCFSQuotaPeriod: 10ms}
+- {cpuCFSQuotaPeriod: 10ms, featureGates: {CustomCPUCFSQuotaPeriod: true}}
+- {cpuCFSQuotaPeriod: 2s, featureGates: {CustomCPUCFSQuotaPeriod: true}}
+- {cpuCFSQuotaPeriod: 10ms, --feature-gates: CustomCPUCFSQuotaPeriod=true}
+- {cpuManagerPolicy: none}
+- {cpuManagerPolicy: Static, kubeReserved: {cpu: 500m}}
+- {cpuManagerPolicy: static}
+- {cpuManagerPolicy: static, kubeReserved: {memory: 100Mi}}
+- {cpuManagerPolicy: static, kubeReserved: {cpu: "0"}}
+- {cpuManagerPolicy: static, kubeReserved: {cpu: 500m}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0"}
+- {cpuManagerPolicy: static, --system-reserved: cpu=100m}
+- {cpuManagerPolicy: static, kubeReserved: {cpu: 500m}, --kube-reserved: memory=100Mi}
+- {--cpu-manager-policy: static}
+- {cpuManagerPolicyOptions: {full-pcpus-only: "true"}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0", cpuManagerPolicyOptions: {full-pcpus-only: "true"}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0", cpuManagerPolicyOptions: {full-pcpus-only: "yes"}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0", cpuManagerPolicyOptions: {full-cpus-only: "true"}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0", cpuManagerPolicyOptions: {align-by-socket: "true"}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0", cpuManagerPolicyOptions: {strict-cpu-reservation: "true"}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0", cpuManagerPolicyOptions: {distribute-cpus-across-numa: "true"}}
+- {cpuManagerPolicy: static, reservedSystemCPUs: "0", cpuManagerPolicyOptions: {align-by-socket: "true"},
+   featureGates: {CPUManagerPolicyAlphaOptions: true}}
+- {crashLoopBackOff: {maxContainerRestartPeriod: 30s}, featureGates: {AllAlpha: false}}
+- {crashLoopBackOff: {maxContainerRestartPeriod: 30s}, featureGates: {KubeletCrashLoopBackOffMax: true}}
+- {crashLoopBackOff: {maxContainerRestartPeriod: 10m}, featureGates: {KubeletCrashLoopBackOffMax: true}}
+- {enableSystemLogQuery: true, featureGates: {NodeLogQuery: true}}
+- {enableSystemLogQuery: true, enableSystemLogHandler: false, featureGates: {NodeLogQuery: true}}
+- {enforceNodeAllocatable: [pods]}
+- {enforceNodeAllocatable: [pods, pods]}
+- {enforceNodeAllocatable: [none]}
+- {enforceNodeAllocatable: [none, pods]}
+- {enforceNodeAllocatable: [pods, kube-reserved]}
+- {enforceNodeAllocatable: [system-reserved], kubeReservedCgroup: /system.slice}
+- {enforceNodeAllocatable: [system-reserved-compressible]}
+- {enforceNodeAllocatable: [system-reserved, system-reserved-compressible], systemReservedCgroup: /system.slice}
+- {enforceNodeAllocatable: [kube-reserved], --enforce-node-allocatable: pods}
+- {evictionHard: {memory.available: 100Mi, nodefs.inodesFree: 1%, imagefs.inodesFree: 0%, pid.available: "100"}}
+- {evictionHard: {memory.available: 100MB}}
+- {evictionHard: {memory.available: "<100Mi"}}
+- {evictionHard: {memory.available: "0"}}
+- {evictionHard: {memory.available: "-1Mi"}}
+- {evictionHard: {memory.available: 101%}}
+- {evictionHard: {memory.available: 100%}}
+- {evictionHard: {memory.available: 0.5%}}
+- {evictionHard: {memory.available: -1%}}
+- {evictionHard: {memory.availible: 100Mi}}
+- {evictionHard: {containerfs.available: 1%, allocatableMemory.available: 1Mi}}
+- {evictionSoft: {memory.available: 200Mi}}
+- {evictionSoft: {memory.available: 0%}}
+- {evictionSoft: {memory.available: 200Mi}, evictionSoftGracePeriod: {memory.available: 1m30s}}
+- {evictionSoft: {memory.available: 200Mi}, evictionSoftGracePeriod: {memory.available: "90"}}
+- {evictionSoft: {memory.available: 200Mi}, evictionSoftGracePeriod: {memory.available: -1s}}
+- {evictionSoft: {memory.available: 200Mi}, evictionSoftGracePeriod: {nodefs.available: 1m}}
+- {evictionSoft: {memory.available: 200Mi}, --eviction-soft-grace-period: memory.available=1m}
+- {--eviction-soft: "memory.available<200Mi"}
+- {evictionSoftGracePeriod: {memory.available: 1m}}
+- {evictionMinimumReclaim: {memory.available: 0Mi, nodefs.available: 5%}}
+- {evictionMinimumReclaim: {memory.available: 0%}}
+- {evictionMinimumReclaim: {memory.available: 200%}}
+- {evictionMinimumReclaim: {memory.available: -1Mi}}
+- {featureGates: {RotateKubeletServerCertificate: true}}
+- {featureGates: {TTLAfterFinished: true}}
+- {featureGates: {SidecarContainers: false}}
+- {featureGates: {CPUManager: false}}
+- {serverTLSBootstrap: true, featureGates: {RotateKubeletServerCertificate: false}}
+- {hairpinMode: hairpin-veth}
+- {hairpinMode: none}
+- {imageGCHighThresholdPercent: 70}
+- {imageGCHighThresholdPercent: 80}
+- {imageGCHighThresholdPercent: 70, imageGCLowThresholdPercent: 60}
+- {imageGCHighThresholdPercent: 70, --image-gc-low-threshold: 60}
+- {imageGCHighThresholdPercent: 90, --image-gc-high-threshold: 70}
+- {imageGCHighThresholdPercent: null, imageGCLowThresholdPercent: 85}
+- {imageMaximumGCAge: 24h}
+- {imageMaximumGCAge: 24h, featureGates: {ImageMaximumGCAge: true}}
+- {imageMaximumGCAge: 1m, featureGates: {ImageMaximumGCAge: true}}
+- {imageMaximumGCAge: 1m, imageMinimumGCAge: 30s, featureGates: {ImageMaximumGCAge: true}}
+- {imagePullCredentialsVerificationPolicy: AlwaysVerify}
+- {imagePullCredentialsVerificationPolicy: AlwaysVerify, featureGates: {KubeletEnsureSecretPulledImages: true}}
+- {imagePullCredentialsVerificationPolicy: Always, featureGates: {KubeletEnsureSecretPulledImages: true}}
+- {preloadedImagesVerificationAllowlist: [r.example/a], featureGates: {KubeletEnsureSecretPulledImages: true}}
+- {iptablesDropBit: 32}
+- {kubeReserved: {cpu: 100m, memory: 100Mi, ephemeral-storage: 1Mi, pid: "100"}}
+- {kubeReserved: {cpu: 1}}
+- {kubeReserved: {memory: 1GB}}
+- {kubeReserved: {memory: -1Mi}}
+- {systemReserved: {ephemeralStorage: 1Mi}}
+- {systemReserved: {hugepages-2Mi: 2Mi}}
+- {logging: {format: json}}
+- {logging: {format: json, vmodule: [{filePattern: a, verbosity: 2}]}}
+- {logging: {format: json, options: {json: {splitStream: true}}}, featureGates: {LoggingAlphaOptions: true}}
+- {logging: {vmodule: [{filePattern: "a=b", verbosity: 2}]}}
+- {maxParallelImagePulls: 5}
+- {maxParallelImagePulls: 5, serializeImagePulls: true}
+- {maxParallelImagePulls: 5, serializeImagePulls: false}
+- {maxParallelImagePulls: 5, --serialize-image-pulls: "true"}
+- {maxPods: -1, --max-pods: 50}
+- {--max-pods: -1}
+- {--port: 0}
+- {memoryManagerPolicy: None}
+- {memoryManagerPolicy: none}
+- {memoryManagerPolicy: Static}
+- {memoryManagerPolicy: Static, evictionHard: {memory.available: 100Mi}, reservedMemory: [{numaNode: 0, limits: {memory: 100Mi}}]}
+- {memoryManagerPolicy: Static, evictionHard: {memory.available: 100Mi}, reservedMemory: [{numaNode: 0, limits: {memory: 200Mi}}]}
+- {memoryManagerPolicy: Static, evictionHard: null, kubeReserved: {memory: 1Gi}, reservedMemory: [{numaNode: 0, limits: {memory: 1Gi}}]}
+- {memoryManagerPolicy: Static, evictionHard: null, kubeReserved: {memory: 1Gi}, reservedMemory: [{numaNode: 0, limits: {memory: 1124Mi}}]}
+- {reservedMemory: [{numaNode: 0, limits: {memory: 1Gi}}]}
+- {reservedMemory: [{numaNode: 0, limits: {memory: "0"}}]}
+- {reservedMemory: [{numaNode: 0, limits: {memory: 1Gi}}, {numaNode: 0, limits: {memory: 1Gi}}]}
+- {memorySwap: {swapBehavior: NoSwap}}
+- {memorySwap: {swapBehavior: UnlimitedSwap}, featureGates: {NodeSwap: true}}
+- {memorySwap: {swapBehavior: NoSwap}, featureGates: {NodeSwap: true}}
+- {memoryThrottlingFactor: 1}
+- {memoryThrottlingFactor: 0}
+- {nodeStatusMaxImages: -2}
+- {oomScoreAdj: -1001}
+- {podCIDR: 10.1.0.0/24}
+- {podLogsDir: /var/log/other}
+- {podLogsDir: /var/log/other/}
+- {podLogsDir: /var/log/../other}
+- {qosReserved: {memory: 50%}}
+- {qosReserved: {memory: "50"}}
+- {qosReserved: {memory: 150%}}
+- {qosReserved: {cpu: 50%}}
+- {registerWithTaints: [{key: example.com/a, value: b, effect: NoSchedule}]}
+- {registerWithTaints: [{key: a, effect: NoSchedul}]}
+- {registerWithTaints: [{key: a, value: "b c", effect: NoExecute}]}
+- {registerWithTaints: [{key: a, effect: NoExecute, timeAdded: "2020-01-01T00:00:00Z"}]}
+- {reservedSystemCPUs: "0"}
+- {reservedSystemCPUs: 1-0}
+- {reservedSystemCPUs: "0", systemReservedCgroup: /system.slice}
+- {showHiddenMetricsForVersion: "1.28"}
+- {showHiddenMetricsForVersion: "1.33"}
+- {shutdownGracePeriod: 30s, shutdownGracePeriodCriticalPods: 10s}
+- {shutdownGracePeriod: 30s, shutdownGracePeriodCriticalPods: 60s}
+- {shutdownGracePeriod: 500ms}
+- {shutdownGracePeriod: 30s, featureGates: {GracefulNodeShutdown: false, GracefulNodeShutdownBasedOnPodPriority: false}}
+- {shutdownGracePeriod: 30s, shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 9}]}
+- {shutdownGracePeriodByPodPriority: [{priority: 0}], featureGates: {GracefulNodeShutdownBasedOnPodPriority: false}}
+- {staticPodURL: "http://127.0.0.1:1/pods", staticPodURLHeader: {A: [b]}}
+- {tlsCipherSuites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384]}
+- {tlsCipherSuites: [ECDHE-RSA-AES128-GCM-SHA256]}
+- {tlsMinVersion: VersionTLS13}
+- {tlsMinVersion: "1.2"}
+- {tlsCertFile: /etc/kubernetes/ssl/ca.pem, tlsPrivateKeyFile: /etc/kubernetes/config/key.pem}
+- {tlsCertFile: /etc/kubernetes/ssl/ca.pem}
+- {topologyManagerPolicy: single-numa-node, topologyManagerScope: pod}
+- {topologyManagerPolicy: best-effort, topologyManagerPolicyOptions: {prefer-closest-numa-nodes: "true"}}
+- {topologyManagerPolicy: best-effort, topologyManagerPolicyOptions: {prefer-closest-numa-node: "true"}}
+- {topologyManagerPolicy: best-effort, topologyManagerPolicyOptions: {prefer-closest-numa-nodes: maybe}}
+- {topologyManagerPolicy: restricted, topologyManagerPolicyOptions: {max-allowable-numa-nodes: "4"}}
+- {topologyManagerPolicy: restricted, topologyManagerPolicyOptions: {max-allowable-numa-nodes: "16"}}
+- {tracing: {endpoint: "127.0.0.1:4317", samplingRatePerMillion: 1000000}}
+- {tracing: {endpoint: "http://127.0.0.1:4317"}}
+- {tracing: {samplingRatePerMillion: 1000001}}
+- {userNamespaces: {idsPerPod: 131072}}
+- {apiVersion: v1}
+- {apiVersion: kubelet.config.k8s.io/v1}
+- {kind: null}
+- {systemReserverd: {cpu: 500m}, maxpods: 200}
+- {authentication: {anonymus: {enabled: true}}}
