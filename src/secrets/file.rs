@@ -222,15 +222,22 @@ mod tests {
         BundleFile::from_bytes(Path::new("secrets.yaml"), text.as_bytes())
     }
 
+    /// The bytes inside a line of PEM are alike, so only some of those are tried.
+    fn cuts(text: &str) -> impl Iterator<Item = usize> {
+        let is_in_pem =
+            |end: usize| text[..end].rsplit('\n').next().is_some_and(|line| line.len() > 5 && line.starts_with("    "));
+        (0..text.len()).filter(move |end| end % 16 == 0 || !is_in_pem(*end))
+    }
+
     #[test]
-    fn a_new_bundle_cut_at_any_byte_is_refused() {
+    fn a_new_bundle_cut_anywhere_is_refused() {
         let text = new_text();
         // As a tool writes it back: sorted, with no comments and few quotes.
         let sorted: BTreeMap<String, serde_yaml::Value> = serde_yaml::from_str(&text).unwrap();
         for text in [serde_yaml::to_string(&sorted).unwrap().replace('\n', "\r\n"), text] {
             let whole = text.trim_end();
             assert!(read(whole).is_ok());
-            for end in 0..whole.len() {
+            for end in cuts(whole) {
                 let error = read(&text[..end]).err().unwrap_or_else(|| panic!("accepted a cut at {end}"));
                 assert!(format!("{error:#}").contains(RESTORE), "{end}: {error:#}");
             }
@@ -245,7 +252,7 @@ mod tests {
         let trimmed = |value: &Option<Value>| value.as_ref().map(|value| value.to_string().replace("\\n", ""));
         let whole = read(&text).unwrap().bundle.entries();
         let mut accepted = 0;
-        for end in 0..text.len() {
+        for end in cuts(&text) {
             let Ok(file) = read(&text[..end]) else { continue };
             if file.bundle.verify_renewable().is_ok() {
                 accepted += 1;

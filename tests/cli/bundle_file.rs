@@ -28,7 +28,7 @@ fn sorted(text: &str) -> String {
     serde_yaml::to_string(&by_name).unwrap()
 }
 
-/// Cuts between entries and inside them. The unit tests try every byte.
+/// Cuts between entries and inside them. The unit tests try many more.
 #[test]
 fn every_command_refuses_a_cut_bundle_and_says_to_restore_it() {
     let folder = Folder::with_cluster(CURRENT);
