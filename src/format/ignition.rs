@@ -44,8 +44,10 @@ fn inert(value: &Value) -> String {
 
 /// Whether `systemd.units` can carry the file. It has no modes or owners, and its parser is fussier than systemd.
 pub fn fits_in_unit(file: &File) -> bool {
-    let is_plain =
-        |text: &str| text.starts_with(['[', '#']) && text.lines().all(|line| line.len() <= LONGEST_UNIT_LINE);
+    let is_plain = |text: &str| {
+        let is_short = |text: &str| text.len() <= LONGEST_UNIT_LINE;
+        text.starts_with(['[', '#']) && (is_short(text) || text.lines().all(is_short))
+    };
     file.mode == 0o644 && file.owner.is_none() && file.unit().is_some() && file.text().is_some_and(is_plain)
 }
 

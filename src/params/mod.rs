@@ -67,6 +67,8 @@ pub struct Params {
     pub secrets: Secrets,
     /// The same parameters with a decoy for each secret in a guarded setting, if there is any such secret.
     pub decoy: Option<Box<Params>>,
+    /// Whether a value that templates print as it is, such as a label or a URL, looks like a secret.
+    pub has_suspect_text: bool,
     /// The cluster's parameters that are secrets by their type, read or concealed.
     private: std::collections::HashMap<&'static str, Secret>,
     tree: Node,
@@ -141,6 +143,7 @@ impl Params {
             public,
             secrets,
             decoy: None,
+            has_suspect_text: layers.has_suspect_text,
             private,
             tree,
         };

@@ -257,9 +257,7 @@ impl<'a> Renderer<'a> {
                     // Exactly one final line break, so that an editor's habit in an override does not change a node.
                     let content = text.trim_end_matches('\n').to_owned() + "\n";
                     let file = File { provenance, ..File::new(entry.path.replace('*', &name), content, entry.mode) };
-                    files.push(
-                        self.interned(&file).unwrap_or_else(|| self.intern(self.templates.exposure.judged(file))),
-                    );
+                    files.push(self.interned(&file).unwrap_or_else(|| self.intern(self.judged(file))));
                 }
                 Err(error) => diagnostics.push(*error),
             }
@@ -268,6 +266,12 @@ impl<'a> Renderer<'a> {
             context.insert_value("secrets", secrets);
         }
         files
+    }
+
+    /// The built-in templates hold no secret, so their output is searched only if the user may have put one there.
+    fn judged(&self, file: File) -> File {
+        let may_hold_one = self.resolver.params.has_suspect_text || !self.templates.overrides.is_empty();
+        if may_hold_one { self.templates.exposure.judged(file) } else { file }
     }
 
     fn interned(&self, file: &File) -> Option<Rc<File>> {

@@ -82,6 +82,18 @@ fn a_report_shows_the_line_that_brings_a_secret() {
 }
 
 #[test]
+fn a_secret_in_a_value_that_takes_none_stays_out_of_the_tree() {
+    const TOKEN: &str = "glpat-0hunter2hunter2hunter2";
+    for setting in
+        ["labels: {api-token: hunter2}".to_owned(), format!("download_mirror: https://mirror.example/{TOKEN}")]
+    {
+        let folder = Folder::with_cluster(&format!("{CURRENT}{setting}\n"));
+        folder.run(UPDATE).succeeds();
+        folder.files("golden").assert_nowhere("hunter2");
+    }
+}
+
+#[test]
 fn the_usual_spellings_are_masked() {
     let folder = Folder::empty();
     for text in [

@@ -26,6 +26,7 @@ const HEAT_SECTIONS: [&str; 6] = [
 pub struct Layers {
     pub(in crate::params) tree: Node,
     pub(in crate::params) broken: HashSet<String>,
+    pub(in crate::params) has_suspect_text: bool,
 }
 
 impl Layers {
@@ -45,7 +46,7 @@ impl Layers {
     pub fn with(&self, key: &str, text: &str) -> Self {
         let mut tree = self.tree.clone();
         tree.insert(key, Node::scalar(text, Origin::Default));
-        Self { tree, broken: self.broken.clone() }
+        Self { tree, broken: self.broken.clone(), ..*self }
     }
 
     pub fn parse(
@@ -53,7 +54,8 @@ impl Layers {
         assignments: &[String],
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let mut layers = Self { tree: Node::map(Entries::new(), Origin::Default), broken: HashSet::new() };
+        let mut layers =
+            Self { tree: Node::map(Entries::new(), Origin::Default), broken: HashSet::new(), has_suspect_text: false };
         let mut parsed: Vec<_> =
             sources.iter().map(|source| (Rc::clone(source), file_layer(source, diagnostics))).collect();
         for assignment in assignments {
@@ -64,8 +66,14 @@ impl Layers {
         for (source, layer) in parsed {
             match layer {
                 Ok(layer) => {
-                    let mut validator =
-                        Validator { root: &ROOT, diagnostics, broken: &mut layers.broken, path: Vec::new(), values: 0 };
+                    let mut validator = Validator {
+                        root: &ROOT,
+                        diagnostics,
+                        broken: &mut layers.broken,
+                        path: Vec::new(),
+                        values: 0,
+                        has_suspect_text: &mut layers.has_suspect_text,
+                    };
                     let checked = validator.check(&layer, &ROOT);
                     if validator.has_given_up() {
                         let limit = if validator.values > limits::VALUES {

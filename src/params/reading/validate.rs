@@ -12,6 +12,9 @@ use crate::params::shape::{Field, Kind, Shape};
 use crate::source::Span;
 use crate::text::secrets;
 
+/// No secret that is known by its form alone is shorter.
+const SHORTEST_TOKEN: usize = 20;
+
 pub struct Validator<'a> {
     pub root: &'a Shape,
     pub diagnostics: &'a mut Diagnostics,
@@ -20,6 +23,8 @@ pub struct Validator<'a> {
     pub path: Vec<String>,
     /// How many values have been checked. A list that is written as one text counts by its items.
     pub values: usize,
+    /// Set when a value that is meant to be public looks like a secret.
+    pub has_suspect_text: &'a mut bool,
 }
 
 /// The field that a written key stands for.
@@ -131,10 +136,12 @@ impl Validator<'_> {
     }
 
     fn public_text(&mut self, node: &Node, text: &str, rule: &Rule) -> Option<Node> {
-        // Only a long value can hold a private key, and only one with an `@` a URL's password.
-        let may_hold_one = text.len() > 40 || text.contains('@');
-        let mut found = may_hold_one.then(|| secrets::find(text)).into_iter().flatten();
-        if let Some(found) = found.find(|found| found.kind != secrets::Kind::Credential) {
+        // Most values are addresses and short names, which need no search.
+        let may_hold_one = text.len() >= SHORTEST_TOKEN || text.contains(['@', '=']);
+        let found = if may_hold_one { secrets::find(text) } else { Vec::new() };
+        *self.has_suspect_text |=
+            !found.is_empty() || self.path.last().is_some_and(|key| secrets::is_secret_datum(key, text));
+        if let Some(found) = found.iter().find(|found| found.kind != secrets::Kind::Credential) {
             node.hide();
             let error = Diagnostic::error(format!("{} holds {}, but is not a secret", self.name(), found.kind.name()));
             return self.refuse(error.at(node.span()).help("put it in `files`, with `secret: true`"));
