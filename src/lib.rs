@@ -7,11 +7,9 @@ mod components;
 mod diagnostic;
 mod document;
 mod format;
-#[allow(dead_code, unused_imports, reason = "the checks that use the rest are being written")]
 mod go;
 mod heat;
 mod impact;
-#[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod kubernetes;
 mod layout;
 mod limits;

@@ -10,7 +10,7 @@ mod tls;
 mod units;
 
 pub use lists::{cpu_list, csv, map, pairs, thresholds};
-pub use net::{Url, cidr, host_port, ip, port, port_range, strict_ip, url};
+pub use net::{Url, cidr, host_port, ip, port, port_range, url};
 pub use numbers::{decimal, float, integer, switch, unsigned};
 pub use tls::{tls_cipher, tls_version};
 pub use units::{SECOND, duration, quantity};

@@ -37,7 +37,9 @@ pub fn driver(
             && matches!(parameter.given, Given::Secretly(_))
     }) {
         let warning = Diagnostic::warning(format!("the driver leaves out `{}`, which is a secret", parameter.name));
-        diagnostics.push(warning.at(params.place(&parameter.name)).help("set it on the cluster template"));
+        diagnostics.push(
+            warning.rule("dropped-secret").at(params.place(&parameter.name)).help("set it on the cluster template"),
+        );
     }
     let port = if cluster.tls_disabled { 8080 } else { 6443 };
     if cluster.kubernetes_port != port {

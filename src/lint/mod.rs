@@ -1,10 +1,8 @@
 //! Rules over a [`NodeConfig`], whether kubekiln rendered it or read it.
 
 mod combinations;
-#[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod commands;
 mod content;
-#[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod findings;
 mod flags;
 mod host;
@@ -12,7 +10,6 @@ mod judge;
 mod launchers;
 mod pods;
 mod settings;
-#[allow(dead_code, reason = "the checks that use the rest are being written")]
 mod tracked;
 mod units;
 
@@ -117,7 +114,7 @@ impl Linter {
             if checked.iter().any(|reads| reads.are_same_in(config, release)) {
                 continue;
             }
-            let tracked = TrackedConfig::new(config, &self.launchers, self.os, release);
+            let tracked = TrackedConfig::new(config, release);
             let mut findings = Findings { file, parameters: self.places.as_ref().zip(machine), found };
             for invocation in launcher.invocations(file, &tracked) {
                 COMMAND_CHECKS.iter().for_each(|check| check(&invocation, &tracked, &mut findings));

@@ -1,20 +1,14 @@
 //! A config that remembers what was read of it, so that a check is repeated only for a node that differs there.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::commands::Invocation;
-use super::launchers::{ADDON_DIRECTORY, Launcher};
-use crate::kubernetes::{Program, Release};
-use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UNIT_DIRECTORY};
-use crate::params::Os;
+use crate::kubernetes::Release;
+use crate::node::{File, NodeConfig, System};
 
-/// What a check of an [`Invocation`] sees of the node.
+/// What a check of a program's command line sees of the node.
 pub struct TrackedConfig<'a> {
     config: &'a NodeConfig,
-    launchers: &'a HashMap<*const File, Launcher>,
-    os: Option<Os>,
     reads: RefCell<Reads>,
 }
 
@@ -42,22 +36,12 @@ fn under<'a>(config: &'a NodeConfig, prefix: &str) -> &'a [Rc<File>] {
 }
 
 impl<'a> TrackedConfig<'a> {
-    pub(super) fn new(
-        config: &'a NodeConfig,
-        launchers: &'a HashMap<*const File, Launcher>,
-        os: Option<Os>,
-        release: Option<Release>,
-    ) -> Self {
-        Self { config, launchers, os, reads: RefCell::new(Reads { release, ..Reads::default() }) }
+    pub(super) fn new(config: &'a NodeConfig, release: Option<Release>) -> Self {
+        Self { config, reads: RefCell::new(Reads { release, ..Reads::default() }) }
     }
 
     pub(super) fn into_reads(self) -> Reads {
         self.reads.into_inner()
-    }
-
-    /// `None` for foreign user data, when nobody has said.
-    pub fn os(&self) -> Option<Os> {
-        self.os
     }
 
     /// The machine's `kube_version`. `None` for foreign user data, of which kubekiln may see only a part.
@@ -81,13 +65,5 @@ impl<'a> TrackedConfig<'a> {
     pub fn system(&self) -> &'a System {
         self.reads.borrow_mut().system = Some(Rc::clone(&self.config.system));
         &self.config.system
-    }
-
-    /// How this node starts another of the programs, if it does.
-    pub fn invocation(&self, program: Program) -> Option<Invocation> {
-        let files =
-            [POD_DIRECTORY, UNIT_DIRECTORY, ADDON_DIRECTORY].into_iter().flat_map(|folder| self.files_under(folder));
-        let invocations = files.filter_map(|file| Some(self.launchers.get(&Rc::as_ptr(file))?.invocations(file, self)));
-        invocations.flatten().find(|invocation| invocation.program == program)
     }
 }

@@ -14,6 +14,7 @@ fn allow_silences_warnings_and_no_error() {
     let folder = with_two_warnings();
     assert_eq!(folder.run("check cluster.yaml").succeeds().count("warning"), 2);
     folder.run("check cluster.yaml --set allow=unknown-owner").says("[no-name-server]").omits("deploy");
+    folder.run("check cluster.yaml --set allow=unknown-owners").says("did you mean `unknown-owner`?").says("deploy");
     folder.write("empty.yaml", "");
     folder
         .run("check cluster.yaml empty.yaml --set allow=unknown-owner,no-name-server,empty-layer")

@@ -1,5 +1,6 @@
 //! Checks that need more than one parameter.
 
+mod allowed;
 mod cloud;
 mod host;
 mod inventory;
@@ -19,16 +20,18 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 
 type Check = fn(&Params, &mut Vec<Diagnostic>);
 
-/// Each check, and the parameters that it needs. If one of those was refused, the check is skipped.
-const CHECKS: &[(Check, &[&str])] = &[
-    (platform::pairing, &["os", "format"]),
-    (platform::applicability, &["os"]),
-    (platform::paths, &["os"]),
-    (platform::units, &[]),
-    (passthrough::ignition, &[]),
-    (versions::skew, &["os"]),
-    (versions::features, &[]),
+/// Each check, after the rule of its findings that name none of their own. It is skipped if one of the parameters
+/// after it was refused.
+const CHECKS: &[(&str, Check, &[&str])] = &[
+    ("platform", platform::pairing, &["os", "format"]),
+    ("platform", platform::applicability, &["os"]),
+    ("path", platform::paths, &["os"]),
+    ("unit", platform::units, &[]),
+    ("ignition", passthrough::ignition, &[]),
+    ("version", versions::skew, &["os"]),
+    ("version", versions::features, &[]),
     (
+        "signer",
         signer::credentials,
         &[
             "certificates",
@@ -43,22 +46,24 @@ const CHECKS: &[(Check, &[&str])] = &[
             "registries",
         ],
     ),
-    (ranges::ranges, &["service_cidr", "pod_cidr", "flannel_network_subnetlen", "allow_overlapping_ranges"]),
-    (ranges::addresses, &["service_cidr", "pod_cidr", "allow_overlapping_ranges"]),
-    (cloud::stack, &["format", "fixed_network", "fixed_network_cidr", "floating_ip_enabled"]),
-    (ranges::pods_per_node, &["pod_cidr", "flannel_network_subnetlen", "network_driver"]),
-    (inventory::duplicates, &[]),
-    (inventory::masters, &["nodes", "ip", "role", "api_address"]),
-    (links::links, &["network", "ip", "mac"]),
-    (host::routes, &["network"]),
-    (host::taints, &["nodes"]),
-    (host::reboots, &[]),
+    ("ranges", ranges::ranges, &["service_cidr", "pod_cidr", "flannel_network_subnetlen", "allow_overlapping_ranges"]),
+    ("ranges", ranges::addresses, &["service_cidr", "pod_cidr", "allow_overlapping_ranges"]),
+    ("platform", cloud::stack, &["format", "fixed_network", "fixed_network_cidr", "floating_ip_enabled"]),
+    ("ranges", ranges::pods_per_node, &["pod_cidr", "flannel_network_subnetlen", "network_driver"]),
+    ("inventory", inventory::duplicates, &[]),
+    ("inventory", inventory::masters, &["nodes", "ip", "role", "api_address"]),
+    ("link", links::links, &["network", "ip", "mac"]),
+    ("link", host::routes, &["network"]),
+    ("taint", host::taints, &["nodes"]),
+    ("reboot-together", host::reboots, &[]),
+    ("unknown-rule", allowed::rules, &[]),
 ];
 
 pub fn run(params: &Params, broken: &HashSet<String>, diagnostics: &mut Diagnostics) {
-    let mut found = Vec::new();
-    for (check, _) in CHECKS.iter().filter(|(_, needs)| !needs.iter().any(|name| broken.contains(*name))) {
+    for (rule, check, _) in CHECKS.iter().filter(|(.., needs)| !needs.iter().any(|name| broken.contains(*name))) {
+        let mut found = Vec::new();
         check(params, &mut found);
+        diagnostics
+            .extend(found.into_iter().map(|finding| Diagnostic { rule: finding.rule.or(Some(rule)), ..finding }));
     }
-    diagnostics.extend(found);
 }

@@ -106,7 +106,12 @@ fn release(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
         let warning = Diagnostic::warning(format!(
             "{version} is newer than v1.{NEWEST_KNOWN_MINOR}, the last release whose flags kubekiln knows"
         ));
-        found.push(warning.at(place(profile)).help("read its release notes for flags that were removed"));
+        found.push(
+            warning
+                .rule("unknown-release")
+                .at(place(profile))
+                .help("read its release notes for flags that were removed"),
+        );
     }
     if !params.is_classic() {
         if !version.is_upstream() && cluster.download_mirror.is_none() {
@@ -122,6 +127,7 @@ fn release(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
                 Diagnostic::warning(format!("`checksums` has no kubelet-{version}-{}", profile.settings.arch));
             found.push(
                 warning
+                    .rule("unpinned-download")
                     .at(params.place("checksums"))
                     .help("add it, or the node trusts the .sha256 beside the download"),
             );
@@ -133,7 +139,7 @@ fn release(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
         && (!tag.contains("_coreos.") || version.minor > 10)
     {
         let warning = Diagnostic::warning(format!("quay.io/coreos/hyperkube is not known to have the tag {tag}"));
-        found.push(warning.at(place(profile)).help(
+        found.push(warning.rule("unknown-image").at(place(profile)).help(
             "its tags look like v1.9.6_coreos.0 and end with v1.10; registry.k8s.io/hyperkube has the plain ones",
         ));
     }

@@ -133,7 +133,7 @@ parameters! {
         netboot: Netboot = record(Netboot::fields()),
         /// The most bytes that a node's user data may have, or 0 for no limit. Unset, passing Nova's 49,149 is an error in a stack and otherwise a warning.
         max_user_data_bytes: Option<usize> = integer(0..=1 << 30),
-        /// The [rules](rules.md) whose warnings to leave out. Errors cannot be allowed.
+        /// The [rules](checks.md) whose warnings to leave out. Errors cannot be allowed.
         allow: Vec<String> = list(text(&WORD)),
         /// Your own values, for your own templates.
         vars: IndexMap<String, String> = map(&WORD, text(&TEXT).or_secret()).guarded(),

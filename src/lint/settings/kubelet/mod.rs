@@ -69,7 +69,7 @@ fn read_files(path: &str, reader: &Reader, config: &TrackedConfig, faults: &Faul
     let read =
         |path: &str| reader.read(path).filter(|node| reader.decode(&Field::root(node, faults), KIND, Decoder::Lenient));
     let mut settings = read(path)?;
-    if let Some(folder) = reader.invocation.flag("config-dir") {
+    if let Some(folder) = reader.invocation.flag("config-dir").filter(|flag| flag.value.as_deref() != Some("")) {
         let dropins = config.files_under(&format!("{}/", folder.value.as_deref()?.trim_end_matches('/')));
         for dropin in dropins.iter().filter(|file| file.path.ends_with(".conf")) {
             settings.overlay(&read(&dropin.path)?);
