@@ -13,6 +13,7 @@ from pathlib import Path
 VERSION = "1.34.3"
 ROUNDS = 9
 SIZES = (3, 500, 5000)
+COMPARED = ("check 3", "render 3", "render 5000", "golden check 5000")
 
 
 @dataclass
@@ -69,7 +70,9 @@ def prepare(kubekiln: str, kubeadm: str, work: Path) -> dict[str, Case]:
         params, kept, golden = (work / f"{name}-{size}" for name in ("params", "kept", "golden"))
         params.write_text(parameters(size))
         cases[f"render {size}"] = Case([kubekiln, "render", params, "--out", out], out)
-        if size > 3:
+        if size == 3:
+            cases["check 3"] = Case([kubekiln, "check", params])
+        else:
             once("render", params, "--out", kept)
             once("golden", "update", params, "--dir", golden)
             cases[f"cp -r {size}"] = Case(["cp", "-r", kept, out], out)
@@ -79,11 +82,19 @@ def prepare(kubekiln: str, kubeadm: str, work: Path) -> dict[str, Case]:
     return cases
 
 
+def baseline_cases(baseline: str, cases: dict[str, Case]) -> dict[str, Case]:
+    """The same work for another build of kubekiln."""
+    return {
+        f"{name}, baseline": Case([baseline, *cases[name].command[1:]], cases[name].output)
+        for name in COMPARED
+    }
+
+
 def report(cases: dict[str, Case]) -> None:
-    print(f"{'case':<20}{'median ms':>10}{'least':>9}{'most':>9}{'peak MiB':>10}")
+    print(f"{'case':<28}{'median ms':>10}{'least':>9}{'most':>9}{'peak MiB':>10}")
     for name, case in cases.items():
         times = [1000 * value for value in (case.median, min(case.seconds), max(case.seconds))]
-        print(f"{name:<20}{times[0]:>10.1f}{times[1]:>9.1f}{times[2]:>9.1f}{case.peak_mib:>10.0f}")
+        print(f"{name:<28}{times[0]:>10.1f}{times[1]:>9.1f}{times[2]:>9.1f}{case.peak_mib:>10.0f}")
 
     def ratio(first: str, second: str) -> float:
         return cases[first].median / cases[second].median
@@ -98,6 +109,9 @@ def report(cases: dict[str, Case]) -> None:
         ("render / cp -r, 5000", ratio("render 5000", "cp -r 5000"), "toward 3"),
     ]:
         print(f"{what:<26}{value:>8.1f}   {target}")
+    for name in COMPARED:
+        if f"{name}, baseline" in cases:
+            print(f"{name + ' / baseline':<30}{ratio(name, f'{name}, baseline'):>5.2f}")
 
 
 def main() -> None:
@@ -110,6 +124,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=folder) as name:
         work = Path(name)
         cases = prepare(kubekiln, kubeadm, work)
+        if baseline := os.environ.get("KUBEKILN_BASELINE"):
+            cases |= baseline_cases(baseline, cases)
         # Otherwise a dry run writes under /etc/kubernetes.
         env = {"PATH": os.environ["PATH"], "KUBEADM_INIT_DRYRUN_DIR": str(work / "kubeadm")}
         for _ in range(ROUNDS):

@@ -172,10 +172,15 @@ pub struct Diagnostics {
     /// The rules whose warnings are dropped.
     allowed: Vec<String>,
     denies_warnings: bool,
+    /// Texts that no finding may repeat.
+    secrets: Vec<String>,
 }
 
 impl Diagnostics {
-    pub fn push(&mut self, diagnostic: Diagnostic) {
+    pub fn push(&mut self, mut diagnostic: Diagnostic) {
+        for text in [&mut diagnostic.message].into_iter().chain(&mut diagnostic.notes).chain(&mut diagnostic.help) {
+            *text = self.secrets.iter().fold(std::mem::take(text), |text, secret| text.replace(secret, "***"));
+        }
         let place = diagnostic.place.as_ref().map(|span| (span.source.name.clone(), span.range.start));
         if diagnostic.is_allowed_by(&self.allowed) || !self.seen.insert((diagnostic.message.clone(), place)) {
             return;
@@ -203,6 +208,15 @@ impl Diagnostics {
     pub fn allow(&mut self, rules: Vec<String>) {
         self.found.retain(|diagnostic| !diagnostic.is_allowed_by(&rules));
         self.allowed = rules;
+    }
+
+    /// Stars `secret` out of later findings. Rules quote some values, such as paths, and cannot know where one came from.
+    pub fn conceal(&mut self, secret: &str) {
+        /// Starring out anything shorter would garble the messages, and protect nothing.
+        const SHORTEST: usize = 4;
+        if secret.len() >= SHORTEST && self.secrets.iter().all(|known| known != secret) {
+            self.secrets.push(secret.to_owned());
+        }
     }
 
     pub fn deny_warnings(&mut self) {

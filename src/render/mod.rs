@@ -18,7 +18,7 @@ use tera::{Context, Value};
 
 pub use templates::{Templates, built_in, built_in_names};
 
-use crate::components::derived::{Setup, catalogue, whole_view};
+use crate::components::derived::{Setup, Volume, catalogue, whole_view};
 use crate::components::model::{Each, Facts, Items, Placement};
 use crate::components::{Name, wiring};
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -242,7 +242,7 @@ impl<'a> Renderer<'a> {
                 .templates
                 .render(entry.template, context)
                 .and_then(|text| settings::merged(entry.template, text, &setup.facts.profile))
-                .map(|text| mounts::completed(text, volumes, self.resolver))
+                .map(|text| self.with_mounts(text, volumes))
             {
                 Ok(text) if text.trim().is_empty() => {}
                 Ok(text) => {
@@ -257,7 +257,7 @@ impl<'a> Renderer<'a> {
                     // Exactly one final line break, so that an editor's habit in an override does not change a node.
                     let content = text.trim_end_matches('\n').to_owned() + "\n";
                     let file = File { provenance, ..File::new(entry.path.replace('*', &name), content, entry.mode) };
-                    files.push(self.interned(&file).unwrap_or_else(|| self.intern(self.judged(file))));
+                    files.push(self.intern(self.judged(file)));
                 }
                 Err(error) => diagnostics.push(*error),
             }
@@ -268,22 +268,26 @@ impl<'a> Renderer<'a> {
         files
     }
 
+    fn with_mounts(&self, text: String, volumes: &[Volume]) -> String {
+        let is_built_in = self.templates.overrides.is_empty();
+        if volumes.is_empty() || (is_built_in && mounts::are_all_in(&text, volumes, self.resolver)) {
+            return text;
+        }
+        mounts::completed(text, volumes, self.resolver)
+    }
+
     /// The built-in templates hold no secret, so their output is searched only if the user may have put one there.
     fn judged(&self, file: File) -> File {
         let may_hold_one = self.resolver.params.has_suspect_text || !self.templates.overrides.is_empty();
         if may_hold_one { self.templates.exposure.judged(file) } else { file }
     }
 
-    fn interned(&self, file: &File) -> Option<Rc<File>> {
-        let is_same = |other: &&Rc<File>| ***other == *file && other.provenance.claim == file.provenance.claim;
-        self.recent.get(&file.path)?.iter().find(is_same).cloned()
-    }
-
     fn intern(&mut self, file: File) -> Rc<File> {
-        if let Some(same) = self.interned(&file) {
-            return same;
-        }
         let recent = self.recent.entry(file.path.clone()).or_default();
+        let is_same = |other: &&Rc<File>| ***other == file && other.provenance.claim == file.provenance.claim;
+        if let Some(same) = recent.iter().find(is_same) {
+            return Rc::clone(same);
+        }
         recent.truncate(7);
         let file = Rc::new(file);
         recent.insert(0, Rc::clone(&file));

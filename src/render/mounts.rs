@@ -28,6 +28,27 @@ pub fn completed(text: String, wanted: &[Volume], resolver: &Resolver) -> String
     })
 }
 
+/// Whether a built-in template's output has every wanted mount. Those templates write one mount on a line, so this
+/// spares most pods a second parse.
+pub fn are_all_in(text: &str, wanted: &[Volume], resolver: &Resolver) -> bool {
+    let mount = |line: &str| {
+        let path = line.split_once(", mountPath: ")?.1.split([',', '}']).next()?.trim_matches('"');
+        Some(Mount {
+            path: resolver.with_given_paths(path),
+            on_host: None,
+            is_writable: !line.contains("readOnly: true"),
+        })
+    };
+    let has_one_list = text.matches("volumeMounts:").count() == 1;
+    let mounts: Vec<Mount> = text.lines().filter_map(mount).collect();
+    has_one_list && wanted.iter().all(|volume| is_served(volume, &mounts, resolver))
+}
+
+fn is_served(volume: &Volume, mounts: &[Mount], resolver: &Resolver) -> bool {
+    let needed = resolver.with_given_paths(&volume.needed);
+    innermost(mounts, &needed).is_some_and(|mount| mount.is_writable || !volume.is_writable)
+}
+
 /// The volumes to add, each with a name that is valid and free.
 fn missing(wanted: &[Volume], pod: &RenderedPod, resolver: &Resolver) -> Vec<Volume> {
     let mut mounts = pod.mounts(resolver);
@@ -35,10 +56,8 @@ fn missing(wanted: &[Volume], pod: &RenderedPod, resolver: &Resolver) -> Vec<Vol
     let mut names: Vec<String> = volumes.filter_map(|volume| volume.text_of("name")).map(str::to_owned).collect();
     let mut missing = Vec::new();
     for volume in wanted {
-        let needed = resolver.with_given_paths(&volume.needed);
         let path = resolver.with_given_paths(&volume.path);
-        let is_served = innermost(&mounts, &needed).is_some_and(|mount| mount.is_writable || !volume.is_writable);
-        if is_served || mounts.iter().any(|mount| mount.path == path) {
+        if is_served(volume, &mounts, resolver) || mounts.iter().any(|mount| mount.path == path) {
             continue;
         }
         let name = free_name(&volume.name, &names);

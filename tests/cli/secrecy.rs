@@ -94,6 +94,18 @@ fn a_secret_in_a_value_that_takes_none_stays_out_of_the_tree() {
 }
 
 #[test]
+fn a_finding_does_not_quote_a_value_that_was_given_as_a_secret() {
+    let folder = Folder::with_cluster(&format!("{CURRENT}kubelet_config: {{tlsCertFile: {{file: path}}}}\n"));
+    folder.write("path", "/etc/hunter2\n").run("render cluster.yaml --out out").refuses("names ***").omits("hunter2");
+}
+
+#[test]
+fn a_switch_is_checked_although_its_name_ends_like_a_secrets() {
+    let setting = "--set extra_args.controller_manager.use-service-account-credentials=maybe";
+    Folder::with_cluster(CURRENT).run(&format!("check cluster.yaml {setting}")).refuses("[flag-value]");
+}
+
+#[test]
 fn the_usual_spellings_are_masked() {
     let folder = Folder::empty();
     for text in [

@@ -80,8 +80,14 @@ impl Substitution<'_, '_> {
         match self.converter.secrets {
             _ if self.use_decoy => DECOY.to_owned(),
             Secrets::Concealed => described(reference),
-            // The error has been reported, and ends the run once the other checks have had their say.
-            Secrets::Read => self.converter.read_value(reference, rule).unwrap_or_else(|_| PLACEHOLDER.to_owned()),
+            Secrets::Read => match self.converter.read_value(reference, rule) {
+                Ok(secret) => {
+                    self.converter.diagnostics.conceal(&secret);
+                    secret
+                }
+                // The error has been reported, and ends the run once the other checks have run.
+                Err(_) => PLACEHOLDER.to_owned(),
+            },
         }
     }
 }

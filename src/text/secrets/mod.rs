@@ -47,7 +47,9 @@ const ENCODINGS: usize = 3;
 
 /// The secrets in `text`, in order and not overlapping.
 pub fn find(text: &str) -> Vec<Found> {
-    find_through(text, ENCODINGS)
+    // Most of a fleet's values are addresses and names: one word, and shorter than any token or run of base64.
+    let is_short_word = text.len() < 16 && words(text).next() == Some(0..text.len());
+    if is_short_word { Vec::new() } else { find_through(text, ENCODINGS) }
 }
 
 fn find_through(text: &str, encodings: usize) -> Vec<Found> {

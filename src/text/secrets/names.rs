@@ -76,7 +76,8 @@ fn naming(name: &str) -> Naming {
 
     // etcd's --initial-cluster-token only tells one cluster from another.
     let names_a_cluster = words.ends_with(&["initial", "cluster", "token"].map(String::from));
-    if names_a_cluster || (is_among(previous, NOT_ITSELF) && !last.starts_with("pass")) {
+    let is_switch = earlier.first().is_some_and(|first| is_among(first, "use enable disable"));
+    if names_a_cluster || is_switch || (is_among(previous, NOT_ITSELF) && !last.starts_with("pass")) {
         Naming::Innocent
     } else if ends_like_a_secret(last)
         || is_among(last, LAST_WORDS)
