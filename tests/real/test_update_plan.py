@@ -47,7 +47,7 @@ CHANGES = {
     },
     "add-ons": {"addons": {"dns": False}},
     "flags": {
-        "files": {POLICY: "kind: Policy\n"},
+        "files": {POLICY: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: None}]\n"},
         "extra_args": {"apiserver": {"audit-policy-file": POLICY}, "etcd": {"snapshot-count": 9}},
     },
     "units": {
