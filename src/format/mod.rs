@@ -5,12 +5,13 @@ pub mod ignition;
 mod read;
 pub mod script;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::Write;
 use std::rc::Rc;
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::write::DeflateEncoder;
+use flate2::{Compression, Crc};
 
 pub use read::{UserData, read};
 
@@ -22,9 +23,16 @@ const WORTH_COMPRESSING: usize = 512;
 
 /// The header holds no time and no name, so equal input gives equal bytes.
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+    thread_local! {
+        /// flate2's `GzEncoder` cannot be reused, and setting one up takes longer than compressing a small file.
+        static ENCODER: RefCell<DeflateEncoder<Vec<u8>>> = RefCell::new(DeflateEncoder::new(Vec::new(), Compression::best()));
+    }
+    const HEADER: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0\x02\xff";
     // Writing to memory cannot fail.
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap_or_default()
+    let deflated = ENCODER.with_borrow_mut(|encoder| encoder.write_all(bytes).and_then(|()| encoder.reset(Vec::new())));
+    let mut sum = Crc::new();
+    sum.update(bytes);
+    [HEADER, &deflated.unwrap_or_default(), &sum.sum().to_le_bytes(), &sum.amount().to_le_bytes()].concat()
 }
 
 /// How a file's content is carried.
