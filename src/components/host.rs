@@ -21,6 +21,9 @@ pub fn component() -> Component {
             Placement::file("common/link.netdev", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.netdev"))
                 .when(networkd)
                 .for_each_of_node(|node| links(node, |link| link.kind != "ethernet")),
+            Placement::file("current/bond.link", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.link"))
+                .when(Facts::current)
+                .for_each_of_node(|node| links(node, |link| link.kind == "bond" && link.bond_mac.is_empty())),
             Placement::file(
                 "current/link.nmconnection",
                 "/etc/NetworkManager/system-connections/kubekiln-*.nmconnection",

@@ -15,6 +15,8 @@ pub struct Link {
     /// Empty for an interface that is known by `mac`.
     pub interface: String,
     pub mac: String,
+    /// The MAC address that a bond is given. Empty, it takes that of the first member to join.
+    pub bond_mac: String,
     /// 0 keeps the system's MTU.
     pub mtu: u32,
     pub member_of: String,
@@ -26,6 +28,8 @@ pub struct Link {
     /// Whether the node's addresses are on this link.
     pub is_top: bool,
     pub dhcp: bool,
+    /// Whether the link names itself to DHCP servers by its MAC address, as a reservation expects.
+    pub dhcp_by_mac: bool,
     pub ipv4: Addressing,
     pub ipv6: Addressing,
 }
@@ -56,7 +60,8 @@ pub(super) fn links(machine: &Machine) -> Vec<Link> {
             links.extend(
                 bond.interfaces.iter().map(|name| Link { member_of: "bond0".to_owned(), ..link("ethernet", name) }),
             );
-            Link { bond_mode: bond.mode.clone(), ..link("bond", "bond0") }
+            let bond_mac = machine.mac.clone().unwrap_or_default();
+            Link { bond_mode: bond.mode.clone(), bond_mac, ..link("bond", "bond0") }
         }
         (None, Some(name)) => link("ethernet", name),
         (None, None) => Link {
@@ -77,7 +82,8 @@ pub(super) fn links(machine: &Machine) -> Vec<Link> {
     }
     let ipv4 = addressing(machine, network, IpAddr::is_ipv4);
     let ipv6 = addressing(machine, network, IpAddr::is_ipv6);
-    links.push(Link { is_top: true, dhcp: !network.is_static_for(machine), ipv4, ipv6, ..top });
+    let dhcp = !network.is_static_for(machine);
+    links.push(Link { is_top: true, dhcp, dhcp_by_mac: dhcp && machine.is_one(), ipv4, ipv6, ..top });
     links
 }
 

@@ -145,6 +145,11 @@ fn sysctls_disks_routes_and_taints_must_work() {
         (network("gateway: 10.0.0.1"), "warning[no-name-server]", "network.dns"),
         (network("gateway: 10.0.0.1, dns: [127.0.0.1]"), "warning[no-name-server]", "loopback"),
         (network("dns: [10.0.0.2]"), "warning[no-gateway]", "flannel exits"),
+        (
+            "nodes: {minion-1: {role: minion, ip: 10.0.0.21, network: {bond: {interfaces: [eno1, eno2]}}}}".into(),
+            "warning[bond-mac]",
+            "10.0.0.21",
+        ),
         (vip, "warning[vip-subnet]", "10.9.0.5"),
         (format!("{THREE_MASTERS}reboot_strategy: reboot"), "warning[reboot-together]", "3 masters"),
         ("roles: {minion: {taints: ['a=1:NoSchedule', 'a=2:NoSchedule']}}".into(), "error[taint]", "two taints"),

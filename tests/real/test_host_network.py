@@ -110,6 +110,18 @@ CASES = {
         [params({**STATIC, "vlan": 7})],
         {"uplink": {**BY_MAC, **UNADDRESSED}, "vlan7": {"vlan.id": "7", **BY_MAC, **ADDRESSED}},
     ),
+    "bond on DHCP": (
+        [params({"bond": {"interfaces": ["eno1", "eno2"]}, "mtu": 9000})],
+        {
+            "eno1": MEMBER,
+            "eno2": MEMBER,
+            "bond0": {
+                "ethernet.cloned-mac-address": MAC.upper(),
+                "ipv4.dhcp-client-id": "mac",
+                "ipv6.dhcp-duid": "ll",
+            },
+        },
+    ),
     "VLAN on a bond": (
         [params({**STATIC, "bond": {"interfaces": ["eno1", "eno2"]}, "vlan": 7, "mtu": 9000})],
         {

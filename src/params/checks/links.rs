@@ -9,8 +9,21 @@ pub fn links(params: &Params, found: &mut Vec<Diagnostic>) {
     for machine in &params.machines {
         if let Some(network) = &machine.host.network {
             link(machine, network, found);
+            found.extend(unknown_bond_mac(machine, network));
         }
     }
+}
+
+fn unknown_bond_mac(machine: &Machine, network: &Network) -> Option<Diagnostic> {
+    let address = machine.ips.first().filter(|_| network.subnet.is_empty() && machine.mac.is_none())?;
+    network.bond.as_ref()?;
+    let name = &machine.name;
+    let warning = Diagnostic::warning(format!(
+        "the bond of {name} has no fixed MAC address, so a DHCP reservation may not give it {address}"
+    ));
+    let warning = warning.rule("bond-mac").at(machine.place.as_ref());
+    let warning = warning.also(machine.host_tree.key_place(&["network", "bond"]), "the bond");
+    Some(warning.help("give the node the `mac` that the reservation names, or add `network.subnet`"))
 }
 
 fn link(machine: &Machine, network: &Network, found: &mut Vec<Diagnostic>) {
