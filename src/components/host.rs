@@ -46,9 +46,11 @@ pub fn component() -> Component {
                 .when(|facts| !facts.cluster.fedora)
                 .takes([Effect::unit(TRUST_UNIT), Effect::Reboot]),
             Placement::file("common/ca-certificates.pem", "/etc/pki/ca-trust/source/anchors/kubekiln.pem")
-                .when(Facts::fedora),
+                .when(Facts::fedora)
+                .takes([Effect::unit(TRUST_UNIT), Effect::Reboot]),
+            // Fedora CoreOS reads its anchors at the first boot only. The unit stays there to drop the last CA too.
             Placement::unit("common/kubekiln-trust.service", TRUST_UNIT)
-                .when(|facts| !facts.cluster.fedora && !facts.given.ca_certificates.is_empty())
+                .when(|facts| facts.cluster.fedora || !facts.given.ca_certificates.is_empty())
                 .enabled(),
         ],
         ports: |_, _| vec![Port::tcp(port::SSH)],

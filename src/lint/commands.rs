@@ -169,6 +169,9 @@ fn split_flag(program: Program, word: &str) -> Option<(String, Option<&str>)> {
 /// The program that `words` begin with, and how many of them name it: two for hyperkube.
 pub(super) fn program_at(words: &[Word]) -> Option<(Program, usize)> {
     let name = |at: usize| words.get(at).and_then(|word| word.text.rsplit('/').next());
+    if name(0)? == "env" {
+        return program_at(&words[1..]).map(|(program, length)| (program, length + 1));
+    }
     if name(0)? == "hyperkube" {
         let is_meant =
             |program: &Program| [Some(program.name()), program.name().strip_prefix("kube-")].contains(&name(1));

@@ -23,6 +23,7 @@ mod layers;
 mod leftovers;
 mod limits;
 mod netboot;
+mod operating_systems;
 mod output;
 mod pools;
 mod restarts;

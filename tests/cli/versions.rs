@@ -41,7 +41,7 @@ fn every_current_minor_gets_its_binaries_and_images() {
             tree.assert_has(&format!("master/etc/kubernetes/manifests/{name}.yaml"), &format!("/{name}:v1.{minor}.2"));
         }
         tree.assert_has("minion/etc/kubekiln/downloads", &format!("/v1.{minor}.2/bin/linux/amd64/kubelet"));
-        tree.assert_has("minion/etc/systemd/system/kubelet.service", "ExecStart=/opt/bin/kubelet");
+        tree.assert_has("minion/etc/systemd/system/kubelet.service", "ExecStart=/usr/bin/env /opt/bin/kubelet");
         tree.assert_nowhere("hyperkube").assert_nowhere("kubelet-wrapper");
     }
 }

@@ -86,7 +86,7 @@ class Host(Netns):
         """What the kubelet says until it looks for the container runtime, which is not there."""
         self.run("/opt/kubekiln/bin/identify")
         unit = self.path("/etc/systemd/system/kubelet.service").read_text().replace("\\\n", "")
-        line = unit.partition("ExecStart=/opt/bin/kubelet")[2].partition("\n")[0]
+        line = unit.partition("/usr/bin/env /opt/bin/kubelet")[2].partition("\n")[0]
         load = ". /run/kubekiln/node.env; . /etc/kubekiln/registration.env"
         program = shlex.quote(str(self.programs / "kubelet"))
         daemon = self.spawn("bash", "-c", f"{load}; exec {program} {line}", name="kubelet")

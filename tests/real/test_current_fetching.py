@@ -147,6 +147,7 @@ def test_containerd_takes_its_configuration(kubekiln, extra):
         assert host.run("ctr", "plugins", "list", "id==cri").stdout.split()[-1] == "ok"
         dump = host.run("containerd", "--config", "/etc/containerd/config.toml", "config", "dump")
     settings = tomllib.loads(dump.stdout)["plugins"][cri]
+    assert tomllib.loads(dump.stdout)["oom_score"] == -999
     assert settings["sandbox_image"] == f"{REGISTRY}/k8s/pause:3.10.1"
     assert settings["registry"]["config_path"] == "/etc/containerd/certs.d"
     assert settings["containerd"]["runtimes"]["runc"]["options"]["SystemdCgroup"] is True

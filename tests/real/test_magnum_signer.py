@@ -108,6 +108,21 @@ def test_untrusted_cloud_is_told_nothing(start):
     assert cloud.requests == []
 
 
+@pytest.mark.parametrize(
+    "store",
+    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"],
+    ids=["flatcar", "fedora"],
+)
+def test_the_systems_cas_stay_trusted_beside_the_clouds_own(start, authorities, store):
+    unrelated = ("-newkey", "ed25519", "-nodes", "-keyout", "/dev/null", "-subj", "/CN=other")
+    node, cloud = start("minion", openstack_ca=run(["openssl", "req", "-x509", *unrelated]).stdout)
+    # curl would find the store of the test's Debian by itself.
+    node.run("rm", "-r", "/etc/ssl/certs")
+    node.run("install", "-D", "/dev/stdin", store, stdin=authorities.openstack_ca)
+    node.script("certificates")
+    assert SIGNING in cloud.requests
+
+
 def test_wrong_password_is_reported_and_not_tried_again(start):
     node, cloud = start("minion", trustee_password="wrong")
     assert "Keystone refused with HTTP 401" in failure(node)

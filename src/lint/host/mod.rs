@@ -22,6 +22,7 @@ use stock::Stock;
 /// One host's config, and what has been found wrong with it so far.
 pub struct Survey<'a> {
     config: &'a NodeConfig,
+    os: Option<Os>,
     payload: Payload,
     stock: Stock,
     /// `None` for foreign user data.
@@ -77,7 +78,7 @@ pub fn check(
     parameters: Option<(&Places, &Machine)>,
 ) -> Vec<Diagnostic> {
     let stock = Stock::of(os);
-    let mut host = Survey { config, payload, stock, parameters, units: BTreeMap::new(), found: Default::default() };
+    let mut host = Survey { config, os, payload, stock, parameters, units: BTreeMap::new(), found: Default::default() };
     let sets_units = parameters.is_none_or(|(_, machine)| !machine.profile.settings.units.is_empty());
     if sets_units || config.files.iter().any(|file| is_users(file) && file.unit().is_some()) {
         host.read_units();

@@ -4,10 +4,15 @@ use super::{Survey, is_users};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::lint::units::{Setting, words};
 use crate::node::File;
+use crate::params::Os;
 use crate::text::secrets::PLACEHOLDER;
 
 /// The system brings nothing here, so what a unit runs from one of these must come from the config.
 const EMPTY_FOLDERS: [&str; 5] = ["/opt/", "/home/", "/root/", "/usr/local/bin/", "/usr/local/sbin/"];
+/// What is in these folders has, or may have, an SELinux type that systemd may not execute. Any other program may.
+const NOT_FOR_SYSTEMD: [&str; 8] =
+    ["/opt/", "/var/opt/", "/home/", "/var/home/", "/root/", "/var/roothome/", "/srv/", "/var/srv/"];
+const ENV: &str = "/usr/bin/env";
 /// kubekiln downloads these.
 const DOWNLOADED: [&str; 3] = ["/opt/bin/kubelet", "/opt/bin/kubectl", "/opt/cni/bin/"];
 /// The system writes these for units to read.
@@ -17,9 +22,20 @@ const STOCK_ENVIRONMENTS: [&str; 6] =
 pub fn check(host: &Survey) {
     let settings = host.units.values().flat_map(|unit| &unit.settings).filter(|(file, _)| is_users(file));
     for (file, setting) in settings {
-        let Some(first) = words(&setting.value).and_then(|words| words.into_iter().next()) else { continue };
-        let path = first.trim_start_matches(['-', '@', '+', '!', ':']);
+        let words = words(&setting.value).unwrap_or_default();
+        let Some(first) = words.first() else { continue };
+        let mut path = first.trim_start_matches(['-', '@', '+', '!', ':']);
         let may_fail = first[..first.len() - path.len()].contains('-');
+        if setting.key.starts_with("Exec")
+            && host.os == Some(Os::FedoraCoreos)
+            && starts_with_any(path, &NOT_FOR_SYSTEMD)
+        {
+            host.report("selinux-program", file, Some(setting.line), forbidden_by_selinux(path, setting));
+        }
+        let is_through_env = path == ENV && words.get(1).is_some_and(|next| next.starts_with('/'));
+        if is_through_env {
+            path = &words[1];
+        }
         let found = match setting.key {
             _ if path.contains(['%', '*']) => None,
             "EnvironmentFile"
@@ -28,7 +44,7 @@ pub fn check(host: &Survey) {
                 missing(host, path, setting)
             }
             key if key.starts_with("Exec") => match host.config.file(path) {
-                Some(program) => unrunnable(host, program, may_fail),
+                Some(program) => unrunnable(host, program, may_fail, is_through_env),
                 None if !may_fail && starts_with_any(path, &EMPTY_FOLDERS) && !starts_with_any(path, &DOWNLOADED) => {
                     missing(host, path, setting)
                 }
@@ -57,19 +73,32 @@ fn users_lines<'a>(host: &Survey<'a>) -> impl Iterator<Item = &'a str> {
         .flat_map(str::lines)
 }
 
-fn unrunnable(host: &Survey, program: &File, may_fail: bool) -> Option<(&'static str, Diagnostic)> {
+fn forbidden_by_selinux(path: &str, setting: &Setting) -> Diagnostic {
+    Diagnostic::warning(format!("SELinux on Fedora CoreOS may not let systemd run {path}"))
+        .help(format!("write `{}={ENV} {path}`, or put the program in /usr/local/bin", setting.key))
+}
+
+/// env gives a script without `#!` to the shell, which systemd does not.
+fn unrunnable(
+    host: &Survey,
+    program: &File,
+    may_fail: bool,
+    is_through_env: bool,
+) -> Option<(&'static str, Diagnostic)> {
     let path = &program.path;
     let is_readable = !program.content.starts_with(PLACEHOLDER.as_bytes());
-    let (problem, help) = if program.mode & 0o111 == 0
-        && !users_lines(host).any(|line| line.contains("chmod") || line == PLACEHOLDER)
-    {
-        let mode = if program.is_world_readable() { "0755" } else { "0700" };
-        (format!("{path} has the mode {:04o}", program.mode), format!("give it `mode: {mode}`"))
-    } else if is_readable && program.text().is_some_and(|text| !text.trim_start_matches('\u{feff}').starts_with("#!")) {
-        (format!("{path} does not begin with `#!`"), "make `#!/bin/sh` its first line".to_owned())
-    } else {
-        return None;
-    };
+    let (problem, help) =
+        if program.mode & 0o111 == 0 && !users_lines(host).any(|line| line.contains("chmod") || line == PLACEHOLDER) {
+            let mode = if program.is_world_readable() { "0755" } else { "0700" };
+            (format!("{path} has the mode {:04o}", program.mode), format!("give it `mode: {mode}`"))
+        } else if is_readable
+            && !is_through_env
+            && program.text().is_some_and(|text| !text.trim_start_matches('\u{feff}').starts_with("#!"))
+        {
+            (format!("{path} does not begin with `#!`"), "make `#!/bin/sh` its first line".to_owned())
+        } else {
+            return None;
+        };
     let message = format!("{problem}, so systemd cannot run it");
     let finding = if may_fail { Diagnostic::warning(message) } else { Diagnostic::error(message) };
     Some(("not-executable", finding.help(help).blame_name(&["files", path])))

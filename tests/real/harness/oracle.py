@@ -99,7 +99,7 @@ def command_line(tree: Path, program: str) -> list[str]:
     """A program's flags in a master's folder from `--format tree`."""
     if program == "kubelet":
         unit = (tree / "etc/systemd/system/kubelet.service").read_text().replace("\\\n", "")
-        line = unit.partition("ExecStart=/opt/bin/kubelet")[2].partition("\n")[0]
+        line = unit.partition("/usr/bin/env /opt/bin/kubelet")[2].partition("\n")[0]
         line = line.replace("${NODE_NAME}", NODE).replace("${NODE_IPS}", ADDRESS)
         words = shlex.split(line.replace("$REGISTRATION_FLAGS", ""))
         return [word.replace("%%", "%").replace("$$", "$") for word in words]

@@ -39,6 +39,7 @@ files:
   "/etc/systemd/system/kubekiln-renew.timer": "0644"
   "/etc/systemd/system/kubekiln-roles.service": "0644"
   "/etc/systemd/system/kubekiln-roles.timer": "0644"
+  "/etc/systemd/system/kubekiln-trust.service": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
   "/etc/zincati/config.d/90-kubekiln.toml": "0644"
   "/opt/kubekiln/bin/addons": "0755"
@@ -54,4 +55,5 @@ system:
     "kubekiln-addons.service": enabled
     "kubekiln-renew.timer": enabled
     "kubekiln-roles.timer": enabled
+    "kubekiln-trust.service": enabled
     "kubelet.service": enabled

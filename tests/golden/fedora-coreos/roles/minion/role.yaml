@@ -17,6 +17,7 @@ files:
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
   "/etc/systemd/system/kubekiln-download.service": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-trust.service": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
   "/etc/systemd/system/var-data.mount": "0644"
   "/etc/zincati/config.d/90-kubekiln.toml": "0644"
@@ -27,6 +28,7 @@ files:
   "/opt/kubekiln/signer.sh": "0644"
 system:
   units:
+    "kubekiln-trust.service": enabled
     "kubelet.service": enabled
     "var-data.mount": enabled
   kernel_arguments: ["hugepages=512"]

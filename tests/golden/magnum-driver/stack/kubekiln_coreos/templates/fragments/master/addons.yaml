@@ -84,7 +84,8 @@ write_files:
     [Service]
     Type=oneshot
     RemainAfterExit=true
-    ExecStart=/opt/kubekiln/bin/addons
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/addons
+    SyslogIdentifier=addons
 
     [Install]
     WantedBy=multi-user.target

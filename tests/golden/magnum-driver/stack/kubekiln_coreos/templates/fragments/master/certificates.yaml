@@ -40,7 +40,8 @@ write_files:
     [Service]
     Type=oneshot
     RemainAfterExit=true
-    ExecStart=/opt/kubekiln/bin/certificates
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/certificates
+    SyslogIdentifier=certificates
 - path: "/etc/systemd/system/kubekiln-renew.service"
   permissions: "0644"
   content: |
@@ -50,7 +51,8 @@ write_files:
 
     [Service]
     Type=oneshot
-    ExecStart=/opt/kubekiln/bin/certificates
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/certificates
+    SyslogIdentifier=certificates
 - path: "/etc/systemd/system/kubekiln-renew.timer"
   permissions: "0644"
   content: |

@@ -46,7 +46,8 @@ write_files:
     [Service]
     Type=oneshot
     RemainAfterExit=true
-    ExecStart=/opt/kubekiln/bin/identify
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/identify
+    SyslogIdentifier=identify
 - path: "/opt/kubekiln/bin/identify"
   permissions: "0755"
   content: |
@@ -137,7 +138,7 @@ write_files:
     # curl for the cloud's APIs. It always verifies them, with the cloud's own CA if there is one.
     cloud_curl() {
       if [ -n "${OPENSTACK_CA:-}" ]; then
-        cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt >"$WORK/trust" 2>/dev/null || true
+        cat /etc/ssl/certs/ca-certificates.crt /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem >"$WORK/trust" 2>/dev/null || true
         printf '\n%b\n' "${OPENSTACK_CA}" >>"$WORK/trust"
         set -- --cacert "$WORK/trust" "$@"
       fi

@@ -30,7 +30,8 @@ write_files:
     [Service]
     Type=oneshot
     RemainAfterExit=true
-    ExecStart=/opt/kubekiln/bin/certificates
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/certificates
+    SyslogIdentifier=certificates
 - path: "/etc/systemd/system/kubekiln-renew.service"
   permissions: "0644"
   content: |
@@ -40,7 +41,8 @@ write_files:
 
     [Service]
     Type=oneshot
-    ExecStart=/opt/kubekiln/bin/certificates
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/certificates
+    SyslogIdentifier=certificates
 - path: "/etc/systemd/system/kubekiln-renew.timer"
   permissions: "0644"
   content: |

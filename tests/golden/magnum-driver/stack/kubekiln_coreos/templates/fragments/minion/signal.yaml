@@ -32,7 +32,8 @@ write_files:
     After=network-online.target
 
     [Service]
-    ExecStart=/opt/kubekiln/bin/signal
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/signal
+    SyslogIdentifier=signal
 
     [Install]
     WantedBy=multi-user.target

@@ -43,7 +43,7 @@ retry() {
 # curl for the cloud's APIs. It always verifies them, with the cloud's own CA if there is one.
 cloud_curl() {
   if [ -n "${OPENSTACK_CA:-}" ]; then
-    cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt >"$WORK/trust" 2>/dev/null || true
+    cat /etc/ssl/certs/ca-certificates.crt /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem >"$WORK/trust" 2>/dev/null || true
     printf '\n%b\n' "${OPENSTACK_CA}" >>"$WORK/trust"
     set -- --cacert "$WORK/trust" "$@"
   fi
