@@ -16,12 +16,21 @@ from harness.diagnostics import Diagnosable
 
 
 class Bed(Diagnosable):
-    """`versions` are installed up front, so that no node times out waiting for a download."""
+    """`versions` are installed up front, so that no node times out waiting for a download.
 
-    def __init__(self, versions: Sequence[str] = ("1.34.3",), *, dual_stack: bool = False) -> None:
+    `layers` is the nodes' root file system, topmost first, if it is not to stand for Flatcar.
+    """
+
+    def __init__(
+        self,
+        versions: Sequence[str] = ("1.34.3",),
+        *,
+        dual_stack: bool = False,
+        layers: Sequence[Path] = (),
+    ) -> None:
         machine.need_namespaces()
         cgroups.hierarchies()
-        nodeos.layers()
+        self._layers = layers or nodeos.layers()
         tools.coredns()
         for version in versions:
             tools.kubernetes(version)
@@ -55,7 +64,7 @@ class Bed(Diagnosable):
             raise ValueError(f"{name} needs an ip or a mac")
         disk = self._disks / name
         disk.mkdir()
-        node = self.nodes[name] = Node(name, disk, self._site, ip, mac, dhcp_hostname)
+        node = self.nodes[name] = Node(name, disk, self._site, ip, mac, dhcp_hostname, self._layers)
         self._cleanup.callback(node.stop)
         node.set_config(config)
         node.start()

@@ -60,32 +60,32 @@ def find(name: str, tag: str) -> Image | None:
     if name in (*COMPONENTS, "kubectl"):
         if not tag.startswith("v") or tag[1:] not in tools.KUBERNETES_VERSIONS:
             return None
-        files = {f"/usr/local/bin/{name}": tools.kubernetes(tag) / name, **_from_root(*GLIBC)}
-        return _kube_proxy(files) if name == "kube-proxy" else Image(files)
+        files = {f"/usr/local/bin/{name}": tools.kubernetes(tag) / name, **from_root(*GLIBC)}
+        return with_iptables(files) if name == "kube-proxy" else Image(files)
     if name == "etcd":
         programs = ("/usr/bin/etcd", "/usr/bin/etcdctl")
         links = {f"/usr/local/bin/{Path(program).name}": program for program in programs}
-        return Image(_with_libraries(*programs), links)
+        return Image(with_libraries(*programs), links)
     if name == "pause":
-        files = _with_libraries("/usr/bin/catatonit")
+        files = with_libraries("/usr/bin/catatonit")
         return Image(files, entrypoint=("/usr/bin/catatonit", "-P"), user="65535:65535")
     if name == "coredns":
-        files = {"/coredns": tools.coredns(), **_from_root(*GLIBC)}
+        files = {"/coredns": tools.coredns(), **from_root(*GLIBC)}
         return Image(files, entrypoint=("/coredns",), user="65532:65532", binds_low_ports=True)
     if name == "busybox":
         applets = run([tools.node_root() / "usr/bin/busybox", "--list"]).stdout.split()
         links = {f"/bin/{applet}": "/usr/bin/busybox" for applet in applets}
-        return Image(_from_root("/usr/bin/busybox"), links)
+        return Image(from_root("/usr/bin/busybox"), links)
     return None
 
 
-def _kube_proxy(files: dict[str, Path]) -> Image:
+def with_iptables(files: dict[str, Path]) -> Image:
     iptables = "/usr/sbin/xtables-nft-multi"
     extensions = sorted((tools.node_root() / LIBRARIES.lstrip("/") / "xtables").iterdir())
     files = {
         **files,
-        **_with_libraries(iptables, "/usr/sbin/nft", "/usr/sbin/conntrack"),
-        **_from_root("/etc/protocols", *(f"{LIBRARIES}/xtables/{one.name}" for one in extensions)),
+        **with_libraries(iptables, "/usr/sbin/nft", "/usr/sbin/conntrack"),
+        **from_root("/etc/protocols", *(f"{LIBRARIES}/xtables/{one.name}" for one in extensions)),
     }
     links = {
         f"/usr/sbin/{family}{action}": iptables
@@ -95,18 +95,18 @@ def _kube_proxy(files: dict[str, Path]) -> Image:
     return Image(files, links)
 
 
-def _from_root(*names: str) -> dict[str, Path]:
+def from_root(*names: str) -> dict[str, Path]:
     root = tools.node_root()
     return {name: root / name.lstrip("/") for name in names}
 
 
-def _with_libraries(*programs: str) -> dict[str, Path]:
+def with_libraries(*programs: str) -> dict[str, Path]:
     names = list(programs)
     for program in programs:
         # It fails for a static program, which needs none.
         listing = run(["chroot", tools.node_root(), GLIBC[0], "--list", program], check=False)
         names += re.findall(r"(/\S+) \(0x", listing.stdout)
-    return _from_root(*names)
+    return from_root(*names)
 
 
 def _member(name: str, kind: bytes, mode: int = 0o755) -> tarfile.TarInfo:

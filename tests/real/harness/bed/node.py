@@ -4,10 +4,11 @@ import os
 import re
 import signal
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import consumers, machine, nodeos
+from harness import consumers, machine
 from harness.bed import addresses
 from harness.bed.site import Site
 from harness.process import Arg, Result, run, tail, wait_until
@@ -33,6 +34,7 @@ class Node:
     ip: str | None
     mac: str
     dhcp_hostname: str | None
+    layers: Sequence[Path]
     _provisioned: bool = field(default=False, init=False)
     _namespaces: Namespaces | None = field(default=None, init=False)
     _port: str | None = field(default=None, init=False)
@@ -53,7 +55,7 @@ class Node:
             config_at = None if self._provisioned else "/run/config.ign"
         spec = {
             "disk": self.disk,
-            "layers": nodeos.layers(),
+            "layers": self.layers,
             "config_at": config_at,
             "dhcp_hostname": self.dhcp_hostname,
             "networkd": self.ip is None,

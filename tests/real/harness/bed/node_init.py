@@ -14,8 +14,8 @@ from harness.bed import cgroups
 from harness.supervisor import supervise
 
 NETWORK_IS_UP = signal.SIGUSR1
-# An overlay cannot hold containerd's overlays, and the kubelet wants a real device.
-PLAIN_FOLDERS = ("var/lib/containerd", "var/lib/kubelet")
+# An overlay cannot hold a runtime's overlays, and the kubelet wants a real device.
+PLAIN_FOLDERS = ("var/lib/containerd", "var/lib/docker", "var/lib/rkt", "var/lib/kubelet")
 NETWORKD_UNITS = {
     "systemd-networkd.service": "multi-user.target",
     "systemd-networkd-wait-online.service": "network-online.target",

@@ -16,8 +16,11 @@ ROUTE = re.compile(r"/v2/(?:.+/)?(?P<name>[^/]+)/(?:manifests|blobs)/(?P<referen
 
 
 class Registry(StaticServer):
+    """`extra` holds images by name, which come under any tag and in place of the usual ones."""
+
     def __init__(self) -> None:
         super().__init__()
+        self.extra: dict[str, images.Image] = {}
         self._by_digest: dict[str, Reply] = {}
 
     def find(self, path: str) -> Reply | None:
@@ -28,7 +31,7 @@ class Registry(StaticServer):
             return None
         if route["reference"].startswith("sha256:"):
             return self._by_digest.get(route["reference"])
-        image = images.find(route["name"], route["reference"])
+        image = self.extra.get(route["name"]) or images.find(route["name"], route["reference"])
         return self._manifest(image) if image else None
 
     def _manifest(self, image: images.Image) -> Reply:
