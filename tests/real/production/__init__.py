@@ -1,0 +1,1 @@
+"""One booted cluster with the settings that a production site would have."""
