@@ -1,12 +1,15 @@
-"""Fixtures for every suite, and the rule that CI skips nothing."""
+"""Fixtures for every suite, the tiers, and the rule that CI skips nothing."""
 
+import contextlib
 import os
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
-from harness import diagnostics
+from harness import diagnostics, tiers, tools
 from harness.heat import Heat
 from harness.kubekiln import Kubekiln
 from harness.machine import Unavailable
@@ -21,6 +24,54 @@ def kubekiln(tmp_path: Path) -> Kubekiln:
 def heat() -> Iterator[Heat]:
     with Heat() as engine:
         yield engine
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _lent_programs() -> None:
+    with contextlib.suppress(Unavailable):
+        os.environ["PATH"] += f":{tools.host_env()['PATH']}"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--slow", action="store_true", help="add the tier that is too long for CI")
+    names = [tier.name for tier in tiers.TIERS]
+    parser.addoption("--tier", action="append", choices=names, help="run only this tier")
+    parser.addoption("--without", action="append", choices=names, default=[], help="leave it out")
+
+
+def _left_out(config: pytest.Config) -> set[str]:
+    names = {tier.name for tier in tiers.TIERS}
+    if config.option.tier:
+        return names - set(config.option.tier)
+    is_named = any(tiers.tier_of(argument).name == "slow" for argument in config.args)
+    return {*config.option.without, *(() if config.option.slow or is_named else ["slow"])}
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    left_out = _left_out(config)
+    items[:] = [item for item in items if tiers.tier_of(item.nodeid).name not in left_out]
+    items.sort(key=lambda item: tiers.TIERS.index(tiers.tier_of(item.nodeid)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    tiers.tier_of(item.nodeid).need()
+
+
+class _BySuite(LoadFileScheduling):
+    def _split_scope(self, nodeid: str) -> str:
+        return tiers.suite_of(nodeid)
+
+
+def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> _BySuite:
+    return _BySuite(config, log)
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    terminalreporter.section("tiers")
+    left_out = () if config.option.tier else _left_out(config)
+    for line in tiers.summary(terminalreporter.stats, left_out):
+        terminalreporter.line(line)
 
 
 def _forbid_skip_in_ci(report: pytest.TestReport | pytest.CollectReport) -> None:
@@ -38,7 +89,7 @@ def pytest_runtest_makereport(
     if call.excinfo and call.excinfo.errisinstance(Unavailable):
         report.outcome = "skipped"
         line = (item.location[1] or 0) + 1
-        report.longrepr = (str(item.path), line, f"{item.name} {call.excinfo.value}")
+        report.longrepr = (str(item.path), line, str(call.excinfo.value))
     elif report.failed and (logs := diagnostics.of_everything_open()):
         report.sections.append(("Logs", logs))
     _forbid_skip_in_ci(report)

@@ -215,7 +215,7 @@ def start_dns(cluster):
 def last_address(node, name):
     """An answer to a query for an A record ends with the address."""
     labels = b"".join(bytes([len(label)]) + label.encode() for label in name.split("."))
-    with node.entered(), socket.socket(type=socket.SOCK_DGRAM) as server:
+    with node.call(lambda: socket.socket(type=socket.SOCK_DGRAM)) as server:
         server.settimeout(1)
         header = bytes.fromhex("0001 0100 0001 0000 0000 0000")
         server.sendto(header + labels + bytes.fromhex("00 0001 0001"), ("127.0.0.1", 1053))

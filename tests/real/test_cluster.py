@@ -1,6 +1,6 @@
 """Unedited Ignition output boots three masters behind a load balancer, and minions of two pools.
 
-The tests share one cluster. Those that change its set of machines come last.
+The nodes run containerd 2. The tests share one cluster. Those that change its set of machines come last.
 """
 
 import base64
@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.bed import Bed, Kubectl, bed_parameters
+from harness import nodeos, tls, tools
+from harness.bed import Bed, Kubectl, addresses, bed_parameters
+from harness.bed.registry import Registry
 from harness.kubekiln import CHECKOUT, Kubekiln
 from harness.process import wait_until
 
@@ -38,6 +40,21 @@ PARAMETERS = {
         "minion": {"role": "minion"},
     },
 }
+# Both have a private CA. The first wants a password, and the second is only ever a mirror.
+PRIVATE_PORT, MIRROR_PORT = 5443, 5444
+PRIVATE = f"{addresses.SITE}:{PRIVATE_PORT}"
+PASSWORD = 'p"a$s:w\\d'
+
+
+def registry_settings(authority):
+    mirrors = [f"http://{addresses.SITE}:1", f"https://{addresses.SITE}:{MIRROR_PORT}"]
+    return {
+        "images": {"pause": f"{PRIVATE}/pause:3"},
+        "registries": {
+            PRIVATE: {"ca": authority, "username": "nodes", "password": PASSWORD},
+            "registry.example": {"ca": authority, "mirrors": mirrors},
+        },
+    }
 
 
 @dataclass
@@ -45,14 +62,21 @@ class Cluster:
     bed: Bed
     kubectl: Kubectl
     configs: Path
+    private: Registry
+    mirror: Registry
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     kubekiln = Kubekiln(tmp_path_factory.mktemp("cluster"))
-    layers = (bed_parameters(), PARAMETERS)
+    certificate = tls.self_signed(tmp_path_factory.mktemp("registry"), addresses.SITE)
+    layers = (bed_parameters(), PARAMETERS, registry_settings(certificate.read_text()))
     configs = kubekiln.render(*layers, format="ignition")
-    with Bed() as bed:
+    private, mirror = Registry(), Registry()
+    private.login = f"nodes:{PASSWORD}"
+    with Bed(layers=[tools.containerd_2_layer(), *nodeos.layers()]) as bed:
+        bed.site.serve(private.handler, PRIVATE_PORT, certificate=certificate)
+        bed.site.serve(mirror.handler, MIRROR_PORT, certificate=certificate)
         bed.load_balancer(list(MASTERS.values()), API)
         for name, ip in ADDRESSES.items():
             bed.boot(name, configs / f"{'batch' if name == UNLISTED else name}.ign", ip)
@@ -63,7 +87,7 @@ def cluster(tmp_path_factory):
         kubectl("expose", "pod", "far", "--port=80", "--target-port=8080")
         kubectl("create", "secret", "generic", "vault", "--from-literal=word=swordfish")
         kubectl.wait_ready("pod/near", "pod/far")
-        yield Cluster(bed, kubectl, configs)
+        yield Cluster(bed, kubectl, configs, private, mirror)
 
 
 def http_status(node, url, *options):
@@ -123,6 +147,22 @@ def test_a_pod_reaches_a_service(cluster):
 
 def test_a_pod_resolves_a_service(cluster):
     cluster.kubectl.wait_for_page("near", "far.default.svc.cluster.local", "far")
+
+
+def test_containerd_2_pulls_through_a_mirror_a_private_ca_and_a_password(cluster):
+    kubectl = cluster.kubectl
+    for node in kubectl.get("nodes")["items"]:
+        assert node["status"]["nodeInfo"]["containerRuntimeVersion"].startswith("containerd://2.")
+    for name, host in (("private", PRIVATE), ("mirrored", "registry.example")):
+        # The node has the same layer already, but must ask for a manifest under each name.
+        kubectl("run", name, f"--image={host}/{name}/busybox:1", "--command", "--", "sleep", "1d")
+    kubectl.wait_ready("pod/private", "pod/mirrored")
+
+    def served(registry):
+        return {request.path for request in registry.requests if request.status == 200}
+
+    assert {"/v2/pause/manifests/3", "/v2/private/busybox/manifests/1"} <= served(cluster.private)
+    assert "/v2/mirrored/busybox/manifests/1" in served(cluster.mirror)
 
 
 def test_logs_and_exec_work(cluster):

@@ -1,15 +1,14 @@
 """How a current node fetches programs and images, run without a boot against the bed's servers."""
 
-import ssl
 import tomllib
 
 import pytest
 
-from harness import nodeos
+from harness import nodeos, tls
 from harness.bed.mirror import CNI_PATH, Mirror
 from harness.bed.registry import Registry
 from harness.netns import Netns
-from harness.process import run, wait_until
+from harness.process import wait_until
 
 SITE = "10.0.0.1"
 BASE = {"kube_version": "v1.34.3", "api_address": "10.0.0.10"}
@@ -70,13 +69,7 @@ def test_checksums_win_over_the_published_digest(kubekiln):
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
-    """Self-signed, so it is also the registry's CA. Its key lies beside it."""
-    path = tmp_path_factory.mktemp("registry") / "registry.pem"
-    key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
-    names = ("-subj", "/CN=registry", "-addext", f"subjectAltName=IP:{SITE}")
-    files = ("-out", path, "-keyout", path.with_suffix(".key"))
-    run(["openssl", "req", "-x509", *key, *names, *files])
-    return path
+    return tls.self_signed(tmp_path_factory.mktemp("registry"), SITE)
 
 
 def start_containerd(host):
@@ -92,11 +85,7 @@ def pull(kubekiln, layer, *, certificate=None, login=None, name=REGISTRY):
     registry = Registry()
     registry.login = login
     with minion(kubekiln, layer) as host:
-        server = host.serve(registry.handler, 5000)
-        if certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+        host.serve(registry.handler, 5000, certificate=certificate)
         start_containerd(host)
         hosts = "--hosts-dir=/etc/containerd/certs.d"
         return host.run("ctr", "content", "fetch", hosts, f"{name}/pause:1", check=False)

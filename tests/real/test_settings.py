@@ -1,7 +1,7 @@
 """kubekiln refuses the settings files that the real programs refuse, and no others.
 
-A seeded sample of the cases runs. KUBEKILN_ALL_SETTINGS=1 runs them all, with containerd 2 too,
-which takes about an hour. `-s` prints the figures.
+A seeded sample of the cases runs. KUBEKILN_ALL_SETTINGS=1 runs them all, which takes about an
+hour. `-s` prints the figures.
 """
 
 import os
@@ -53,8 +53,7 @@ def test_the_kubelet_agrees(kubekiln, judge, version):
 
 
 def test_containerd_agrees(kubekiln, judge):
-    majors = (1, 2) if RUNS_ALL else (1,)
-    compare(kubekiln, judge, cases.of_containerd(kubekiln, majors), 28, may_miss=0.1)
+    compare(kubekiln, judge, cases.of_containerd(kubekiln, (1, 2)), 28, may_miss=0.1)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,6 +24,13 @@ def locked(name: str) -> Iterator[None]:
     with open(root() / f"{name}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def write(file: Path, content: bytes) -> None:
+    """Whoever reads the file meanwhile finds it whole or not at all."""
+    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as partial:
+        partial.write(content)
+    os.replace(partial.name, file)
 
 
 def entry(name: str, recipe: object, build: Callable[[Path], None]) -> Path:

@@ -13,10 +13,11 @@ from harness import machine, tools
 
 # The lanes run side by side, and the tools of a lane in turn.
 LANES: list[list[Callable[[], Path]]] = [
-    [tools.node_root],
+    [tools.node_root, tools.containerd_2_layer],
     [tools.heat_python, tools.utility_root],
     [
         tools.shellcheck,
+        tools.actionlint,
         *(partial(tools.kubernetes, version) for version in tools.KUBERNETES_VERSIONS),
         *(partial(tools.etcd, version) for version in tools.ETCD_VERSIONS),
         tools.container_linux_programs,
@@ -46,7 +47,7 @@ def stop_installers(_signal: int, _frame: object) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--path", metavar="NAME", choices=("python", "shellcheck"))
+    parser.add_argument("--path", metavar="NAME", choices=("shellcheck",))
     if name := parser.parse_args().path:
         print(getattr(tools, name)())
         return 0

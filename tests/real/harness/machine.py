@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
+from pathlib import Path
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -16,7 +17,7 @@ class Unavailable(Exception):
 def need_program(name: str) -> str:
     found = shutil.which(name) or shutil.which(name, path=SYSTEM_PATH)
     if not found:
-        raise Unavailable(f"needs {name}")
+        raise Unavailable(f"needs {name}: install it")
     return found
 
 
@@ -25,12 +26,30 @@ def need_linux_amd64() -> None:
         raise Unavailable("needs Linux on x86-64")
 
 
+def release() -> dict[str, str]:
+    return platform.freedesktop_os_release()
+
+
+@functools.cache
+def is_real_root() -> bool:
+    """The root of a user namespace that has one user is still an ordinary user to the machine."""
+    users = Path("/proc/self/uid_map")
+    return os.geteuid() == 0 and users.exists() and users.read_text().split()[2:] != ["1"]
+
+
+def need_root(purpose: str = "") -> None:
+    need_linux_amd64()
+    if not is_real_root():
+        raise Unavailable(f"needs root{purpose and ' '}{purpose}: use tests/run --sudo")
+    need_namespaces()
+
+
 @functools.cache
 def need_namespaces() -> None:
     need_linux_amd64()
     if os.geteuid() != 0:
-        raise Unavailable("needs root")
+        raise Unavailable("needs user namespaces, which are not allowed here: use tests/run --sudo")
     need_program("nsenter")
-    probe = [need_program("unshare"), "--mount", "--net", "--pid", "--uts", "--fork", "true"]
-    if subprocess.run(probe, capture_output=True).returncode != 0:
-        raise Unavailable("needs permission to create namespaces")
+    kinds = ("--mount", "--net", "--pid", "--uts", "--fork", "--mount-proc")
+    if subprocess.run([need_program("unshare"), *kinds, "true"], capture_output=True).returncode:
+        raise Unavailable("needs permission to create namespaces: make the container privileged")

@@ -6,8 +6,11 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness import machine
+
 READ_ONLY, REMOUNT, BIND, RECURSIVE = 1, 1 << 5, 1 << 12, 1 << 14
 PRIVATE, SHARED = 1 << 18, 1 << 20
+RESTRICTIONS = os.ST_NOSUID | getattr(os, "ST_NODEV", 0) | getattr(os, "ST_NOEXEC", 0)
 DETACH = 2
 PIVOT_ROOT_SYSCALL = 155  # On x86-64. glibc has no wrapper for it.
 
@@ -59,7 +62,14 @@ def bind(source: Path, target: Path, *, read_only: bool = False) -> None:
         target.touch()
     libc("mount", source, target, "", BIND | RECURSIVE, "")
     if read_only:
-        change(target, REMOUNT | BIND | READ_ONLY)
+        # A user namespace may not drop the restrictions of the mount that it copies.
+        change(target, REMOUNT | BIND | READ_ONLY | os.statvfs(target).f_flag & RESTRICTIONS)
+
+
+def make_opaque(folder: Path) -> None:
+    """In an overlay, this folder hides what the layers below have in it."""
+    owner = "trusted" if machine.is_real_root() else "user"
+    os.setxattr(folder, f"{owner}.overlay.opaque", b"y")
 
 
 def overlay(layers: Sequence[str | Path], storage: Path, target: Path) -> None:
@@ -68,7 +78,8 @@ def overlay(layers: Sequence[str | Path], storage: Path, target: Path) -> None:
     upper.mkdir(parents=True, exist_ok=True)
     work.mkdir(exist_ok=True)
     lower = ":".join(map(str, layers))
-    mount("overlay", target, f"lowerdir={lower},upperdir={upper},workdir={work}")
+    marks = "" if machine.is_real_root() else ",userxattr"
+    mount("overlay", target, f"lowerdir={lower},upperdir={upper},workdir={work}{marks}")
 
 
 def kernel_views(root: Path, scratch: Path) -> None:
@@ -88,11 +99,19 @@ def kernel_views(root: Path, scratch: Path) -> None:
 
 def devices(root: Path) -> None:
     dev = root / "dev"
+    # A user namespace cannot make devices. It takes the machine's, before /dev may be covered.
+    sources = {name: Path("/dev/null" if name == "kmsg" else f"/dev/{name}") for name in DEVICES}
+    borrowed = {name: os.open(path, os.O_PATH) for name, path in sources.items() if path.exists()}
     mount("tmpfs", dev, "mode=755")
     (dev / "net").mkdir()
     for name, numbers in DEVICES.items():
-        os.mknod(dev / name, stat.S_IFCHR, os.makedev(*numbers))
-        (dev / name).chmod(0o666)
+        if machine.is_real_root():
+            os.mknod(dev / name, stat.S_IFCHR, os.makedev(*numbers))
+            (dev / name).chmod(0o666)
+        elif name in borrowed:
+            (dev / name).touch()
+            libc("mount", f"/proc/self/fd/{borrowed[name]}", dev / name, "", BIND, "")
+            os.close(borrowed[name])
     mount("devpts", dev / "pts", "newinstance,ptmxmode=666")
     mount("tmpfs", dev / "shm")
     (dev / "ptmx").symlink_to("pts/ptmx")

@@ -8,14 +8,15 @@ import socket
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from harness import machine, mounts, tools
+from harness import machine, mounts, tls, tools
 from harness.diagnostics import Diagnosable
 from harness.netns_init import OVERLAID
-from harness.process import Arg, Result, run, tail, wait_until
+from harness.process import Arg, Result, T, run, tail, wait_until
 from harness.supervisor import NEW_NET, Namespaces
 
 __all__ = ["Daemon", "Netns", "wait_until"]
@@ -133,33 +134,39 @@ class Netns(Diagnosable):
         self._daemons.append(Daemon(name or Path(argv[0]).name, command, log))
         return self._daemons[-1]
 
-    @contextlib.contextmanager
-    def entered(self) -> Iterator[None]:
-        """Sockets that this thread opens meanwhile belong to the namespace, and stay there."""
-        with (
-            open("/proc/thread-self/ns/net") as outside,
-            open(f"/proc/{self.namespaces.pid}/ns/net") as inside,
-        ):
-            mounts.libc("setns", inside.fileno(), NEW_NET)
-            try:
-                yield
-            finally:
-                mounts.libc("setns", outside.fileno(), NEW_NET)
+    def take_thread(self) -> None:
+        """For good, because a user namespace cannot return to the host's network."""
+        with open(f"/proc/{self.namespaces.pid}/ns/net") as network:
+            mounts.libc("setns", network.fileno(), NEW_NET)
+
+    def call(self, function: Callable[[], T]) -> T:
+        """Sockets that `function` opens belong to the namespace, and stay there."""
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(self.take_thread).result()
+            return thread.submit(function).result()
 
     def serve(
-        self, handler: Callable[..., BaseHTTPRequestHandler], port: int = 0, address: str = ""
+        self,
+        handler: Callable[..., BaseHTTPRequestHandler],
+        port: int = 0,
+        address: str = "",
+        *,
+        certificate: Path | None = None,
     ) -> ThreadingHTTPServer:
         """Runs a mock server inside, on a thread of the test process, until `close`."""
-        with self.entered():
-            server = _Server(address, port, handler)
+        server = self.call(lambda: _Server(address, port, handler))
+        if certificate:
+            server.socket = tls.server_context(certificate).wrap_socket(
+                server.socket, server_side=True
+            )
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         self._cleanup.callback(server.server_close)
         self._cleanup.callback(server.shutdown)
         return server
 
     def listening(self, address: str, port: int) -> bool:
-        with self.entered(), contextlib.suppress(OSError):
-            socket.create_connection((address, port), timeout=1).close()
+        with contextlib.suppress(OSError):
+            self.call(lambda: socket.create_connection((address, port), timeout=1)).close()
             return True
         return False
 

@@ -5,7 +5,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from harness import cache, tools
+from harness import cache, mounts, tools
 
 FILES = Path(__file__).with_name("nodeos_files")
 UNITS = "usr/lib/systemd/system"
@@ -64,7 +64,7 @@ def _build(layer: Path, root: Path) -> None:
         new(name).write_text(content)
     for name in EMPTIED:
         new(name).mkdir()
-        os.setxattr(layer / name, "trusted.overlay.opaque", b"y")
+        mounts.make_opaque(layer / name)
     new("usr/lib/modules").mkdir()  # kube-proxy mounts it, and /usr is read-only.
     new("home/core").mkdir()
     os.chown(layer / "home/core", CORE_ID, CORE_ID)

@@ -250,7 +250,7 @@ class Oracle(Netns):
         request = urllib.request.Request(url, data, headers, method=method)
         direct = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
         try:
-            with self.entered(), urllib.request.build_opener(*direct).open(request, timeout=30):
+            with self.call(lambda: urllib.request.build_opener(*direct).open(request, timeout=30)):
                 return True
         except OSError:
             return False

@@ -3,16 +3,18 @@
 import os
 import shlex
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
 from harness import cache, debian, machine
+from harness.environment import python
 from harness.process import run
 
 TESTS = Path(__file__).resolve().parents[2]
 TIMEOUT = 1200
 
+# The host's may be newer than Heat's pinned dependencies allow.
+HEAT_PYTHON = "python=3.11"
 HYPERKUBE_VERSIONS = ("1.9.6", "1.16.4")
 KUBERNETES_VERSIONS = (*HYPERKUBE_VERSIONS, "1.18.8", "1.29.4", "1.33.4", "1.34.3")
 ETCD_VERSIONS = ("3.1.12", "3.3.15", "3.4.16")
@@ -20,6 +22,7 @@ ETCD_VERSIONS = ("3.1.12", "3.3.15", "3.4.16")
 SURVEYED_KUBERNETES = ("1.15.4", "1.17.5", "1.22.4", "1.25.3", "1.30.3", "1.31.4", "1.32.3")
 SURVEYED_ETCD = ("3.2.21",)
 
+NEXT_SUITE = "forky"
 NODE_PACKAGES = (
     *("systemd", "systemd-sysv", "dbus", "procps", "kmod", "ca-certificates"),
     *("containerd", "runc", "iptables", "nftables", "conntrack", "iproute2"),
@@ -27,27 +30,11 @@ NODE_PACKAGES = (
     "policycoreutils",  # Ignition always relabels what it writes.
     *("containernetworking-plugins", "etcd-server", "etcd-client", "busybox-static", "catatonit"),
 )
-# Ignition's package depends on an initramfs, of which only the two programs are wanted.
-UNPACK_IGNITION = """set -e; cd "$1/tmp"
-APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get download ignition
-dpkg --extract ignition_*.deb ignition
-cp ignition/usr/bin/ignition-validate ignition/usr/lib/dracut/*/30ignition/ignition ../usr/bin/
-rm -r ignition ignition_*.deb"""
+LENT = ("ip", "jq", "openssl", "curl", "setpriv", "cmp", "find")
 UTILITY_PACKAGES = (
     *("base-files", "base-passwd", "dash", "coreutils"),
     *("qemu-system-x86", "ipxe-qemu", "dnsmasq-base", "nginx", "network-manager"),
 )
-
-
-def python() -> Path:
-    """The interpreter that has pytest, ruff and mypy."""
-    requirements = TESTS / "requirements.txt"
-
-    def build(folder: Path) -> None:
-        run([sys.executable, "-m", "venv", folder])
-        run([folder / "bin/pip", "install", "--no-compile", "-r", requirements], timeout=TIMEOUT)
-
-    return cache.entry("python", (sys.version, requirements.read_text()), build) / "bin/python"
 
 
 def ruff() -> Path:
@@ -69,26 +56,22 @@ def heat_python() -> Path:
         index = run([python(), "-m", "pip", "config", "get", "global.index-url"], check=False)
         if url := os.environ.get("PIP_INDEX_URL") or index.stdout.strip():
             env.setdefault("UV_DEFAULT_INDEX", url)
-        run([uv, "venv", "--python", python(), folder], env=env)
+        run(
+            [uv, "venv", "--python", _conda("heat-python", HEAT_PYTHON) / "python", folder], env=env
+        )
         install = ["pip", "install", "--python", str(folder), "-r", str(requirements)]
         run([uv, *install], env=env, timeout=TIMEOUT)
 
-    return cache.entry("heat", (sys.version, requirements.read_text()), build) / "bin/python"
+    return cache.entry("heat", (HEAT_PYTHON, requirements.read_text()), build) / "bin/python"
 
 
 def _conda(name: str, *specs: str) -> Path:
     def build(folder: Path) -> None:
         machine.need_linux_amd64()
-        micromamba = machine.need_program("micromamba")
-        downloads = cache.root() / "mamba"
         # One at a time, because they share a package cache.
-        with cache.locked("mamba"):
-            create = ["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"]
-            run(
-                [micromamba, *create, "--prefix", folder, *specs],
-                env={**os.environ, "MAMBA_ROOT_PREFIX": str(downloads)},
-                timeout=TIMEOUT,
-            )
+        with cache.locked("conda"):
+            installer = [python(), "-m", "harness.conda", folder, cache.root() / "conda"]
+            run([*installer, *specs], cwd=TESTS / "real", timeout=TIMEOUT)
 
     return cache.entry(name, specs, build) / "bin"
 
@@ -100,6 +83,10 @@ def shellcheck() -> Path:
         if installed := shutil.which("shellcheck"):
             return Path(installed)
         raise
+
+
+def actionlint() -> Path:
+    return _conda("actionlint", "actionlint=1.7.12") / "actionlint"
 
 
 def kubernetes(version: str) -> Path:
@@ -138,25 +125,31 @@ def strace() -> Path:
 
 def node_root() -> Path:
     """Debian with systemd, containerd, cloud-init and Ignition. Never write to it."""
-    return cache.entry(
-        "node-root",
-        (debian.SUITE, NODE_PACKAGES, UNPACK_IGNITION),
-        lambda folder: debian.bootstrap(folder, "apt", NODE_PACKAGES, UNPACK_IGNITION),
-    )
+
+    def build(folder: Path) -> None:
+        debian.bootstrap(folder, "essential", NODE_PACKAGES)
+        # Ignition's package depends on an initramfs, of which only the two programs are wanted.
+        with tempfile.TemporaryDirectory() as name:
+            debian.unpack(Path(name), debian.SUITE, ["ignition"])
+            for program in ("bin/ignition-validate", "lib/dracut/modules.d/30ignition/ignition"):
+                shutil.copy(Path(name, "usr", program), folder / "usr/bin")
+
+    return cache.entry("node-root", (debian.SUITE, NODE_PACKAGES, machine.is_real_root()), build)
+
+
+def containerd_2_layer() -> Path:
+    """To lay over the node root. Only Debian's next release has it, at a version that moves."""
+    return cache.entry("containerd-2", (NEXT_SUITE, "programs"), _unpack_containerd_2)
+
+
+def _unpack_containerd_2(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        debian.unpack(Path(name), NEXT_SUITE, ["containerd"])
+        shutil.copytree(Path(name, "usr/bin"), folder / "usr/bin")
 
 
 def containerd(major: int) -> Path:
-    """Only Debian's next release has containerd 2, at a version that moves. So CI does without."""
-    if major == 1:
-        return node_root() / "usr/bin/containerd"
-
-    def build(folder: Path) -> None:
-        with tempfile.NamedTemporaryFile(suffix=".gpg") as keyring:
-            # apt checks signatures as a user who cannot enter the cache.
-            shutil.copy(node_root() / "usr/share/keyrings/debian-archive-keyring.gpg", keyring.name)
-            debian.unpack(folder, "forky", ["containerd"], Path(keyring.name))
-
-    return cache.entry("containerd-2", "forky", build) / "usr/bin/containerd"
+    return (node_root() if major == 1 else containerd_2_layer()) / "usr/bin/containerd"
 
 
 def utility_root() -> Path:
@@ -169,8 +162,8 @@ def utility_root() -> Path:
 
 
 def host_env() -> dict[str, str]:
-    """An environment with `ip` and `jq` on its path, lent by the node root if need be."""
-    missing = [name for name in ("ip", "jq") if not shutil.which(name, path=machine.SYSTEM_PATH)]
+    """An environment with LENT on its path. The node root lends what the host lacks."""
+    missing = [name for name in LENT if not shutil.which(name, path=machine.SYSTEM_PATH)]
     if not missing:
         return {"PATH": machine.SYSTEM_PATH}
     root = node_root()

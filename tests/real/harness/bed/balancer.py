@@ -24,8 +24,8 @@ class LoadBalancer:
 
         def work() -> None:
             try:
-                with host.entered():
-                    asyncio.run(self._serve(listening))
+                host.take_thread()
+                asyncio.run(self._serve(listening))
             except Exception as error:
                 listening.set_exception(error)
 

@@ -1,0 +1,5 @@
+"""Debian's packages on any Linux host, with neither apt nor root."""
+
+from harness.debian.roots import SUITE, bootstrap, unpack
+
+__all__ = ["SUITE", "bootstrap", "unpack"]
