@@ -1,6 +1,7 @@
 """Unedited Ignition output boots three masters behind a load balancer, and minions of two pools.
 
-The nodes run containerd 2. The tests share one cluster. Those that change its set of machines come last.
+The nodes run containerd 2. The tests share one cluster, and those that change its set of
+machines come last.
 """
 
 import base64

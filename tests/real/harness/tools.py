@@ -26,7 +26,7 @@ NEXT_SUITE = "forky"
 NODE_PACKAGES = (
     *("systemd", "systemd-sysv", "dbus", "procps", "kmod", "ca-certificates"),
     *("containerd", "runc", "iptables", "nftables", "conntrack", "iproute2"),
-    *("openssl", "curl", "jq", "cloud-init"),
+    *("openssl", "curl", "jq", "cloud-init", "fdisk"),
     "policycoreutils",  # Ignition always relabels what it writes.
     *("containernetworking-plugins", "etcd-server", "etcd-client", "busybox-static", "catatonit"),
 )
