@@ -65,8 +65,7 @@ def _extract(folder: Path, packages: Sequence[Package]) -> None:
         with files_of(deb) as files:
             # Debian signed them, and they have absolute links, which Python would refuse.
             files.extraction_filter = getattr(tarfile, "fully_trusted_filter", None)
-            wanted = [one for one in files if not one.name[1:].startswith(UNWANTED)]
-            files.extractall(folder, wanted, numeric_owner=True)
+            files.extractall(folder, numeric_owner=True)
 
 
 def _install(root: Path, essential: Sequence[Package], other: Sequence[Package]) -> None:
