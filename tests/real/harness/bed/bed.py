@@ -30,6 +30,9 @@ class Bed(Diagnosable):
     ) -> None:
         machine.need_namespaces()
         cgroups.hierarchies()
+        if not Path("/proc/sys/net/bridge").exists():
+            # A node cannot load it, and without it pods miss the Services on their own node.
+            raise machine.Unavailable("needs a kernel module: run `modprobe br_netfilter` as root")
         self._layers = layers or nodeos.layers()
         tools.coredns()
         for version in versions:
@@ -53,17 +56,22 @@ class Bed(Diagnosable):
         *,
         mac: str | None = None,
         dhcp_hostname: str | None = None,
+        containerd_root: Path | None = None,
     ) -> Node:
         """Boots a new machine from Ignition or a cloud-config.
 
         It finds `ip` (10.77.0.2 and up) on eth0, as if from DHCP. With no `ip` it needs a `mac`,
-        and runs systemd-networkd, which its config must tell what to do.
+        and runs systemd-networkd, which its config must tell what to do. `containerd_root`
+        becomes its /var/lib/containerd, for images that have been pulled ahead.
         """
         mac = mac or (addresses.mac_for(ip) if ip else None)
         if not mac:
             raise ValueError(f"{name} needs an ip or a mac")
         disk = self._disks / name
         disk.mkdir()
+        if containerd_root:
+            (disk / "plain/var/lib").mkdir(parents=True)
+            (disk / "plain/var/lib/containerd").symlink_to(containerd_root)
         node = self.nodes[name] = Node(name, disk, self._site, ip, mac, dhcp_hostname, self._layers)
         self._cleanup.callback(node.stop)
         node.set_config(config)

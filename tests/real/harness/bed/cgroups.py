@@ -1,13 +1,25 @@
 """A node's control groups: children of the test's own, so that the machine's limits still hold."""
 
 import contextlib
+import errno
+import fcntl
 import os
+import re
 import time
 from pathlib import Path
 
 from harness import machine, mounts
 
 ROOT = Path("/sys/fs/cgroup")
+# On cgroup v2 the tests' own processes move into this group, beside those of the nodes.
+LEAF = "kubekiln-tests"
+KUBELET_CONTROLLERS = {"cpu", "memory", "pids"}
+HOW_TO_DELEGATE = "run `systemd-run --scope --property=Delegate=yes tests/run` as root"
+
+
+def is_v2() -> bool:
+    """Whether the machine has cgroup v2 alone, with no v1 hierarchy beside it."""
+    return (ROOT / "cgroup.controllers").exists()
 
 
 def _folder(controllers: str) -> str:
@@ -16,6 +28,8 @@ def _folder(controllers: str) -> str:
 
 def hierarchies() -> dict[str, Path]:
     """This process's group in each hierarchy, by the hierarchy's controllers."""
+    if is_v2():
+        return {"": _delegated_group()}
     found = {}
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, group = line.split(":", 2)
@@ -27,13 +41,51 @@ def hierarchies() -> dict[str, Path]:
     return found
 
 
+def _delegated_group() -> Path:
+    """The group that systemd gave the tests, made ready to have nodes in it."""
+    own = re.search(r"^0::/(.*)", Path("/proc/self/cgroup").read_text(), re.M)
+    group = ROOT / (own[1] if own else "")
+    if group.name == LEAF:
+        group = group.parent
+    # Any other group is systemd's to arrange, and may hold processes that are not the tests'.
+    is_delegated = {"trusted.delegate", "user.delegate"} & set(os.listxattr(group))
+    if not is_delegated or not os.access(group / "cgroup.subtree_control", os.W_OK):
+        raise machine.Unavailable(f"needs a delegated cgroup: {HOW_TO_DELEGATE}")
+    controllers = set((group / "cgroup.controllers").read_text().split())
+    if missing := sorted(KUBELET_CONTROLLERS - controllers):
+        raise machine.Unavailable(f"needs the cgroup controllers {missing}: {HOW_TO_DELEGATE}")
+    # Several workers of one run can get here at once.
+    with (group / "cgroup.controllers").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _hand_down(group, controllers)
+    return group
+
+
+def _hand_down(group: Path, controllers: set[str]) -> None:
+    """Only a group with no processes of its own can give controllers to its children."""
+    (group / LEAF).mkdir(exist_ok=True)
+    for _ in range(100):
+        for pid in (group / "cgroup.procs").read_text().split():
+            with contextlib.suppress(ProcessLookupError):
+                (group / LEAF / "cgroup.procs").write_text(pid)
+        try:
+            (group / "cgroup.subtree_control").write_text(" ".join(f"+{c}" for c in controllers))
+            return
+        except OSError as error:
+            # A process may have forked before it was moved, or still be ending.
+            if error.errno != errno.EBUSY:
+                raise
+        time.sleep(0.1)
+    raise RuntimeError(f"could not move every process out of {group}")
+
+
 def enter(parents: dict[str, Path], name: str) -> None:
     for parent in parents.values():
         group = parent / name
         group.mkdir()
-        # A new cpuset has no processors or memory, and takes no process until it does.
+        # On v1, a new cpuset has no processors or memory, and takes no process until it does.
         for setting in ("cpuset.cpus", "cpuset.mems"):
-            if (group / setting).exists():
+            if not is_v2() and (group / setting).exists():
                 (group / setting).write_text((parent / setting).read_text())
         (group / "cgroup.procs").write_text("0")
 
@@ -41,6 +93,9 @@ def enter(parents: dict[str, Path], name: str) -> None:
 def mount_all(parents: dict[str, Path], root: Path) -> None:
     """In a new cgroup namespace, these mounts show only the node's own groups."""
     top = root / ROOT.relative_to("/")
+    if is_v2():
+        mounts.mount("cgroup2", top)
+        return
     mounts.mount("tmpfs", top, "mode=755")
     for controllers in parents:
         target = top / _folder(controllers)

@@ -52,8 +52,10 @@ def boot() -> None:
         if subprocess.run(ignition, env=env).returncode != 0:
             return
     machine_wide = "-sys_time,-sys_module,-sys_rawio,-sys_boot,-syslog,-audit_control"
-    # systemd 257 runs on cgroup v1 only when it is told to.
-    systemd = ["/usr/lib/systemd/systemd", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"]
+    systemd = ["/usr/lib/systemd/systemd"]
+    if not cgroups.is_v2():
+        # systemd 257 runs on cgroup v1 only when it is told to.
+        systemd.append("SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1")
     os.execve("/usr/bin/setpriv", ["setpriv", f"--bounding-set={machine_wide}", *systemd], env)
 
 
