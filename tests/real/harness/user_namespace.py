@@ -59,6 +59,8 @@ def _is_allowed() -> bool:
 
 if __name__ == "__main__":
     if os.geteuid() != 0 and _is_allowed():
+        # pytest names its temporary folder by this, and would otherwise ask for the real root's.
+        os.environ.setdefault("LOGNAME", str(os.getuid()))
         _enter()
         _ignore_owners()
     os.execvp(sys.argv[1], sys.argv[1:])
