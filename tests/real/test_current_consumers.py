@@ -7,7 +7,7 @@ import string
 import pytest
 import yaml
 
-from harness import consumers
+from harness import consumers, machine
 from harness.kubekiln import CHECKOUT
 from harness.process import run
 from harness.stacks import environments
@@ -198,6 +198,7 @@ def test_the_validator_objects_to_a_misspelt_key(kubekiln):
 
 @pytest.mark.parametrize("os", ["flatcar", "fedora-coreos"])
 def test_ignition_writes_what_the_tree_holds(kubekiln, awkward, tmp_path, os):
+    machine.need_root("to give files their owners")
     layers = (BASE, awkward, {"os": os})
     tree = consumers.files_in(kubekiln.render(*layers, format="tree") / "one")
     config = kubekiln.render(*layers, format="ignition") / "one.ign"

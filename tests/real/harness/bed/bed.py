@@ -28,7 +28,7 @@ class Bed(Diagnosable):
         dual_stack: bool = False,
         layers: Sequence[Path] = (),
     ) -> None:
-        machine.need_namespaces()
+        machine.need_root("to boot a node")
         cgroups.hierarchies()
         if not Path("/proc/sys/net/bridge").exists():
             # A node cannot load it, and without it pods miss the Services on their own node.
