@@ -64,6 +64,19 @@ pub fn is_shared_folder(path: &str) -> bool {
     SHARED_FOLDERS.contains(&path.trim_end_matches('/'))
 }
 
+/// How the name of each unit that prepares a disk of `mounts` begins.
+pub const DISK_UNIT_START: &str = "kubekiln-disk-";
+pub const SWAP_UNIT: &str = "kubekiln-swap.service";
+
+pub fn mount_unit(real_path: &str) -> String {
+    format!("{}.mount", crate::text::escape::systemd_path(real_path))
+}
+
+/// The unit that prepares the disk of a mount unit.
+pub fn disk_unit(mount_unit: &str) -> String {
+    format!("{DISK_UNIT_START}{}.service", mount_unit.strip_suffix(".mount").unwrap_or(mount_unit))
+}
+
 /// Whether `path` is `folder` or lies below it.
 pub fn is_within(path: &str, folder: &str) -> bool {
     path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::layout::{DISK_UNIT_START, disk_unit};
 pub use crate::layout::{POD_DIRECTORY, UNIT_DIRECTORY};
 use crate::source::Span;
 
@@ -29,6 +30,14 @@ pub struct System {
     /// What this model has no place for, in the terms of the format that it came from or is meant for.
     #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
     pub other: serde_json::Map<String, serde_json::Value>,
+}
+
+impl System {
+    /// Whether `unit` prepares or mounts a disk of `mounts`. Only a boot may start or stop such a unit: a running
+    /// program would lose its files.
+    pub fn is_disk_unit(&self, unit: &str) -> bool {
+        unit.starts_with(DISK_UNIT_START) || (unit.ends_with(".mount") && self.units.contains_key(&disk_unit(unit)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

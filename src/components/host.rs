@@ -17,7 +17,11 @@ pub fn component() -> Component {
         files: vec![
             Placement::file("common/link.network", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.network"))
                 .when(networkd)
-                .for_each_of_node(|node| links(node, |_| true)),
+                .for_each_of_node(|node| links(node, |link| !link.is_extra)),
+            // networkd takes the first file that fits an interface, so these cannot take the main link away.
+            Placement::file("common/link.network", format!("{NETWORKD_DIRECTORY}20-kubekiln-*.network"))
+                .when(networkd)
+                .for_each_of_node(|node| links(node, |link| link.is_extra)),
             Placement::file("common/link.netdev", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.netdev"))
                 .when(networkd)
                 .for_each_of_node(|node| links(node, |link| link.kind != "ethernet")),

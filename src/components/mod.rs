@@ -15,8 +15,10 @@ mod certificates;
 mod containerd;
 mod controller_manager;
 mod coredns;
+mod disks;
 mod download;
 mod etcd;
+mod extensions;
 mod flannel;
 mod host;
 mod http_proxy;
@@ -26,9 +28,11 @@ mod kubeconfig;
 mod kubelet;
 mod leader;
 mod proxy;
+mod reboots;
 mod registry;
 mod scheduler;
 mod signal;
+mod swap;
 
 use std::sync::LazyLock;
 
@@ -62,10 +66,14 @@ macro_rules! components {
 components! {
     Identity: identity => "node",
     Host: host => "system",
+    Disks: disks => "system",
+    Swap: swap => "system",
+    Extensions: extensions => "system",
     HttpProxy: http_proxy => "proxy",
     Certificates: certificates => "certificates",
     Kubeconfig: kubeconfig => "kubeconfig",
     Etcd: etcd => "etcd",
+    Reboots: reboots => "reboots",
     Flannel: flannel => "network",
     Containerd: containerd => "runtime",
     Registry: registry => "registry",

@@ -142,6 +142,11 @@ pub(super) fn start_unit(config: &NodeConfig) -> String {
         run(&at_first_boot("restart"), vec![unit]);
     }
     run(&at_first_boot("--no-block try-restart"), running.into_iter().collect());
+    // At the first boot nothing else makes the user's units wait for the disks.
+    run(
+        "-/usr/bin/systemctl start",
+        in_state(UnitState::Enabled).filter(|unit| config.system.is_disk_unit(unit)).collect(),
+    );
     run("-/usr/bin/systemctl disable", in_state(UnitState::Disabled).collect());
     run(
         "-/usr/bin/systemctl --no-block stop",

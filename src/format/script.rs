@@ -67,6 +67,12 @@ fn describe_files(out: &mut String, config: &NodeConfig, impact: &Impact) {
         let owner = sh(file.owner.as_deref().unwrap_or("root:root"));
         let content = STANDARD.encode(&file.content);
         let _ = writeln!(out, "  want_file {path} {:o} {owner} {} '{content}'", file.mode, sh(&words(&effects)));
+        if file.unit().is_some_and(|(unit, _)| config.system.is_disk_unit(unit)) {
+            let setting = |key| file.text()?.lines().find_map(|line| line.strip_prefix(key));
+            if let (Some(device), Some(format)) = (setting("What="), setting("Type=")) {
+                let _ = writeln!(out, "  want_disk {path} {} {}", sh(device), sh(format));
+            }
+        }
         if let Some(caveat) = impact::caveat(&file.path, false) {
             let _ = writeln!(out, "  on_change {path} {}", sh(caveat));
         }

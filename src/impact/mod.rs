@@ -18,7 +18,7 @@ pub use system::{RESTARTED_FIRST, effect_of as system_effect};
 
 use crate::components::derived::catalogue;
 pub use crate::components::model::Effect;
-use crate::layout::{ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, REGISTRATION_ENV, UNIT_DIRECTORY};
+use crate::layout::{ADDON_DIRECTORY, DISK_UNIT_START, OWNED_BY_ROLE, POD_DIRECTORY, REGISTRATION_ENV, UNIT_DIRECTORY};
 use crate::node::{File, NodeConfig, UnitState, unit_at};
 use readers::{Readers, Unread};
 
@@ -107,6 +107,9 @@ fn is_on_node(effect: &Effect, config: &NodeConfig) -> bool {
 
 /// For a template unit, its instances. If the config names none, the template stands for all that run.
 fn restarts(unit: &str, config: &NodeConfig) -> Effects {
+    if config.system.is_disk_unit(unit) {
+        return Effects::from([Effect::Reboot]);
+    }
     let mut units = instances(unit, config);
     if units.is_empty() {
         units.insert(unit);
@@ -155,7 +158,15 @@ pub fn is_stopped(effect: &Effect, old: &NodeConfig, new: &NodeConfig) -> bool {
 
 /// What no restart brings about.
 pub fn caveat(path: &str, is_removed: bool) -> Option<&'static str> {
+    let is_disk = unit_at(path).is_some_and(|(unit, dropin)| unit.starts_with(DISK_UNIT_START) && dropin.is_none());
     match path {
+        _ if is_disk && is_removed => {
+            Some("what is in the folder stays on the disk; update the node again after the reboot, for files below it")
+        }
+        _ if is_disk => Some(
+            "at the reboot an empty disk gets what the folder holds, but not what an earlier disk does; \
+             after a change of disk, update the node again for files below it",
+        ),
         REGISTRATION_ENV => {
             Some("a node gets its labels and taints when it joins; on one that has, change them with kubectl too")
         }

@@ -113,6 +113,10 @@ pub fn read_the_same(one: &File, other: &File, config: &NodeConfig) -> bool {
 }
 
 fn names(file: &File, instance: Option<&str>, config: &NodeConfig) -> BTreeSet<Pattern> {
+    // These name a folder, and read nothing in it.
+    if file.unit().is_some_and(|(unit, _)| config.system.is_disk_unit(unit)) {
+        return BTreeSet::new();
+    }
     let text = file.text().filter(|_| !is_key(&file.path)).unwrap_or_default();
     let Some((_, declared)) = catalogue::at(&file.path).filter(|_| is_rendered(config)) else {
         // An add-on runs in the cluster, so its relative paths and variables mean nothing on this node.

@@ -13,7 +13,7 @@ pub enum Takes {
 }
 
 /// Paths by how they begin. The first row that fits a path counts.
-pub const PATHS: [(&str, Takes); 23] = [
+pub const PATHS: [(&str, Takes); 24] = [
     (HOSTNAME, Takes::Reprovision),
     ("/etc/kubekiln/pki/ca", Takes::Reprovision),
     ("/etc/kubekiln/pki/etcd-ca", Takes::Reprovision),
@@ -32,6 +32,7 @@ pub const PATHS: [(&str, Takes); 23] = [
     ("/etc/chrony.conf", Takes::Restart("chronyd.service")),
     ("/etc/coreos/update.conf", Takes::Restart("locksmithd.service")),
     ("/etc/flatcar/update.conf", Takes::Restart("locksmithd.service")),
+    ("/etc/flatcar/enabled-sysext.conf", Takes::Reboot),
     ("/etc/zincati/", Takes::Restart("zincati.service")),
     ("/etc/containerd/certs.d/", Takes::Nothing),
     ("/etc/containerd/", Takes::Restart("containerd.service")),

@@ -124,6 +124,11 @@ impl Version {
         self.minor >= 17
     }
 
+    /// The feature gate `NodeSwap` is on by default.
+    pub fn has_node_swap(&self) -> bool {
+        self.minor >= 30
+    }
+
     /// How many minors a kubelet of this version may trail the API server.
     pub fn allowed_lag(&self) -> u32 {
         if self.minor >= 25 { 3 } else { 2 }

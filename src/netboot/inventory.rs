@@ -107,7 +107,11 @@ fn unlisted_minion(params: &Params) -> Machine {
     if minion.host.network.as_ref().is_some_and(|network| network.interface.is_none() && network.bond.is_none()) {
         let labels = minion.host.labels.clone();
         let taints = minion.host.taints.clone();
-        minion.host = Rc::new(Host { labels, taints, network: None });
+        let mut networks = minion.host.networks.clone();
+        networks.retain(|_, network| !network.shares_main_link());
+        minion.host = Rc::new(Host { labels, taints, network: None, networks });
     }
+    // Nor can an address or a MAC that belongs to one machine.
+    Rc::make_mut(&mut minion.host).networks.retain(|_, network| network.address.is_empty() && network.mac.is_none());
     minion
 }

@@ -14,7 +14,9 @@ use ipnet::IpNet;
 
 pub use checks::NOT_FOR_CERTIFICATES;
 pub use declared::cluster::{Cloud, Cluster};
-pub use declared::machine::{Flags, Host, Network, Settings};
+pub use declared::disks::Mount;
+pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
+pub use declared::machine::{Bond, Flags, Host, Network, Settings};
 pub use declared::values::{FlannelBackend, NetworkDriver, Os, Payload, Role, Secret, Signer, Target};
 pub use kinds::{rules, schema, shape};
 pub use reading::addons::Manifest;

@@ -11,7 +11,7 @@ use std::net::IpAddr;
 use serde_json::{Map, Value};
 
 pub use late::{Late, StackValue};
-pub use links::Link;
+pub use links::{Addressing, Link, Route};
 pub use view::*;
 
 use crate::kubernetes::Version;
@@ -204,6 +204,8 @@ impl<'a> Resolver<'a> {
             given: self.secret_files(profile.role).into_iter().map(|(name, _)| name).collect(),
             sysctls: settings.sysctls.clone(),
             ntp_servers: settings.ntp_servers.clone(),
+            swap: settings.swap.is_some(),
+            pods_swap: settings.swap.as_ref().is_some_and(|swap| swap.for_pods),
             first_boot_digest: digest(profile.first_boot_settings().as_bytes(), 16),
         }
     }
@@ -221,7 +223,7 @@ impl<'a> Resolver<'a> {
         let links = links::links(machine);
         NodeView {
             ips: self.of_stack_or(StackValue::NodeIp, || joined(&machine.ips, ",")),
-            interface: links.last().map(|link| link.interface.clone()).unwrap_or_default(),
+            interface: links.iter().find(|link| link.is_top).map(|link| link.interface.clone()).unwrap_or_default(),
             name,
             ip,
             links,

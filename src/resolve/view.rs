@@ -55,6 +55,8 @@ pub struct MachineView {
     pub given: Vec<&'static str>,
     pub sysctls: IndexMap<String, String>,
     pub ntp_servers: Vec<String>,
+    pub swap: bool,
+    pub pods_swap: bool,
     pub first_boot_digest: String,
 }
 
@@ -66,6 +68,7 @@ pub struct Features {
     pub apps_v1: bool,
     pub aggregation: bool,
     pub split_hyperkube: bool,
+    pub node_swap: bool,
 }
 
 impl Features {
@@ -76,6 +79,7 @@ impl Features {
             apps_v1: version.has_stable_apps_api(),
             aggregation: version.has_aggregation(),
             split_hyperkube: version.has_split_hyperkube(),
+            node_swap: version.has_node_swap(),
         }
     }
 }

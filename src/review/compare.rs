@@ -251,7 +251,9 @@ fn file_change(
             Status::Added
         }
         _ => {
-            if path.starts_with(POD_DIRECTORY) || matches!(crate::node::unit_at(path), Some((_, None))) {
+            let is_stopped =
+                |(unit, dropin): (&str, Option<&str>)| dropin.is_none() && !old_config.system.is_disk_unit(unit);
+            if path.starts_with(POD_DIRECTORY) || crate::node::unit_at(path).is_some_and(is_stopped) {
                 effects.clear();
                 notes.push("what it ran is stopped".to_owned());
             }
@@ -285,6 +287,7 @@ fn settings_differ(old: &File, new: &File) -> bool {
 fn system_changes(old: &System, new: &System, masking: Masking) -> Vec<Change> {
     let started =
         new.units.iter().filter(|(name, state)| **state == UnitState::Enabled && old.units.get(*name) != Some(state));
+    let started = started.filter(|(name, _)| !new.is_disk_unit(name));
     let started: BTreeSet<Effect> = started.map(|(name, _)| Effect::Unit(name.clone())).collect();
     let [shown_old, shown_new, real_old, real_new] =
         [(old, masking), (new, masking), (old, Masking::Off), (new, Masking::Off)]

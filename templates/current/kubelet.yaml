@@ -16,3 +16,12 @@ clusterDomain: {{ params.cluster_domain | yaml }}
 {%- if params.dns_service_ip %}
 clusterDNS: [{{ params.dns_service_ip | yaml }}]
 {%- endif %}
+{%- if machine.swap %}
+failSwapOn: false
+{%- endif %}
+{%- if machine.pods_swap %}
+memorySwap: {swapBehavior: LimitedSwap}
+{%- if not machine.has.node_swap %}
+featureGates: {NodeSwap: true}
+{%- endif %}
+{%- endif %}

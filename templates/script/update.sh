@@ -10,7 +10,7 @@ pods=/etc/kubernetes/manifests
 # What is still to be restarted. It is written before any file is, so a second run can finish the first.
 pending=/var/lib/kubekiln/pending
 
-declare -A modes owners effects contents states groups shells hashes keys caveats ranks
+declare -A modes owners effects contents states groups shells hashes keys caveats ranks devices formats
 paths=() changed=() removed=() switched=() released=() accounts=() actions=() notes=()
 # The columns of the table that says what removing a file takes.
 removal_paths=() removal_effects=() removal_caveats=() removal_next=()
@@ -19,6 +19,7 @@ want_file() { paths+=("$1") && modes[$1]=$2 owners[$1]=$3 effects[$1]=$4 content
 on_change() { caveats[$1]=$2; }
 on_removal() { removal_paths+=("$1") removal_effects+=("$2") removal_caveats+=("$3") removal_next+=("$4"); }
 restart_in_order() { while [ $# -gt 0 ]; do ranks[$1]=${#ranks[@]} && shift; done; }
+want_disk() { devices[$1]=$2 formats[$1]=$3; }
 want_unit() { states[$1]=$2; }
 want_user() { groups[$1]=$2 shells[$1]=$3 hashes[$1]=$4 keys[$1]=$5; }
 # Not [[ -v ]], which expands its subscript twice in older shells.
@@ -53,6 +54,22 @@ needs_reprovisioning() {
   refuse "the change to $1 takes reprovisioning: install $node again from its new config"
 }
 
+# A disk that the next boot cannot mount would keep the kubelet from starting.
+check_disk() {
+  local found
+  found=$(wipefs --noheadings --output TYPE "$1" 2>/dev/null | sort -u | xargs) || refuse "$node has no disk $1"
+  [[ -z $found || $found == "$2" ]] || refuse "$1 holds $found, not $2; if none of it is needed, run: wipefs --all $1"
+}
+
+# Only a boot may start or stop these: a running program would lose its files.
+is_disk_unit() {
+  [[ $1 == kubekiln-disk-* || ($1 == *.mount && -e $units/kubekiln-disk-${1%.*}.service) || -n ${devices[$units/$1]} ]]
+}
+
+retire() {
+  if is_disk_unit "$1"; then systemctl disable "$1" || true; else systemctl disable --now "$1" || true; fi
+}
+
 find_changes() {
   local path words
   for path in "${paths[@]}"; do
@@ -61,6 +78,7 @@ find_changes() {
     elif [[ -e $path && ${effects[$path]} == *reprovision* ]]; then
       needs_reprovisioning "$path"
     fi
+    [ -z "${devices[$path]}" ] || check_disk "${devices[$path]}" "${formats[$path]}"
     changed+=("$path")
     [ -z "${caveats[$path]}" ] || notes+=("$path: ${caveats[$path]}")
     read -ra words <<<"${effects[$path]/reprovision/}"
@@ -111,7 +129,7 @@ find_switches() {
       enabled:enabled* | enabled:static | enabled:alias | enabled:indirect | masked:masked) continue ;;
       disabled:enabled | disabled:masked | masked:*) ;;
       disabled:*) continue ;;
-      enabled:*) actions+=("$unit") ;;
+      enabled:*) if is_disk_unit "$unit"; then actions+=(reboot); else actions+=("$unit"); fi ;;
     esac
     switched+=("$unit")
   done
@@ -170,10 +188,10 @@ apply() {
   sync "$pending"
   for item in "${accounts[@]}"; do update_user "$item"; done
   for item in "${released[@]}"; do
-    if [[ $item == masked* ]]; then systemctl unmask "${item#* }"; else systemctl disable --now "${item#* }" || true; fi
+    if [[ $item == masked* ]]; then systemctl unmask "${item#* }"; else retire "${item#* }"; fi
   done
   for item in "${removed[@]}"; do
-    [[ ${item%/*} != "$units" ]] || systemctl disable --now "${item##*/}" || true
+    [[ ${item%/*} != "$units" ]] || retire "${item##*/}"
     rm -f "$item"
   done
   # The lists of what kubekiln owns go last: until then, a second run needs the old ones.

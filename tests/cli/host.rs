@@ -39,7 +39,7 @@ const DISK: &str = "ignition: {storage: {filesystems: [{device: /dev/sdb, format
 const THREE_MASTERS: &str = "api_address: 10.0.0.5\nnodes: {master-1: {role: master, ip: 10.0.0.11}, master-2: {role: master, ip: 10.0.0.12}}\n";
 
 #[track_caller]
-fn assert_finds(cases: &[(String, &str, &str)]) {
+pub fn assert_finds(cases: &[(String, &str, &str)]) {
     let folder = Folder::empty();
     folder.write("base.yaml", BASE);
     for (layer, expected, text) in cases {
@@ -151,7 +151,14 @@ fn sysctls_disks_routes_and_taints_must_work() {
             "10.0.0.21",
         ),
         (vip, "warning[vip-subnet]", "10.9.0.5"),
-        (format!("{THREE_MASTERS}reboot_strategy: reboot"), "warning[reboot-together]", "3 masters"),
+        (
+            format!(
+                "{THREE_MASTERS}reboot_strategy: reboot\n{}",
+                dropin("locksmithd.service", "[Service]|ExecStart=|ExecStart=/bin/true")
+            ),
+            "warning[reboot-together]",
+            "20-x.conf",
+        ),
         ("roles: {minion: {taints: ['a=1:NoSchedule', 'a=2:NoSchedule']}}".into(), "error[taint]", "two taints"),
         ("taints: ['a=1:NoSchedule']".into(), "warning[no-room-for-dns]", "CoreDNS"),
     ]);

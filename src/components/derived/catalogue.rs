@@ -11,7 +11,7 @@ pub fn all() -> impl Iterator<Item = (Name, &'static Placement)> {
 
 /// The declaration of the file at `path`, if that is one of kubekiln's.
 pub fn at(path: &str) -> Option<(Name, &'static Placement)> {
-    all().find(|(_, placement)| placement.lands_at(path))
+    all().find(|(_, placement)| placement.lands_at(path) && !placement.shares_path)
 }
 
 /// What a change to one of a component's files takes, by its own declaration.
@@ -22,7 +22,7 @@ pub fn takes(name: Name, placement: &Placement) -> Vec<Effect> {
 /// The fragment of a Heat stack's user data that holds `file`.
 pub fn fragment_of(file: &File) -> &'static str {
     match file.provenance.maker {
-        Maker::Component => at(&file.path).map_or("", |(name, _)| name.fragment()),
+        Maker::Component => all().find(|(_, it)| it.lands_at(&file.path)).map_or("", |(name, _)| name.fragment()),
         Maker::AddonPlan => Name::Addons.fragment(),
         Maker::Ledger => "owned",
         Maker::Bundle => "secrets",

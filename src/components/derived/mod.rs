@@ -5,6 +5,7 @@ pub mod catalogue;
 mod certificate_plan;
 mod firewall;
 mod gates;
+mod ignition_urls;
 mod needs;
 mod pods;
 mod setup;

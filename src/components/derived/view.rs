@@ -14,7 +14,7 @@ use crate::components::download::{Download, downloads};
 use crate::components::model::{Health, Image};
 use crate::layout::LOOPBACK;
 use crate::params::Role;
-use crate::resolve::{Endpoint, Link, MachineView, NodeView, Registry, Resolver};
+use crate::resolve::{Addressing, Endpoint, Link, MachineView, NodeView, Registry, Resolver, Route};
 
 type ByComponent<T> = IndexMap<&'static str, T>;
 
@@ -106,7 +106,9 @@ pub fn whole_view(resolver: &Resolver) -> Value {
     let mut setup = Setup::new(resolver, &model.profile);
     setup.facts.machine.registries = vec![Registry { endpoints: vec![Endpoint::default()], ..Registry::default() }];
     let probes = setup.parts.iter().map(|part| (part.name.key(), Probe::default())).collect();
-    let node = NodeView { links: vec![Link::default()], ..resolver.node_view(model) };
+    let family = Addressing { routes: vec![Route::default()], ..Addressing::default() };
+    let link = Link { ipv4: family.clone(), ipv6: family, ..Link::default() };
+    let node = NodeView { links: vec![link], ..resolver.node_view(model) };
     serde_json::json!({
         "params": resolver.parameters(),
         "cluster": resolver.cluster,

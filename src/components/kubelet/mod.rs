@@ -74,6 +74,9 @@ fn classic_flags(facts: &Facts, line: &mut CommandLine) {
     if accepts("kubelet", "allow-privileged", version.minor) {
         line.set("allow-privileged", facts.given.kube_allow_priv);
     }
+    if facts.machine.swap && accepts("kubelet", "fail-swap-on", version.minor) {
+        line.set("fail-swap-on", false);
+    }
     if accepts("kubelet", "cadvisor-port", version.minor) {
         line.set("cadvisor-port", 0);
     }

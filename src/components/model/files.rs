@@ -44,6 +44,11 @@ pub fn named<'a>(names: impl IntoIterator<Item = &'a str>) -> Items {
     names.into_iter().map(|name| (name.to_owned(), Value::from(name))).collect()
 }
 
+/// For a path with no `*`: one file, whose template gets `item`.
+pub fn only(item: &impl serde::Serialize) -> Items {
+    vec![(String::new(), Value::from_serializable(item))]
+}
+
 #[derive(Clone, Copy)]
 pub enum Each {
     /// One file, whose `item` is its name without the extension.
@@ -69,6 +74,8 @@ pub struct Placement {
     pub reads: Vec<String>,
     /// The units that name it are done with it once they have started, so a change restarts none of them.
     pub is_for_starts: bool,
+    /// The user's own files may fit the path too, so a path alone does not show that a file is this one.
+    pub shares_path: bool,
 }
 
 impl Placement {
@@ -85,6 +92,7 @@ impl Placement {
             takes: None,
             reads: Vec::new(),
             is_for_starts: false,
+            shares_path: false,
         }
     }
 
@@ -128,6 +136,10 @@ impl Placement {
 
     pub fn for_starts(self) -> Self {
         Self { is_for_starts: true, ..self }
+    }
+
+    pub fn sharing_path(self) -> Self {
+        Self { shares_path: true, ..self }
     }
 
     pub fn mode(self, mode: u32) -> Self {

@@ -10,7 +10,7 @@ mod ports;
 
 pub use command_line::{Arg, CommandLine};
 pub use facts::{Facts, When};
-pub use files::{Each, Effect, Items, Placement, named};
+pub use files::{Each, Effect, Items, Placement, named, only};
 pub use images::{Image, KUBERNETES_REGISTRY, companions};
 pub use needs::{Access, Need};
 pub use pki::{Ca, Leaf, Names, Usage};

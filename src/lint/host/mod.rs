@@ -126,6 +126,7 @@ impl<'a> Survey<'a> {
     fn has_unseen_parts(&self) -> bool {
         let mut entries = ["files", "links"].into_iter().flat_map(|list| self.passed_through("storage", list));
         self.config.system.other.get("ignition").is_some_and(|ignition| !ignition["config"].is_null())
+            || self.parameters.is_some_and(|(_, machine)| !machine.profile.settings.system_extensions.is_empty())
             || entries.any(|entry| entry["path"].as_str().is_some_and(|path| path.starts_with("/etc/extensions/")))
     }
 

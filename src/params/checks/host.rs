@@ -96,15 +96,3 @@ fn is_lifted(key: &str) -> bool {
     ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"].contains(&key)
         || ["not-ready", "uninitialized"].iter().any(|end| key.ends_with(end))
 }
-
-pub fn reboots(params: &Params, found: &mut Vec<Diagnostic>) {
-    let cluster = &params.cluster;
-    let masters =
-        if cluster.format.is_stack() { params.cloud.number_of_masters as usize } else { params.masters().count() };
-    if masters > 1 && cluster.os_updates && cluster.reboot_strategy == "reboot" {
-        let warning =
-            Diagnostic::warning(format!("nothing keeps the {masters} masters from rebooting into an update together"));
-        let help = "use `reboot_strategy: off`, with a reboot coordinator such as kured among the add-ons";
-        found.push(warning.rule("reboot-together").at(params.place("reboot_strategy")).help(help));
-    }
-}

@@ -42,6 +42,9 @@ fn link(machine: &Machine, network: &Network, found: &mut Vec<Diagnostic>) {
         Some(bond) if bond.interfaces.is_empty() => {
             refuse(format!("the bond of {name} has no members"), "bond", "list them in `interfaces`")
         }
+        Some(bond) if (1..bond.interfaces.len()).any(|at| bond.interfaces[..at].contains(&bond.interfaces[at])) => {
+            refuse(format!("the bond of {name} has a member twice"), "bond", "list each once")
+        }
         None if network.interface.is_none() && machine.mac.is_none() && network.applies_to(machine) => {
             refuse(
                 format!("nothing says which interface of {name} to configure"),

@@ -2,12 +2,16 @@
 
 mod allowed;
 mod cloud;
+mod disks;
+mod extensions;
 mod host;
 mod inventory;
 mod links;
+mod networks;
 mod passthrough;
 mod platform;
 mod ranges;
+mod routes;
 mod signer;
 mod versions;
 
@@ -54,8 +58,14 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("inventory", inventory::masters, &["nodes", "ip", "role", "api_address"]),
     ("link", links::links, &["network", "ip", "mac"]),
     ("link", host::routes, &["network"]),
+    ("link", networks::links, &["network", "networks", "ip", "mac", "interface", "address", "bond", "vlan"]),
+    ("link", networks::duplicates, &[]),
+    ("route", routes::ranges, &["network", "networks", "ip", "address", "subnet", "service_cidr", "pod_cidr"]),
+    ("mount", disks::mounts, &["os"]),
+    ("mount", disks::devices, &[]),
+    ("swap", disks::swap, &["os", "device", "file", "zram", "size"]),
+    ("extension", extensions::extensions, &["os", "format", "url", "sha256"]),
     ("taint", host::taints, &["nodes"]),
-    ("reboot-together", host::reboots, &[]),
     ("unknown-rule", allowed::rules, &[]),
 ];
 

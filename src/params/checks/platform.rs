@@ -72,6 +72,13 @@ fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
             "remove `network`",
         );
     }
+    for model in params.role_models.iter().filter(|model| !model.host.networks.is_empty()) {
+        refuse(
+            "a server in a Heat stack has one port, so it takes no `networks`",
+            model.host_tree.key_place(&["networks"]),
+            "remove `networks`",
+        );
+    }
     if params.cloud.fixed_network.is_some() != params.cloud.fixed_subnet.is_some() {
         let place = params.place("fixed_network").or(params.place("fixed_subnet"));
         refuse(

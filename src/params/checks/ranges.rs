@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::params::{NetworkDriver, Params, nth_address};
 use crate::source::Span;
 
-const WAIVER: &str = "choose ranges that do not overlap, or set `allow_overlapping_ranges: true` if this is meant";
+pub const WAIVER: &str = "choose ranges that do not overlap, or set `allow_overlapping_ranges: true` if this is meant";
 
 fn families(ranges: &[IpNet]) -> Vec<bool> {
     ranges.iter().map(|range| range.addr().is_ipv6()).collect()

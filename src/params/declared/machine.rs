@@ -7,6 +7,9 @@ use indexmap::IndexMap;
 use ipnet::IpNet;
 use serde_json::Value;
 
+use super::disks::{Mount, Swap};
+use super::extensions::Extension;
+use super::links::{ExtraNetwork, Route};
 use super::values::{Role, Secret};
 use crate::kubernetes::Version;
 use crate::params::rules::*;
@@ -75,6 +78,12 @@ parameters! {
         ntp_servers: Vec<String> = list(text(&HOST)),
         /// The disk that `netboot` installs to. Unset, the node runs from memory.
         install_disk: Option<String> = text(&DEVICE),
+        /// Disks, by the folder that each is mounted on.
+        mounts: IndexMap<String, Mount> = map(&DIRECTORY, record(Mount::fields()).shorthand("device")),
+        /// Swap, on one of a device, a file and zram. Unset, the node has none.
+        swap: Option<Swap> = record(Swap::fields()).optional(),
+        /// Flatcar's system extensions, by name.
+        system_extensions: IndexMap<String, Extension> = map(&WORD, record(Extension::fields())),
         /// Ignition 3.3 settings that kubekiln does not model, such as disks, RAID and filesystems.
         ignition: Value = super::ignition::shape().optional().guarded().current(),
     }
@@ -87,6 +96,8 @@ parameters! {
         taints: Vec<String> = list(text(&TAINT)),
         /// The link that carries the node's `ip`. Unset, the system uses DHCP.
         network: Option<Network> = record(Network::fields()).optional(),
+        /// Links besides `network`, by a name of your choice. None of them gets the default route.
+        networks: IndexMap<String, ExtraNetwork> = map(&NAME, record(ExtraNetwork::fields())),
     }
 
     pub struct Identity {
@@ -208,6 +219,8 @@ parameters! {
         bond: Option<Bond> = record(Bond::fields()).optional(),
         /// Puts the addresses on this tagged VLAN of the interface or bond.
         vlan: Option<u16> = integer(1..=4094),
+        /// Routes besides the default one.
+        routes: Vec<Route> = list(record(Route::fields())),
     }
 
     pub struct Bond {
@@ -267,5 +280,7 @@ impl Network {
             || self.bond.is_some()
             || self.vlan.is_some()
             || self.mtu.is_some()
+            || !self.routes.is_empty()
+            || machine.host.networks.values().any(|other| other.vlan.is_some())
     }
 }

@@ -2,6 +2,9 @@
 
 pub mod aliases;
 pub mod cluster;
+pub mod disks;
+pub mod extensions;
 pub mod ignition;
+pub mod links;
 pub mod machine;
 pub mod values;

@@ -237,6 +237,11 @@ pub static DOWNLOAD: Rule = Rule::new("a download's name", "kubelet-v1.34.3-amd6
 pub static WEEKLY_TIME: Rule = Rule::new("a day and a time", "Sun 03:00")
     .matching("(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) (?:[01][0-9]|2[0-3]):[0-5][0-9]");
 pub static DEVICE: Rule = Rule::new("a disk", "/dev/sda").matching("/dev/[-A-Za-z0-9_./:+]+");
+pub static MOUNT_OPTION: Rule = Rule::new("a mount option", "noatime").matching("[a-z][-A-Za-z0-9_.:=/@]*");
+pub static SIZE: Rule = Rule::new("a size in M or G", "4G")
+    .with(|text| Ok(text.trim_end_matches('B').trim_end_matches('i').replace(' ', "").to_uppercase()))
+    .matching("[1-9][0-9]{0,5}[MG]");
+pub static LINK_ADDRESS: Rule = Rule::new("an address with its prefix length", "10.1.0.30/24").with(link_address);
 
 fn require(holds: bool, advice: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(advice.to_owned()) }
@@ -275,6 +280,16 @@ fn cidr(text: &str) -> Result<String, String> {
     let range: IpNet = text.parse().map_err(|_| String::new())?;
     require(range == range.trunc(), &format!("it has host bits set; did you mean `{}`?", range.trunc()))?;
     Ok(range.to_string())
+}
+
+fn link_address(text: &str) -> Result<String, String> {
+    let given: IpNet = text.parse().map_err(|_| String::new())?;
+    let address = given.addr();
+    let is_reserved =
+        address.is_ipv4() && given.prefix_len() < 31 && [given.network(), given.broadcast()].contains(&address);
+    let is_special = address.is_unspecified() || address.is_multicast() || address.is_loopback();
+    require(!is_reserved && !is_special && given.prefix_len() > 0, "give the node's own address in that subnet")?;
+    Ok(given.to_string())
 }
 
 fn mac(text: &str) -> Result<String, String> {

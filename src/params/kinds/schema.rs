@@ -137,6 +137,7 @@ fn rows(page: &mut String, prefix: &str, fields: &[Field]) {
         let _ = writeln!(page, "| `{prefix}{}` | {} | {default} | {meaning} |", field.name, shape.expectation());
         match &shape.kind {
             Kind::Map(_, value) => rows(page, &format!("{prefix}{}.*.", field.name), value.fields()),
+            Kind::List(item) => rows(page, &format!("{prefix}{}[].", field.name), item.fields()),
             _ => rows(page, &format!("{prefix}{}.", field.name), shape.fields()),
         }
     }

@@ -1,6 +1,7 @@
 //! The kubelet's settings against the rest of the node: swap, cgroups and containerd.
 
 use super::Kubelet;
+use crate::layout::SWAP_UNIT;
 use crate::lint::settings::containerd;
 use crate::lint::settings::field::Field;
 use crate::lint::tracked::TrackedConfig;
@@ -23,7 +24,9 @@ impl<'a> Host<'a> {
         let hierarchy =
             arguments.find_map(|whole| Some((whole, whole.strip_prefix("systemd.unified_cgroup_hierarchy=")?)));
         Self {
-            swap_unit: enabled.find(|(name, _)| name.ends_with(".swap")).map(|(name, _)| name.as_str()),
+            swap_unit: enabled
+                .find(|(name, _)| name.ends_with(".swap") || *name == SWAP_UNIT)
+                .map(|(name, _)| name.as_str()),
             cgroup_v1_argument: hierarchy.filter(|(_, value)| FALSE.contains(value)).map(|(whole, _)| whole.as_str()),
         }
     }
@@ -38,7 +41,7 @@ impl<'a> Host<'a> {
         if let Some(unit) = self.swap_unit.filter(|_| swap.or(Field::switch, true) == Some(true)) {
             let problem = format!("is not false, so the kubelet exits once {unit} turns swap on");
             swap.refuse(&problem, "set it to false in the kubelet's settings, or do without swap");
-            swap.blame_too(&["units", unit]);
+            if unit == SWAP_UNIT { swap.blame_too(&["swap"]) } else { swap.blame_too(&["units", unit]) }
         }
         let cgroups = root.get("failCgroupV1");
         let refuses_v1 = cgroups.or(Field::switch, kubelet.minor() >= REFUSES_CGROUP_V1_FROM) == Some(true);

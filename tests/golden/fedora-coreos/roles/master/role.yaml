@@ -41,6 +41,7 @@ files:
   "/etc/systemd/system/kubekiln-roles.timer": "0644"
   "/etc/systemd/system/kubekiln-trust.service": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
+  "/etc/systemd/zram-generator.conf": "0644"
   "/etc/zincati/config.d/90-kubekiln.toml": "0644"
   "/opt/kubekiln/bin/addons": "0755"
   "/opt/kubekiln/bin/certificates": "0755"
