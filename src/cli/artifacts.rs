@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::console::Console;
 use super::inputs::Inputs;
 use super::{Report, Verdict};
-use crate::components::derived::artifacts;
+use crate::components::derived::{artifacts, ignition_artifacts};
 use crate::resolve::{Late, Resolver};
 
 /// List every image and download that the nodes will fetch, each with its upstream
@@ -25,6 +25,7 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let loaded = args.inputs.load_concealed(console)?;
     let mut all = artifacts(&Resolver::new(&loaded.params, &loaded.bundle, &Late::new()));
     all.extend(crate::netboot::artifacts(&loaded.params));
+    all.extend(ignition_artifacts(&loaded.layers));
     if args.report == Report::Json {
         return console.json(&serde_json::json!({"artifacts": all}));
     }

@@ -37,7 +37,7 @@ pub struct Loaded {
     pub params: Params,
     pub templates: Templates,
     pub bundle: Bundle,
-    layers: Layers,
+    pub layers: Layers,
     reader: RefCell<Reader>,
 }
 

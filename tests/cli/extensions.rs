@@ -60,6 +60,7 @@ fn artifacts_lists_what_ignition_fetches_without_its_credentials() {
     let expected = [
         "http://a.example:8080/ca.pem?ref=main",
         "http://tang.example/",
+        "https://a.example/<secret>",
         "https://a.example/a?<secret>",
         "https://a.example/more.ign",
         "s3://bucket/inner.ign",

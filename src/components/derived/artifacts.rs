@@ -8,6 +8,7 @@ use super::ignition_urls;
 use crate::components::download::{Download, downloads};
 use crate::components::model::Facts;
 use crate::components::{Name, extensions};
+use crate::params::Layers;
 use crate::resolve::Resolver;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -31,7 +32,7 @@ pub fn artifacts(resolver: &Resolver) -> BTreeSet<Artifact> {
         let running = Name::ALL.iter().map(|name| name.component()).filter(|component| (component.when)(&facts));
         let images = running.flat_map(|component| (component.images)(&facts)).filter(|image| image.is_fetched);
         all.extend(images.map(|used| image(used.name, used.upstream)));
-        all.extend(of_host(&facts));
+        all.extend(system_extensions(&facts));
         for Download { name, url, upstream, .. } in downloads(&facts) {
             if !params.cluster.checksums.contains_key(&name) {
                 all.insert(download(format!("{url}.sha256"), format!("{upstream}.sha256"), None));
@@ -46,13 +47,17 @@ pub fn artifacts(resolver: &Resolver) -> BTreeSet<Artifact> {
     all
 }
 
-/// The system extensions, and what the user's `ignition` names.
-fn of_host(facts: &Facts) -> Vec<Artifact> {
+fn system_extensions(facts: &Facts) -> Vec<Artifact> {
     let artifact = |kind, source, upstream| Artifact { kind, source, upstream, name: None };
     let own = extensions::own(facts).into_iter().map(|it| artifact("download", it.url, it.upstream.to_owned()));
     let of_release = extensions::release_urls(facts).into_iter().filter_map(|(source, upstream)| {
         Some(artifact("extension", ignition_urls::without_credentials(&source)?, upstream))
     });
-    let passed_through = ignition_urls::of(&facts.profile.settings.ignition).into_iter();
-    own.chain(of_release).chain(passed_through.map(|url| artifact("ignition", url.clone(), url))).collect()
+    own.chain(of_release).collect()
+}
+
+/// What the user's `ignition` names. The layers are asked, since the parameters have lost the URL of a secret file.
+pub fn ignition_artifacts(layers: &Layers) -> impl Iterator<Item = Artifact> {
+    let urls = layers.ignition_as_written().flat_map(|settings| ignition_urls::of(&settings));
+    urls.map(|url| Artifact { kind: "ignition", source: url.clone(), upstream: url, name: None })
 }

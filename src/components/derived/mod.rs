@@ -12,7 +12,7 @@ mod setup;
 mod view;
 mod volumes;
 
-pub use artifacts::{Artifact, artifacts};
+pub use artifacts::{Artifact, artifacts, ignition_artifacts};
 pub use firewall::Firewall;
 pub use needs::settings_in;
 pub use pods::{Mount, RenderedPod, innermost};

@@ -30,6 +30,13 @@ pub struct Layers {
 }
 
 impl Layers {
+    /// Each `ignition` as it was written, with its inline secrets, for the cluster and for each role, pool and node.
+    pub fn ignition_as_written(&self) -> impl Iterator<Item = serde_json::Value> {
+        let groups = ["roles", "pools", "nodes"].into_iter().filter_map(|key| self.tree.get(key));
+        let scopes = groups.flat_map(Node::entries).map(|(_, entry)| &entry.node).chain([&self.tree]);
+        scopes.filter_map(|scope| scope.get("ignition")).map(Node::to_json)
+    }
+
     pub fn read(files: &[PathBuf], assignments: &[String], diagnostics: &mut Diagnostics) -> Result<Self, Refused> {
         let mut sources = Vec::new();
         for path in files {
