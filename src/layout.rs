@@ -19,6 +19,7 @@ pub const HEAT_PARAMS: &str = "/etc/sysconfig/heat-params";
 pub const ADDON_PLAN: &str = "/etc/kubekiln/addons.plan";
 pub const KUBELET_CONFIG: &str = "/etc/kubernetes/kubelet.yaml";
 pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
+pub const AUDIT_POLICY: &str = "/etc/kubernetes/config/kubekiln-audit-policy.yaml";
 pub const ETCD_DATA: &str = "/var/lib/etcd";
 
 /// What the update script may remove. A node's own files have a list of their own, so that a role can share the other.

@@ -10,6 +10,9 @@ use crate::layout::{DISK_UNIT_START, disk_unit};
 pub use crate::layout::{POD_DIRECTORY, UNIT_DIRECTORY};
 use crate::source::Span;
 
+/// The last line of a file that is closed to other users for hardening alone.
+pub const NO_SECRET: &str = "# Root only; no secret\n";
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeConfig {
     /// Sorted by path. Units and drop-ins are files under [`UNIT_DIRECTORY`]. Nodes share the files that they have in common.
@@ -152,6 +155,22 @@ impl File {
 
     pub fn is_world_readable(&self) -> bool {
         self.mode & 0o004 != 0
+    }
+
+    pub fn says_no_secret(&self) -> bool {
+        self.content.ends_with(NO_SECRET.as_bytes())
+    }
+
+    /// For a file that may hold a secret after all.
+    pub fn drop_no_secret(&mut self) {
+        if self.says_no_secret() {
+            self.content.truncate(self.content.len() - NO_SECRET.len());
+        }
+    }
+
+    /// Its mode, as far as that tells whether it is a secret.
+    pub fn telling_mode(&self) -> u32 {
+        if self.says_no_secret() { self.mode | 0o044 } else { self.mode }
     }
 
     pub fn unit(&self) -> Option<(&str, Option<&str>)> {

@@ -34,7 +34,10 @@ pub enum Secrecy {
 
 pub fn of_file(file: &File) -> Secrecy {
     // The modes and names of kubekiln's own files say nothing that its templates have not declared.
-    if file.provenance.template.is_none() && !file.content.is_empty() && is_whole_secret(&file.path, file.mode) {
+    if file.provenance.template.is_none()
+        && !file.content.is_empty()
+        && is_whole_secret(&file.path, file.telling_mode())
+    {
         Secrecy::Whole
     } else if secrets::find(&String::from_utf8_lossy(&file.content)).is_empty() {
         Secrecy::Open

@@ -3,8 +3,8 @@
 use ipnet::IpNet;
 
 use super::derived::Setup;
-use super::leader;
 use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner};
+use super::{hardening, leader};
 use crate::diagnostic::Diagnostic;
 use crate::kubernetes::Program;
 use crate::layout::{PKI_DIRECTORY, port};
@@ -19,6 +19,7 @@ pub fn component() -> Component {
         runs_as: Runner::StaticPod(POD),
         files: vec![Placement::static_pod("common/kube-controller-manager.yaml", POD)],
         flags: Some(flags),
+        default_flags: &hardening::NO_PROFILING,
         program: Some(Program::ControllerManager),
         adapt,
         checks,

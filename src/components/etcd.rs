@@ -68,7 +68,7 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
     }
 }
 
-fn members(resolver: &Resolver) -> String {
+pub fn members(resolver: &Resolver) -> String {
     let member = |master: &&Machine| {
         Some(format!("{}={}", master.name, resolver.url(&master.ips.first()?.to_string(), port::ETCD_PEER)))
     };

@@ -26,6 +26,7 @@ pub fn component() -> Component {
         files: vec![
             Placement::file("common/kubeconfig.yaml", format!("{KUBECONFIG_DIRECTORY}*-kubeconfig.yaml"))
                 .for_each(users)
+                .closed_if_hardened()
                 .reads([&format!("{PKI_DIRECTORY}bootstrap-token")]),
         ],
         users: |facts| if facts.machine.master { vec![worker(facts), ADMIN] } else { Vec::new() },

@@ -10,6 +10,7 @@ pub mod wiring;
 
 mod addons;
 mod apiserver;
+mod approver;
 mod bootstrap;
 mod certificates;
 mod containerd;
@@ -20,6 +21,7 @@ mod download;
 mod etcd;
 mod extensions;
 mod flannel;
+mod hardening;
 mod host;
 mod http_proxy;
 mod identity;
@@ -36,6 +38,7 @@ mod swap;
 
 use std::sync::LazyLock;
 
+pub use kubelet::settings as kubelet_settings;
 use model::Component;
 
 /// Each row is `Name: module => "Heat fragment"`.
@@ -79,6 +82,8 @@ components! {
     Registry: registry => "registry",
     Download: download => "download",
     Kubelet: kubelet => "kubelet",
+    Hardening: hardening => "kubelet",
+    Approver: approver => "kubelet",
     ApiServer: apiserver => "kube-apiserver",
     KubeVip: kube_vip => "kube-vip",
     ControllerManager: controller_manager => "kube-controller-manager",

@@ -2,7 +2,7 @@
 
 use super::derived::Setup;
 use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner};
-use super::{kubeconfig, leader};
+use super::{hardening, kubeconfig, leader};
 use crate::diagnostic::Diagnostic;
 use crate::kubernetes::Program;
 use crate::layout::port;
@@ -16,6 +16,7 @@ pub fn component() -> Component {
         runs_as: Runner::StaticPod(POD),
         files: vec![Placement::static_pod("common/kube-scheduler.yaml", POD)],
         flags: Some(|facts, line| leader::flags(facts, line, USER)),
+        default_flags: &hardening::NO_PROFILING,
         program: Some(Program::Scheduler),
         checks,
         images: |facts| vec![facts.kubernetes_image("scheduler", POD)],

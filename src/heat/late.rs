@@ -118,6 +118,8 @@ fn can_be_late(name: &str, params: &Params) -> bool {
             params.role_models.iter().all(is_the_clusters)
                 && (params.is_classic() || version.tag() == version.to_string())
         }
+        // The files that name this folder can then be compressed, which makes room for the masters' approver.
+        "kube_certs_path" => !(cluster.kubelet_serving_certificates && cluster.certificates == Signer::Local),
         "host_certs_path" => params.is_classic() || cluster.host_certs_path != "/etc/ssl/certs",
         "insecure_registry_url" => !cluster
             .insecure_registry_url

@@ -129,6 +129,15 @@ impl Version {
         self.minor >= 30
     }
 
+    /// The newest `apiVersion` of an audit policy that the API server reads without a feature gate.
+    pub fn audit_api(&self) -> Option<&'static str> {
+        match self.minor {
+            ..8 => None,
+            8..12 => Some("audit.k8s.io/v1beta1"),
+            12.. => Some("audit.k8s.io/v1"),
+        }
+    }
+
     /// How many minors a kubelet of this version may trail the API server.
     pub fn allowed_lag(&self) -> u32 {
         if self.minor >= 25 { 3 } else { 2 }

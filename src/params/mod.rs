@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 
 pub use checks::NOT_FOR_CERTIFICATES;
+pub use declared::access::Hardening;
 pub use declared::cluster::{Cloud, Cluster};
 pub use declared::disks::Mount;
 pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
@@ -211,6 +212,11 @@ impl Params {
     /// Where a parameter was set, unless it has its default.
     pub fn place(&self, key: &str) -> Option<&Span> {
         self.tree.place(&[key])
+    }
+
+    /// The same for a field inside one.
+    pub fn place_at(&self, keys: &[&str]) -> Option<&Span> {
+        self.tree.place(keys)
     }
 }
 

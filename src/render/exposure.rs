@@ -37,6 +37,7 @@ impl Exposure {
 
 /// `file` as a secret, closed to other users unless one of them may need it.
 pub fn as_secret(mut file: File) -> File {
+    file.drop_no_secret();
     file.provenance.secret = true;
     file.provenance.claim = Claim::Inferred;
     if READ_BY_ROOT.iter().any(|folder| file.path.starts_with(folder)) {

@@ -1,5 +1,6 @@
 //! From the view to a [`NodeConfig`]. What machines have in common is rendered once.
 
+mod closing;
 mod exposure;
 mod filters;
 mod ledgers;
@@ -238,10 +239,11 @@ impl<'a> Renderer<'a> {
         let withheld = (!entry.secret).then(|| context.remove("secrets")).flatten();
         for (name, item) in items {
             context.insert_value("item", item);
-            match self
-                .templates
-                .render(entry.template, context)
-                .and_then(|text| settings::merged(entry.template, text, &setup.facts.profile))
+            let output = self.templates.render(entry.template, context).map(closing::split);
+            let is_closed = output.as_ref().is_ok_and(|(_, asks_for_it)| *asks_for_it)
+                || (entry.is_closed_if_hardened && Facts::hardened(&setup.facts));
+            match output
+                .and_then(|(text, _)| settings::merged(entry.template, text, &setup.facts))
                 .map(|text| self.with_mounts(text, volumes))
             {
                 Ok(text) if text.trim().is_empty() => {}
@@ -257,6 +259,7 @@ impl<'a> Renderer<'a> {
                     // Exactly one final line break, so that an editor's habit in an override does not change a node.
                     let content = text.trim_end_matches('\n').to_owned() + "\n";
                     let file = File { provenance, ..File::new(entry.path.replace('*', &name), content, entry.mode) };
+                    let file = if is_closed { closing::closed(file) } else { file };
                     files.push(self.intern(self.judged(file)));
                 }
                 Err(error) => diagnostics.push(*error),

@@ -34,6 +34,10 @@ pub fn checkable(mut view: Value) -> Value {
     view["item"] = view["node"]["links"][0].clone();
     let registry = view["machine"]["registries"][0].clone();
     crate::text::overlay_json(&mut view["item"], &registry);
+    // Or it has the settings of the audit policy, of Pod Security or of the approver.
+    for name in ["api_version", "levels", "version", "exemptions", "masters", "kubelet_ports"] {
+        view["item"][name] = Value::Null;
+    }
     view
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::components::kubelet_settings;
+use crate::components::model::Facts;
 use crate::diagnostic::Diagnostic;
 use crate::document::parse_yaml;
 use crate::node::{System, UnitState, User};
@@ -11,12 +13,13 @@ use crate::params::Profile;
 use crate::source::Source;
 use crate::text::{overlay_json, yaml};
 
-/// `text`, with the settings that the profile has for that template merged in.
-pub fn merged(template: &str, text: String, profile: &Profile) -> Result<String, Box<Diagnostic>> {
+/// `text`, with the settings that the parameters have for that template merged in.
+pub fn merged(template: &str, text: String, facts: &Facts) -> Result<String, Box<Diagnostic>> {
+    let profile = &facts.profile;
     let settings = &profile.settings;
     let (key, outcome) = match template {
-        "current/kubelet.yaml" if !settings.kubelet_config.is_null() => {
-            ("kubelet_config", merge_yaml(text, &settings.kubelet_config))
+        "current/kubelet.yaml" => {
+            ("kubelet_config", merge_yaml(text, [&kubelet_settings(facts), &settings.kubelet_config]))
         }
         "current/containerd.toml" if !settings.containerd_config.is_null() => {
             ("containerd_config", merge_toml(&text, &settings.containerd_config))
@@ -28,10 +31,13 @@ pub fn merged(template: &str, text: String, profile: &Profile) -> Result<String,
     })
 }
 
-fn merge_yaml(text: String, settings: &Value) -> Result<String, String> {
+fn merge_yaml(text: String, layers: [&Value; 2]) -> Result<String, String> {
+    if layers.iter().all(|layer| layer.is_null()) {
+        return Ok(text);
+    }
     let parsed = parse_yaml(&Source::new("", text)).map_err(|error| error.message)?;
     let mut data = parsed.documents.first().map(|(root, _)| root.to_json()).unwrap_or_default();
-    overlay_json(&mut data, settings);
+    layers.into_iter().filter(|layer| !layer.is_null()).for_each(|layer| overlay_json(&mut data, layer));
     Ok(yaml::document(&data))
 }
 

@@ -228,7 +228,13 @@ fn file_change(
             let is_whole = other.text().is_none_or(|text| text.trim_end() == secrets::PLACEHOLDER);
             if is_whole { "<not shown>\n".to_owned() } else { secrets::conceal(&masking.content(file)) }
         }
-        (Some(file), Some(other)) => masking.content(&File { mode: file.mode & other.mode, ..File::clone(file) }),
+        (Some(file), Some(other)) => {
+            let mut file = File { mode: file.telling_mode() & other.telling_mode(), ..File::clone(file) };
+            if !file.is_world_readable() {
+                file.drop_no_secret();
+            }
+            masking.content(&file)
+        }
         (file, _) => file.map(|file| masking.content(file)).unwrap_or_default(),
     };
     let diff = hunks(&text(old, new), &text(new, old));

@@ -137,5 +137,11 @@ if [ -e "$changed" ] && systemctl --quiet is-active docker.service; then
   docker ps --quiet --filter 'name=^/?k8s_kube-(apiserver|controller-manager|scheduler|proxy)[._]' | xargs -r docker stop
   systemctl --no-block try-restart kubelet.service flanneld.service
 fi
+{%- elif params.kubelet_serving_certificates and not machine.bootstraps %}
+
+# Older kubelets read their serving certificate once.
+if [ -e "$changed" ] && systemctl --quiet is-active kubelet.service; then
+  systemctl --no-block try-restart kubelet.service
+fi
 {%- endif %}
 rm -f "$changed"

@@ -2,7 +2,7 @@
 {% block container %}
     image: {{ machine.images.apiserver.name | yaml }}
     command:
-{%- for word in [...machine.commands.apiserver, ...node.flags.apiserver] %}
+{%- for word in [...machine.commands.apiserver, ...node.flags.apiserver, ...machine.default_flags.apiserver] %}
     - {{ word | pod_arg }}
 {%- endfor %}
     resources: {requests: {cpu: 250m}}

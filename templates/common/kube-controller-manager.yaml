@@ -2,7 +2,7 @@
 {% block container %}
     image: {{ machine.images.controller_manager.name | yaml }}
     command:
-{%- for word in [...machine.commands.controller_manager, ...machine.flags.controller_manager] %}
+{%- for word in [...machine.commands.controller_manager, ...machine.flags.controller_manager, ...machine.default_flags.controller_manager] %}
     - {{ word | pod_arg }}
 {%- endfor %}
     resources: {requests: {cpu: 100m}}

@@ -2,7 +2,7 @@
 {% block container %}
     image: {{ machine.images.scheduler.name | yaml }}
     command:
-{%- for word in [...machine.commands.scheduler, ...machine.flags.scheduler] %}
+{%- for word in [...machine.commands.scheduler, ...machine.flags.scheduler, ...machine.default_flags.scheduler] %}
     - {{ word | pod_arg }}
 {%- endfor %}
     resources: {requests: {cpu: 100m}}

@@ -23,3 +23,6 @@ users:
     client-certificate: "{{ params.kube_certs_path }}/{{ item }}.pem"
     client-key: "{{ params.kube_certs_path }}/{{ item }}-key.pem"
 {%- endif %}
+{%- if cluster.tls %}
+# Root only; no secret
+{%- endif %}

@@ -29,3 +29,4 @@ spec:
   - {name: certs, hostPath: {path: {{ params.kube_certs_path | yaml }}}}
 {%- endif %}
 {%- endblock %}
+# Root only; no secret

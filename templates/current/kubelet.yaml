@@ -25,3 +25,4 @@ memorySwap: {swapBehavior: LimitedSwap}
 featureGates: {NodeSwap: true}
 {%- endif %}
 {%- endif %}
+# Root only; no secret

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod access;
 mod addons;
 mod bundle_choice;
 mod bundle_file;
@@ -20,6 +21,7 @@ mod findings;
 mod flags;
 mod frozen;
 mod golden;
+mod hardening;
 mod host;
 mod layers;
 mod leftovers;

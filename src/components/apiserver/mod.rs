@@ -1,11 +1,12 @@
 //! The API server.
 
+mod policies;
 mod wiring;
 
 use indexmap::IndexSet;
 
-use super::etcd;
 use super::model::{Arg, Ca, CommandLine, Component, Facts, Health, Leaf, Names, Placement, Port, Runner, Usage};
+use super::{etcd, hardening};
 use crate::kubernetes::Program;
 use crate::layout::{KUBECONFIG_DIRECTORY, LOOPBACK, port};
 use crate::resolve::StackValue;
@@ -26,12 +27,16 @@ pub fn component() -> Component {
     Component {
         when: Facts::master,
         runs_as: Runner::StaticPod(POD),
-        files: vec![
+        files: [
             Placement::static_pod("common/kube-apiserver.yaml", POD),
             Placement::file("classic/nodes-policy.jsonl", nodes_policy())
                 .when(|facts| facts.cluster.classic && facts.cluster.tls && facts.machine.has.rbac),
-        ],
+        ]
+        .into_iter()
+        .chain(policies::files())
+        .collect(),
         flags: Some(flags),
+        default_flags: &hardening::NO_PROFILING,
         has_node_flags: true,
         program: Some(Program::ApiServer),
         adapt: wiring::adapt,
@@ -66,6 +71,8 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
     } else {
         plain_http(facts, line);
     }
+    policies::flags(facts, line);
+    hardening::api_server_flags(facts, line);
 }
 
 fn admission(facts: &Facts, line: &mut CommandLine) {

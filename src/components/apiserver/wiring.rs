@@ -2,6 +2,7 @@
 
 use ipnet::IpNet;
 
+use super::policies;
 use crate::components::Name;
 use crate::components::derived::{Setup, settings_in};
 use crate::components::model::{CommandLine, Facts};
@@ -14,6 +15,7 @@ const ENABLE: &str = "enable-admission-plugins";
 const DISABLE: &str = "disable-admission-plugins";
 
 pub fn adapt(setup: &Setup, line: &mut CommandLine) {
+    policies::adapt(&setup.facts, line);
     line.withdraw_for("authorization-config", &["authorization-mode"]);
     line.withdraw_for("admission-control", &[ENABLE, DISABLE]);
     line.withdraw_for(
@@ -64,6 +66,7 @@ fn authorizers_in_force(facts: &Facts, line: &CommandLine) -> (&'static str, Vec
 }
 
 pub fn check(setup: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
+    policies::check(&setup.facts, line, found);
     found.extend(port(setup, line));
     found.extend(address(setup, line));
     found.extend(service_range(&setup.facts, line));
@@ -153,7 +156,7 @@ fn authorizers(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
 
 fn kubelet_certificates(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
     let flag = "kubelet-certificate-authority";
-    line.text(flag).filter(|path| !path.is_empty())?;
+    line.text(flag).filter(|path| !path.is_empty() && !facts.given.kubelet_serving_certificates)?;
     let is_signed = |profile: &&std::rc::Rc<crate::params::Profile>| {
         let settings = &profile.settings;
         let flags = ["tls-cert-file", "rotate-server-certificates", "config", "config-dir"];
@@ -163,7 +166,7 @@ fn kubelet_certificates(facts: &Facts, line: &CommandLine) -> Option<Diagnostic>
     };
     let warning =
         Diagnostic::warning("kubelets sign their own serving certificates, so `kubectl logs` and `exec` would fail");
-    let help = "set `kubelet_config.serverTLSBootstrap: true`, and approve the kubelets' requests";
+    let help = "remove the flag, and set `kubelet_serving_certificates: true`";
     (!facts.params.profiles().iter().all(is_signed))
         .then(|| warning.rule("kubelet-certificates").at(line.place(flag)).help(help))
 }

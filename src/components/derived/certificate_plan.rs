@@ -63,10 +63,11 @@ impl Setup<'_> {
             Usage::ServerAndClient(names) => ("serverAuth,clientAuth", Some(names)),
         };
         let names = names.map(|names| match names {
-            Names::Localhost => "localhost,127.0.0.1",
-            Names::Api => &self.facts.cluster.api_names,
+            Names::Node => String::new(),
+            Names::Localhost => "localhost,127.0.0.1,".to_owned(),
+            Names::Api => format!("{},", self.facts.cluster.api_names),
         });
-        let names = names.map(|names| format!(" \"{names},${{NODE_NAME}},${{NODE_IPS}}\"")).unwrap_or_default();
+        let names = names.map(|names| format!(" \"{names}${{NODE_NAME}},${{NODE_IPS}}\"")).unwrap_or_default();
         let quote = if leaf.subject.contains(['$', ' ']) { "\"" } else { "" };
         format!("issue {} {} {quote}{}{quote} {usage}{names}", leaf.name, leaf.ca.name(), leaf.subject)
     }

@@ -71,6 +71,9 @@ impl<'a> Setup<'a> {
         let mut line = CommandLine::new(&self.facts);
         if let Some(flags) = flags {
             flags(&self.facts, &mut line);
+            for (flag, value) in component.default_flags.iter().filter(|_| Facts::hardened(&self.facts)) {
+                line.set(flag, value);
+            }
         }
         if runs {
             let users = (component.users)(&self.facts).into_iter().map(Arg::Kubeconfig);
@@ -122,7 +125,7 @@ impl<'a> Setup<'a> {
             }
             Arg::Certificate(leaf) | Arg::Key(leaf) => add(&mut self.leaves, leaf),
             Arg::Trusts(ca) => add(&mut self.trusted, ca),
-            Arg::Text(_) | Arg::OfNode(_) | Arg::Reads(_) | Arg::Writes(_) => {}
+            Arg::Text(_) | Arg::OfNode(_) | Arg::Reads(_) | Arg::Writes(_) | Arg::WritesFile(_) => {}
         }
     }
 

@@ -24,6 +24,7 @@ pub struct WholeMachine<'a> {
     #[serde(flatten)]
     resolved: &'a MachineView,
     flags: ByComponent<Vec<String>>,
+    default_flags: ByComponent<Vec<String>>,
     images: IndexMap<&'static str, Image>,
     probes: ByComponent<Probe>,
     certificate_steps: Vec<String>,
@@ -64,6 +65,7 @@ impl Setup<'_> {
         WholeMachine {
             resolved: &facts.machine,
             flags: self.parts.iter().filter(has_shared_flags).map(|part| self.flags(part, None)).collect(),
+            default_flags: self.parts.iter().filter_map(default_flags).collect(),
             images: images.map(|image| (image.key, image)).collect(),
             probes: pods.map(|part| (part.name.key(), self.probe(part))).collect(),
             certificate_steps: self.certificate_steps(),
@@ -98,6 +100,13 @@ impl Setup<'_> {
         let host = port.address.map_or_else(|| default_host.to_owned(), |address| address.to_string());
         Probe { host, port: port.number, path, https }
     }
+}
+
+fn default_flags(part: &Part) -> Option<(&'static str, Vec<String>)> {
+    let declared = part.name.component().default_flags;
+    let is_open = |flag| part.line.as_ref().is_some_and(|line| line.get(flag).is_none() && !line.is_users(flag));
+    let words = declared.iter().filter(|(flag, _)| is_open(flag)).map(|(flag, value)| format!("--{flag}={value}"));
+    (!declared.is_empty()).then(|| (part.name.key(), words.collect()))
 }
 
 /// Every name that a template may use, with one item in each list of records. `item` is null, since it varies.

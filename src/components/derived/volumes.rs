@@ -45,6 +45,10 @@ pub(super) fn for_flags(facts: &Facts, line: &CommandLine) -> Vec<Volume> {
                 volumes.push(Volume::new("config", KUBECONFIG_DIRECTORY.trim_end_matches('/'), None));
                 volumes.extend(facts.cluster.tls.then(certs));
             }
+            Arg::WritesFile(path) => {
+                let volume = Volume::new(flag.trim_end_matches("-path"), folder_of(path), Some("DirectoryOrCreate"));
+                volumes.push(Volume { is_writable: true, ..volume });
+            }
             Arg::Writes(folder) => {
                 let volume = Volume::new(flag.trim_end_matches("-dir"), folder, Some("DirectoryOrCreate"));
                 volumes.push(Volume { is_writable: true, ..volume });

@@ -1,7 +1,11 @@
 //! The kubelet: a binary on the host, or hyperkube under rkt.
 
+mod serving;
 mod wiring;
 
+use serde_json::Value;
+
+use super::hardening;
 use super::kubeconfig::{BOOTSTRAP, worker};
 use super::model::{
     Arg, Ca, CommandLine, Component, Facts, Image, KUBERNETES_REGISTRY, Peers, Placement, Port, Runner, companions,
@@ -17,10 +21,17 @@ pub fn component() -> Component {
         runs_as: Runner::Unit(UNIT),
         files: vec![
             Placement::unit("classic/kubelet.service", UNIT).when(Facts::classic).enabled(),
-            Placement::unit("current/kubelet.service", UNIT).when(Facts::current).enabled(),
-            Placement::file("current/kubelet.yaml", KUBELET_CONFIG).when(Facts::current),
+            Placement::unit("current/kubelet.service", UNIT).when(Facts::current).enabled().closed_if_hardened(),
+            Placement::file("current/kubelet.yaml", KUBELET_CONFIG).when(Facts::current).closed_if_hardened(),
         ],
-        flags: Some(|facts, line| if facts.cluster.classic { classic_flags(facts, line) } else { flags(facts, line) }),
+        flags: Some(|facts, line| {
+            if facts.cluster.classic {
+                classic_flags(facts, line)
+            } else {
+                flags(facts, line)
+            }
+            serving::flags(facts, line);
+        }),
         program: Some(Program::Kubelet),
         needs: wiring::needs,
         checks: wiring::check,
@@ -28,6 +39,15 @@ pub fn component() -> Component {
         ports,
         ..Component::default()
     }
+}
+
+/// What goes over the template of its configuration, so that it also holds for an override. Null if there is nothing.
+pub fn settings(facts: &Facts) -> Value {
+    let mut settings = hardening::kubelet_settings(facts);
+    if serving::asks_the_api(facts) {
+        settings["serverTLSBootstrap"] = true.into();
+    }
+    settings
 }
 
 pub fn image(facts: &Facts) -> Image {

@@ -68,6 +68,7 @@ pub fn check(setup: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
     let facts = &setup.facts;
     found.extend(static_pods(facts, line));
     found.extend(dns(facts, line));
+    found.extend(super::serving::check(facts, line));
     if !facts.cluster.classic {
         found.extend(replaced_config(facts, line));
         found.extend(runtime(facts, line));

@@ -16,6 +16,8 @@ pub enum Arg {
     Reads(String),
     /// A folder on the node.
     Writes(String),
+    /// A file on the node, and others beside it.
+    WritesFile(String),
     Certificate(Leaf),
     Key(Leaf),
     /// A kubeconfig for the leaf's user.
@@ -44,6 +46,11 @@ impl CommandLine {
 
     pub fn set(&mut self, name: &str, value: impl ToString) -> &mut Self {
         self.arg(name, Arg::Text(value.to_string()))
+    }
+
+    /// Gives the flag once more.
+    pub fn repeat(&mut self, name: &str, value: String) {
+        self.args.entry(name.to_owned()).or_default().push(Arg::Text(value));
     }
 
     pub fn reads(&mut self, name: &str, path: impl Into<String>) -> &mut Self {
@@ -151,7 +158,7 @@ impl CommandLine {
     pub fn value(&self, arg: &Arg, node: Option<(&Resolver, &NodeView)>) -> String {
         let certs = &self.certs;
         match arg {
-            Arg::Text(text) | Arg::Reads(text) | Arg::Writes(text) => text.clone(),
+            Arg::Text(text) | Arg::Reads(text) | Arg::Writes(text) | Arg::WritesFile(text) => text.clone(),
             Arg::OfNode(value) => node.map(|(resolver, node)| value(resolver, node)).unwrap_or_default(),
             Arg::Certificate(leaf) => format!("{certs}/{}.pem", leaf.name),
             Arg::Key(leaf) => format!("{certs}/{}-key.pem", leaf.name),

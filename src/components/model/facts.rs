@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::kubernetes::Version;
 use crate::node::File;
-use crate::params::{Cluster, Params, Profile};
+use crate::params::{Cluster, Hardening, Params, Profile};
 use crate::resolve::{ClusterView, MachineView, Resolver};
 
 pub type When = fn(&Facts) -> bool;
@@ -57,6 +57,10 @@ impl Facts<'_> {
 
     pub fn fedora(facts: &Facts) -> bool {
         facts.cluster.fedora
+    }
+
+    pub fn hardened(facts: &Facts) -> bool {
+        facts.given.hardening == Hardening::Cis && !facts.cluster.classic
     }
 
     pub fn applies_addons(facts: &Facts) -> bool {

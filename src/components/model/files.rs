@@ -66,6 +66,8 @@ pub struct Placement {
     /// Enables the unit that the file is, or is a drop-in of.
     pub enables: bool,
     pub secret: bool,
+    /// With `hardening` only root may read it, whatever its template says.
+    pub is_closed_if_hardened: bool,
     /// The file holds the pod that runs the component's flags, so it gets the mounts that they need.
     pub is_pod: bool,
     /// What a change takes. `None` restarts the component's runner.
@@ -88,6 +90,7 @@ impl Placement {
             each: Each::Once,
             enables: false,
             secret: false,
+            is_closed_if_hardened: false,
             is_pod: false,
             takes: None,
             reads: Vec::new(),
@@ -114,7 +117,7 @@ impl Placement {
     }
 
     pub fn static_pod(template: &'static str, name: &str) -> Self {
-        Self { is_pod: true, ..Self::file(template, format!("{POD_DIRECTORY}{name}.yaml")) }
+        Self { is_pod: true, ..Self::file(template, format!("{POD_DIRECTORY}{name}.yaml")).closed_if_hardened() }
     }
 
     /// Objects that the masters apply.
@@ -132,6 +135,10 @@ impl Placement {
 
     pub fn secret(self) -> Self {
         Self { secret: true, mode: 0o600, ..self }
+    }
+
+    pub fn closed_if_hardened(self) -> Self {
+        Self { is_closed_if_hardened: true, ..self }
     }
 
     pub fn for_starts(self) -> Self {

@@ -27,7 +27,10 @@ pub struct Component {
     pub files: Vec<Placement>,
     /// kubekiln's own flags for it.
     pub flags: Option<fn(&Facts, &mut CommandLine)>,
-    /// Whether those differ from node to node. Templates then have them in `node.flags`, and not in `machine.flags`.
+    /// Flags that its template adds unless the user has set or removed them, so that an older override stays as it is.
+    /// With `hardening` they are among its own.
+    pub default_flags: &'static [(&'static str, &'static str)],
+    /// Whether its own flags differ from node to node. Templates then have them in `node.flags`, and not in `machine.flags`.
     pub has_node_flags: bool,
     /// The program whose `extra_args` go over those flags.
     pub program: Option<Program>,
@@ -51,6 +54,7 @@ impl Default for Component {
             runs_as: Runner::Nothing,
             files: Vec::new(),
             flags: None,
+            default_flags: &[],
             has_node_flags: false,
             program: None,
             adapt: |_, _| {},

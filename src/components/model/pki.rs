@@ -31,6 +31,8 @@ pub enum Usage {
 /// What a server's certificate is valid for, besides the node's own name and addresses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Names {
+    /// Nothing more.
+    Node,
     Localhost,
     /// All that the API is reached by.
     Api,

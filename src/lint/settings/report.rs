@@ -31,7 +31,9 @@ impl Sources<'_> {
             Some(flag) => format!("`{}` from `--{flag}`", fault.position.name()),
             None if fault.position.path.is_empty() => "the file".to_owned(),
             // A damaged secret can look like a key.
-            None if fault.cause == Cause::UnknownField && !file.is_world_readable() => "a key".to_owned(),
+            None if fault.cause == Cause::UnknownField && !file.is_world_readable() && !file.says_no_secret() => {
+                "a key".to_owned()
+            }
             None => format!("`{}`", fault.position.name()),
         };
         let message = format!("{subject} {}", fault.problem);

@@ -1,5 +1,6 @@
 //! Checks that need more than one parameter.
 
+mod access;
 mod allowed;
 mod cloud;
 mod disks;
@@ -66,6 +67,9 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("swap", disks::swap, &["os", "device", "file", "zram", "size"]),
     ("extension", extensions::extensions, &["os", "format", "url", "sha256"]),
     ("taint", host::taints, &["nodes"]),
+    ("access", access::audit, &["audit"]),
+    ("access", access::oidc, &["oidc"]),
+    ("access", access::serving_certificates, &["os", "certificates"]),
     ("unknown-rule", allowed::rules, &[]),
 ];
 

@@ -6,6 +6,7 @@ use strum::VariantNames;
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
+use super::access::{Audit, Hardening, Oidc, PodSecurity};
 use super::values::{FlannelBackend, NetworkDriver, Os, Secret, Signer, Target};
 use crate::params::rules::*;
 use crate::params::shape::*;
@@ -53,6 +54,17 @@ parameters! {
         system_pods_timeout: u32 = integer(1..=3600).default("5").pinned(),
         /// Let ordinary pods run on masters.
         schedulable_masters: bool = boolean().default("false"),
+
+        /// `cis` [meets the automated checks](hardening.md) of the CIS Kubernetes Benchmark for the control plane, etcd and nodes.
+        hardening: Hardening = choice(Hardening::VARIANTS).default("none").current(),
+        /// Record the API's requests in a log on each master. A policy's name alone is short for `{policy: NAME}`.
+        audit: Option<Audit> = record(Audit::fields()).shorthand("policy").optional().derived("on with `hardening: cis`, else off"),
+        /// Let people [log in](single-sign-on.md) with tokens from an OpenID Connect provider.
+        oidc: Option<Oidc> = record(Oidc::fields()).optional(),
+        /// The Pod Security Standards for namespaces that name none. A standard's name alone is short for `{enforce: NAME}`.
+        pod_security: Option<PodSecurity> = record(PodSecurity::fields()).shorthand("enforce").optional().current(),
+        /// Give kubelets serving certificates from the cluster's CA, and have the API server verify them.
+        kubelet_serving_certificates: bool = boolean().derived("`true` with `hardening: cis`, else `false`"),
 
         /// The addresses of Services. Two ranges, one of each family, make the cluster dual stack; the first is primary.
         service_cidr: Vec<IpNet> = list(text(&CIDR)).default("10.254.0.0/16").pinned().in_heat("portal_network_cidr"),

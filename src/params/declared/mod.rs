@@ -1,5 +1,6 @@
 //! Every parameter, with its type, its default and its line in the reference.
 
+pub mod access;
 pub mod aliases;
 pub mod cluster;
 pub mod disks;

@@ -179,6 +179,19 @@ pub static URL: Rule = Rule::new("an http or https URL, with no password", "http
     .with(url)
     .matching(r"https?://[-A-Za-z0-9.:\[\]]+(?:/[-A-Za-z0-9._/:=+,]*)?")
     .admitting("[]");
+/// Unlike in a [`URL`], a slash at the end counts.
+pub static ISSUER: Rule = Rule::new("an https URL, with no password, query or fragment", "https://id.example")
+    .matching(r"https://[-A-Za-z0-9._:\[\]]+(?:/[-A-Za-z0-9._~%/:=+,@]*)?");
+pub static CLAIM: Rule = Rule::new("a claim's name", "hd").matching("[-A-Za-z0-9_.:/]+");
+pub static SIGNING_ALGORITHM: Rule =
+    Rule::new("RS, ES or PS with 256, 384 or 512", "RS256").matching("[REP]S(?:256|384|512)");
+pub static STANDARD_VERSION: Rule =
+    Rule::new("`latest`, or a minor release", "v1.34").matching(r"latest|v1\.(?:0|[1-9][0-9]{0,2})");
+pub static NAMESPACE_NAME: Rule =
+    Rule::new("a namespace's name", "monitoring").matching("[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?");
+pub static LOG_FILE: Rule =
+    Rule::new("a file's absolute path, of letters, digits and `-_.`", "/var/log/kubernetes/audit.log")
+        .matching("(?:/[-A-Za-z0-9_][-A-Za-z0-9_.]*)+");
 pub static PROXY: Rule = Rule::new("a proxy's URL", "http://proxy.example:3128")
     .with(proxy)
     .matching(r"(?:https?|socks5h?)://(?:(?:[-A-Za-z0-9._~:]|%[0-9A-Fa-f]{2})+@)?[-A-Za-z0-9._:\[\]]+/?")

@@ -16,6 +16,8 @@ pub struct Shape {
     pub optional: bool,
     /// The field that a record's value goes to when it is given as a single value.
     pub shorthand: Option<&'static str>,
+    /// The fields of this record are alternatives, so a layer that gives one takes the others away.
+    pub is_one_of: bool,
     /// The only generation that the parameter applies to.
     pub generation: Option<Generation>,
     /// Passed on to another program, so a secret may be anywhere in it. See `guarded`.
@@ -84,6 +86,7 @@ fn shape(kind: Kind) -> Shape {
         required: false,
         optional: false,
         shorthand: None,
+        is_one_of: false,
         generation: None,
         guarded: false,
         takes_secret: false,
@@ -152,6 +155,10 @@ impl Shape {
 
     pub fn shorthand(self, field: &'static str) -> Self {
         Self { shorthand: Some(field), ..self }
+    }
+
+    pub fn one_of(self) -> Self {
+        Self { is_one_of: true, ..self }
     }
 
     pub fn guarded(self) -> Self {

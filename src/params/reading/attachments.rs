@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::convert::{Converter, Secrets, path_in, reference};
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;
+use crate::layout::AUDIT_POLICY;
 use crate::node::{Claim, File, Maker, Provenance, UNIT_DIRECTORY, parse_owner};
+use crate::params::Cluster;
 use crate::params::declared::machine::Settings;
 use crate::params::declared::values::Secret;
 use crate::secrecy;
@@ -51,6 +53,15 @@ impl Converter<'_> {
             secrecy::infer(file);
         }
         files.into_iter().map(Rc::new).collect()
+    }
+
+    /// The masters' file for an audit policy of the user's own. `tree` has the cluster's parameters.
+    pub fn own_audit_policy(&mut self, cluster: &Cluster, tree: &Node) -> Option<Rc<File>> {
+        let policy = cluster.audit.as_ref().map(|audit| &audit.policy).filter(|policy| policy.is_own())?;
+        let mut file =
+            self.attachment(AUDIT_POLICY.to_owned(), tree, &["audit", "policy"], policy.content.as_ref(), None)?;
+        secrecy::infer(&mut file);
+        Some(Rc::new(file))
     }
 
     fn attachment(

@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use crate::document::{Node, Origin};
+use crate::document::{Entries, Node, Origin};
 use crate::kubernetes::{Generation, Version};
 use crate::params::ROOT;
 
@@ -40,6 +40,11 @@ pub fn fill(tree: &mut Node) {
         let is_off = tree.get("addons").and_then(|addons| addons.text_of("dns")) == Some("false");
         crate::params::nth_address(range, 10).filter(|_| !is_off)
     });
+    let is_hardened = tree.text_of("hardening") == Some("cis") && !is_classic;
+    derive(tree, "kubelet_serving_certificates", |_| Some(is_hardened));
+    if is_hardened && tree.get("audit").is_none() {
+        tree.insert("audit", Node::map(Entries::new(), Origin::Rule("on with `hardening: cis`")));
+    }
     for (key, role) in [("number_of_masters", "master"), ("number_of_minions", "minion")] {
         derive(tree, key, |tree| Some(nodes_of(tree, role).len().max(1)));
     }

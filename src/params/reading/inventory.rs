@@ -94,6 +94,7 @@ struct Builder<'c, 'a> {
     /// By the profile that they refine, and the fingerprint of what they change.
     profiles: HashMap<(*const Profile, String), Rc<Profile>>,
     ipv6_first: bool,
+    audit_policy: Option<Rc<File>>,
     /// About what the nodes' own copies of settings take up.
     copied_bytes: usize,
 }
@@ -117,6 +118,7 @@ pub fn listed(tree: &Node) -> impl Iterator<Item = (&String, &Entry)> {
 
 pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result<Machines, Refused> {
     let mut builder = Builder {
+        audit_policy: converter.own_audit_policy(cluster, tree),
         converter,
         settings: FieldGroup { fields: Settings::fields() },
         host: FieldGroup { fields: Host::fields() },
@@ -260,7 +262,8 @@ impl Builder<'_, '_> {
     fn profile(&mut self, role: Role, pool: Option<String>, tree: Node) -> Result<Rc<Profile>, Refused> {
         self.copied_bytes += weight(&tree);
         let settings = self.converter.typed(&tree, &self.settings.fields)?;
-        let files = self.converter.attachments(&settings, &tree);
+        let mut files = self.converter.attachments(&settings, &tree);
+        files.extend(self.audit_policy.clone().filter(|_| role == Role::Master));
         self.copied_bytes += files.iter().map(|file| file.content.len()).sum::<usize>();
         Ok(Rc::new(Profile { role, pool, settings, files, decoy: OnceCell::new(), tree }))
     }

@@ -207,6 +207,12 @@ impl Validator<'_> {
                 self.unknown(written, entry, shape);
             }
         }
+        if shape.is_one_of && checked.values().any(|entry| !entry.node.is_null()) {
+            for field in shape.fields() {
+                let unset = || Entry { key: node.origin.clone(), node: Node::null(node.origin.clone()) };
+                checked.entry(field.name.to_owned()).or_insert_with(unset);
+            }
+        }
         Node::map(checked, node.origin.clone())
     }
 

@@ -15,11 +15,13 @@ download_mirror: "https://mirror.example"
 flannel_backend: vxlan
 flannel_network_subnetlen: "24"
 format: ignition
+hardening: none
 host_certs_path: "/etc/pki"
 image_repository: "registry.example:5000/k8s"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
 kube_version: "v1.34.3"
+kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
 "netboot.channel": stable
 "network.dns": "10.0.0.2"

@@ -15,11 +15,13 @@ dns_service_ip: "10.254.0.10"
 flannel_backend: vxlan
 flannel_network_subnetlen: "24"
 format: ignition
+hardening: none
 host_certs_path: "/usr/share/ca-certificates"
 install_disk: "/dev/sda"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
 kube_version: "v1.34.3"
+kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
 "netboot.channel": stable
 "network.dns": "10.0.0.2"

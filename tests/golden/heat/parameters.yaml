@@ -15,10 +15,12 @@ flannel_backend: vxlan
 flannel_network_subnetlen: "24"
 floating_ip_enabled: "true"
 format: heat
+hardening: none
 host_certs_path: "/usr/share/ca-certificates"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
 kube_version: "v1.34.3"
+kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
 master_flavor: "m1.medium"
 master_lb_enabled: "false"

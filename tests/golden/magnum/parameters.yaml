@@ -19,6 +19,7 @@ insecure_registry_url: "registry.example:5000"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
 kube_version: "v1.9.6_coreos.0"
+kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
 magnum_url: "https://magnum.example:9511/v1"
 "netboot.channel": stable

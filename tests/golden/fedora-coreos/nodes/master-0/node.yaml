@@ -7,5 +7,5 @@ files:
   "/etc/hostname": "0644"
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned-here": "0644"
-  "/etc/kubernetes/manifests/etcd.yaml": "0644"
-  "/etc/kubernetes/manifests/kube-apiserver.yaml": "0644"
+  "/etc/kubernetes/manifests/etcd.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-apiserver.yaml": "0600"

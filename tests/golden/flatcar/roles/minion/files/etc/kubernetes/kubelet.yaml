@@ -14,3 +14,4 @@ volumePluginDir: /var/lib/kubelet/volumeplugins
 resolvConf: /run/systemd/resolve/resolv.conf
 clusterDomain: "cluster.local"
 clusterDNS: ["10.254.0.10"]
+# Root only; no secret

@@ -5,7 +5,7 @@ write_files:
   content: |
     {"apiVersion": "abac.authorization.kubernetes.io/v1beta1", "kind": "Policy", "spec": {"group": "system:nodes", "apiGroup": "*", "namespace": "*", "resource": "*", "nonResourcePath": "*"}}
 - path: "/etc/kubernetes/manifests/kube-apiserver.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Pod
@@ -49,6 +49,7 @@ write_files:
         - "--insecure-port=0"
         - "--authorization-mode=RBAC,ABAC"
         - "--authorization-policy-file=/etc/kubernetes/config/nodes-policy.jsonl"
+        - "--profiling=false"
         resources: {requests: {cpu: 250m}}
         livenessProbe:
           tcpSocket: {port: 6443}
@@ -63,3 +64,4 @@ write_files:
       - {name: config, hostPath: {path: /etc/kubernetes/config}}
       - {name: certs, hostPath: {path: "$KUBE_CERTS_PATH"}}
       - {name: host-certs, hostPath: {path: "$HOST_CERTS_PATH"}}
+    # Root only; no secret

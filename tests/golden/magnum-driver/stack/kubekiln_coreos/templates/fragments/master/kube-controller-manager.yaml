@@ -1,7 +1,7 @@
 #cloud-config
 write_files:
 - path: "/etc/kubernetes/manifests/kube-controller-manager.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Pod
@@ -23,6 +23,7 @@ write_files:
         - "--root-ca-file=$KUBE_CERTS_PATH/ca.pem"
         - "--service-account-private-key-file=$KUBE_CERTS_PATH/service-account-key.pem"
         - "--use-service-account-credentials=true"
+        - "--profiling=false"
         resources: {requests: {cpu: 100m}}
         livenessProbe:
           httpGet: {host: 127.0.0.1, path: /healthz, port: 10252}
@@ -37,3 +38,4 @@ write_files:
       - {name: config, hostPath: {path: /etc/kubernetes/config}}
       - {name: certs, hostPath: {path: "$KUBE_CERTS_PATH"}}
       - {name: host-certs, hostPath: {path: "$HOST_CERTS_PATH"}}
+    # Root only; no secret

@@ -1,7 +1,7 @@
 #cloud-config
 write_files:
 - path: "/etc/kubernetes/manifests/kube-scheduler.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Pod
@@ -20,6 +20,7 @@ write_files:
         - "--kubeconfig=/etc/kubernetes/config/scheduler-kubeconfig.yaml"
         - "--leader-elect=true"
         - "--address=127.0.0.1"
+        - "--profiling=false"
         resources: {requests: {cpu: 100m}}
         livenessProbe:
           httpGet: {host: 127.0.0.1, path: /healthz, port: 10251}
@@ -32,3 +33,4 @@ write_files:
       volumes:
       - {name: config, hostPath: {path: /etc/kubernetes/config}}
       - {name: certs, hostPath: {path: "$KUBE_CERTS_PATH"}}
+    # Root only; no secret

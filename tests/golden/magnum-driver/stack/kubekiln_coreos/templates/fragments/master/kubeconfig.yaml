@@ -1,7 +1,7 @@
 #cloud-config
 write_files:
 - path: "/etc/kubernetes/config/admin-kubeconfig.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Config
@@ -19,8 +19,9 @@ write_files:
       user:
         client-certificate: "$KUBE_CERTS_PATH/admin.pem"
         client-key: "$KUBE_CERTS_PATH/admin-key.pem"
+    # Root only; no secret
 - path: "/etc/kubernetes/config/controller-manager-kubeconfig.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Config
@@ -38,8 +39,9 @@ write_files:
       user:
         client-certificate: "$KUBE_CERTS_PATH/controller-manager.pem"
         client-key: "$KUBE_CERTS_PATH/controller-manager-key.pem"
+    # Root only; no secret
 - path: "/etc/kubernetes/config/scheduler-kubeconfig.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Config
@@ -57,8 +59,9 @@ write_files:
       user:
         client-certificate: "$KUBE_CERTS_PATH/scheduler.pem"
         client-key: "$KUBE_CERTS_PATH/scheduler-key.pem"
+    # Root only; no secret
 - path: "/etc/kubernetes/config/worker-kubeconfig.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Config
@@ -76,3 +79,4 @@ write_files:
       user:
         client-certificate: "$KUBE_CERTS_PATH/worker.pem"
         client-key: "$KUBE_CERTS_PATH/worker-key.pem"
+    # Root only; no secret

@@ -1,7 +1,7 @@
 #cloud-config
 write_files:
 - path: "/etc/kubernetes/manifests/kube-proxy.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Pod
@@ -31,3 +31,4 @@ write_files:
       - {name: certs, hostPath: {path: "$KUBE_CERTS_PATH"}}
       - {name: host-certs, hostPath: {path: "$HOST_CERTS_PATH"}}
       - {name: modules, hostPath: {path: /lib/modules}}
+    # Root only; no secret

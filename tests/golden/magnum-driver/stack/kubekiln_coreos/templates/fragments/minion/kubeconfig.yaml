@@ -1,7 +1,7 @@
 #cloud-config
 write_files:
 - path: "/etc/kubernetes/config/worker-kubeconfig.yaml"
-  permissions: "0644"
+  permissions: "0600"
   content: |
     apiVersion: v1
     kind: Config
@@ -19,3 +19,4 @@ write_files:
       user:
         client-certificate: "$KUBE_CERTS_PATH/worker.pem"
         client-key: "$KUBE_CERTS_PATH/worker-key.pem"
+    # Root only; no secret

@@ -32,6 +32,7 @@ spec:
     - "--anonymous-auth=false"
     - "--insecure-bind-address=127.0.0.1"
     - "--insecure-port=8080"
+    - "--profiling=false"
     resources: {requests: {cpu: 250m}}
     livenessProbe:
       tcpSocket: {port: 6443}
@@ -46,3 +47,4 @@ spec:
   - {name: config, hostPath: {path: /etc/kubernetes/config}}
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
+# Root only; no secret

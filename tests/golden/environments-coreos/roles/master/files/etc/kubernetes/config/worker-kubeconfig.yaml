@@ -14,3 +14,4 @@ users:
   user:
     client-certificate: "/etc/kubernetes/ssl/worker.pem"
     client-key: "/etc/kubernetes/ssl/worker-key.pem"
+# Root only; no secret

@@ -17,6 +17,7 @@ spec:
     - "--address=127.0.0.1"
     - "--root-ca-file=/etc/kubernetes/ssl/ca.pem"
     - "--service-account-private-key-file=/etc/kubernetes/ssl/service-account-key.pem"
+    - "--profiling=false"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10252}
@@ -31,3 +32,4 @@ spec:
   - {name: config, hostPath: {path: /etc/kubernetes/config}}
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
+# Root only; no secret

@@ -15,6 +15,7 @@ spec:
     - "--kubeconfig=/etc/kubernetes/config/scheduler-kubeconfig.yaml"
     - "--leader-elect=true"
     - "--address=127.0.0.1"
+    - "--profiling=false"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10251}
@@ -27,3 +28,4 @@ spec:
   volumes:
   - {name: config, hostPath: {path: /etc/kubernetes/config}}
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
+# Root only; no secret

@@ -26,3 +26,4 @@ spec:
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
   - {name: modules, hostPath: {path: /lib/modules}}
+# Root only; no secret

@@ -14,3 +14,4 @@ users:
   user:
     client-certificate: "/etc/kubernetes/ssl/controller-manager.pem"
     client-key: "/etc/kubernetes/ssl/controller-manager-key.pem"
+# Root only; no secret

@@ -41,3 +41,4 @@ spec:
   volumes:
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: data, hostPath: {path: /var/lib/etcd, type: DirectoryOrCreate}}
+# Root only; no secret

@@ -41,6 +41,7 @@ spec:
     - "--service-account-issuer=https://kubernetes.default.svc.cluster.local"
     - "--service-account-signing-key-file=/etc/kubernetes/ssl/service-account-key.pem"
     - "--encryption-provider-config=/etc/kubernetes/ssl/encryption.yaml"
+    - "--profiling=false"
     resources: {requests: {cpu: 250m}}
     livenessProbe:
       httpGet: {scheme: HTTPS, host: 127.0.0.1, port: 6443, path: "/livez?exclude=etcd"}
@@ -57,3 +58,4 @@ spec:
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
   - {name: ssl-certs, hostPath: {path: /etc/ssl/certs}}
+# Root only; no secret

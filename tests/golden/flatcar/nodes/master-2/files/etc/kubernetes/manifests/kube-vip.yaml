@@ -32,3 +32,4 @@ spec:
   volumes:
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: kubeconfig, hostPath: {path: /etc/kubernetes/config/admin-kubeconfig.yaml, type: File}}
+# Root only; no secret

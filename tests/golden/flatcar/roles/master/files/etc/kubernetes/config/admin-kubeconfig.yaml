@@ -14,3 +14,4 @@ users:
   user:
     client-certificate: "/etc/kubernetes/ssl/admin.pem"
     client-key: "/etc/kubernetes/ssl/admin-key.pem"
+# Root only; no secret

@@ -29,6 +29,7 @@ spec:
     - "--node-cidr-mask-size-ipv4=24"
     - "--cluster-signing-cert-file=/etc/kubernetes/ssl/ca.pem"
     - "--cluster-signing-key-file=/etc/kubekiln/pki/ca-key.pem"
+    - "--profiling=false"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10257, scheme: HTTPS}
@@ -47,3 +48,4 @@ spec:
   - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
   - {name: ssl-certs, hostPath: {path: /etc/ssl/certs}}
   - {name: ca-key, hostPath: {path: /etc/kubekiln/pki/ca-key.pem, type: File}}
+# Root only; no secret

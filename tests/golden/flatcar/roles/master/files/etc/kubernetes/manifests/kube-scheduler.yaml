@@ -18,6 +18,7 @@ spec:
     - "--bind-address=127.0.0.1"
     - "--authentication-kubeconfig=/etc/kubernetes/config/scheduler-kubeconfig.yaml"
     - "--authorization-kubeconfig=/etc/kubernetes/config/scheduler-kubeconfig.yaml"
+    - "--profiling=false"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10259, scheme: HTTPS}
@@ -30,3 +31,4 @@ spec:
   volumes:
   - {name: config, hostPath: {path: /etc/kubernetes/config}}
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
+# Root only; no secret

@@ -13,3 +13,4 @@ users:
 - name: default
   user:
     tokenFile: /etc/kubekiln/pki/bootstrap-token
+# Root only; no secret

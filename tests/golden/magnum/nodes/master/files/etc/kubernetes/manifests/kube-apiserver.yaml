@@ -40,6 +40,7 @@ spec:
     - "--insecure-port=0"
     - "--authorization-mode=RBAC,ABAC"
     - "--authorization-policy-file=/etc/kubernetes/config/nodes-policy.jsonl"
+    - "--profiling=false"
     resources: {requests: {cpu: 250m}}
     livenessProbe:
       tcpSocket: {port: 6443}
@@ -54,3 +55,4 @@ spec:
   - {name: config, hostPath: {path: /etc/kubernetes/config}}
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
+# Root only; no secret

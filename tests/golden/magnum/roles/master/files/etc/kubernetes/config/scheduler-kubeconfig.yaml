@@ -14,3 +14,4 @@ users:
   user:
     client-certificate: "/etc/kubernetes/ssl/scheduler.pem"
     client-key: "/etc/kubernetes/ssl/scheduler-key.pem"
+# Root only; no secret

@@ -18,6 +18,7 @@ spec:
     - "--root-ca-file=/etc/kubernetes/ssl/ca.pem"
     - "--service-account-private-key-file=/etc/kubernetes/ssl/service-account-key.pem"
     - "--use-service-account-credentials=true"
+    - "--profiling=false"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10252}
@@ -32,3 +33,4 @@ spec:
   - {name: config, hostPath: {path: /etc/kubernetes/config}}
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: host-certs, hostPath: {path: "/usr/share/ca-certificates"}}
+# Root only; no secret

@@ -1,0 +1,182 @@
+//! The flags and files for `audit`, `oidc` and `pod_security`, and what happens when the user's flags say otherwise.
+
+use indexmap::IndexSet;
+use serde_json::json;
+use tera::Value;
+
+use crate::components::derived::{Setup, settings_in};
+use crate::components::model::{Arg, Ca, CommandLine, Facts, Items, Placement};
+use crate::diagnostic::Diagnostic;
+use crate::layout::{AUDIT_POLICY, folder_of, resolved};
+
+const OIDC_CA: &str = "/etc/kubernetes/config/kubekiln-oidc-ca.pem";
+const ADMISSION: &str = "/etc/kubernetes/config/kubekiln-admission.yaml";
+const POD_SECURITY: &str = "/etc/kubernetes/config/kubekiln-pod-security.yaml";
+const ADMISSION_FLAG: &str = "admission-control-config-file";
+
+type Flags = fn(&Facts, &mut CommandLine);
+
+/// Each parameter with the flags that it stands for.
+const PARAMETERS: [(&str, Flags); 3] =
+    [("audit", audit), ("oidc", oidc), ("kubelet_serving_certificates", kubelet_verification)];
+
+pub fn files() -> [Placement; 4] {
+    let has_pod_security = |facts: &Facts| facts.given.pod_security.is_some();
+    [
+        Placement::file("common/audit-policy.yaml", AUDIT_POLICY).for_each(ready_audit_policy),
+        Placement::file("common/oidc-ca.pem", OIDC_CA).for_each(|setup| {
+            let ca = setup.facts.given.oidc.as_ref().and_then(|oidc| oidc.ca.as_ref());
+            only(ca.map(|ca| json!(ca)))
+        }),
+        Placement::file("current/admission.yaml", ADMISSION).when(has_pod_security),
+        Placement::file("current/pod-security.yaml", POD_SECURITY).for_each(pod_security),
+    ]
+}
+
+/// One file with this `item`, or none.
+fn only(item: Option<serde_json::Value>) -> Items {
+    item.iter().map(|item| (String::new(), Value::from_serializable(item))).collect()
+}
+
+fn ready_audit_policy(Setup { facts, .. }: &Setup) -> Items {
+    let policy = facts.given.audit.as_ref().map(|audit| &audit.policy).filter(|policy| !policy.is_own());
+    only(policy.map(|policy| {
+        json!({"name": policy.ready.as_deref().unwrap_or("metadata"), "api_version": facts.version().audit_api()})
+    }))
+}
+
+fn pod_security(Setup { facts, .. }: &Setup) -> Items {
+    // The API server exits on a name that is listed twice.
+    fn once<'a>(first: Option<&'a str>, names: &'a [String]) -> Vec<&'a str> {
+        first.into_iter().chain(names.iter().map(String::as_str)).collect::<IndexSet<_>>().into_iter().collect()
+    }
+    only(facts.given.pod_security.as_ref().map(|given| {
+        json!({
+            "levels": {"enforce": given.enforce, "warn": given.warn, "audit": given.audit},
+            "version": given.version,
+            "exemptions": {
+                "namespaces": once(Some("kube-system"), &given.exempt_namespaces),
+                "usernames": once(None, &given.exempt_users),
+                "runtimeClasses": once(None, &given.exempt_runtime_classes),
+            },
+        })
+    }))
+}
+
+pub fn flags(facts: &Facts, line: &mut CommandLine) {
+    PARAMETERS.iter().for_each(|(_, flags)| flags(facts, line));
+    if facts.given.pod_security.is_some() {
+        line.reads(ADMISSION_FLAG, ADMISSION);
+    }
+}
+
+fn audit(facts: &Facts, line: &mut CommandLine) {
+    let Some(audit) = &facts.given.audit else { return };
+    line.reads("audit-policy-file", AUDIT_POLICY).arg("audit-log-path", Arg::WritesFile(audit.path.clone()));
+    line.set("audit-log-maxsize", audit.max_size).set("audit-log-maxbackup", audit.max_backups);
+    line.set("audit-log-maxage", audit.max_age);
+}
+
+fn oidc(facts: &Facts, line: &mut CommandLine) {
+    let Some(oidc) = &facts.given.oidc else { return };
+    line.set("oidc-issuer-url", &oidc.issuer_url).set("oidc-client-id", &oidc.client_id);
+    if oidc.ca.is_some() {
+        line.reads("oidc-ca-file", OIDC_CA);
+    }
+    let algorithms = Some(oidc.signing_algs.join(",")).filter(|list| !list.is_empty());
+    for (flag, value) in [
+        ("oidc-username-claim", &oidc.username_claim),
+        ("oidc-username-prefix", &oidc.username_prefix),
+        ("oidc-groups-claim", &oidc.groups_claim),
+        ("oidc-groups-prefix", &oidc.groups_prefix),
+        ("oidc-signing-algs", &algorithms),
+    ] {
+        if let Some(value) = value {
+            line.set(flag, value);
+        }
+    }
+    for (claim, value) in &oidc.required_claims {
+        line.repeat("oidc-required-claim", format!("{claim}={value}"));
+    }
+}
+
+fn kubelet_verification(facts: &Facts, line: &mut CommandLine) {
+    if facts.given.kubelet_serving_certificates {
+        line.trusts("kubelet-certificate-authority", Ca::Cluster);
+    }
+}
+
+fn flags_of(facts: &Facts, flags: Flags) -> CommandLine {
+    let mut line = CommandLine::new(facts);
+    flags(facts, &mut line);
+    line
+}
+
+/// The API server takes no `oidc-` flag beside this file. [`check`] reports that once, and not for each flag.
+pub fn adapt(facts: &Facts, line: &mut CommandLine) {
+    let ours = flags_of(facts, oidc);
+    line.withdraw_for("authentication-config", &ours.args().map(|(flag, _)| flag).collect::<Vec<_>>());
+}
+
+pub fn check(facts: &Facts, line: &CommandLine, found: &mut Vec<Diagnostic>) {
+    for (parameter, flags) in PARAMETERS {
+        // What only `hardening` has turned on is left to its own rule.
+        let Some(place) = facts.params.place(parameter) else { continue };
+        let ours = flags_of(facts, flags);
+        let values = |line: &CommandLine, flag: &str| -> Vec<String> {
+            let args = line.args().filter(|(name, _)| *name == flag);
+            args.map(|(_, arg)| facts.resolver.with_given_paths(&line.value(arg, None))).collect()
+        };
+        for flag in ours.args().map(|(flag, _)| flag).collect::<IndexSet<_>>() {
+            if line.is_users(flag) && values(line, flag) != values(&ours, flag) {
+                let warning =
+                    Diagnostic::warning(format!("`{flag}` in `extra_args` goes over what `{parameter}` says"));
+                let warning = warning.rule("ignored-setting").at(line.place(flag)).also(place, "overridden");
+                found.push(warning.help(format!("remove the flag, and say it in `{parameter}`")));
+            }
+        }
+    }
+    found.extend(other_authentication(facts, line));
+    found.extend(other_admission(facts, line));
+}
+
+fn other_authentication(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
+    let flag = "authentication-config";
+    facts.given.oidc.as_ref().and(line.text(flag)).filter(|path| !path.is_empty())?;
+    let error = Diagnostic::error(format!("the API server takes either `{flag}` or `oidc`"));
+    let error = error.rule("ignored-setting").at(line.place(flag)).also(facts.params.place("oidc"), "the other");
+    Some(error.help("remove `oidc`, and list that provider under `jwt` in the file"))
+}
+
+/// A standard that silently does not hold is worse than none, so this is an error wherever it can be seen.
+fn other_admission(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
+    facts.given.pod_security.as_ref()?;
+    let report = |finding: Diagnostic, flag| {
+        finding.rule("ignored-setting").at(line.place(flag)).also(facts.params.place("pod_security"), "ignored")
+    };
+    let disable = "disable-admission-plugins";
+    if line.items(disable).contains(&"PodSecurity") {
+        let error = Diagnostic::error("`pod_security` needs the admission plugin PodSecurity");
+        return Some(report(error, disable).help("take the plugin off this list, or remove `pod_security`"));
+    }
+    let path = line.text(ADMISSION_FLAG).unwrap_or_default();
+    if !line.is_users(ADMISSION_FLAG) || path == ADMISSION {
+        return None;
+    }
+    let help = format!("name a file whose `plugins` have the entry `{{name: PodSecurity, path: {POD_SECURITY}}}`");
+    let file = facts.users_file(path).filter(|file| !file.is_declared_secret());
+    let Some(settings) = file.and_then(settings_in) else {
+        let finding = match path {
+            "" => Diagnostic::error("without this flag the API server does not read `pod_security`"),
+            _ => Diagnostic::warning("kubekiln cannot see whether this file leads the API server to `pod_security`"),
+        };
+        return Some(report(finding, ADMISSION_FLAG).help(help));
+    };
+    let entry = settings.items_of("plugins").iter().find(|entry| entry.text_of("name") == Some("PodSecurity"));
+    let named = entry.filter(|entry| entry.get("configuration").is_none()).and_then(|entry| entry.text_of("path"));
+    let error =
+        Diagnostic::error(format!("with {path} as its admission settings, the API server ignores `pod_security`"));
+    named
+        .is_none_or(|named| resolved(folder_of(path), named) != POD_SECURITY)
+        .then(|| report(error, ADMISSION_FLAG).help(help))
+}

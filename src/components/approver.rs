@@ -1,0 +1,44 @@
+//! Approves the minions' requests for their kubelets' serving certificates. docs/hardening.md has the rules.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use tera::Value;
+
+use super::derived::Setup;
+use super::etcd;
+use super::model::{Component, Facts, Items, Placement};
+use crate::layout::port;
+use crate::params::{Profile, Role};
+use crate::resolve::as_text;
+use crate::text::joined;
+
+pub fn component() -> Component {
+    Component {
+        // With Magnum as the signer, each node gets this certificate as it gets its others.
+        when: |facts| facts.given.kubelet_serving_certificates && Facts::current_master(facts) && !facts.cluster.magnum,
+        files: vec![
+            Placement::file("current/approver.env", "/etc/kubekiln/approver.env").for_each(settings),
+            Placement::script("current/approver.sh", "approver"),
+            Placement::unit("current/kubekiln-approver.service", "kubekiln-approver.service"),
+            Placement::unit("current/kubekiln-approver.timer", "kubekiln-approver.timer").enabled(),
+        ],
+        ..Component::default()
+    }
+}
+
+/// Minions are not listed, so that adding one changes no master.
+fn settings(Setup { facts, .. }: &Setup) -> Items {
+    let profiles = facts.params.groups().map(|model| &model.profile).chain(facts.params.profiles());
+    let minions = profiles.filter(|profile| profile.role == Role::Minion);
+    let ports: BTreeSet<u16> = minions.map(|profile| kubelet_port(profile)).collect();
+    let item = json!({"masters": etcd::members(facts.resolver), "kubelet_ports": joined(ports, " ")});
+    vec![(String::new(), Value::from_serializable(&item))]
+}
+
+/// A Node's status has this too, but the kubelet writes that.
+fn kubelet_port(profile: &Profile) -> u16 {
+    let settings = &profile.settings;
+    let flag = settings.extra_args.kubelet.get("port").and_then(|value| value.as_ref()?.all().last().cloned());
+    flag.unwrap_or_else(|| as_text(&settings.kubelet_config["port"])).parse().unwrap_or(port::KUBELET)
+}
