@@ -1,7 +1,7 @@
 //! The pod network: a DaemonSet, or Container Linux's own unit, which keeps its leases in etcd.
 
 use super::etcd;
-use super::model::{Ca, CommandLine, Component, Facts, Image, Peers, Placement, Port, Runner};
+use super::model::{Ca, CommandLine, Component, Effect, Facts, Image, Peers, Placement, Port, Runner};
 use crate::layout::{NETWORKD_DIRECTORY, port};
 use crate::params::FlannelBackend;
 
@@ -24,6 +24,11 @@ pub fn component() -> Component {
                 .when(Facts::fedora)
                 .takes([]),
             Placement::addon("current/flannel.yaml", "flannel").when(Facts::current_master),
+            // Only the masters set the backend. This file tells every node that it has changed.
+            Placement::file("common/flannel-backend", "/etc/kubekiln/flannel-backend")
+                .when(|facts| facts.given.flannel_backend != FlannelBackend::Vxlan)
+                .repeating(&["classic/flannel-config.sh", "current/flannel.yaml"])
+                .takes([Effect::Reboot]),
         ],
         flags: Some(flags),
         images,

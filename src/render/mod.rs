@@ -93,7 +93,9 @@ impl<'a> Renderer<'a> {
                 _ => Scope::Profile,
             }
         };
+        let is_overridden = |name: &&str| templates.overrides.contains_key(*name);
         let rows = catalogue::all()
+            .filter(|(_, placement)| is_overridden(&placement.template) || !placement.repeats.iter().any(is_overridden))
             .map(|(component, placement)| Row { component, placement, scope: scope(placement) })
             .collect();
         let decoy =

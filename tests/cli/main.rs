@@ -19,6 +19,7 @@ mod extensions;
 mod faults;
 mod findings;
 mod flags;
+mod flannel;
 mod frozen;
 mod golden;
 mod hardening;

@@ -78,6 +78,8 @@ pub struct Placement {
     pub is_for_starts: bool,
     /// The user's own files may fit the path too, so a path alone does not show that a file is this one.
     pub shares_path: bool,
+    /// The file repeats what these built-in templates say, so it is left out where the user overrides only them.
+    pub repeats: &'static [&'static str],
 }
 
 impl Placement {
@@ -96,6 +98,7 @@ impl Placement {
             reads: Vec::new(),
             is_for_starts: false,
             shares_path: false,
+            repeats: &[],
         }
     }
 
@@ -147,6 +150,10 @@ impl Placement {
 
     pub fn sharing_path(self) -> Self {
         Self { shares_path: true, ..self }
+    }
+
+    pub fn repeating(self, repeats: &'static [&'static str]) -> Self {
+        Self { repeats, ..self }
     }
 
     pub fn mode(self, mode: u32) -> Self {
