@@ -22,6 +22,13 @@ pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
 pub const AUDIT_POLICY: &str = "/etc/kubernetes/config/kubekiln-audit-policy.yaml";
 pub const ETCD_DATA: &str = "/var/lib/etcd";
 
+/// What the classic kubelet's container has of the host, besides `kube_certs_path`.
+#[rustfmt::skip]
+pub const CLASSIC_KUBELET_SEES: [&str; 10] = [
+    "/etc/kubernetes", "/etc/ssl/certs", "/etc/cni/net.d", "/opt/cni/bin", "/run", "/var/run", "/var/lib/cni",
+    "/var/lib/docker", "/var/lib/kubelet", "/var/log",
+];
+
 /// What the update script may remove. A node's own files have a list of their own, so that a role can share the other.
 pub const OWNED_BY_ROLE: &str = "/etc/kubekiln/owned";
 pub const OWNED_BY_NODE: &str = "/etc/kubekiln/owned-here";

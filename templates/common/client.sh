@@ -23,7 +23,8 @@ done
 /opt/kubekiln/bin/fetch-image "$image" >/dev/null
 uuid=$(mktemp)
 trap '/usr/bin/rkt rm "--uuid-file=$uuid" >/dev/null 2>&1 || true; rm -f "$uuid"' EXIT
-/usr/bin/rkt run --insecure-options=image --stage1-from-dir=stage1-fly.aci --net=host "--uuid-file-save=$uuid" \
+{#- rkt mounts in its caller's namespace. On the host, a mount inside another would stay, and double with each run. #}
+unshare --mount /usr/bin/rkt run --insecure-options=image --stage1-from-dir=stage1-fly.aci --net=host "--uuid-file-save=$uuid" \
   "${options[@]}" "docker://$image" "--exec=$program" -- "$@"
 {%- else %}
 {%- if machine.moved_socket %}

@@ -10,6 +10,7 @@ mod bundle_file;
 mod canaries;
 mod certificates;
 mod checks;
+mod classic;
 mod cloud;
 mod commands;
 mod diagnostics;

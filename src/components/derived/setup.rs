@@ -91,6 +91,7 @@ impl<'a> Setup<'a> {
         }
         if has_pod {
             volumes.extend(volumes::for_user(&self.facts, name, &part.needs));
+            volumes.iter_mut().for_each(|volume| volume.drop_unverifiable_kind(&self.facts));
         }
         Part { line: Some(line).filter(|_| runs || flags.is_some()), volumes, ..part }
     }

@@ -2,7 +2,9 @@
 
 use crate::components::Name;
 use crate::components::model::{Access, Arg, CommandLine, Facts, Need};
-use crate::layout::{KUBECONFIG_DIRECTORY, folder_of, is_shared_folder, is_system_path, is_within, stem_of};
+use crate::layout::{
+    CLASSIC_KUBELET_SEES, KUBECONFIG_DIRECTORY, folder_of, is_shared_folder, is_system_path, is_within, stem_of,
+};
 
 /// A path that is the same in the pod as on the host.
 #[derive(Clone)]
@@ -29,6 +31,12 @@ impl Volume {
             is_configurable: false,
             needed: path.to_owned(),
         }
+    }
+
+    /// The classic kubelet looks for a file or socket in its own container, and holds the pod back while it finds none.
+    pub(super) fn drop_unverifiable_kind(&mut self, facts: &Facts) {
+        let is_hidden = facts.cluster.classic && !CLASSIC_KUBELET_SEES.iter().any(|seen| is_within(&self.path, seen));
+        self.kind = self.kind.filter(|kind| !is_hidden || *kind == "DirectoryOrCreate");
     }
 }
 

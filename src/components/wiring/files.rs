@@ -6,15 +6,12 @@ use crate::components::derived::{Mount, Part, RenderedPod, innermost};
 use crate::components::model::{Access, Need};
 use crate::diagnostic::{Diagnostic, Severity, closest};
 use crate::document::parse_yaml;
-use crate::layout::{ETCD_DATA, folder_of, is_system_path, is_within};
+use crate::layout::{CLASSIC_KUBELET_SEES, ETCD_DATA, folder_of, is_system_path, is_within};
 use crate::source::Source;
 
 /// What Container Linux's wrappers mount, and kubekiln's units add to that, besides `kube_certs_path`.
-#[rustfmt::skip]
-const UNDER_RKT: [(Name, &[&str]); 2] = [
-    (Name::Kubelet, &["/etc/kubernetes", "/etc/ssl/certs", "/etc/cni/net.d", "/opt/cni/bin", "/run", "/var/run", "/var/lib/cni", "/var/lib/docker", "/var/lib/kubelet", "/var/log"]),
-    (Name::Etcd, &[ETCD_DATA, "/etc/ssl/certs"]),
-];
+const UNDER_RKT: [(Name, &[&str]); 2] =
+    [(Name::Kubelet, &CLASSIC_KUBELET_SEES), (Name::Etcd, &[ETCD_DATA, "/etc/ssl/certs"])];
 
 pub fn check(world: &World, part: &Part, found: &mut Vec<Diagnostic>) {
     let profile = &world.setup.facts.profile;

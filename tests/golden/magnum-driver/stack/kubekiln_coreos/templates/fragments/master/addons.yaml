@@ -176,5 +176,5 @@ write_files:
     /opt/kubekiln/bin/fetch-image "$image" >/dev/null
     uuid=$(mktemp)
     trap '/usr/bin/rkt rm "--uuid-file=$uuid" >/dev/null 2>&1 || true; rm -f "$uuid"' EXIT
-    /usr/bin/rkt run --insecure-options=image --stage1-from-dir=stage1-fly.aci --net=host "--uuid-file-save=$uuid" \
+    unshare --mount /usr/bin/rkt run --insecure-options=image --stage1-from-dir=stage1-fly.aci --net=host "--uuid-file-save=$uuid" \
       "${options[@]}" "docker://$image" "--exec=$program" -- "$@"

@@ -16,6 +16,9 @@ write_files:
     Environment="RKT_RUN_ARGS=--insecure-options=image --uuid-file-save=/run/kubekiln/kubelet.uuid \
       --volume certs,kind=host,source=$KUBE_CERTS_PATH,readOnly=true --mount volume=certs,target=$KUBE_CERTS_PATH \
       --volume resolv,kind=host,source=/etc/resolv.conf --mount volume=resolv,target=/etc/resolv.conf"
+    EnvironmentFile=-/run/kubekiln/kubelet.env
+    ExecStartPre=/usr/bin/rm -f /run/kubekiln/kubelet.env
+    ExecStartPre=/bin/sh -c 'echo "RKT_RUN_ARGS=$$RKT_RUN_ARGS" | sed -r "s:--mount volume=certs,target=(/etc/kubernetes|/var/lib/docker|/var/lib/kubelet|/var/log)(/[^ ]*)? ::" >/run/kubekiln/kubelet.env'
     ExecStartPre=/usr/bin/mkdir -p /etc/kubernetes/manifests /var/log/containers
     ExecStartPre=-/usr/bin/rkt rm --uuid-file=/run/kubekiln/kubelet.uuid
     ExecStartPre=/opt/kubekiln/bin/fetch-image $HYPERKUBE_IMAGE_REPO:$KUBE_VERSION

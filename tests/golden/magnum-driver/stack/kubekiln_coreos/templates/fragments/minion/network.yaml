@@ -6,9 +6,12 @@ write_files:
     [Unit]
     Wants=flanneld.service
     After=flanneld.service flannel-docker-opts.service
+    StartLimitIntervalSec=0
 
     [Service]
     ExecStartPre=/usr/bin/test -s /run/flannel/flannel_docker_opts.env
+    ExecStartPost=-/usr/bin/env ip link set docker0 promisc on
+    RestartSec=10
 - path: "/etc/systemd/system/flannel-docker-opts.service.d/10-kubekiln.conf"
   permissions: "0644"
   content: |
