@@ -141,7 +141,10 @@ class Node:
             # The last two runs: after a crash, the earlier one has the reason.
             for log in sorted(container.glob("*.log"), key=lambda log: int(log.stem))[-2:]:
                 pod = container.parent.name.rpartition("_")[0]
-                text = re.sub(r"(?m)^\S+ std\w+ \w ", "", log.read_text(errors="replace"))
+                # Docker keeps the logs itself, and the kubelet links to them.
+                file = Path(f"{self.disk}/plain{log.readlink()}") if log.is_symlink() else log
+                text = file.read_text(errors="replace") if file.exists() else ""
+                text = re.sub(r"(?m)^\S+ std\w+ \w ", "", text)
                 sections[f"{pod}/{container.name}/{log.name}"] = tail(text, 12)
         return "\n".join(f"--- {self.name}: {title}\n{text}" for title, text in sections.items())
 
@@ -155,7 +158,8 @@ class Node:
         rest = [
             line
             for line in lines
-            if not any(f" {name}[" in line for name in noisy)
+            if not any(f" {name}[" in line for name in (*noisy, "kubelet-wrapper"))
+            and ".mount: Deactivated" not in line
             and not any(word in line for word in ("kubepods", "cri-containerd", "run-containerd"))
         ]
         return {
