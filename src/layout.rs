@@ -3,6 +3,10 @@
 pub const UNIT_DIRECTORY: &str = "/etc/systemd/system/";
 pub const POD_DIRECTORY: &str = "/etc/kubernetes/manifests/";
 pub const ADDON_DIRECTORY: &str = "/etc/kubernetes/addons/";
+pub const USER_ADDON_DIRECTORY: &str = "/etc/kubernetes/addons/user/";
+/// The user's add-ons that have `apply: once`.
+pub const ONCE_ADDON_DIRECTORY: &str = "/etc/kubernetes/addons/once/";
+pub const PROXY_ADDON: &str = "/etc/kubernetes/addons/kube-proxy.yaml";
 pub const KUBECONFIG_DIRECTORY: &str = "/etc/kubernetes/config/";
 pub const SCRIPT_DIRECTORY: &str = "/opt/kubekiln/bin/";
 /// The files that come from the secrets bundle.

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::bundle::BundlePath;
 use super::console::{Console, Progress};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::heat;
 use crate::params::{Layers, Params, Reader, Secrets, Target};
 use crate::pipeline::{Job, RenderedCluster};
@@ -24,7 +25,7 @@ pub struct Inputs {
     /// What to render [default: cloud-config on Container Linux, else ignition]
     #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(Target::VARIANTS))]
     format: Option<String>,
-    /// A folder of templates that replace or extend the built-in ones
+    /// A folder of templates that replace or extend the built-in ones [default: the parameter `templates`]
     #[arg(long, value_name = "DIR")]
     templates: Option<PathBuf>,
     /// Treat each warning as an error, unless the parameter `allow` names its rule
@@ -69,7 +70,8 @@ impl Inputs {
         let mut reader = Reader::default();
         let read = Layers::read(&self.files, &assignments, diagnostics)
             .and_then(|layers| Ok((Params::new(&layers, secrets, &mut reader, diagnostics)?, layers)));
-        let templates = Templates::load(self.templates.as_deref(), diagnostics);
+        let folder = self.template_folder(read.as_ref().ok().map(|(params, _)| params), diagnostics);
+        let templates = Templates::load(folder.as_deref(), diagnostics);
         let (params, layers) = read?;
         let templates = templates?;
         let loaded = Loaded { params, templates, bundle: Bundle::concealed(), layers, reader: reader.into() };
@@ -78,6 +80,26 @@ impl Inputs {
         }
         diagnostics.stop_on_error()?;
         Ok(loaded)
+    }
+
+    /// The option goes over the parameter, as `--set` would.
+    fn template_folder(&self, params: Option<&Params>, diagnostics: &mut Diagnostics) -> Option<PathBuf> {
+        let Some(named) = params.and_then(Params::named_templates) else { return self.templates.clone() };
+        let place = params.and_then(|params| params.place("templates"));
+        match &self.templates {
+            Some(given) if given.canonicalize().ok() != named.canonicalize().ok() => {
+                let warning = Diagnostic::warning(format!("--templates {} replaces this folder", given.display()));
+                let help = "leave the option out, or change the parameter, so that every run gives the same cluster";
+                diagnostics.push(warning.rule("ignored-setting").at(place).help(help));
+            }
+            None if !named.is_dir() => {
+                let error = Diagnostic::error(format!("there is no folder {}", named.display())).at(place);
+                diagnostics.push(error.help("name the folder of your template overrides, relative to this file"));
+                return None;
+            }
+            _ => {}
+        }
+        self.templates.clone().or(Some(named))
     }
 }
 

@@ -6,6 +6,7 @@ use super::kubeconfig::ADMIN;
 use super::kubelet;
 use super::model::{Component, Facts, Placement, Runner};
 use crate::layout::ADDON_PLAN;
+use crate::params::{Apply, Form, KubeProxy};
 
 pub fn component() -> Component {
     Component {
@@ -27,6 +28,27 @@ pub fn component() -> Component {
 /// On the classic stack only a pool's label needs the masters, and only once kubelets may not set it themselves.
 fn labels_nodes(facts: &Facts) -> bool {
     !facts.cluster.classic || (facts.cluster.pools && facts.version().restricts_node_labels())
+}
+
+/// The parts of the add-on script that this cluster needs. The others are left out, to spare user data.
+#[derive(Serialize)]
+pub struct Needs {
+    /// Some add-on is more than a plain file.
+    pub lists_objects: bool,
+    pub fetches: bool,
+    pub once: bool,
+    /// An earlier config may have left kube-proxy's DaemonSet in the cluster.
+    pub drops_proxy: bool,
+}
+
+pub fn needs(facts: &Facts) -> Needs {
+    let manifests = &facts.params.manifests;
+    Needs {
+        lists_objects: manifests.iter().any(|manifest| !manifest.is_plain()),
+        fetches: manifests.iter().any(|manifest| matches!(manifest.form, Form::Url { .. })),
+        once: manifests.iter().any(|manifest| manifest.apply == Apply::Once),
+        drops_proxy: !facts.cluster.classic && facts.given.kube_proxy == KubeProxy::None,
+    }
 }
 
 /// What applies the add-ons.

@@ -8,7 +8,7 @@ pub mod derived;
 pub mod model;
 pub mod wiring;
 
-mod addons;
+pub mod addons;
 mod apiserver;
 mod approver;
 mod bootstrap;
@@ -35,6 +35,7 @@ mod registry;
 mod scheduler;
 mod signal;
 mod swap;
+mod without_proxy;
 
 use std::sync::LazyLock;
 
@@ -89,6 +90,7 @@ components! {
     ControllerManager: controller_manager => "kube-controller-manager",
     Scheduler: scheduler => "kube-scheduler",
     Proxy: proxy => "kube-proxy",
+    WithoutProxy: without_proxy => "kube-proxy",
     Bootstrap: bootstrap => "addons",
     CoreDns: coredns => "addons",
     Addons: addons => "addons",

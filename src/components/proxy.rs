@@ -2,11 +2,11 @@
 
 use super::derived::Setup;
 use super::kubeconfig::{self, worker};
-use super::model::{Arg, CommandLine, Component, Facts, Image, KUBERNETES_REGISTRY, Placement, Port, Runner};
+use super::model::{Arg, CommandLine, Component, Effect, Facts, Image, KUBERNETES_REGISTRY, Placement, Port, Runner};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kubernetes::Program;
 use crate::layout::{LOOPBACK, port};
-use crate::params::Role;
+use crate::params::{KubeProxy, Role};
 use crate::text::joined;
 
 const NAME: &str = "kube-proxy";
@@ -14,11 +14,20 @@ const NAME: &str = "kube-proxy";
 const POD_KUBECONFIG: &str = "/etc/kube-proxy/kubeconfig";
 
 pub fn component() -> Component {
+    let load_modules = || Effect::unit("systemd-modules-load.service");
     Component {
+        when: |facts| facts.given.kube_proxy != KubeProxy::None,
         runs_as: Runner::Addon,
         files: vec![
             Placement::static_pod("classic/kube-proxy.yaml", NAME).when(Facts::classic),
             Placement { is_pod: true, ..Placement::addon("current/kube-proxy.yaml", NAME) }.when(Facts::current_master),
+            // kube-proxy does not clear what the other one of `iptables` and `ipvs` has left in the kernel.
+            Placement::file("common/ipvs-modules.conf", "/etc/modules-load.d/kubekiln-ipvs.conf")
+                .when(|facts| facts.given.kube_proxy == KubeProxy::Ipvs)
+                .takes([load_modules(), Effect::Reboot]),
+            Placement::file("current/nftables-modules.conf", "/etc/modules-load.d/kubekiln-nftables.conf")
+                .when(|facts| facts.given.kube_proxy == KubeProxy::Nftables)
+                .takes([load_modules()]),
         ],
         flags: Some(flags),
         program: Some(Program::Proxy),
@@ -44,7 +53,13 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
     } else {
         line.set("kubeconfig", POD_KUBECONFIG);
     }
-    line.set("proxy-mode", "iptables").set("cluster-cidr", joined(&facts.given.pod_cidr, ","));
+    line.set("proxy-mode", facts.given.kube_proxy).set("cluster-cidr", joined(&facts.given.pod_cidr, ","));
+    let version = if facts.cluster.classic { facts.version() } else { facts.resolver.oldest_master_version() };
+    match (facts.given.kube_proxy, version.minor) {
+        (KubeProxy::Ipvs, ..=9) => drop(line.set("feature-gates", "SupportIPVSProxyMode=true")),
+        (KubeProxy::Nftables, ..=30) => drop(line.set("feature-gates", "NFTablesProxyMode=true")),
+        _ => {}
+    }
 }
 
 fn ports(_: &Facts, line: &CommandLine) -> Vec<Port> {

@@ -18,7 +18,10 @@ pub use system::{RESTARTED_FIRST, effect_of as system_effect};
 
 use crate::components::derived::catalogue;
 pub use crate::components::model::Effect;
-use crate::layout::{ADDON_DIRECTORY, DISK_UNIT_START, OWNED_BY_ROLE, POD_DIRECTORY, REGISTRATION_ENV, UNIT_DIRECTORY};
+use crate::layout::{
+    ADDON_DIRECTORY, DISK_UNIT_START, ONCE_ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, PROXY_ADDON,
+    REGISTRATION_ENV, UNIT_DIRECTORY,
+};
 use crate::node::{File, NodeConfig, UnitState, unit_at};
 use readers::{Readers, Unread};
 
@@ -169,6 +172,12 @@ pub fn caveat(path: &str, is_removed: bool) -> Option<&'static str> {
         ),
         REGISTRATION_ENV => {
             Some("a node gets its labels and taints when it joins; on one that has, change them with kubectl too")
+        }
+        PROXY_ADDON if is_removed => {
+            Some("with `kube_proxy: none`, the masters delete kube-proxy from the whole cluster")
+        }
+        _ if !is_removed && path.starts_with(ONCE_ADDON_DIRECTORY) => {
+            Some("with `apply: once`, only objects that the cluster never had are created, and none is changed")
         }
         _ if is_removed && path.starts_with(ADDON_DIRECTORY) => {
             Some("its objects stay in the cluster until you delete them")

@@ -4,7 +4,7 @@
 use super::pattern::{ANY_NAME, Pattern};
 use super::{Effects, Impact, caveat, is_on_node, own_effects, restarts, system};
 use crate::components::derived::catalogue;
-use crate::layout::{ADDON_DIRECTORY, DISK_UNIT_START, OWNED_BY_NODE, POD_DIRECTORY, UNIT_DIRECTORY};
+use crate::layout::{ADDON_DIRECTORY, DISK_UNIT_START, OWNED_BY_NODE, POD_DIRECTORY, PROXY_ADDON, UNIT_DIRECTORY};
 use crate::node::unit_at;
 
 /// A row of the table. Each row that fits a path adds its effects, up to the first that is final.
@@ -34,6 +34,8 @@ impl Impact {
         let config = &self.config;
         let mut rows = self.units_and_pods();
         rows.push(Removal::last(Pattern::new(OWNED_BY_NODE), Effects::new()));
+        let proxy = Removal::last(Pattern::new(PROXY_ADDON), own_effects(ADDON_DIRECTORY, config));
+        rows.push(Removal { caveat: caveat(PROXY_ADDON, true), ..proxy });
         let addons = Removal::last(Pattern::starting_with(ADDON_DIRECTORY), own_effects(ADDON_DIRECTORY, config));
         rows.push(Removal { caveat: caveat(ADDON_DIRECTORY, true), ..addons });
 

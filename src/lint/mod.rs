@@ -240,6 +240,12 @@ pub fn oversized<'a>(
     let error = error
         .at(sizes.iter().take(5).find_map(|(file, _)| file.provenance.place.as_ref()))
         .note(format!("the largest files take:\n{largest}"));
+    let addons = sizes.iter().filter(|(file, _)| file.provenance.maker == crate::node::Maker::UserAddon);
+    if addons.map(|(_, size)| size).sum::<usize>() >= size - limit {
+        return Some(
+            error.help("have the masters fetch large add-ons: give each a `url` and its `sha256` in place of a path"),
+        );
+    }
     Some(error.help(
         "have the node fetch large files: with a unit, or with a `source` and its hash in Ignition's `storage.files`",
     ))

@@ -14,13 +14,14 @@ use ipnet::IpNet;
 
 pub use checks::NOT_FOR_CERTIFICATES;
 pub use declared::access::Hardening;
+pub use declared::addons::Apply;
 pub use declared::cluster::{Cloud, Cluster};
 pub use declared::disks::Mount;
 pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
 pub use declared::machine::{Bond, Flags, Host, Network, Settings};
-pub use declared::values::{FlannelBackend, NetworkDriver, Os, Payload, Role, Secret, Signer, Target};
+pub use declared::values::{FlannelBackend, KubeProxy, NetworkDriver, Os, Payload, Role, Secret, Signer, Target};
 pub use kinds::{rules, schema, shape};
-pub use reading::addons::Manifest;
+pub use reading::addons::{Form, Manifest};
 pub use reading::convert::{Reader, Secrets};
 pub use reading::inventory::{Machine, Profile};
 pub use reading::layers::{Layers, canonical_key};
@@ -133,8 +134,14 @@ impl Params {
         let inventory::Machines { role_models, pool_models, machines } = inventory::read(&tree, &cluster, converter)?;
         let masters = machines.iter().chain(&role_models).filter(|machine| machine.role == Role::Master);
         let newest = masters.map(|master| master.profile.settings.kube_version.minor).max().unwrap_or_default();
-        let manifests =
-            converter.manifests(tree.get("addons").map_or(&[], |addons| addons.items_of("manifests")), newest);
+        let etcd_flags = &role_models[Role::Master as usize].profile.settings.extra_args.etcd;
+        let api =
+            reading::addons::Api { minor: newest, has_own_size_limit: etcd_flags.contains_key("max-request-bytes") };
+        let entries = tree.get("addons").map_or(&[][..], |addons| addons.items_of("manifests"));
+        let manifests = converter.manifests(entries, &cluster, api);
+        // Templates see each add-on as text.
+        let sources = cluster.addons.manifests.iter().filter_map(|addon| addon.path.clone().or(addon.url.clone()));
+        public["addons"]["manifests"] = sources.collect();
 
         let params = Self {
             cluster,
@@ -198,6 +205,11 @@ impl Params {
     /// The path that the parameter `secrets` gives. Templates and reviews see it only as it was written.
     pub fn named_bundle(&self) -> Option<std::path::PathBuf> {
         self.cluster.secrets.as_ref().and(self.tree.get("secrets")).map(convert::path_in)
+    }
+
+    /// The folder that the parameter `templates` gives.
+    pub fn named_templates(&self) -> Option<std::path::PathBuf> {
+        self.tree.get("templates").map(convert::path_in)
     }
 
     /// The range of the network that a Heat stack makes.

@@ -1,5 +1,6 @@
 //! From the view to a [`NodeConfig`]. What machines have in common is rendered once.
 
+mod addon_plan;
 mod closing;
 mod exposure;
 mod filters;
@@ -211,9 +212,10 @@ impl<'a> Renderer<'a> {
         }
         files.extend_from_slice(&profile.files);
         if Facts::applies_addons(facts) {
-            let manifests = &self.resolver.params.manifests;
-            files.extend(manifests.iter().map(|manifest| Rc::clone(&manifest.file)));
-            files.push(self.intern(ledgers::addon_plan(&files, manifests)));
+            let plan = addon_plan::plan(&files, facts);
+            diagnostics.extend(addon_plan::unknown_step(&plan, &files));
+            files.extend(facts.params.manifests.iter().flat_map(|manifest| manifest.files.iter().cloned()));
+            files.push(self.intern(plan));
         }
         owned.extend(files[built_in..].iter().map(|file| file.path.clone()));
 

@@ -4,6 +4,7 @@
 mod common;
 
 mod access;
+mod addon_entries;
 mod addons;
 mod bundle_choice;
 mod bundle_file;
@@ -25,6 +26,8 @@ mod frozen;
 mod golden;
 mod hardening;
 mod host;
+mod kube_proxy;
+mod kustomize;
 mod layers;
 mod leftovers;
 mod limits;

@@ -239,3 +239,24 @@ fn the_page_on_templates_names_the_whole_view_and_every_block() {
     names.retain(|name| !quoted.contains(&name.as_str()));
     assert!(names.is_empty(), "docs/templates.md does not name {names:?}");
 }
+
+#[test]
+fn the_parameter_names_the_folder_and_the_option_goes_over_it() {
+    let folder = Folder::with_cluster(CURRENT);
+    folder.write("site/more.yaml", "templates: own\n");
+    folder.write("site/own/common/sysctl.conf", "vm.swappiness = 11\n");
+    folder.write("trial/common/sysctl.conf", "vm.swappiness = 22\n");
+    let layers = "cluster.yaml site/more.yaml";
+    let sysctls = "minion/etc/sysctl.d/90-kubekiln.conf";
+    folder.tree(layers).assert_has(sysctls, "= 11").assert_same_as(&folder.tree("cluster.yaml --templates site/own"));
+    folder.tree(&format!("{layers} --templates trial")).assert_has(sysctls, "= 22");
+    folder.tree(&format!("{layers} --set templates=null")).assert_nowhere("swappiness");
+    folder.run(&format!("golden update {layers} --dir golden")).succeeds();
+    assert!(!folder.files("golden").containing("swappiness = 11").is_empty());
+
+    folder.run(&format!("check {layers} --templates ./site/own/")).succeeds_without_warning();
+    let both = folder.run(&format!("check {layers} --templates trial --deny-warnings"));
+    both.refuses("--templates trial replaces this folder").says("more.yaml:1:");
+    folder.write("site/more.yaml", "templates: gone\n");
+    folder.run(&format!("check {layers}")).refuses("there is no folder site/gone").says("more.yaml:1:");
+}

@@ -40,6 +40,11 @@ pub fn artifacts(resolver: &Resolver) -> BTreeSet<Artifact> {
             all.insert(download(url, upstream, Some(name)));
         }
     }
+    for manifest in &params.manifests {
+        if let crate::params::Form::Url { source, upstream } = &manifest.form {
+            all.insert(download(source.clone(), upstream.clone(), None));
+        }
+    }
     let client = params.cluster.addons.kubectl.image.iter();
     let client = client.filter(|client| !all.iter().any(|artifact| artifact.source == **client));
     let users: Vec<&String> = params.manifests.iter().flat_map(|manifest| &manifest.images).chain(client).collect();

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Setup;
 use super::setup::Part;
-use crate::components::addons::{Client, client};
+use crate::components::addons::{self, Client, client};
 use crate::components::containerd;
 use crate::components::download::{Download, downloads};
 use crate::components::model::{Health, Image};
@@ -31,6 +31,7 @@ pub struct WholeMachine<'a> {
     /// Empty unless `containerd_config` moves containerd's socket.
     moved_socket: &'a str,
     client: Client,
+    addons: addons::Needs,
     downloads: Vec<Download>,
 }
 
@@ -71,6 +72,7 @@ impl Setup<'_> {
             certificate_steps: self.certificate_steps(),
             moved_socket: containerd::moved_socket(facts).unwrap_or_default(),
             client: client(facts),
+            addons: addons::needs(facts),
             downloads: downloads(facts),
         }
     }

@@ -11,6 +11,7 @@ mod links;
 mod networks;
 mod passthrough;
 mod platform;
+mod proxy;
 mod ranges;
 mod routes;
 mod signer;
@@ -70,6 +71,7 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("access", access::audit, &["audit"]),
     ("access", access::oidc, &["oidc"]),
     ("access", access::serving_certificates, &["os", "certificates"]),
+    ("kube-proxy", proxy::mode, &["os", "network_driver"]),
     ("unknown-rule", allowed::rules, &[]),
 ];
 

@@ -89,7 +89,7 @@ pub fn features(params: &Params, found: &mut Vec<Diagnostic>) {
             found.push(error.at(machine.host_tree.place(&["taints"])).help("use v1.6 or later, or remove them"));
         }
     }
-    if !params.cluster.kube_allow_priv {
+    if !params.cluster.kube_allow_priv && params.cluster.kube_proxy != crate::params::KubeProxy::None {
         let error = Diagnostic::error(
             "kube-proxy is a privileged container, so Services cannot work without `kube_allow_priv`",
         );

@@ -54,9 +54,14 @@ fn look_up(table: &[(&str, &'static str)], spelling: String) -> String {
     table.iter().find(|(alias, _)| *alias == spelling).map_or(spelling, |(_, name)| (*name).to_owned())
 }
 
+/// A key in lower case, with underscores.
+pub fn spelling(written: &str) -> String {
+    written.trim().to_lowercase().replace('-', "_")
+}
+
 /// Our name for a key written in any case, or by an alias.
 pub fn key(written: &str) -> String {
-    look_up(&KEYS, written.trim().to_lowercase().replace('-', "_"))
+    look_up(&KEYS, spelling(written))
 }
 
 /// Our name for one of a set of choices.

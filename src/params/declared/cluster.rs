@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use ipnet::IpNet;
 
 use super::access::{Audit, Hardening, Oidc, PodSecurity};
-use super::values::{FlannelBackend, NetworkDriver, Os, Secret, Signer, Target};
+use super::addons::Addon;
+use super::values::{FlannelBackend, KubeProxy, NetworkDriver, Os, Secret, Signer, Target};
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -23,6 +24,8 @@ parameters! {
         certificates: Signer = choice(Signer::VARIANTS).derived("`magnum` with `magnum_url` or the format `magnum`, else `local`"),
         /// The cluster's secrets bundle, relative to the file that names it. `--secrets` wins. Unset, it is `secrets.yaml` beside the first parameter file.
         secrets: Option<String> = text(&LINE),
+        /// The folder of [template overrides](templates.md), relative to the file that names it. `--templates` wins.
+        templates: Option<String> = text(&LINE),
         /// How long the certificates that masters sign are valid. Nodes renew them 30 days before the end.
         certificate_days: u32 = integer(60..=3650).default("365"),
         /// Where nodes keep their certificates and keys.
@@ -80,6 +83,8 @@ parameters! {
         network_driver: NetworkDriver = choice(NetworkDriver::VARIANTS).default("flannel").pinned(),
         /// How flannel carries packets between nodes.
         flannel_backend: FlannelBackend = choice(FlannelBackend::VARIANTS).default("vxlan").pinned(),
+        /// How kube-proxy provides Services. With `none`, [your network plugin](network-plugin.md) must.
+        kube_proxy: KubeProxy = choice(KubeProxy::VARIANTS).default("iptables"),
         /// The DNS domain of Services.
         cluster_domain: String = text(&DOMAIN).default("cluster.local").pinned().in_heat("dns_cluster_domain"),
         /// The name server that pods are given.
@@ -99,7 +104,7 @@ parameters! {
         /// Mirrors, CAs and credentials, by registry.
         registries: IndexMap<String, Registry> = map(&REGISTRY, record(Registry::fields())).current(),
         /// Fetch every download `https://HOST/PATH` as `MIRROR/HOST/PATH`.
-        download_mirror: Option<String> = text(&URL).current(),
+        download_mirror: Option<String> = text(&URL),
         /// Digests of downloads, by the names that `artifacts` lists. Any other is checked against the `.sha256` beside it.
         checksums: IndexMap<String, String> = map(&DOWNLOAD, text(&SHA256)).current(),
         /// The release of the standard CNI plugins.
@@ -180,8 +185,8 @@ parameters! {
     pub struct Addons {
         /// Install CoreDNS.
         dns: bool = boolean().default("true"),
-        /// Manifests, or folders of them, relative to the file that names them.
-        manifests: Vec<String> = list(text(&LINE)),
+        /// Your own [add-ons](addons.md), in order.
+        manifests: Vec<Addon> = list(record(Addon::fields()).shorthand("path")),
         /// Seconds to keep trying before the unit fails.
         timeout: u32 = integer(1..=86400).default("900"),
         /// The client that applies them.

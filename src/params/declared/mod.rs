@@ -1,6 +1,7 @@
 //! Every parameter, with its type, its default and its line in the reference.
 
 pub mod access;
+pub mod addons;
 pub mod aliases;
 pub mod cluster;
 pub mod disks;

@@ -49,6 +49,16 @@ pub enum FlannelBackend {
     Udp,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum KubeProxy {
+    Iptables,
+    Nftables,
+    Ipvs,
+    None,
+}
+
 /// The kind of user data that a machine reads when it boots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
 #[serde(rename_all = "kebab-case")]

@@ -192,6 +192,10 @@ pub static NAMESPACE_NAME: Rule =
 pub static LOG_FILE: Rule =
     Rule::new("a file's absolute path, of letters, digits and `-_.`", "/var/log/kubernetes/audit.log")
         .matching("(?:/[-A-Za-z0-9_][-A-Za-z0-9_.]*)+");
+pub static MANIFEST_URL: Rule =
+    Rule::new("an http or https URL, with no password", "https://releases.example/v1/cni.yaml")
+        .with(|text| url(text).map(|_| text.to_owned()))
+        .matching(r"https?://[-A-Za-z0-9.:\[\]]+/[-A-Za-z0-9._/:=+,%~@?&]+");
 pub static PROXY: Rule = Rule::new("a proxy's URL", "http://proxy.example:3128")
     .with(proxy)
     .matching(r"(?:https?|socks5h?)://(?:(?:[-A-Za-z0-9._~:]|%[0-9A-Fa-f]{2})+@)?[-A-Za-z0-9._:\[\]]+/?")

@@ -229,6 +229,9 @@ impl Shape {
             Kind::Choice(names) => format!("one of `{}`", names.join("`, `")),
             Kind::Bool => "`true` or `false`".to_owned(),
             Kind::Integer(range) => format!("a whole number from {} to {}", range.start(), range.end()),
+            Kind::List(item) if item.shorthand.is_some() => {
+                format!("a list, each item a map or only its `{}`", item.shorthand.unwrap_or_default())
+            }
             Kind::List(item) => format!("a list, each item {}", item.expectation()),
             Kind::Map(key, value) => format!("a map from {} to {}", key.what, value.expectation()),
             Kind::Record(_) | Kind::Free => "a map".to_owned(),

@@ -31,6 +31,7 @@ pub struct Validator<'a> {
 pub fn field_named<'s>(shape: &'s Shape, written: &str) -> Option<&'s Field> {
     shape
         .field(written)
+        .or_else(|| shape.field(&aliases::spelling(written)))
         .or_else(|| shape.field(&aliases::key(written)))
         .or_else(|| shape.field(&aliases::value(written)))
 }
@@ -81,7 +82,7 @@ impl Validator<'_> {
                 self.scalar(node, &shape.expectation(), number)
             }
             (Kind::List(item), Value::List(items)) => self.list(node, items, item),
-            (Kind::List(item), Value::Scalar { text, .. }) if item.fields().is_empty() => {
+            (Kind::List(item), Value::Scalar { text, .. }) if item.fields().is_empty() || item.shorthand.is_some() => {
                 if split(text, item).nth(limits::VALUES - self.values).is_some() {
                     self.values = limits::VALUES + 1;
                     return None;

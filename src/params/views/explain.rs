@@ -82,7 +82,7 @@ impl Walker<'_> {
                     self.visit(key, Some(&entry.node), value, shows_defaults);
                 }
             }
-            (Kind::List(item), Some(node)) if !item.fields().is_empty() => {
+            (Kind::List(item), Some(node)) if !item.fields().is_empty() && item.shorthand.is_none() => {
                 node.items()
                     .iter()
                     .enumerate()
@@ -118,6 +118,15 @@ fn shown(key: &str, node: &Node, shape: &Shape) -> String {
         // Another layer, role or node may mark the file secret, so not even a digest of the text is safe here.
         (Kind::Content, None) => "<text>".to_owned(),
         (Kind::List(item), _) => joined(node.items().iter().map(|node| shown(key, node, item)), ", "),
+        (Kind::Record(_), _) if node.as_map().is_some() => {
+            let given = node.entries().filter(|(_, entry)| !entry.node.is_null());
+            let parts: Vec<_> =
+                given.filter_map(|(key, entry)| Some((key, shown(key, &entry.node, shape.inner(key)?)))).collect();
+            match &parts[..] {
+                [(key, value)] if shape.shorthand == Some(key) => value.clone(),
+                _ => format!("{{{}}}", joined(parts.iter().map(|(key, value)| format!("{key}: {value}")), ", ")),
+            }
+        }
         (Kind::Free, _) if node.text().is_none() => concealed_data(&node.to_json()).to_string(),
         _ => match concealed_data(&text.into()).as_str().unwrap_or_default() {
             long if long.contains('\n') || long.len() > 1000 => {

@@ -28,6 +28,11 @@ pub fn value_named(text: &str, name: Range<usize>) -> Option<Range<usize>> {
         .or_else(|| after_keyword(word, before, after_on_line(text, name.end)))
         .or_else(|| in_element(before, rest))
         .or_else(|| in_pair(before, rest))?;
+    // The descriptions in CRDs quote settings as `name: value`, and explain a rule's action as "Pass: Skips all…".
+    let value = if before.ends_with('`') { value.split('`').next()? } else { value };
+    if word == "Pass" && value.split(' ').count() > 6 {
+        return None;
+    }
     // Docker keeps a login under the key "auth".
     let is_login = word == "auth" && before.ends_with('"') && is_literal(value);
     (is_login || is_secret_setting(word, value)).then(|| range_of(text, value))

@@ -16,6 +16,8 @@ const SPELLINGS: &[&str] = &[
     "Environment=\"AWS_SECRET_ACCESS_KEY=CANARY\"",
     "export PGPASSWORD='two CANARY'",
     "DB_PASS=CANARY",
+    "Pass: correct horse CANARY",
+    "log in with `password: CANARY`",
     "MYSQL_PWD=CANARY",
     "password_admin: CANARY",
     "rd.iscsi.password=CANARY rd.iscsi.in.password=CANARY",
@@ -83,6 +85,8 @@ const INNOCENT: &[&str] = &[
     "description: Uses a Bearer token for the\n  password field.",
     "kind: SecretProviderClass\ndata:\n  a: b\n",
     "auth: ldap",
+    "If the account has `automountServiceAccountToken: true`, set the field",
+    "- Pass: Leaves the packet to the rules of the next tier",
     "password: example # kubekiln:public",
     "password: <secret>\nurl: http://u:<secret>@host",
 ];

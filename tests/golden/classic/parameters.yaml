@@ -20,6 +20,7 @@ https_proxy: "http://proxy.example:3128"
 hyperkube_image_repo: "registry.k8s.io/hyperkube"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
+kube_proxy: iptables
 kube_version: "v1.18.8"
 kubelet_serving_certificates: "false"
 kubernetes_port: "6443"

@@ -18,6 +18,7 @@ host_certs_path: "/usr/share/ca-certificates"
 hyperkube_image_repo: "quay.io/coreos/hyperkube"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
+kube_proxy: iptables
 kube_version: "v1.5.2_coreos.1"
 kubelet_serving_certificates: "false"
 kubernetes_port: "6443"

@@ -19,6 +19,7 @@ hardening: none
 host_certs_path: "/usr/share/ca-certificates"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
+kube_proxy: iptables
 kube_version: "v1.34.3"
 kubelet_serving_certificates: "false"
 kubernetes_port: "6443"

@@ -18,6 +18,7 @@ hyperkube_image_repo: "quay.io/coreos/hyperkube"
 insecure_registry_url: "registry.example:5000"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
+kube_proxy: iptables
 kube_version: "v1.9.6_coreos.0"
 kubelet_serving_certificates: "false"
 kubernetes_port: "6443"

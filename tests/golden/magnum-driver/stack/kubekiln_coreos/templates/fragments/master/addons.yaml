@@ -93,70 +93,79 @@ write_files:
   permissions: "0755"
   content: |
     #!/bin/bash
-    # Applies the manifests in /etc/kubekiln/addons.plan, and goes on trying those that fail until a deadline.
+    # Takes the steps in /etc/kubekiln/addons.plan, and goes on trying those that fail until a deadline.
     # shellcheck source=/dev/null
     . /opt/kubekiln/lib.sh
     deadline=$((SECONDS + 900))
     export HOME=$WORK
+    cd "$WORK" || exit
 
     client() {
       local code=0
-      /opt/kubekiln/bin/client --request-timeout=30s "$@" </dev/null >"$WORK/said" 2>&1 || code=$?
-      [[ $code != 126 && $code != 127 ]] || fail "cannot run the client: $(cat "$WORK/said")"
+      /opt/kubekiln/bin/client --request-timeout=30s "$@" </dev/null >out 2>said || code=$?
+      [[ $code != 126 && $code != 127 ]] || fail "cannot run the client: $(cat said)"
       return "$code"
     }
 
-    # The client's errors on one line, less the objects that it quotes: they may be Secrets.
+    # The client's errors on one line, less the values that it quotes: they may be Secrets.
     errors() {
-      sed -r '/ (created|configured|unchanged)$/d; /error when (applying patch|retrieving current)/,/for: "/{/for: "/!d}
-        s/,? error found in #.*//' "$WORK/said" | tr '\n' ' '
+      sed -r '/^Warning: /d; /error when (applying patch|retrieving current)/,/for: "/{/for: "/!d}
+        s/,? (error found in #|got &).*//' said | tr '\n' ' ' | cut -c-2000
     }
 
     has_time() {
       [ "$SECONDS" -lt "$deadline" ] && sleep 2
     }
 
-    # apply KIND LINES NAME FILE. A namespace or CRD is cut out of its file, so that it can go first.
     apply() {
-      local file=$4 wait
-      if [[ $1 != file || $4 == *[,\"]* ]]; then
-        file=$WORK/document.yaml
-        sed -n "${2#-}p" "$4" >"$file" 2>"$WORK/said" || return 1
-      fi
-      client apply -f "$file" || return 1
-      cat "$WORK/said"
+      client apply -f "$1" || { grep -q 'annotations: Too long' said && client apply --server-side --force-conflicts -f "$1"; } &&
+        cat out said
+    }
+
+    # plain KIND LINES NAME FILE. A namespace or CRD is cut out of its file, so that it can go first.
+    plain() {
+      local wait
+      sed -n "${2#-}p" "$4" >manifest 2>said && apply "$WORK/manifest" || return 1
       [ "$1" = crd ] || return 0
       for wait in 1 1 2 3 5 0; do
         client get customresourcedefinition "$3" -o 'jsonpath={.status.conditions[?(@.type=="Established")].status}' &&
-          grep -q True "$WORK/said" && return 0
+          grep -q True out && return 0
         sleep "$wait"
       done
-      echo "the CRD $3 is not established" >>"$WORK/said"
+      echo "the CRD $3 is not established" >>said
       return 1
+    }
+
+    # Returns 99 if trying again cannot help.
+    step() {
+      case $1 in
+        *) plain "$@" ;;
+      esac
     }
 
     echo "waiting for the API at ${API_SERVER}"
     until client get --raw /healthz; do
-      has_time || fail "the client cannot reach the API at ${API_SERVER}: $(cat "$WORK/said")"
+      has_time || fail "the client cannot reach the API at ${API_SERVER}: $(cat said)"
     done
 
-    cp /etc/kubekiln/addons.plan "$WORK/pending"
-    while [ -s "$WORK/pending" ]; do
-      : >"$WORK/again"
-      : >"$WORK/errors"
-      while read -r kind lines name file; do
-        apply "$kind" "$lines" "$name" "$file" && continue
-        echo "$kind $lines $name $file" >>"$WORK/again"
-        echo "$file: $(errors)" >>"$WORK/errors"
-      done <"$WORK/pending"
-      mv "$WORK/again" "$WORK/pending"
-      [ -s "$WORK/pending" ] || break
-      has_time || fail "cannot apply $(cat "$WORK/errors")"
+    cp /etc/kubekiln/addons.plan pending
+    touch told hopeless
+    while [ -s pending ]; do
+      : >again
+      : >errors
+      while read -r kind how name file; do
+        step "$kind" "$how" "$name" "$file" && continue
+        [ $? != 99 ] || { echo "$file: $(errors)" | tee -a hopeless >&2 && continue; }
+        echo "$kind $how $name $file" >>again
+        echo "$file: $(errors)" >>errors
+      done <pending
+      mv again pending
+      [ -s pending ] && has_time || break
       # Each error once, however often it comes back.
-      touch "$WORK/told"
-      grep -vxFf "$WORK/told" "$WORK/errors" | tee "$WORK/new" | sed 's/^/will try again: /' >&2 || true
-      cat "$WORK/new" >>"$WORK/told"
+      grep -vxFf told errors | tee fresh | sed 's/^/will try again: /' >&2 || true
+      cat fresh >>told
     done
+    [[ ! -s pending && ! -s hopeless ]] || fail "cannot apply $(cat hopeless errors)"
 - path: "/opt/kubekiln/bin/client"
   permissions: "0755"
   content: |
