@@ -230,6 +230,8 @@ restart() {
         rm -f "$manifest" && sleep 21 && write "$manifest"
       done
       ;;
+    # It has ended by itself if reboots were off.
+    locksmithd.service) ! systemctl cat "$1" >/dev/null 2>&1 || systemctl restart "$1" ;;
     kubekiln-addons.service)
       # Before its first end it waits for the API, which may need masters whose scripts are still to run.
       if [[ $(systemctl is-active "$1" || true) =~ ^(active|failed)$ ]]; then systemctl restart "$1"; else systemctl --no-block restart "$1"; fi

@@ -18,6 +18,16 @@ EXAMPLES = {
 }
 MAGNUM, CLASSIC, FLATCAR = (EXAMPLES[name] for name in ("magnum", "classic", "flatcar"))
 CLIENT_IN_IMAGE = {"addons": {"kubectl": {"image": "registry.example/kubectl:1"}}}
+HOST = {
+    "mounts": {"/srv/my-data": "/dev/sdx", "/var/lib/etcd": "/dev/sdy"},
+    "swap": {"file": "/srv/my-data/swap", "size": "1G"},
+    "reboot_strategy": "reboot",
+}
+EXTENSIONS = {"tool": {"url": "https://a.example/tool.raw", "sha256": "a" * 64}}
+SECOND_MASTER = {
+    "api_address": "10.0.0.5",
+    "nodes": {"master-9": {"role": "master", "ip": ["10.0.0.19", "fd00::19"]}},
+}
 # The examples, then the branches of the templates that no example takes.
 CASES = {
     **{name: [path] for name, path in EXAMPLES.items()},
@@ -28,6 +38,8 @@ CASES = {
         {"kube_version": "v1.34.3", "hyperkube_image_repo": None},
         CLIENT_IN_IMAGE,
     ],
+    "host": [FLATCAR, HOST, {"system_extensions": EXTENSIONS}],
+    "host-fedora": [EXAMPLES["fedora-coreos"], HOST, SECOND_MASTER],
     "client-on-host": [MAGNUM, {"addons": {"kubectl": {"command": ["/opt/bin/oc", "it's"]}}}],
 }
 AWKWARD = {

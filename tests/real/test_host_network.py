@@ -22,6 +22,37 @@ DUAL_STACK = {
     "nodes": {"minion-0": {"ip": [IP, IP6]}},
 }
 
+ROUTE = {"to": "10.9.0.0/16", "via": "10.77.0.9", "metric": 50}
+MORE = {
+    "network": {"routes": [ROUTE]},
+    "networks": {
+        "storage": {
+            "interface": "eth1",
+            "address": ["10.1.0.20/24", "fd01::20/64"],
+            "routes": [
+                {"to": "10.2.0.0/16", "via": "10.1.0.1"},
+                {"to": "10.3.0.0/16", "metric": 7},
+                {"to": "fd02::/64", "via": "fd01::1"},
+            ],
+        },
+        "backup": {
+            "mac": "52:54:00:ab:cd:21",
+            "routes": [{"to": "10.4.0.0/16", "via": "10.5.0.7"}],
+        },
+    },
+}
+# The far end of the link `backup`, with a server that offers all that a second link must not take.
+DHCP_SERVER = """\
+[Match]
+Name=far2
+[Network]
+Address=10.5.0.1/24
+DHCPServer=yes
+[DHCPServer]
+Router=10.5.0.9
+DNS=10.5.0.9
+"""
+
 
 def params(network):
     return {
@@ -34,7 +65,9 @@ def params(network):
 
 def test_networkd_brings_up_static_addresses_on_the_link_with_the_mac(kubekiln):
     idle = {"units": {name: {"mask": True} for name in ("kubelet.service", "containerd.service")}}
-    configs = kubekiln.render(params({**STATIC, "mtu": 1400}), DUAL_STACK, idle, format="ignition")
+    server = {"files": {"/etc/systemd/network/30-server.network": DHCP_SERVER}}
+    layers = (params({**STATIC, "mtu": 1400}), DUAL_STACK, MORE, server, idle)
+    configs = kubekiln.render(*layers, format="ignition")
     with Bed(dual_stack=True) as bed:
         node = bed.boot("minion-0", configs / "minion-0.ign", mac=MAC)
         for site in (addresses.SITE, f"[{addresses.SITE6}]"):
@@ -43,6 +76,23 @@ def test_networkd_brings_up_static_addresses_on_the_link_with_the_mac(kubekiln):
 
         def ip(*args):
             return json.loads(node.run("ip", "-json", *args).stdout)
+
+        def routes(device):
+            found = [
+                one for family in "46" for one in ip(f"-{family}", "route", "show", "dev", device)
+            ]
+            return {one["dst"]: (one.get("gateway"), one.get("metric")) for one in found}
+
+        for name, more in (("1", []), ("2", ["address", MORE["networks"]["backup"]["mac"]])):
+            node.run("ip", "link", "add", f"eth{name}", *more, "type", "veth", "peer", f"far{name}")
+        node.run("ip", "link", "set", "far1", "up")
+        wait_until("the routes", lambda: {"fd02::/64", "10.2.0.0/16"} <= routes("eth1").keys(), 120)
+        wait_until("a lease", lambda: "10.5.0.0/24" in routes("eth2"), 120)
+        assert routes("eth0")[ROUTE["to"]] == (ROUTE["via"], 50)
+        assert routes("eth1")["10.3.0.0/16"] == (None, 7)
+        assert routes("eth2")["10.4.0.0/16"] == ("10.5.0.7", None)
+        assert "default" not in {**routes("eth1"), **routes("eth2")}
+        assert "10.5.0.9" not in node.read("/run/systemd/netif/state")
 
         [link] = ip("address", "show", "eth0")
         found = {f"{one['local']}/{one['prefixlen']}" for one in link["addr_info"]}
@@ -58,12 +108,13 @@ def test_networkd_reads_every_setting_of_a_vlan_on_a_bond(kubekiln):
     network = {**STATIC, "bond": {"interfaces": ["eno1", "eno2"]}, "vlan": 100, "mtu": 9000}
     broken = "/etc/systemd/network/20-broken.network"
     control = {"files": {broken: {"content": "[Match]\nName=none\n[Network]\nAdress=1\n"}}}
-    configs = kubekiln.render(params(network), control, format="ignition")
+    more = {"a": {"vlan": 200}, "b": {"bond": {"interfaces": ["eno3"]}, "dhcp": False}}
+    configs = kubekiln.render(params(network), MORE, {"networks": more}, control, format="ignition")
     with Bed() as bed:
         node = bed.boot("minion-0", configs / "minion-0.ign", mac=MAC)
         node.wait_for_unit("systemd-networkd.service")
         wait_until("networkd's log", lambda: broken in node.journal("systemd-networkd.service"))
-        assert "10-kubekiln" not in node.journal("systemd-networkd.service")
+        assert "0-kubekiln" not in node.journal("systemd-networkd.service")
 
 
 def connections(kubekiln, *layers):
@@ -109,6 +160,25 @@ CASES = {
     "VLAN by MAC": (
         [params({**STATIC, "vlan": 7})],
         {"uplink": {**BY_MAC, **UNADDRESSED}, "vlan7": {"vlan.id": "7", **BY_MAC, **ADDRESSED}},
+    ),
+    "more networks": (
+        [params(STATIC), MORE],
+        {
+            "uplink": {**ADDRESSED, "ipv4.route1": "10.9.0.0/16,10.77.0.9,50"},
+            "eth1": {
+                "ipv4.address1": "10.1.0.20/24",
+                "ipv4.route1": "10.2.0.0/16,10.1.0.1",
+                "ipv4.route2": "10.3.0.0/16,0.0.0.0,7",
+                "ipv6.route1": "fd02::/64,fd01::1",
+            },
+            "net-backup": {
+                "ipv4.method": "auto",
+                "ipv4.never-default": "true",
+                "ipv4.ignore-auto-dns": "true",
+                "ipv6.method": "disabled",
+                "hostname.from-dhcp": "0",
+            },
+        },
     ),
     "bond on DHCP": (
         [params({"bond": {"interfaces": ["eno1", "eno2"]}, "mtu": 9000})],

@@ -45,6 +45,8 @@ CHANGES = {
         "network": {"interface": "eno1", "mtu": 9000},
         "labels": {"tier": "web"},
     },
+    "swap": {"swap": {"zram": True}},
+    "mounts": {"mounts": {"/var/my-data": "/dev/null"}},
     "add-ons": {"addons": {"dns": False}},
     "flags": {
         "files": {POLICY: "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: None}]\n"},
@@ -64,7 +66,11 @@ CHANGES = {
 
 def stand_in(host):
     host.run("mkdir", "/run/units")
-    for name, text in {"systemctl": SYSTEMCTL, "sleep": "#!/bin/sh\n"}.items():
+    for name, text in {
+        "systemctl": SYSTEMCTL,
+        "sleep": "#!/bin/sh\n",
+        "wipefs": "#!/bin/sh\n",
+    }.items():
         host.run("install", "/dev/stdin", f"/run/home/{name}", stdin=text)
 
 

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from harness import machine, tools
+from harness import machine, storage, tools
 
 # The lanes run side by side, and the tools of a lane in turn.
 LANES: list[list[Callable[[], Path]]] = [
-    [tools.node_root, tools.containerd_2_layer],
+    [tools.node_root, storage.layer, tools.containerd_2_layer],
     [tools.heat_python, tools.utility_root],
     [
         tools.shellcheck,

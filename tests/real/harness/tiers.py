@@ -27,7 +27,7 @@ TIERS = (
         "clusters",
         (
             *("test_cluster*", "test_update.py", "production"),
-            *("test_settings.py", "test_host_network.py"),
+            *("test_settings.py", "test_host_*"),
         ),
         machine.need_root,
     ),
