@@ -1,30 +1,21 @@
 """Disks and networks on a real kernel: a Flatcar config and a Fedora CoreOS config, side by side.
 
 Emulation is slow, so the tests share one pair of machines, and run in order. The machines boot
-with a bond on DHCP. Then the update script gives them static addresses on a VLAN, and they reboot.
+with a bond on DHCP. Then update scripts change their swap, disks and network, and they reboot.
 """
 
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness.bed import addresses
-from harness.kubekiln import Kubekiln
 from harness.process import wait_until
-from harness.vm import PATIENCE, Hardware, Lab, Machine, blank_disk, vm_parameters
+from harness.vm import PATIENCE, Lab
+from harness.vm.lab import SECOND_SITE
+from harness.vm.pair import NUMBERS, OLD_DATA, device, publish_extension, wire
 
-NUMBERS = {"flatcar": 20, "fedora-coreos": 21}
 on_both = pytest.mark.parametrize("os", NUMBERS)
 
-ON_DHCP = {"bond": {"interfaces": ["eno1", "eno2"], "mode": "active-backup"}}
-STATIC_ON_VLAN = {
-    **ON_DHCP,
-    "vlan": 100,
-    "subnet": "10.77.0.0/24",
-    "gateway": "10.77.0.254",
-    "dns": ["10.77.0.53"],
-}
-IGNITION_DISK = {"device": "/dev/disk/by-id/virtio-ignition", "format": "xfs", "label": "data"}
 IGNITION_MOUNT = """\
 [Mount]
 What=/dev/disk/by-label/data
@@ -33,89 +24,95 @@ Where=/var/data
 [Install]
 WantedBy=local-fs.target
 """
+# What both boots have.
+COMMON = {
+    "kernel_arguments": ["hugepages=8"],
+    "ignition": {
+        "storage": {
+            "filesystems": [{"device": device("ignition"), "format": "ext4", "label": "data"}]
+        }
+    },
+    "units": {"var-data.mount": {"enabled": True, "content": IGNITION_MOUNT}},
+    "mounts": {
+        # On Fedora CoreOS, /srv is a link into /var.
+        "/srv/new": {"device": device("blank"), "format": "xfs", "options": ["noatime"]},
+        "/var/lib/used": device("used"),
+    },
+    "files": {"/srv/new/given": {"content": "given\n"}},
+    "network": {"bond": {"interfaces": ["eno1", "eno2"], "mode": "active-backup"}},
+}
+FIRST_BOOT = {"mounts": {"/var/lib/unfit": {"device": device("unfit"), "format": "xfs"}}}
+SECOND_BOOT = {
+    "network": {
+        "vlan": 100,
+        "subnet": "10.77.0.0/24",
+        "gateway": "10.77.0.254",
+        "dns": ["10.77.0.53"],
+    },
+    "swap": {"file": "/var/lib/used/swap", "size": "2M"},
+}
 
 
-def name(os):
-    return f"minion-{NUMBERS[os]}"
-
-
-def ip(os):
-    return f"10.77.0.{NUMBERS[os]}"
-
-
-def mac(os, card):
-    return f"52:54:00:77:{NUMBERS[os]}:0{card}"
-
-
-def other(os):
-    [found] = NUMBERS.keys() - {os}
-    return found
-
-
-def params(os, network):
-    return {
-        "os": os,
-        "kube_version": "v1.34.3",
-        "api_address": "10.77.0.10",
-        "network": network,
-        # The second card's, since a bond that is left alone may take the first one's.
-        "nodes": {name(os): {"role": "minion", "ip": ip(os), "mac": mac(os, 2)}},
-        "kernel_arguments": ["hugepages=8"],
-        "ignition": {"storage": {"filesystems": [IGNITION_DISK]}},
-        "units": {
-            "var-data.mount": {"enabled": True, "content": IGNITION_MOUNT},
-            # Kubernetes takes minutes to emulate. The slow tests run it.
-            "kubelet.service": {"mask": True},
-            "containerd.service": {"mask": True},
-        },
+def more_networks(end):
+    """Each machine is the router to a subnet 10.2.NUMBER.0/24."""
+    storage = {
+        "bond": {"interfaces": ["eno3", "eno4"]},
+        "vlan": 200,
+        "mtu": 9000,
+        "address": f"10.1.0.{end.number}/24",
+        "routes": [{"to": f"10.2.{end.peer.number}.0/24", "via": f"10.1.0.{end.peer.number}"}],
     }
-
-
-@dataclass
-class Pair:
-    lab: Lab
-    kubekiln: Kubekiln
-
-    def __getitem__(self, os: str) -> Machine:
-        return self.lab.machines[os]
-
-    def render(self, os, network, format):
-        folder = self.kubekiln.render(vm_parameters(), params(os, network), format=format)
-        [file] = folder.glob(f"{name(os)}.*")
-        return file
+    networks = {"storage": storage, "backup": {"mac": end.mac(5)}}
+    return {"nodes": {end.name: {"networks": networks}}}
 
 
 @pytest.fixture(scope="module")
-def pair():
+def lab():
     with Lab() as lab:
-        pair = Pair(lab, Kubekiln(lab.folder / "kubekiln"))
-        lab.serve_dhcp({mac(os, 2): ip(os) for os in NUMBERS})
-        for os in NUMBERS:
-            cards = [lab.card_on_switch(mac(os, card)) for card in (1, 2)]
-            disks = {"ignition": blank_disk(lab.folder / f"{os}-ignition", 512)}
-            lab.boot(os, os, pair.render(os, ON_DHCP, "ignition"), Hardware(cards, disks))
-        for os in NUMBERS:
-            pair[os].wait_for_boot()
-        yield pair
+        yield lab
 
 
 @pytest.fixture(scope="module")
-def rebooted(pair):
-    for os in NUMBERS:
-        pair[os].run("sh", "-c", f"echo {os} >/var/data/note")
-        update = pair[os].run(
-            "bash", "-s", stdin=pair.render(os, STATIC_ON_VLAN, "script").read_text()
-        )
-        assert "reboot this node yourself" in update.stdout
-        pair[os].reboot()
-    for os in NUMBERS:
-        pair[os].wait_for_boot()
-    return pair
+def layers(lab):
+    """Gives the parameters that a machine has throughout."""
+    hello = publish_extension(lab, "hello", "#!/bin/sh\necho from the extension\n")
+    extensions = {"flatcar": {"system_extensions": {"hello": hello}}, "fedora-coreos": {}}
+    return lambda end: (COMMON, more_networks(end), extensions[end.os])
+
+
+@pytest.fixture(scope="module")
+def booted(lab, layers):
+    ends = wire(lab)
+    for end, cards in ends.items():
+        end.power_on(cards, *layers(end), FIRST_BOOT)
+    for end in ends:
+        end.machine.wait_for_boot()
+    return {end.os: end for end in ends}
+
+
+@pytest.fixture(scope="module")
+def rebooted(booted, layers):
+    def change_and_reboot(end):
+        end.machine.run("tee", "/var/data/note", "/srv/new/note", stdin=end.name)
+        assert "reboot this node yourself" in end.update(*layers(end), SECOND_BOOT)
+        end.machine.reboot()
+        end.machine.wait_for_boot()
+
+    side_by_side(booted, change_and_reboot)
+    return booted
+
+
+def side_by_side(ends, step):
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(step, ends.values()))
 
 
 def addresses_of(machine, link):
-    [found] = machine.ip("address", "show", link)
-    return [one["local"] for one in found["addr_info"] if one["family"] == "inet"]
+    def found():
+        [shown] = machine.ip("address", "show", link)
+        return [one["local"] for one in shown["addr_info"] if one["family"] == "inet"]
+
+    return wait_until(f"an address on {link}", found, PATIENCE / 4, interval=2)
 
 
 def wait_for_ping(machine, address, *options):
@@ -127,60 +124,173 @@ def wait_for_ping(machine, address, *options):
 
 def mounted(machine, path):
     """The file system's type, and its disk's name."""
-    kind, device = machine.run("findmnt", "-no", "FSTYPE,SOURCE", path).stdout.split()
-    return kind, machine.read(f"/sys/block/{device.removeprefix('/dev/')}/serial")
+    kind, source = machine.run("findmnt", "-no", "FSTYPE,SOURCE", "--target", path).stdout.split()
+    return kind, machine.read(f"/sys/block/{source.removeprefix('/dev/')}/serial")
 
 
-def failed_units(machine):
-    return machine.run("systemctl", "--failed", "--no-legend").stdout
+def check_the_route(end):
+    """Frames of 9000 bytes reach a host behind the other machine."""
+    behind_peer = f"10.2.{end.peer.number}.1"
+    end.peer.machine.run("ip", "address", "replace", behind_peer, "dev", "lo")
+    wait_for_ping(end.machine, behind_peer, "-Mdo", "-s8972")
+    [route] = end.machine.ip("route", "get", behind_peer)
+    assert (route["gateway"], route["dev"]) == (f"10.1.0.{end.peer.number}", "vlan200")
+
+
+# The first boot
 
 
 @on_both
-def test_ignition_provisions_the_machine_from_the_initramfs(pair, os):
-    assert pair[os].run("hostname").stdout == f"{name(os)}\n"
-    assert "--should-exist hugepages=8" in pair[os].read("/run/ignition-kargs")
-    assert pair[os].read("/proc/sys/net/bridge/bridge-nf-call-iptables") == "1\n"
-    assert pair[os].read("/proc/sys/net/ipv4/ip_forward") == "1\n"
-    assert failed_units(pair[os]) == ""
+def test_ignition_provisions_the_machine_from_the_initramfs(booted, os):
+    machine = booted[os].machine
+    assert machine.run("hostname").stdout == f"{booted[os].name}\n"
+    assert "--should-exist hugepages=8" in machine.read("/run/ignition-kargs")
+    assert machine.read("/proc/sys/net/bridge/bridge-nf-call-iptables") == "1\n"
+    assert machine.read("/proc/sys/net/ipv4/ip_forward") == "1\n"
 
 
 @on_both
-def test_each_system_runs_only_its_own_network_manager(pair, os):
+def test_each_system_runs_only_its_own_network_manager(booted, os):
     managers = ("systemd-networkd.service", "NetworkManager.service")
-    states = pair[os].run("systemctl", "is-active", *managers).stdout.split()
+    states = booted[os].machine.run("systemctl", "is-active", *managers).stdout.split()
     assert states == (["active", "inactive"] if os == "flatcar" else ["inactive", "active"])
 
 
 @on_both
-def test_ignition_formats_a_disk_that_a_unit_mounts(pair, os):
-    assert mounted(pair[os], "/var/data") == ("xfs", "ignition")
+def test_ignition_formats_a_disk_that_a_unit_mounts(booted, os):
+    assert mounted(booted[os].machine, "/var/data") == ("ext4", "ignition")
 
 
 @on_both
-def test_a_bond_on_dhcp_gets_the_address_reserved_for_the_nodes_mac(pair, os):
-    leased = wait_until("a lease", lambda: addresses_of(pair[os], "bond0"), PATIENCE, interval=2)
-    assert leased == [ip(os)]
-    assert sorted(pair[os].read("/sys/class/net/bond0/bonding/slaves").split()) == ["eno1", "eno2"]
-    wait_for_ping(pair[os], addresses.SITE)
+def test_a_blank_disk_is_formatted_and_gets_the_files_below_its_folder(booted, os):
+    machine = booted[os].machine
+    assert mounted(machine, "/srv/new/given") == ("xfs", "blank")
+    assert machine.read("/srv/new/given") == "given\n"
+    assert "noatime" in machine.run("findmnt", "-no", "OPTIONS", "/srv/new").stdout
 
 
 @on_both
-def test_a_reboot_keeps_the_disks_and_does_not_provision_again(rebooted, os):
-    assert len(rebooted[os].run("journalctl", "--list-boots", "-q").stdout.splitlines()) == 2
-    assert rebooted[os].run("test", "-e", "/run/ignition-kargs", check=False).returncode == 1
-    assert mounted(rebooted[os], "/var/data") == ("xfs", "ignition")
-    assert rebooted[os].read("/var/data/note") == f"{os}\n"
-    assert failed_units(rebooted[os]) == ""
+def test_a_disk_that_has_data_keeps_it(booted, os):
+    assert mounted(booted[os].machine, "/var/lib/used") == ("ext4", "used")
+    assert booted[os].machine.read("/var/lib/used/old") == OLD_DATA
+
+
+@on_both
+def test_a_disk_with_another_file_system_is_left_alone_and_the_boot_goes_on(booted, os):
+    machine = booted[os].machine
+    assert machine.failed_units() == ["kubekiln-disk-var-lib-unfit.service"]
+    assert "holds ext4, not xfs" in machine.run("sh", "-c", "cat /run/kubekiln/*.error").stdout
+    assert machine.run("debugfs", "-R", "cat old", device("unfit")).stdout == OLD_DATA
+
+
+@on_both
+def test_a_bond_on_dhcp_gets_the_address_reserved_for_the_nodes_mac(booted, os):
+    machine = booted[os].machine
+    assert addresses_of(machine, "bond0") == [booted[os].ip]
+    assert sorted(machine.read("/sys/class/net/bond0/bonding/slaves").split()) == ["eno1", "eno2"]
+    wait_for_ping(machine, addresses.SITE)
+
+
+@on_both
+def test_a_second_network_on_dhcp_does_not_get_the_default_route(booted, os):
+    machine = booted[os].machine
+    assert addresses_of(machine, "eno5") == [booted[os].second_ip]
+    wait_for_ping(machine, SECOND_SITE)
+    assert [route["dev"] for route in machine.ip("route", "show", "default")] == ["bond0"]
+
+
+@on_both
+def test_a_second_network_and_its_route_carry_large_frames_on_a_vlan(booted, os):
+    check_the_route(booted[os])
+
+
+def test_the_two_network_managers_agree_on_an_802_3ad_bond_that_survives_a_lost_cable(booted):
+    for end in booted.values():
+
+        def aggregate(end=end):
+            info = end.machine.ip("link", "show", "storage")[0]["linkinfo"]["info_data"]["ad_info"]
+            return info["num_ports"] == 2 and info
+
+        partner = wait_until("both cables to join", aggregate, PATIENCE / 4, 2)["partner_mac"]
+        assert partner in (end.peer.mac(3), end.peer.mac(4))
+    # Traffic takes one of the cables, so each has to go in turn.
+    for card in ("eno3", "eno4"):
+        for end in booted.values():
+            end.machine.set_cable(card, plugged=False)
+        check_the_route(booted["flatcar"])
+        for end in booted.values():
+            end.machine.set_cable(card, plugged=True)
+
+
+def test_flatcar_fetches_and_loads_a_system_extension(booted):
+    assert booted["flatcar"].machine.run("hello").stdout == "from the extension\n"
+
+
+def test_fedora_coreos_does_not_turn_on_the_zram_swap_of_its_release(booted):
+    machine = booted["fedora-coreos"].machine
+    assert machine.swaps() == []
+    # Without the rendered file, it would.
+    generate = """mount -t tmpfs none /etc/systemd; mkdir /tmp/units
+        /usr/lib/systemd/system-generators/zram-generator /tmp/units; ls /tmp/units"""
+    assert "dev-zram0.swap" in machine.run("unshare", "--mount", "sh", "-ec", generate).stdout
+
+
+# Changes to the running machines
+
+
+def test_an_update_turns_on_swap_at_once(booted, layers):
+    swaps = {"flatcar": {"zram": True}, "fedora-coreos": {"device": device("swap")}}
+    side_by_side(booted, lambda end: end.update(*layers(end), FIRST_BOOT, {"swap": swaps[end.os]}))
+    assert booted["flatcar"].machine.swaps() == ["/dev/zram0"]
+    machine = booted["fedora-coreos"].machine
+    assert machine.swaps() == machine.run("realpath", device("swap")).stdout.split()
+
+
+# The second boot
+
+
+@on_both
+def test_a_reboot_does_not_provision_again_and_nothing_fails(rebooted, os):
+    machine = rebooted[os].machine
+    assert len(machine.run("journalctl", "--list-boots", "--quiet").stdout.splitlines()) == 2
+    assert machine.run("test", "-e", "/run/ignition-kargs", check=False).returncode == 1
+    assert machine.failed_units() == []
+
+
+@on_both
+def test_data_survives_the_reboot(rebooted, os):
+    machine = rebooted[os].machine
+    assert mounted(machine, "/var/data/note") == ("ext4", "ignition")
+    assert mounted(machine, "/srv/new/note") == ("xfs", "blank")
+    assert machine.read("/var/data/note") == machine.read("/srv/new/note") == rebooted[os].name
+    assert machine.read("/var/lib/used/old") == OLD_DATA
+
+
+@on_both
+def test_a_swap_file_is_made_on_a_mounted_disk(rebooted, os):
+    assert rebooted[os].machine.swaps() == ["/var/lib/used/swap"]
+    assert mounted(rebooted[os].machine, "/var/lib/used/swap") == ("ext4", "used")
 
 
 @on_both
 def test_a_static_address_on_a_vlan_carries_traffic(rebooted, os):
-    machine = rebooted[os]
-    wait_for_ping(machine, ip(other(os)))
-    assert addresses_of(machine, "vlan100") == [ip(os)]
-    assert addresses_of(machine, "bond0") == []
+    end, machine = rebooted[os], rebooted[os].machine
+    assert addresses_of(machine, "vlan100") == [end.ip]
+    wait_for_ping(machine, end.peer.ip)
     [route] = machine.ip("route", "show", "default")
     assert (route["gateway"], route["dev"]) == ("10.77.0.254", "vlan100")
-    assert "nameserver 10.77.0.53\n" in machine.read("/etc/resolv.conf")
     # The frames are tagged: the site is in the same subnet, but hears only those that are not.
     assert machine.run("ping", "-c1", "-W2", addresses.SITE, check=False).returncode == 1
+
+
+@on_both
+def test_the_other_networks_are_back_and_bring_no_name_server(rebooted, os):
+    machine = rebooted[os].machine
+    check_the_route(rebooted[os])
+    assert addresses_of(machine, "eno5") == [rebooted[os].second_ip]
+    lines = machine.read("/etc/resolv.conf").splitlines()
+    assert [line for line in lines if line.startswith("nameserver")] == ["nameserver 10.77.0.53"]
+
+
+def test_the_system_extension_is_loaded_again_with_the_mirror_out_of_reach(rebooted):
+    assert rebooted["flatcar"].machine.run("hello").stdout == "from the extension\n"

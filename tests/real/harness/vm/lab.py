@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -16,6 +17,8 @@ from harness.vm.image import image
 from harness.vm.machine import Machine
 
 UNRESERVED_ADDRESSES = "10.77.0.100,10.77.0.199"
+# The site's address in a second subnet on the switch, where DHCP serves only reservations.
+SECOND_SITE = "10.78.0.1"
 
 
 class Lab(Diagnosable):
@@ -23,6 +26,8 @@ class Lab(Diagnosable):
 
     def __init__(self) -> None:
         machine.need_namespaces()
+        if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+            raise machine.Unavailable("needs /dev/net/tun: run `modprobe tun` as root")
         image()
         self.machines: dict[str, Machine] = {}
         self._serial = itertools.count()
@@ -48,21 +53,23 @@ class Lab(Diagnosable):
 
     def serve_dhcp(self, reservations: Mapping[str, str]) -> None:
         """`reservations` gives addresses by MAC address. Anyone else gets one from .100 up."""
+        self.site.namespaces.ip(f"address add {SECOND_SITE}/24 dev switch")
         self.site.spawn(
             *utility("usr/sbin/dnsmasq"),
             *("--no-daemon", "--conf-file=/dev/null", "--port=0", "--leasefile-ro", "--no-ping"),
             *("--user=root", "--group=root", "--interface=switch"),
             f"--dhcp-range={UNRESERVED_ADDRESSES}",
+            f"--dhcp-range={SECOND_SITE},static",
             f"--dhcp-option=option:dns-server,{addresses.SITE}",
             *(f"--dhcp-host={mac},{ip}" for mac, ip in reservations.items()),
             name="dnsmasq",
         )
 
-    def boot(self, name: str, os: str, config: Path, hardware: Hardware) -> Machine:
-        """Powers on a new machine that has `os` on its disk. `config` is for Ignition."""
+    def boot(self, name: str, system: str, config: Path, hardware: Hardware) -> Machine:
+        """Powers on a new machine that has `system` on its disk. `config` is for Ignition."""
         folder = self.folder / name
         folder.mkdir()
-        self.machines[name] = Machine(name, folder, self.site, os, config, hardware)
+        self.machines[name] = Machine(name, folder, self.site, system, config, hardware)
         self._cleanup.callback(self.machines[name].close)
         return self.machines[name]
 

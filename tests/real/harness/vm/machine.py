@@ -82,6 +82,13 @@ class Machine:
     def ip(self, *args: str) -> Any:
         return json.loads(self.run("ip", "-json", "-details", *args).stdout)
 
+    def failed_units(self) -> list[str]:
+        listing = self.run("systemctl", "--failed", "--output=json").stdout
+        return [one["unit"] for one in json.loads(listing)]
+
+    def swaps(self) -> list[str]:
+        return [line.split()[0] for line in self.read("/proc/swaps").splitlines()[1:]]
+
     def wait_for_boot(self) -> None:
         """Returns when every unit of the boot has started or failed."""
 
