@@ -65,7 +65,9 @@ class SmallDisk(Netns):
             "nr_inodes": disk.f_files - disk.f_ffree,
             "nr_blocks": disk.f_blocks - disk.f_bfree,
         }
-        self.run("mount", "-o", f"remount,{resource}={used[resource] + free}", self.MOUNT)
+        # mount would repeat the present options, whose owner a user namespace cannot name.
+        options = f"remount,{resource}={used[resource] + free}"
+        self.run("mount", "--options-mode=ignore", "-o", options, self.MOUNT)
 
     def assert_all_or_nothing(self, argv, resource, step=1):
         """Gives the command more and more room, until it is enough."""

@@ -44,6 +44,13 @@ def need_root(purpose: str = "") -> None:
     need_namespaces()
 
 
+def need_tap_devices() -> None:
+    """QEMU's network cards are made of them."""
+    need_namespaces()
+    if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+        raise Unavailable("needs access to /dev/net/tun: use tests/run --sudo")
+
+
 @functools.cache
 def need_namespaces() -> None:
     need_linux_amd64()

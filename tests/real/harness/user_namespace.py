@@ -4,6 +4,7 @@ There it may make the other namespaces, and is still only its own user to the ma
 machine allows none, the command runs as it is, and the tests that need one are skipped.
 """
 
+import contextlib
 import ctypes
 import os
 import struct
@@ -11,11 +12,12 @@ import sys
 from pathlib import Path
 
 from harness import machine, mounts
+from harness.debian import mirror
 
 NEW_USER = 0x10000000
 SET_SECCOMP, FILTER_MODE = 22, 2
-# chown, fchown, lchown, setgroups and fchownat, on x86-64.
-OWNER_CALLS = (92, 93, 94, 116, 260)
+# On x86-64: the four forms of chown, then setuid, setgid and their kin.
+OWNER_CALLS = (92, 93, 94, 260, 105, 106, 113, 114, 116, 117, 119)
 LOAD_CALL_NUMBER, JUMP_IF_EQUAL, RETURN = 0x20, 0x15, 0x06
 ALLOW, SUCCEED_AND_DO_NOTHING = 0x7FFF0000, 0x00050000
 
@@ -29,7 +31,7 @@ def _enter() -> None:
 
 
 def _ignore_owners() -> None:
-    """The namespace has one user, so dpkg and Ignition could give no file to another."""
+    """The namespace has one user, so nothing could become another, or give it a file."""
     last = len(OWNER_CALLS)
     steps = [
         (LOAD_CALL_NUMBER, 0, 0, 0),
@@ -61,6 +63,9 @@ if __name__ == "__main__":
     if os.geteuid() != 0 and _is_allowed():
         # pytest names its temporary folder by this, and would otherwise ask for the real root's.
         os.environ.setdefault("LOGNAME", str(os.getuid()))
+        # Inside, dnf would take itself for root, and fail to write to the machine's folders.
+        with contextlib.suppress(machine.Unavailable):
+            mirror.url()
         _enter()
         _ignore_owners()
     os.execvp(sys.argv[1], sys.argv[1:])

@@ -8,13 +8,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import machine
+from harness import cache, machine
 from harness.process import run
 
 VARIABLE = "KUBEKILN_DEBIAN_MIRROR"
 # How a host downloads a package without root, and prints the files in it.
 PACKAGE_MANAGERS = (
-    (("apt-get", "download"), ("dpkg-deb", "--fsys-tarfile")),
+    (("apt-get", "-oAPT::Sandbox::User=root", "download"), ("dpkg-deb", "--fsys-tarfile")),
     (("dnf", "download"), ("rpm2cpio",)),
 )
 
@@ -37,7 +37,10 @@ def of_host() -> str | None:
 
 
 def of_debootstrap() -> str | None:
-    """Ubuntu and Fedora both package it. It is only read."""
+    """Ubuntu and Fedora both package it. It is only read, and the answer is kept."""
+    kept = cache.root() / "debian-mirror"
+    if kept.exists():
+        return kept.read_text()
     for download, print_files in PACKAGE_MANAGERS:
         if not (shutil.which(download[0]) and shutil.which(print_files[0])):
             continue
@@ -46,5 +49,6 @@ def of_debootstrap() -> str | None:
             for package in Path(folder).iterdir():
                 files = subprocess.run([*print_files, package], capture_output=True).stdout
                 if found := re.search(rb'^DEF_MIRROR="(\S+)"', files, re.M):
+                    cache.write(kept, found[1])
                     return found[1].decode()
     return None
