@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import machine, tools
+from harness import tools
+from harness.machine import need_tap_devices
 from harness.netns import Netns
 from harness.process import wait_until
 
@@ -58,7 +59,7 @@ def power_on(
     `disk` is the start of its disk, and `idle_mac` is a second interface with no network.
     """
     web_root = web_root.resolve()
-    machine.need_tap_devices()
+    need_tap_devices()
     with Netns(layers=[tools.utility_root()], share=[web_root]) as host:
         host.namespaces.ip(
             "tuntap add tap0 mode tap", f"address add {SERVER}/24 dev tap0", "link set tap0 up"
