@@ -246,6 +246,11 @@ impl<'a> RoleUserData<'a> {
                 size -= before - self.entry(&file).len();
             }
         }
+        // A file that has late values in the fullest variant may have none in the others.
+        if self.payload != Payload::CloudConfig || size + HEADROOM > limit {
+            let files = self.variants.iter().flat_map(|variant| &variant.files);
+            self.compressed.extend(files.filter(|file| !file.provenance.secret).map(|file| file.path.clone()));
+        }
         let given = &self.variants[self.late.given];
         let sizes = given.files.iter().map(|file| (&**file, self.resolved(&self.entry(file)).len()));
         let too_large = lint::oversized(

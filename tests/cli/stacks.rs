@@ -29,6 +29,12 @@ fn the_version_is_free_just_where_the_same_files_fit() {
     );
 }
 
+/// The limit is what such a master took with 0.1.0, so whatever fitted beside it then still does.
+#[test]
+fn a_master_leaves_as_much_room_as_it_did() {
+    Folder::with_examples().run("render params/heat.yaml --set max_user_data_bytes=42400 --out out").succeeds();
+}
+
 #[test]
 fn user_data_over_novas_limit_names_the_largest_file() {
     // Digests do not compress.
