@@ -32,6 +32,10 @@ fn every_example_checks_without_a_warning() {
     for name in examples.paths().into_iter().filter(|name| !name.contains('/') && *name != "secrets.yaml") {
         folder.run(&format!("check params/{name}")).succeeds_without_warning();
     }
+    for cluster in ["staging", "production"] {
+        let layers = format!("params/production/base.yaml params/production/{cluster}.yaml");
+        folder.run(&format!("check {layers}")).succeeds_without_warning();
+    }
 }
 
 #[test]

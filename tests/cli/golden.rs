@@ -33,14 +33,21 @@ fn differing(before: &Files, after: &Files) -> Vec<String> {
 #[test]
 fn examples_match_their_golden_trees() {
     let examples = Files::under(&checkout("params"));
-    let examples: Vec<&str> = examples.paths().into_iter().filter(|path| !path.starts_with("addons/")).collect();
+    let is_example = |path: &&str| match path.strip_prefix("production/") {
+        Some(name) => name == "production.yaml",
+        None => !path.starts_with("addons/"),
+    };
+    let examples: Vec<&str> = examples.paths().into_iter().filter(is_example).collect();
     assert!(examples.len() >= 7);
     let verb = if std::env::var_os("KUBEKILN_ACCEPT").is_some() { "update" } else { "check" };
     for example in examples {
         let folder = Folder::empty();
         let mut command = folder.command(&format!("golden {verb}"));
-        let name = example.trim_end_matches(".yaml").replace('/', "-");
+        let name = example.trim_end_matches(".yaml").replace("production/", "").replace('/', "-");
         let tree = checkout("tests/golden").join(name);
+        if example.starts_with("production/") {
+            command.arg(checkout("params/production/base.yaml"));
+        }
         command.arg(checkout("params").join(example)).arg("--dir").arg(&tree);
         if example.starts_with("environments/") {
             command.args(["--set", "api_address=10.0.0.10"]);

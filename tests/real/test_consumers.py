@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from harness import consumers, tools
-from harness.kubekiln import CHECKOUT, Kubekiln
+from harness.kubekiln import CHECKOUT, PRODUCTION, Kubekiln
 from harness.process import run
 
 EXAMPLES = {
@@ -31,6 +31,7 @@ SECOND_MASTER = {
 # The examples, then the branches of the templates that no example takes.
 CASES = {
     **{name: [path] for name, path in EXAMPLES.items()},
+    "production": PRODUCTION,
     "tls_disabled": [CLASSIC, {"tls_disabled": True}],
     "oldest": [MAGNUM, {"kube_version": "v1.5.2_coreos.1", "network_driver": "none"}],
     "current-magnum": [
@@ -147,7 +148,7 @@ def units_of(tree, out, config=None):
     return out
 
 
-@pytest.mark.parametrize("case", [*EXAMPLES, "tls_disabled", "oldest"])
+@pytest.mark.parametrize("case", [*EXAMPLES, "production", "tls_disabled", "oldest"])
 def test_systemd_accepts_the_units(render, case, tmp_path):
     for tree in one_of_each_kind(render(case, "tree")):
         config = takes_cloud_config(case) and render(case, "cloud-config") / f"{tree.name}.yaml"

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from harness import consumers, machine
-from harness.kubekiln import CHECKOUT
+from harness.kubekiln import CHECKOUT, PRODUCTION
 from harness.process import run
 from harness.stacks import environments
 
@@ -162,6 +162,12 @@ def current_examples(*formats):
 def test_the_validator_says_nothing_of_an_example(kubekiln, example):
     configs = sorted(kubekiln.render(example, format="ignition").glob("*.ign"))
     assert configs
+    consumers.ignition_validate(*configs)
+
+
+def test_the_validator_says_nothing_of_the_production_example(kubekiln):
+    configs = sorted(kubekiln.render(*PRODUCTION, format="ignition").glob("*.ign"))
+    assert {"master-0.ign", "storage-0.ign", "general.ign", "gpu.ign"} < {c.name for c in configs}
     consumers.ignition_validate(*configs)
 
 

@@ -13,6 +13,7 @@ from harness import tools
 from harness.process import Arg, Result, run
 
 CHECKOUT = tools.TESTS.parent
+PRODUCTION = [CHECKOUT / f"params/production/{name}.yaml" for name in ("base", "production")]
 
 # One layer of parameters: values, YAML text, or a file that exists.
 Layer = Mapping[str, Any] | str | Path

@@ -1,0 +1,2 @@
+pool: general
+files: {"/etc/kubekiln/node.env": "0644"}

@@ -1,0 +1,2 @@
+pool: gpu
+files: {"/etc/kubekiln/node.env": "0644"}

@@ -1,0 +1,11 @@
+role: master
+parameters:
+  ip: "10.2.0.11"
+  mac: "52:54:00:02:00:11"
+  role: master
+files:
+  "/etc/hostname": "0644"
+  "/etc/kubekiln/node.env": "0644"
+  "/etc/kubernetes/manifests/etcd.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-apiserver.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-vip.yaml": "0600"

@@ -1,0 +1,4 @@
+files:
+  "/etc/flatcar/enabled-sysext.conf": "0644"
+  "/etc/kubekiln/owned": "0644"
+  "/etc/kubekiln/registration.env": "0644"

@@ -1,0 +1,3 @@
+resources: [quota.yaml]
+labels:
+  - pairs: {owner: team}
