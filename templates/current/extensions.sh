@@ -7,7 +7,7 @@ store=/var/lib/kubekiln/extensions
 mkdir -p "$store" /run/extensions
 
 # An image that is loaded stays until a boot finds no use for it.
-if [ ! -e "$RUN/$job.done" ]; then
+if [ ! -e "$RUN/extensions.done" ]; then
   for image in "$store"/*; do grep -q " ${image##*/} " /etc/kubekiln/extensions || rm -f "$image"; done
 fi
 
@@ -22,14 +22,14 @@ while read -r name expected url; do
     mv "$store/new" "$image"
   fi
   if [ "$(readlink "/run/extensions/$name.raw")" != "$image" ]; then
-    touch "$RUN/$job.stale"
+    touch "$RUN/extensions.stale"
     ln -sf "$image" "/run/extensions/$name.raw"
   fi
 done </etc/kubekiln/extensions
 
-if [ -e "$RUN/$job.stale" ]; then
+if [ -e "$RUN/extensions.stale" ]; then
   systemctl restart systemd-sysext.service || fail "systemd-sysext refuses an extension: see its journal"
-  rm "$RUN/$job.stale"
+  rm "$RUN/extensions.stale"
 fi
 # systemd-sysext passes over an image that is for another system or has another name inside.
 while read -r name _; do

@@ -132,3 +132,11 @@ fn fedora_coreos_turns_on_no_zram_unless_the_user_does() {
         .write("own.yaml", "files: {/etc/systemd/zram-generator.conf: '[zram0]'}\nkubelet_config: {failSwapOn: false}");
     folder.tree("cluster.yaml own.yaml").assert_has(CONFIG, "[zram0]");
 }
+
+#[test]
+fn a_flag_may_name_a_file_that_is_on_a_disk_already() {
+    let folder = Folder::with_cluster(&format!("{CURRENT}extra_args: {{apiserver: {{oidc-ca-file: /var/a/ca.pem}}}}"));
+    folder.write("mount.yaml", "mounts: {/var/a: /dev/sdb}");
+    folder.run("check cluster.yaml").says("nothing puts on the node");
+    folder.run("check cluster.yaml mount.yaml").says("whoever filled the disk on /var/a").omits("nothing puts");
+}

@@ -2,6 +2,8 @@
 
 import hashlib
 
+import pytest
+
 from harness import storage
 from harness.bed import Bed, addresses
 
@@ -90,13 +92,14 @@ def test_a_running_master_gets_disks_and_etcd_never_loses_its_data(kubekiln):
         assert not is_mounted(node, "/var/my-data")
 
 
-def test_a_cloud_config_mounts_under_containerd_and_loads_an_extension(kubekiln):
-    """containerd is running by the time that the cloud-config is read."""
+@pytest.mark.parametrize(("form", "ending"), [("ignition", "ign"), ("cloud-config", "yaml")])
+def test_a_new_node_mounts_under_containerd_and_loads_an_extension(kubekiln, form, ending):
+    """containerd is running by the time that a cloud-config is read."""
     layers = [BASE, DATA, {"containerd_config": {"root": "/var/my-data/images"}}]
-    configs = kubekiln.render(*layers, extension(IMAGE), format="cloud-config")
+    configs = kubekiln.render(*layers, extension(IMAGE), format=form)
     with Bed(layers=storage.layers()) as bed:
         bed.mirror.extra["/a.example/t.raw"] = IMAGE
-        node = bed.boot("master-0", configs / "master-0.yaml", IP)
+        node = bed.boot("master-0", configs / f"master-0.{ending}", IP)
         for unit in ("kubelet.service", "containerd.service", "kubekiln-extensions.service"):
             node.wait_for_unit(unit)
         on_disk = node.run("sh", "-c", "cd /disks/*/ && ls . images").stdout

@@ -59,6 +59,8 @@ impl World<'_> {
             Some(file.path.clone())
         } else if merges || self.storage("links").chain(self.storage("filesystems")).any(is_above) {
             Some("`ignition`".to_owned())
+        } else if let Some(folder) = self.setup.facts.profile.settings.mounts.keys().find(|it| is_above(it)) {
+            Some(format!("whoever filled the disk on {folder}"))
         } else if CA_STORES.into_iter().any(is_above) {
             Some("the system".to_owned())
         } else if self.has_overrides {
