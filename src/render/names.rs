@@ -38,6 +38,12 @@ pub fn checkable(mut view: Value) -> Value {
     for name in ["api_version", "levels", "version", "exemptions", "masters", "kubelet_ports"] {
         view["item"][name] = Value::Null;
     }
+    // Or those of a disk, of swap or of the reboot lock.
+    let of_disks = ["folder", "above", "device", "format", "options", "unit", "needed_by", "etcd", "given"];
+    let others = ["file", "size", "etcd_ca", "etcd_client", "api_client", "port", "window_start"];
+    for name in of_disks.into_iter().chain(others) {
+        view["item"][name] = Value::Null;
+    }
     view
 }
 
