@@ -124,7 +124,7 @@ fn the_report_says_what_each_change_takes() {
     for (setting, on_master) in [
         ("files./etc/motd=hello", "nothing"),
         ("kubelet_config.maxPods=50", "restart kubelet.service"),
-        ("containerd_config.oom_score=-999", "restart containerd.service"),
+        ("containerd_config.oom_score=-500", "restart containerd.service"),
         ("extra_args.scheduler.v=2", "restart the static pod kube-scheduler"),
         ("api_extra_names=api.example", "restart kubekiln-certificates.service"),
         ("sysctls.vm.swappiness=0", "restart systemd-sysctl.service"),

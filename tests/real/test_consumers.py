@@ -148,7 +148,9 @@ def units_of(tree, out, config=None):
     return out
 
 
-@pytest.mark.parametrize("case", [*EXAMPLES, "production", "tls_disabled", "oldest"])
+@pytest.mark.parametrize(
+    "case", [*EXAMPLES, "production", "tls_disabled", "oldest", "host", "host-fedora"]
+)
 def test_systemd_accepts_the_units(render, case, tmp_path):
     for tree in one_of_each_kind(render(case, "tree")):
         config = takes_cloud_config(case) and render(case, "cloud-config") / f"{tree.name}.yaml"

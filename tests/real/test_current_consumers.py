@@ -196,6 +196,18 @@ def test_the_validator_says_nothing_of_every_feature(kubekiln, awkward, os):
     }
 
 
+def test_the_validator_says_nothing_of_disks_swap_and_the_reboot_lock(kubekiln):
+    host = {
+        "os": "fedora-coreos",
+        "api_address": "10.0.0.5",
+        "nodes": {"two": {"role": "master", "ip": "10.0.0.11"}},
+        "mounts": {"/srv/my-data": "/dev/sdb", "/var/lib/etcd": "/dev/sdc"},
+        "swap": {"zram": True},
+        "reboot_strategy": "reboot",
+    }
+    consumers.ignition_validate(kubekiln.render(BASE, host, format="ignition") / "one.ign")
+
+
 def test_the_validator_objects_to_a_misspelt_key(kubekiln):
     config = (kubekiln.render(BASE, format="ignition") / "one.ign").read_text()
     with pytest.raises(AssertionError, match=r"(?i)unused key"):
