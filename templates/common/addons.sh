@@ -52,7 +52,7 @@ plain() {
 
 # Downloads are kept, so that a later boot needs no network.
 kept=/var/lib/kubekiln/addons
-mkdir -p -m 700 "$kept"
+install -d -m 700 "$kept"
 for file in "$kept"/*; do
   grep -rqs "^${file##*/} " /etc/kubernetes/addons || rm -f "$file"
 done
@@ -84,9 +84,10 @@ once() {
     { [ ! -s missing ] || { client create -f "$WORK/missing" && cat out; }; }
 }
 
+{# The API of v1.9 gives an empty value back as null, so each is "1". -#}
 remember() {
   { [ -s record ] || client create secret generic "${record[@]}"; } &&
-    client patch secret "${record[@]}" -p "$(jq -cs --arg mark "$1" "$key"'{data: (map(key) + [$mark] | map({(.): ""}) | add)}' objects)"
+    client patch secret "${record[@]}" -p "$(jq -cs --arg mark "$1" "$key"'{data: (map(key) + [$mark] | map({(.): "MQ=="}) | add)}' objects)"
 }
 {%- endif %}
 {%- if machine.addons.lists_objects %}
@@ -96,7 +97,9 @@ add() {
   local config='' put=${2/always/apply} whole=manifest
 {#- With --namespace, the client would refuse the objects that name another. #}
   if [ "$3" != - ]; then
-    client config view --raw -o json && jq --arg name "$3" '.contexts[].context.namespace = $name' out >kubeconfig || return 1
+{#- The `config` of v1.9 sees only a --kubeconfig that comes after it. #}
+    client config view --kubeconfig=/etc/kubernetes/config/admin-kubeconfig.yaml --raw -o json &&
+      jq --arg name "$3" '.contexts[].context.namespace = $name' out >kubeconfig || return 1
     config=$WORK/kubeconfig
   fi
   if [ "$1" = add-kustomize ]; then client kustomize "$4" && mv out manifest; else cp "$4" manifest 2>said; fi || return 1
@@ -165,7 +168,8 @@ while [ -s pending ]; do
     echo "$file: $(errors)" >>errors
   done <pending
   mv again pending
-  [ -s pending ] && has_time || break
+  [ -s pending ] || break
+  has_time || break
   # Each error once, however often it comes back.
   grep -vxFf told errors | tee fresh | sed 's/^/will try again: /' >&2 || true
   cat fresh >>told

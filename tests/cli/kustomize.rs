@@ -101,6 +101,7 @@ fn what_the_masters_could_not_build_is_refused_with_its_line() {
         let run = with_overlay(settings).write("empty/notes", "").run("check cluster.yaml");
         run.refuses(message).says("kustomization.yaml:1:").has_errors(1);
     }
+    with_overlay("kind: Component\n").run("check cluster.yaml").refuses("only parts for other kustomizations");
     let folder = with_overlay("resources: [../../base]\n");
     folder.write("app/base/pod.yaml", "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: a}\n");
     folder.run("check cluster.yaml").refuses("removed in v1.16").says("pod.yaml:1:");

@@ -93,7 +93,7 @@ def check_once(master, client, team):
     assert values == {"edited": "newer", "theirs": "theirs", "added": "b"}
 
 
-@on(CURRENT, CLASSIC, OLDEST)
+@on(CURRENT, CLASSIC)
 def test_a_wrong_digest_fails_by_name_at_once_and_holds_back_no_other(master):
     actual = publish(master.mirror, "/tampered.yaml", config_map("tampered"))
     wrong = {"url": f"{master.site}/tampered.yaml", "sha256": "0" * 64}

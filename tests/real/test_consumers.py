@@ -24,6 +24,9 @@ HOST = {
     "reboot_strategy": "reboot",
 }
 EXTENSIONS = {"tool": {"url": "https://a.example/tool.raw", "sha256": "a" * 64}}
+FETCHED_ONCE = {
+    "addons": {"manifests": [{"url": "https://a.example/a", "sha256": "a" * 64, "apply": "once"}]}
+}
 SECOND_MASTER = {
     "api_address": "10.0.0.5",
     "nodes": {"master-9": {"role": "master", "ip": ["10.0.0.19", "fd00::19"]}},
@@ -41,6 +44,8 @@ CASES = {
     ],
     "host": [FLATCAR, HOST, {"system_extensions": EXTENSIONS}],
     "host-fedora": [EXAMPLES["fedora-coreos"], HOST, SECOND_MASTER],
+    "addons": [FLATCAR, FETCHED_ONCE, {"kube_proxy": "none", "network_driver": "none"}],
+    "addons-classic": [CLASSIC, FETCHED_ONCE, {"kube_proxy": "ipvs"}],
     "client-on-host": [MAGNUM, {"addons": {"kubectl": {"command": ["/opt/bin/oc", "it's"]}}}],
 }
 AWKWARD = {

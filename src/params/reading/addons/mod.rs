@@ -182,7 +182,13 @@ impl Converter<'_> {
             }
         }
         // A base arrives through its overlay.
+        let count = read.len();
         read.retain(|(path, _)| !path.canonicalize().is_ok_and(|path| bases.contains(&path)));
+        if count > 0 && read.is_empty() {
+            let error = Diagnostic::error(format!("{} holds only parts for other kustomizations", path.display()));
+            self.diagnostics
+                .push(error.rule("addon").at(entry.node.span()).help("name a kustomization that uses them"));
+        }
         read.into_iter().map(|(_, manifest)| manifest).collect()
     }
 

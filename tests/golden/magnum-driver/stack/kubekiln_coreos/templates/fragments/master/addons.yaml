@@ -160,7 +160,8 @@ write_files:
         echo "$file: $(errors)" >>errors
       done <pending
       mv again pending
-      [ -s pending ] && has_time || break
+      [ -s pending ] || break
+      has_time || break
       # Each error once, however often it comes back.
       grep -vxFf told errors | tee fresh | sed 's/^/will try again: /' >&2 || true
       cat fresh >>told
