@@ -103,7 +103,9 @@ while read -r uid time certificate; do
   touch "seen/$uid"
 done <joins
 
-listed '.spec.signerName == "kubernetes.io/kubelet-serving" and (.status.conditions | not)' '(tojson | @base64)' >pending
+{# A kubelet asks anew after 15 minutes, so nobody honest waits for an older request. -#}
+listed '.spec.signerName == "kubernetes.io/kubelet-serving" and (.status.conditions | not)
+  and now - (.metadata.creationTimestamp | fromdate) < 1000' '(tojson | @base64)' >pending
 [ -s pending ] || exit 0
 reserved=${API_NAMES},$(sed -E 's/=https:..\[?/,/g; s/\]?:2380//g' <<<"${MASTERS}")
 {# A kubelet writes its own addresses, so anything but an address becomes `?` before the shell sees it. -#}

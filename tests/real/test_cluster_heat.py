@@ -76,7 +76,11 @@ def magnums_kubeconfig(kubekiln, authorities, address):
 @pytest.fixture(scope="module", params=["local", "magnum"])
 def cluster(request, tmp_path_factory, heat):
     kubekiln = Kubekiln(tmp_path_factory.mktemp("cluster"))
-    layers = (bed_parameters(), RENDERED, {"certificates": request.param})
+    signer = {"certificates": request.param, "kubelet_serving_certificates": True}
+    if request.param == "local":
+        # With this signer, verified kubelets pin the folder.
+        signer["kube_certs_path"] = AT_CREATION["kube_certs_path"]
+    layers = (bed_parameters(), RENDERED, signer)
     out = kubekiln.render(*layers, format="heat")
     authorities, values, signals = None, AT_CREATION, []
     with Bed() as bed, contextlib.ExitStack() as cleanup:

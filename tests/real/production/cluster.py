@@ -1,9 +1,11 @@
 """What the tests of this folder get from the `cluster` fixture."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.bed import Bed, Kubectl, Node
+from harness.issuer import Issuer
 from harness.kubekiln import Kubekiln, Layer
 
 VERSION = "1.34.3"
@@ -17,6 +19,7 @@ class Cluster:
     kubectl: Kubectl
     kubekiln: Kubekiln
     layers: list[Path]
+    issuer: Issuer
 
     @property
     def master(self) -> Node:
@@ -25,6 +28,10 @@ class Cluster:
     @property
     def minion(self) -> Node:
         return self.bed.nodes[MINION]
+
+    @functools.cached_property
+    def ca(self) -> str:
+        return self.master.read("/etc/kubernetes/ssl/ca.pem")
 
     def update(self, node: Node, *changes: Layer) -> str:
         """Runs the node's update script, rendered with `changes` over the cluster's layers."""
