@@ -174,5 +174,6 @@ fn pod_security_is_refused_where_it_would_not_hold() {
     let disabled = "pod_security: baseline\nextra_args: {apiserver: {disable-admission-plugins: PodSecurity}}";
     assert_finds(CURRENT, "error[ignored-setting]", disabled, "needs the admission plugin");
     assert_finds(CLASSIC, "error[platform]", "pod_security: baseline", "`pod_security` has no meaning");
+    rendered(CLASSIC, "pod_security: {}").assert_nowhere("admission.yaml");
     assert_finds(CURRENT, "error:", "pod_security: {version: 1.34}", "v1.34");
 }

@@ -21,7 +21,6 @@ const PARAMETERS: [(&str, Flags); 3] =
     [("audit", audit), ("oidc", oidc), ("kubelet_serving_certificates", kubelet_verification)];
 
 pub fn files() -> [Placement; 4] {
-    let has_pod_security = |facts: &Facts| facts.given.pod_security.is_some();
     [
         Placement::file("common/audit-policy.yaml", AUDIT_POLICY).for_each(ready_audit_policy),
         Placement::file("common/oidc-ca.pem", OIDC_CA).for_each(|setup| {
@@ -29,8 +28,13 @@ pub fn files() -> [Placement; 4] {
             only(ca.map(|ca| json!(ca)))
         }),
         Placement::file("current/admission.yaml", ADMISSION).when(has_pod_security),
-        Placement::file("current/pod-security.yaml", POD_SECURITY).for_each(pod_security),
+        Placement::file("current/pod-security.yaml", POD_SECURITY).when(has_pod_security).for_each(pod_security),
     ]
+}
+
+/// On the classic stack only an empty `pod_security` gets this far, and that asks for nothing.
+fn has_pod_security(facts: &Facts) -> bool {
+    facts.given.pod_security.is_some() && !facts.cluster.classic
 }
 
 /// One file with this `item`, or none.
@@ -65,7 +69,7 @@ fn pod_security(Setup { facts, .. }: &Setup) -> Items {
 
 pub fn flags(facts: &Facts, line: &mut CommandLine) {
     PARAMETERS.iter().for_each(|(_, flags)| flags(facts, line));
-    if facts.given.pod_security.is_some() {
+    if has_pod_security(facts) {
         line.reads(ADMISSION_FLAG, ADMISSION);
     }
 }

@@ -51,7 +51,8 @@ class Issuer:
 
     def token(self, key: str = "issuer.key", **changes: Any) -> str:
         """With `key="ca.key"`, a key signs it that the provider does not publish."""
-        claims = {"iss": self.url, "aud": CLIENT_ID, "exp": int(time.time()) + 3600, "sub": "1"}
+        now = int(time.time())
+        claims = {"iss": self.url, "aud": CLIENT_ID, "iat": now, "exp": now + 3600, "sub": "1"}
         claims |= {"name": "ada", "groups": ["ops"], "site": "hall-2", **changes}
         parts = ({"alg": "RS256", "kid": "one"}, claims)
         signed = ".".join(_encoded(json.dumps(part).encode()) for part in parts)
