@@ -7,7 +7,7 @@ set -euo pipefail
 . /etc/kubekiln/cluster.env
 . /etc/kubekiln/approver.env
 certs=${KUBE_CERTS_PATH}
-requests=/apis/certificates.k8s.io/v1/certificatesigningrequests
+signing=/apis/certificates.k8s.io/v1/certificatesigningrequests
 # No kubelet may set or remove a label with this prefix.
 prefix=kubekiln.node-restriction.kubernetes.io
 mkdir -p /run/kubekiln/approver/seen
@@ -87,11 +87,11 @@ approve() {
   address=${claimed//:/-}
   label "$name" "\"$prefix/approved\": \"$1\", \"$prefix/addresses\": \"${address//,/_}\"" >/dev/null &&
     jq '.status.conditions = [{type: "Approved", status: "True", reason: "OwnAddresses"}]' request |
-    api "$requests/$(jq -r '.metadata.name | @uri' request)/approval" -X PUT -H 'Content-Type: application/json' -d @- -o /dev/null ||
+    api "$signing/$(jq -r '.metadata.name | @uri' request)/approval" -X PUT -H 'Content-Type: application/json' -d @- -o /dev/null ||
     refuse "the API did not take the approval"
 }
 
-api $requests >requests || exit 0
+api $signing >requests || exit 0
 
 # The bootstrap token gives any name, so a node is marked with the time when its name was last given.
 listed '.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" and .status.certificate
@@ -116,8 +116,8 @@ api /api/v1/nodes | jq -r --arg prefix $prefix '.items[] | .metadata.labels as $
   ($has[$prefix + "/addresses"] // "" | gsub("-"; ":") | gsub("_"; ","))] | @tsv' >nodes
 api /api/v1/services | jq -r '.items[] | (.metadata | .name, .name + "." + .namespace),
   .spec.clusterIPs[]?, .spec.externalIPs[]?, (.status.loadBalancer.ingress[]? | .ip // .hostname)' >services
-while read -r uid time request; do
-  base64 -d <<<"$request" >request
+while read -r uid time encoded; do
+  base64 -d <<<"$encoded" >request
   if reason=$(approve "$time" </dev/null); then reason=approved; else reason="left pending: $reason"; fi
   [ "$reason" = "$(cat "seen/$uid" 2>/dev/null)" ] || echo "$(jq .metadata.name request) is $reason"
   echo "$reason" >"seen/$uid"

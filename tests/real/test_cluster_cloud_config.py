@@ -1,8 +1,8 @@
 """A master and a minion boot from Flatcar cloud-config.
 
-One boot also covers what the Ignition cluster does not: the oldest current release, a dual stack,
-a registry that wants a password, an add-on client that runs in an image, and settings that
-kubekiln's own wiring has to follow.
+One boot also covers what the Ignition cluster does not: the oldest current release, a dual stack
+with verified kubelets, a registry that wants a password, an add-on client that runs in an image,
+and settings that kubekiln's own wiring has to follow.
 """
 
 import json
@@ -22,6 +22,7 @@ PASSWORD = 'p"a$s:w\\d'
 PARAMETERS = {
     "os": "flatcar",
     "kube_version": f"v{VERSION}",
+    "hardening": "cis",
     "service_cidr": ["10.254.0.0/16", "fd00:254::/112"],
     "pod_cidr": [addresses.POD_CIDR, "fd00:100::/56"],
     "registries": {addresses.REGISTRY: {"username": "nodes", "password": PASSWORD}},
