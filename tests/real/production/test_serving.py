@@ -258,7 +258,11 @@ def test_update_scripts_turn_it_off_and_on(cluster):
 
     # As on a minion that never had one.
     cluster.minion.run("sh", "-c", "rm /var/lib/kubelet/pki/kubelet-server-*")
+    # The bed's system comes with this folder, and with its owner.
+    cluster.master.run("install", "-d", "-m", "0755", "-o", "root", "-g", "root", "/var/lib/etcd")
     cluster.update(cluster.master)
+    access = cluster.master.run("stat", "--format=%a %U:%G", "/var/lib/etcd").stdout
+    assert access == "700 etcd:etcd\n"
 
     def refuses_the_minions_own_certificate():
         return "x509" in cluster.kubectl("logs", f"on-{MINION}", check=False).stderr
