@@ -193,14 +193,9 @@ impl Builder<'_> {
                 " Give it in an environment file: as --parameter, it makes Heat refuse every update.";
         }
         match field.shape.kind {
-            Kind::Text(rule) if std::ptr::eq(rule, &rules::CIDR) => {
-                let regex = r"(?:[0-9]+\.){3}[0-9]+/[0-9]+".to_owned();
-                let pattern = Pattern { regex, description: "an IPv4 range".to_owned() };
-                parameter.matching(pattern, field.shape.default.is_none())
-            }
             Kind::Text(rule) => {
-                let pattern =
-                    Pattern { regex: rule.pattern.unwrap_or(".+").to_owned(), description: rule.what.to_owned() };
+                let (what, regex) = rule.in_stack.unwrap_or((rule.what, rule.pattern.unwrap_or(".+")));
+                let pattern = Pattern { regex: regex.to_owned(), description: what.to_owned() };
                 parameter.matching(pattern, field.shape.default.or(field.shape.derived).is_none())
             }
             _ => parameter,

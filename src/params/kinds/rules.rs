@@ -31,6 +31,8 @@ pub struct Rule {
     pub is_source: bool,
     /// For a late parameter: the characters that the pattern admits and that Heat may have to escape.
     pub special: &'static str,
+    /// What a stack takes, and its pattern, where that is less than bare metal does.
+    pub in_stack: Option<(&'static str, &'static str)>,
     compiled: OnceLock<Option<Regex>>,
 }
 
@@ -46,6 +48,7 @@ impl Rule {
             is_url_with_login: false,
             is_source: false,
             special: "",
+            in_stack: None,
             compiled: OnceLock::new(),
         }
     }
@@ -62,6 +65,11 @@ impl Rule {
 
     const fn admitting(mut self, special: &'static str) -> Self {
         self.special = special;
+        self
+    }
+
+    const fn in_stack(mut self, what: &'static str, pattern: &'static str) -> Self {
+        self.in_stack = Some((what, pattern));
         self
     }
 
@@ -155,7 +163,7 @@ pub static HOST_NAME: Rule = Rule::new("a lower-case host name", "minion-0").wit
 pub static DOMAIN: Rule = Rule::new("a DNS name", "cluster.local").with(domain).matching(domain!());
 pub static HOST: Rule = Rule::new("an IP address or a DNS name", "10.0.0.10").with(host);
 pub static IP: Rule = Rule::new("an IP address", "10.0.0.10").with(ip).matching("[0-9a-f:.]+");
-pub static CIDR: Rule = Rule::new("an address range", "10.100.0.0/16").with(cidr).matching("[0-9a-f:.]+/[0-9]+");
+pub static CIDR: Rule = Rule::new("an address range", "10.100.0.0/16").with(cidr).matching("[0-9a-f:.]+/[0-9]+").in_stack("an IPv4 range", r"(?:[0-9]+\.){3}[0-9]+/[0-9]+");
 pub static MAC: Rule = Rule::new("a MAC address", "52:54:00:12:34:56").with(mac);
 pub static INTERFACE: Rule =
     Rule::new("the name of a network interface", "eno1").matching("[A-Za-z0-9][-A-Za-z0-9_.]{0,14}");
