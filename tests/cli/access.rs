@@ -115,6 +115,12 @@ fn wrong_oidc_settings_are_reported_at_their_line() {
     for (base, finding, layer, text) in [
         (CURRENT, "error:", OIDC.replace("https", "http"), "an https URL"),
         (CURRENT, "error:", "oidc: {issuer_url: \"https://id.example\"}".to_owned(), "`client_id` is required"),
+        (
+            CURRENT,
+            "error:",
+            OIDC.replace("example/", "example/.well-known/openid-configuration"),
+            "write `https://id.example`",
+        ),
         (CURRENT, "error:", with("signing_algs: [HS256]"), "RS256"),
         (CURRENT, "error:", with("ca: ca.pem"), "certificates in PEM"),
         (CURRENT, "warning[access]", with("username_prefix: \"system:\""), "rights of Kubernetes"),

@@ -74,6 +74,10 @@ pub fn oidc(params: &Params, found: &mut Vec<Diagnostic>) {
         let error = Diagnostic::error("with `tls_disabled` the API asks nobody to log in, so `oidc` would do nothing");
         found.push(error.at(params.tree.key_place(&["oidc"])).help("remove one of the two"));
     }
+    if let Some(issuer) = oidc.issuer_url.strip_suffix("/.well-known/openid-configuration") {
+        let error = Diagnostic::error("`oidc.issuer_url` is the provider's discovery document, not its issuer");
+        found.push(error.at(place("issuer_url")).help(format!("write `{issuer}`; the API server adds the rest")));
+    }
     if let Some(version) = oldest_master(params).map(|master| &master.settings.kube_version) {
         for (field, flag) in LATER_OIDC_FIELDS {
             let first = (version.minor..).take(10).find(|minor| accepts("apiserver", flag, *minor));

@@ -163,7 +163,10 @@ pub static HOST_NAME: Rule = Rule::new("a lower-case host name", "minion-0").wit
 pub static DOMAIN: Rule = Rule::new("a DNS name", "cluster.local").with(domain).matching(domain!());
 pub static HOST: Rule = Rule::new("an IP address or a DNS name", "10.0.0.10").with(host);
 pub static IP: Rule = Rule::new("an IP address", "10.0.0.10").with(ip).matching("[0-9a-f:.]+");
-pub static CIDR: Rule = Rule::new("an address range", "10.100.0.0/16").with(cidr).matching("[0-9a-f:.]+/[0-9]+").in_stack("an IPv4 range", r"(?:[0-9]+\.){3}[0-9]+/[0-9]+");
+pub static CIDR: Rule = Rule::new("an address range", "10.100.0.0/16")
+    .with(cidr)
+    .matching("[0-9a-f:.]+/[0-9]+")
+    .in_stack("an IPv4 range", r"(?:[0-9]+\.){3}[0-9]+/[0-9]+");
 pub static MAC: Rule = Rule::new("a MAC address", "52:54:00:12:34:56").with(mac);
 pub static INTERFACE: Rule =
     Rule::new("the name of a network interface", "eno1").matching("[A-Za-z0-9][-A-Za-z0-9_.]{0,14}");
