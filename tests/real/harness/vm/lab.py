@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -25,9 +24,7 @@ class Lab(Diagnosable):
     """QEMU runs on the site's host, so it has no route out, and ends with the site."""
 
     def __init__(self) -> None:
-        machine.need_namespaces()
-        if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
-            raise machine.Unavailable("needs /dev/net/tun: run `modprobe tun` as root")
+        machine.need_tap_devices()
         image()
         self.machines: dict[str, Machine] = {}
         self._serial = itertools.count()
