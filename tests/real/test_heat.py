@@ -168,7 +168,7 @@ def test_no_placeholder_is_unused_or_unknown(classic, flatcar):
             wiring = template["resources"][f"kube-{role}"]["properties"]["user_data"]["str_replace"]
             texts = [path.read_text() for path in (out / "fragments" / role).iterdir()]
             found = set(re.findall(r"\$[A-Z][A-Z0-9_]+", "".join(texts) + str(wiring["template"])))
-            of_the_node = {"$WORK", "$RUN", "$SECONDS", "$REGISTRATION_FLAGS"}
+            of_the_node = {"$WORK", "$RUN", "$SECONDS", "$REGISTRATION_FLAGS", "$RKT_RUN_ARGS"}
             assert found - of_the_node == set(wiring["params"])
 
 

@@ -29,6 +29,8 @@ class Case:
     ask: Callable[[Judge], str]
     # False if a value has the wrong type, which is the easy thing to find.
     is_well_typed: bool = True
+    # What stops only containerd 2 gets a warning that says so, since a node may have 1.7.
+    is_for_containerd_2: bool = False
 
 
 def listed(name: str) -> Any:
@@ -108,7 +110,8 @@ def of_containerd(kubekiln: Kubekiln, majors: tuple[int, ...]) -> Iterator[Case]
         given = json.loads(name)
         asked = tuple(major for major in readers if major in majors)
         ask = partial(ask_containerd, config=merged(base, given), majors=asked)
-        yield Case(name, {"kube_version": "v1.34.3", "containerd_config": given}, ask, fits)
+        layer = {"kube_version": "v1.34.3", "containerd_config": given}
+        yield Case(name, layer, ask, fits, is_for_containerd_2=asked == (2,))
 
 
 def of_named_files(version: str) -> Iterator[Case]:
@@ -136,5 +139,9 @@ def refusal(kubekiln: Kubekiln, case: Case) -> str:
     """kubekiln's first error, or ""."""
     result = kubekiln.run("check", *kubekiln.params(CLUSTER, case.layer), check=False)
     assert result.returncode in (0, 2), result.stderr
-    errors = [line for line in result.stderr.splitlines() if line.startswith("error")]
-    return errors[0] if result.returncode else ""
+    lines = result.stderr.splitlines()
+    found = [line for line in lines if line.startswith("error")]
+    if case.is_for_containerd_2:
+        found += [line for line in lines if line.endswith("on a node that has containerd 2")]
+    assert found or not result.returncode, result.stderr
+    return found[0] if found else ""
