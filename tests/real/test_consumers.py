@@ -96,7 +96,9 @@ def one_of_each_kind(trees):
 
 def assert_same_files(config, tree, out):
     written = consumers.files_in(consumers.cloud_init_files(config, out))
-    assert written == consumers.files_in(tree)
+    expected = consumers.files_in(tree)
+    differing = [path for path in {*written, *expected} if written.get(path) != expected.get(path)]
+    assert written == expected, f"these differ: {sorted(differing)}"
     return written
 
 
