@@ -264,8 +264,9 @@ mkdir -p /run/systemd/resolve /etc/kube-proxy
 rm -f /etc/resolv.conf
 echo nameserver 127.0.0.1 | tee /etc/resolv.conf /run/systemd/resolve/resolv.conf
 echo 0123456789abcdef0123456789abcdef > /etc/machine-id
-# The kubelet reads cgroups. It cannot change these.
-mount -t cgroup2 -o ro none /sys/fs/cgroup
+# The kubelet reads cgroups. It cannot change these. A user namespace may see only its own.
+groups="mount -t cgroup2 -o ro none /sys/fs/cgroup"
+$groups 2>/dev/null || unshare --cgroup $groups
 # kube-proxy sets the size of the connection table, which is the machine's.
 echo 0 > /run/conntrack-max
 limit=/proc/sys/net/netfilter/nf_conntrack_max
