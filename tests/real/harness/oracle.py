@@ -271,4 +271,8 @@ $groups 2>/dev/null || unshare --cgroup $groups
 echo 0 > /run/conntrack-max
 limit=/proc/sys/net/netfilter/nf_conntrack_max
 [ ! -e $limit ] || mount --bind /run/conntrack-max $limit
+# It also reads this, which only the real root may. A size that is large enough is left alone.
+size=/sys/module/nf_conntrack/parameters/hashsize
+echo 16777216 > /run/conntrack-size
+[ ! -e $size ] || [ -r $size ] || mount --bind /run/conntrack-size $size
 """
