@@ -12,7 +12,11 @@ use crate::node::{NodeConfig, POD_DIRECTORY};
 use crate::text::escape::sh;
 use crate::text::joined;
 
-const PROGRAM: &str = include_str!("../../templates/script/update.sh");
+macro_rules! parts {
+    ($($name:literal),*) => { concat!($(include_str!(concat!("../../templates/script/", $name, ".sh")), "\n"),*) };
+}
+
+const PROGRAM: &str = parts!("wanted", "plan", "versions", "keys", "users", "change", "update");
 
 #[derive(Default)]
 pub struct ScriptWriter {
@@ -25,7 +29,7 @@ impl ScriptWriter {
     /// The last line runs the script, so one that arrives cut short does nothing.
     pub fn document(&mut self, name: &str, config: &NodeConfig) -> String {
         let impact = self.impacts.of(config);
-        let mut out = format!("{PROGRAM}\ndescribe() {{\n  node={}\n", sh(name));
+        let mut out = format!("{PROGRAM}describe() {{\n  node={}\n", sh(name));
         let order = impact::RESTARTED_FIRST.into_iter().chain(["other-units", "pods", Runner::ADDON_UNIT, "reboot"]);
         let _ = writeln!(out, "  restart_in_order {}", joined(order, " "));
         out += self.removals(&impact);

@@ -1,0 +1,3 @@
+# The steps of Kubernetes and etcd that a node can take.
+
+check_versions() { :; }
