@@ -50,7 +50,7 @@ def _left_out(config: pytest.Config) -> set[str]:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     left_out = _left_out(config)
     items[:] = [item for item in items if tiers.tier_of(item.nodeid).name not in left_out]
-    items.sort(key=lambda item: tiers.TIERS.index(tiers.tier_of(item.nodeid)))
+    items.sort(key=lambda item: tiers.rank_of(item.nodeid))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from harness import machine, storage, tools
+from harness import machine, openssh, storage, tools
 from harness.classic import container_linux
 from harness.vm.image import image as vm_image
 
 # The lanes run side by side, and the tools of a lane in turn.
 LANES: list[list[Callable[[], Path]]] = [
-    [tools.node_root, storage.layer, vm_image],
+    [tools.node_root, storage.layer, openssh.layer, vm_image],
     [tools.heat_python, tools.utility_root, tools.containerd_2_layer, container_linux.docker],
     [
         tools.shellcheck,

@@ -26,7 +26,7 @@ TIERS = (
     Tier(
         "clusters",
         (
-            *("test_cluster*", "test_update.py", "production"),
+            *("day_two", "test_cluster*", "test_update.py", "production"),
             *("test_settings.py", "test_host_*"),
         ),
         machine.need_root,
@@ -63,6 +63,11 @@ def suite_of(test: str) -> str:
 def tier_of(test: str) -> Tier:
     suite = suite_of(test)
     return next(tier for tier in TIERS if any(fnmatch(suite, one) for one in tier.suites))
+
+
+def rank_of(test: str) -> tuple[int, bool]:
+    """Sorts by tier. The longest suite of all starts first in its own."""
+    return TIERS.index(tier_of(test)), suite_of(test) != "day_two"
 
 
 def summary(reports: dict[str, list[pytest.TestReport]], left_out: Iterable[str]) -> list[str]:

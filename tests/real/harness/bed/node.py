@@ -43,6 +43,12 @@ class Node:
     def running(self) -> bool:
         return self._namespaces is not None and self._namespaces.path("/usr").exists()
 
+    @property
+    def has_shut_down(self) -> bool:
+        """By itself, as after `systemctl reboot`. It stays down until `reboot` is called."""
+        namespaces = self._namespaces
+        return self._provisioned and namespaces is not None and not namespaces.path("/usr").exists()
+
     def set_config(self, config: consumers.Config) -> None:
         """Replaces the user data. A cloud-config takes effect at the next boot."""
         (self.disk / "config").write_bytes(consumers.read(config))

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,9 @@ def prepare(spec: dict[str, Any], groups: dict[str, Path]) -> None:
         (disk / "plain" / name).mkdir(parents=True, exist_ok=True)
         mounts.bind(disk / "plain" / name, root / name)
     mounts.bind(disk / "console.log", root / "dev/console")
+    # The kernel is shared, and its own would hide a node's reboot.
+    (disk / "boot_id").write_text(f"{uuid.uuid4()}\n")
+    mounts.bind(disk / "boot_id", root / "proc/sys/kernel/random/boot_id", read_only=True)
     cgroups.mount_all(groups, root)
     if spec["config_at"]:
         mounts.bind(disk / "config", root / spec["config_at"].lstrip("/"), read_only=True)

@@ -1,5 +1,5 @@
 """Debian's packages on any Linux host, with neither apt nor root."""
 
-from harness.debian.roots import SUITE, bootstrap, unpack
+from harness.debian.roots import SUITE, bootstrap, unpack, unpack_layer
 
-__all__ = ["SUITE", "bootstrap", "unpack"]
+__all__ = ["SUITE", "bootstrap", "unpack", "unpack_layer"]

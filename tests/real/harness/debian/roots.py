@@ -1,6 +1,7 @@
 """Builds Debian root file systems in a folder, installing nothing on the host."""
 
 import os
+import re
 import shutil
 import tarfile
 from collections.abc import Sequence
@@ -36,6 +37,13 @@ done'
 def unpack(folder: Path, suite: str, packages: Sequence[str]) -> None:
     """Just these packages, without what they depend on."""
     _extract(folder, [release(suite)[name] for name in packages])
+
+
+def unpack_layer(folder: Path, root: Path, packages: Sequence[str]) -> None:
+    """These packages, and what they need that `root` has not installed."""
+    installed = re.findall(r"^Package: (.*)$", (root / "var/lib/dpkg/status").read_text(), re.M)
+    needed = release(SUITE).with_needs(packages)
+    _extract(folder, [package for package in needed if package.name not in installed])
 
 
 def bootstrap(

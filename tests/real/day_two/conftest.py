@@ -1,0 +1,59 @@
+"""Boots one cluster for the whole folder, from the unedited output of kubekiln 0.1.0.
+
+The files run in the order of their names, and each can also run alone. A test leaves the cluster
+healthy, and true to `cluster.layers` and `cluster.bundle`.
+"""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+import pytest
+
+from day_two.cluster import ADDRESSES, API, MASTERS, NEW, OLD, RELEASE, SIZE, Cluster, config_of
+from harness import openssh
+from harness.bed import Bed
+from harness.kubekiln import Kubekiln
+
+
+@contextlib.contextmanager
+def firmware(bed: Bed) -> Iterator[None]:
+    """Starts a node again when it has shut itself down to reboot."""
+    stopping = threading.Event()
+
+    def watch() -> None:
+        while not stopping.wait(1):
+            for node in list(bed.nodes.values()):
+                if node.has_shut_down:
+                    node.reboot()
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
+@pytest.fixture(scope="package")
+def released_cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    """As 0.1.0 booted it, until a test updates it."""
+    kubekiln = Kubekiln(tmp_path_factory.mktemp("day-two"))
+    with Bed([NEW, OLD], layers=openssh.layers()) as bed:
+        bed.load_balancer(list(MASTERS.values()), API)
+        cluster = Cluster(bed, kubekiln)
+        for name, ip in ADDRESSES.items():
+            bed.boot(name, RELEASE / f"cluster/{SIZE}/{config_of(name)}.ign", ip)
+        for node in bed.nodes.values():
+            cluster.ssh.trust(node)
+        cluster.wait_until_healthy(timeout=600)
+        with firmware(bed):
+            yield cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(released_cluster: Cluster) -> Cluster:
+    """The same cluster, brought to today's config if no earlier file has done that."""
+    released_cluster.update()
+    return released_cluster
