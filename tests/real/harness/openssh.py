@@ -33,7 +33,12 @@ core ALL=(ALL) NOPASSWD: ALL
         f"{stage} required pam_unix.so\n" for stage in ("auth", "account", "session")
     ),
     # As on Flatcar, a node can resolve its own name, which sudo asks for.
-    "etc/nsswitch.conf": "passwd: files\ngroup: files\nshadow: files\nhosts: files myhostname dns\n",
+    "etc/nsswitch.conf": """\
+passwd: files
+group: files
+shadow: files
+hosts: files myhostname dns
+""",
     "usr/lib/tmpfiles.d/sshd.conf": "d /run/sshd 0755 root root\n",
     f"{UNITS}/sshd.socket": f"""\
 [Socket]
