@@ -50,10 +50,14 @@ impl Inputs {
 
     pub fn load_with_secrets(&self, bundle: &BundlePath, console: &mut Console) -> Result<Loaded> {
         let mut loaded = self.load(Secrets::Read, console)?;
-        if let Some(bundle) = bundle.open(&loaded.params, &self.files, console)? {
+        if let Some(bundle) = self.open_bundle(bundle, &loaded.params, console)? {
             loaded.bundle = bundle;
         }
         Ok(loaded)
+    }
+
+    pub fn open_bundle(&self, bundle: &BundlePath, params: &Params, console: &mut Console) -> Result<Option<Bundle>> {
+        bundle.open(params, &self.files, console)
     }
 
     fn load(&self, secrets: Secrets, console: &mut Console) -> Result<Loaded> {

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Carriage;
+use super::{Carriage, packed};
 use crate::impact::{self, Effect};
 use crate::node::{File, NodeConfig, UNIT_DIRECTORY, UnitState, User};
 use crate::text::{escape, joined};
@@ -54,6 +54,22 @@ pub fn entry(file: &File, carriage: Carriage) -> String {
 
 /// All that follows the files.
 pub fn tail(config: &NodeConfig) -> String {
+    settings(config) + &started(START_UNIT, &start_unit(config))
+}
+
+/// The same for a document whose files are [`packed`].
+pub fn unpacking_tail(config: &NodeConfig) -> String {
+    settings(config) + &started(packed::UNIT, packed::CLOUD_CONFIG_UNIT) + &started(START_UNIT, &start_unit(config))
+}
+
+/// A unit that coreos-cloudinit starts, and waits for.
+fn started(name: &str, content: &str) -> String {
+    let content = block(content, 6).unwrap_or_else(|| quoted(content));
+    format!("  - name: {name}\n    runtime: true\n    command: start\n    content: {content}\n")
+}
+
+/// It ends within the list of units.
+fn settings(config: &NodeConfig) -> String {
     let mut out = String::new();
     if let Some(name) = config.file("/etc/hostname").and_then(|file| file.text()) {
         let _ = writeln!(out, "hostname: {}", quoted(name.trim()));
@@ -85,12 +101,6 @@ pub fn tail(config: &NodeConfig) -> String {
         };
         let _ = writeln!(out, "  - name: {}\n    {setting}", quoted(name));
     }
-    let start = start_unit(config);
-    let _ = writeln!(
-        out,
-        "  - name: {START_UNIT}\n    runtime: true\n    command: start\n    content: {}",
-        block(&start, 6).unwrap_or_else(|| quoted(&start))
-    );
     out
 }
 

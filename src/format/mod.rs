@@ -2,6 +2,7 @@
 
 pub mod cloud_config;
 pub mod ignition;
+pub mod packed;
 mod read;
 pub mod script;
 

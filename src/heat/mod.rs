@@ -6,6 +6,7 @@ mod hidden;
 mod late;
 mod magnum;
 mod minors;
+mod packing;
 mod parameters;
 mod payload;
 pub mod update;
@@ -20,11 +21,13 @@ use crate::params::{Layers, Params, Reader, Role, Secrets, Target};
 use crate::pipeline::Job;
 use crate::text::yaml;
 use late::LateValues;
+pub use packing::{HOSTED_FOLDER, hosted_url};
 use parameters::Given;
 use user_data::RoleUserData;
 
 pub const SECRETS_FILE: &str = "secrets-environment.yaml";
 
+#[derive(Clone)]
 pub struct Output {
     pub path: String,
     pub text: String,
@@ -63,9 +66,12 @@ pub fn build(
     let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
     let mut outputs =
         wiring::templates(params, &late, &roles, &parameters).map_err(|error| diagnostics.refuse(*error))?;
+    let hosted = roles.iter().filter_map(|role| role.hosted.clone());
     if params.cluster.format == Target::Magnum {
-        return magnum::driver(params, outputs, &roles, &parameters, diagnostics);
+        let driver = magnum::driver(params, outputs, &roles, &parameters, diagnostics)?;
+        return Ok(driver.into_iter().chain(hosted).collect());
     }
+    outputs.extend(hosted);
 
     let environment =
         |comment: &str, values| format!("# {comment}\n{}", yaml::document(&json!({"parameters": values})));

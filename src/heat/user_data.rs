@@ -1,21 +1,23 @@
 //! One role's user data: its fragments in each variant, and the proof that Heat would put them together right.
 
+mod fit;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::Output;
 use super::conditions::{ALL_SET, Condition, NONE_SET, Variant, completions};
 use super::hidden::{self, Form, Hidden, SecretFile, has_tokens};
 use super::late::{LateValues, placeholder, str_replace};
+use super::packing::{HOSTED_FOLDER, Packer, Packing, Style};
 use super::payload::Payload;
 use crate::components::Name;
 use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{self, Carriage, cloud_config::START_UNIT};
-use crate::limits::NOVA_USER_DATA_BYTES;
-use crate::lint;
 use crate::node::{Claim, File, NodeConfig};
 use crate::params::{Role, Target};
 use crate::pipeline::Job;
@@ -23,9 +25,6 @@ use crate::render::Renderer;
 use crate::resolve::{Late, Resolver};
 use crate::secrecy;
 use crate::text::joined;
-
-/// Kept free while that costs only readability, for values that grow at stack creation, such as the cloud's CA.
-const HEADROOM: usize = 2500;
 
 /// One bad template can spoil every file, and the first few say enough.
 const MOST_FAULTS: usize = 3;
@@ -60,9 +59,11 @@ pub struct RoleUserData<'a> {
     /// Rendered with tokens, by variant.
     variants: Vec<NodeConfig>,
     pub hidden: Hidden,
-    /// The files that the tail carries, and the tail. It is the same in every variant, so it may name a unit that one has no use for.
-    packed: Vec<Rc<File>>,
-    tail: String,
+    /// Stands for the users and Ignition settings, if they hold a secret.
+    hidden_settings: Option<String>,
+    packing: Packing,
+    /// What the user must serve at `user_data_url`.
+    pub hosted: Option<Output>,
     compressed: BTreeSet<String>,
     entries: std::cell::RefCell<HashMap<EntryKey, Rc<str>>>,
 }
@@ -105,29 +106,41 @@ impl<'a> RoleUserData<'a> {
             );
             diagnostics.push(error.at(profile.place(&["users"])).help("remove `password_hash`, and log in with a key"));
         }
-        let is_constant = |file: &&Rc<File>| {
-            !file.provenance.secret
-                && !has_tokens(file)
-                && variants.iter().all(|other| other.file(&file.path) == Some(file))
-        };
-        let packed: Vec<_> =
-            variants[ALL_SET].files.iter().filter(|file| payload.packs() && is_constant(file)).cloned().collect();
-        let tail = payload.tail(&variants[ALL_SET], &packed, hidden_settings.as_deref());
         let mut user_data = Self {
             role,
             payload,
             late,
             variants,
             hidden,
-            packed,
-            tail: String::new(),
+            hidden_settings,
+            packing: Packing::default(),
+            hosted: None,
             compressed: BTreeSet::new(),
             entries: Default::default(),
         };
-        user_data.tail = user_data.with_placeholders(&tail);
-        user_data.fit(concealed, diagnostics);
+        user_data.fit(concealed);
+        // A hosted file cannot be read back, so the same files are checked while the user data still holds them.
         user_data.verify(concealed, revealed, diagnostics);
+        if let Some(url) = &concealed.params.cluster.user_data_url {
+            user_data.pack(Style::Hosted(url));
+        }
+        user_data.check_size(concealed, diagnostics);
         user_data
+    }
+
+    fn pack(&mut self, style: Style) {
+        let packer = Packer {
+            group: &self.role.to_string(),
+            payload: self.payload,
+            late: self.late,
+            variants: &self.variants,
+            fullest: self.all_set(),
+            hidden_settings: self.hidden_settings.as_deref(),
+        };
+        let mut packing = packer.pack(style);
+        packing.tail = self.with_placeholders(&packing.tail);
+        self.hosted = packing.hosted.take().map(|file| Output::new(format!("{HOSTED_FOLDER}{}", file.name), file.text));
+        self.packing = packing;
     }
 
     pub fn all_set(&self) -> &NodeConfig {
@@ -175,7 +188,7 @@ impl<'a> RoleUserData<'a> {
     }
 
     fn is_loose(&self, file: &File) -> bool {
-        self.packed.iter().all(|packed| packed.path != file.path)
+        self.packing.files.iter().all(|packed| packed.path != file.path)
     }
 
     fn body(&self, files: &[Rc<File>]) -> String {
@@ -184,19 +197,31 @@ impl<'a> RoleUserData<'a> {
 
     /// The Heat expression for the tail. One that carries files is a fragment.
     pub fn tail(&self, fragments: &mut Vec<Fragment>) -> Value {
-        if !self.payload.packs() {
-            return self.tail.as_str().into();
+        if self.payload == Payload::CloudConfig {
+            return self.packing.tail.as_str().into();
         }
-        let path = format!("fragments/{}/constant.{}", self.role, self.payload.extension());
-        let head = self.payload.head();
-        let content = NodeConfig::new(self.packed.clone(), Rc::clone(&self.all_set().system));
-        fragments.push(Fragment { path: path.clone(), text: format!("{head}{}", self.tail), content });
-        json!({"str_replace": {"template": {"get_file": path}, "params": {head: ""}}})
+        let name = if self.packing.values.is_some() { "packed" } else { "constant" };
+        let content = NodeConfig::new(self.for_reviews(&self.packing.files), Rc::clone(&self.all_set().system));
+        let file = self.add_fragment(name, &self.packing.tail, content, fragments);
+        json!({"str_replace": {"template": file, "params": {self.payload.head(): ""}}})
+    }
+
+    /// Returns the Heat expression that reads it. `text` is all that follows the head.
+    fn add_fragment(&self, name: &str, text: &str, content: NodeConfig, fragments: &mut Vec<Fragment>) -> Value {
+        let path = format!("fragments/{}/{name}.{}", self.role, self.payload.extension());
+        fragments.push(Fragment { path: path.clone(), text: format!("{}{text}", self.payload.head()), content });
+        json!({"get_file": path})
+    }
+
+    /// The entries that are not packed, and then all that ends the document.
+    fn after_head(&self, variant: Variant) -> String {
+        let files: Vec<_> = self.variants[variant].files.iter().chain(&self.packing.values).cloned().collect();
+        [self.body(&files).as_str(), &self.packing.entries, &self.packing.tail].concat()
     }
 
     /// The names whose placeholders some variant has.
     pub fn used_names(&self) -> Vec<&str> {
-        let text = joined(self.variants.iter().map(|config| self.body(&config.files)), "") + &self.tail;
+        let text = joined((NONE_SET..=ALL_SET).map(|variant| self.after_head(variant)), "");
         let is_used = |name: &&str| {
             let placeholder = placeholder(name);
             text.match_indices(&placeholder).any(|(at, _)| {
@@ -219,54 +244,7 @@ impl<'a> RoleUserData<'a> {
     }
 
     fn document(&self, variant: Variant) -> String {
-        self.resolved(&[self.payload.head(), &self.body(&self.variants[variant].files), &self.tail].concat())
-    }
-
-    /// Compresses files, the largest first. With cloud-config it stops once the user data fits, because people read
-    /// those fragments.
-    fn fit(&mut self, job: Job, diagnostics: &mut Diagnostics) {
-        let limit = job
-            .params
-            .cluster
-            .max_user_data_bytes
-            .filter(|limit| *limit > 0)
-            .map_or(NOVA_USER_DATA_BYTES, |limit| limit.min(NOVA_USER_DATA_BYTES));
-        let mut files: Vec<_> =
-            self.all_set().files.iter().filter(|file| !has_tokens(file) && !file.provenance.secret).cloned().collect();
-        files.sort_by_key(|file| std::cmp::Reverse(file.content.len()));
-        let mut size = self.document(ALL_SET).len();
-        for file in files {
-            if self.payload == Payload::CloudConfig && size + HEADROOM <= limit {
-                break;
-            }
-            let before = self.entry(&file).len();
-            self.compressed.insert(file.path.clone());
-            // A file that the tail carries is compressed there already. For any other, `entry` picks the shortest form.
-            if self.is_loose(&file) {
-                size -= before - self.entry(&file).len();
-            }
-        }
-        // A file that has late values in the fullest variant may have none in the others.
-        if self.payload != Payload::CloudConfig || size + HEADROOM > limit {
-            let files = self.variants.iter().flat_map(|variant| &variant.files);
-            self.compressed.extend(files.filter(|file| !file.provenance.secret).map(|file| file.path.clone()));
-        }
-        let given = &self.variants[self.late.given];
-        let sizes = given.files.iter().map(|file| (&**file, self.resolved(&self.entry(file)).len()));
-        let too_large = lint::oversized(
-            &format!("the user data of a {}", self.role),
-            self.document(self.late.given).len(),
-            limit,
-            sizes,
-        );
-        if too_large.is_none() && size > limit {
-            let message = format!(
-                "with a proxy and an insecure registry set, a {}'s user data would have {size} bytes, and Nova would refuse it",
-                self.role
-            );
-            diagnostics.push(Diagnostic::warning(message).rule("size"));
-        }
-        diagnostics.extend(too_large);
+        self.resolved(&[self.payload.head(), &self.after_head(variant)].concat())
     }
 
     /// What Heat resolves must equal a direct render with the same values, and that render must pass the lint rules.
@@ -316,8 +294,15 @@ impl<'a> RoleUserData<'a> {
         }
         let mut fragments = Vec::new();
         let jobs = jobs.iter().filter(|(_, variants)| !variants.is_empty());
-        let choices =
+        let mut choices: Vec<_> =
             jobs.map(|(job, variants)| self.choose(job, variants, NONE_SET, &Condition::ALL, &mut fragments)).collect();
+        if let Some(values) = &self.packing.values {
+            choices.push(self.choose("late-values", &[vec![Rc::clone(values)]], NONE_SET, &[], &mut fragments));
+        }
+        if !self.packing.entries.is_empty() {
+            let content = NodeConfig::new(self.for_reviews(&self.packing.files), Rc::default());
+            choices.push(self.add_fragment("packed", &self.packing.entries, content, &mut fragments));
+        }
         (fragments, choices)
     }
 
@@ -334,17 +319,9 @@ impl<'a> RoleUserData<'a> {
             if variants[variant].is_empty() {
                 return json!("");
             }
-            let path = format!("fragments/{}/{name}.{}", self.role, self.payload.extension());
-            let text = [self.payload.head(), &self.body(&variants[variant]), &self.payload.foot()].concat();
-            fragments.push(Fragment {
-                path: path.clone(),
-                text,
-                content: NodeConfig::new(
-                    variants[variant].iter().map(|file| self.for_review(file)).collect(),
-                    Rc::default(),
-                ),
-            });
-            return json!({"get_file": path});
+            let text = self.body(&variants[variant]) + &self.payload.foot();
+            let content = NodeConfig::new(self.for_reviews(&variants[variant]), Rc::default());
+            return self.add_fragment(name, &text, content, fragments);
         };
         let if_unset = self.choose(name, variants, variant, later, fragments);
         let matters = |other: Variant| variants[other] != variants[condition.added_to(other)];
@@ -353,6 +330,10 @@ impl<'a> RoleUserData<'a> {
         }
         let if_set = self.choose(&condition.qualify(name), variants, condition.added_to(variant), later, fragments);
         json!({"if": [condition.name_in_heat(), if_set, if_unset]})
+    }
+
+    fn for_reviews(&self, files: &[Rc<File>]) -> Vec<Rc<File>> {
+        files.iter().map(|file| self.for_review(file)).collect()
     }
 
     fn for_review(&self, file: &Rc<File>) -> Rc<File> {

@@ -129,6 +129,8 @@ fn store(tree: &mut Tree, folder: &str, index_name: &str, config: &NodeConfig, b
 /// Fragments are stored decoded, so that no compressed bytes are compared.
 pub fn of_stack(params: &Params, outputs: Vec<heat::Output>) -> Tree {
     let (mut tree, _) = begin(params);
+    // A fragment shows what a hosted file holds.
+    let outputs = outputs.into_iter().filter(|output| !output.path.starts_with(heat::HOSTED_FOLDER));
     for heat::Output { path, text, content } in outputs {
         let (path, text) = match content {
             Some(content) if path.ends_with(".ign") => (path + ".txt", listing(&content, Masking::Off)),

@@ -41,6 +41,7 @@ mod restarts;
 mod secrecy;
 mod secrets;
 mod settings;
+mod stack_user_data;
 mod stacks;
 mod templates;
 mod user_data;

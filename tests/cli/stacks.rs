@@ -1,7 +1,5 @@
 //! What `--format heat` and `--format magnum` refuse. tests/real has Heat create what they accept.
 
-use base64::Engine;
-
 use crate::common::Folder;
 
 const CLASSIC: &str = "kube_version: v1.9.6_coreos.0\nformat: heat\n";
@@ -27,31 +25,6 @@ fn the_version_is_free_just_where_the_same_files_fit() {
         version_pattern(&format!("{CLASSIC}roles: {{minion: {{kube_version: v1.8.9_coreos.0}}}}\n"))
             .contains("allowed_values")
     );
-}
-
-/// The limit is what such a master took with 0.1.0, so whatever fitted beside it then still does.
-#[test]
-fn a_master_leaves_as_much_room_as_it_did() {
-    Folder::with_examples().run("render params/heat.yaml --set max_user_data_bytes=42400 --out out").succeeds();
-}
-
-#[test]
-fn user_data_over_novas_limit_names_the_largest_file() {
-    // Digests do not compress.
-    let noise: Vec<u8> = (0..1900u32).flat_map(|n| <sha2::Sha256 as sha2::Digest>::digest(n.to_le_bytes())).collect();
-    for version in ["v1.9.6_coreos.0", "v1.34.3"] {
-        let folder = Folder::with_cluster(&format!(
-            "kube_version: {version}\nformat: heat\nfiles:\n  /opt/blob: {{source: blob}}\n"
-        ));
-        folder.write("blob", base64::engine::general_purpose::STANDARD.encode(&noise));
-        folder
-            .run("render cluster.yaml --out out")
-            .refuses("over Nova's limit of 49149")
-            .says("/opt/blob")
-            .says("cluster.yaml:4");
-        assert!(!folder.exists("out"));
-        folder.write("blob", "compressible\n".repeat(5000)).run("render cluster.yaml --out out").succeeds();
-    }
 }
 
 #[test]

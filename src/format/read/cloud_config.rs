@@ -8,6 +8,7 @@ use super::{Outcome, Reader, base64};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::document::{Node, parse_yaml};
 use crate::format::cloud_config::{ADDRESS_TOKENS, START_UNIT};
+use crate::format::packed;
 use crate::node::{File, UNIT_DIRECTORY, UnitState, parse_owner, usual_mode};
 use crate::source::Source;
 
@@ -91,6 +92,7 @@ impl Reader {
         for entry in self.records(root, "write_files", "path", &[]) {
             self.file(entry)?;
         }
+        self.unpack()?;
         if let Some(name) = root.text_of("hostname") {
             match self
                 .files
@@ -240,6 +242,9 @@ impl Reader {
     fn unit(&mut self, entry: &Node) {
         let name = entry.text_of("name").unwrap_or_default();
         let content = entry.text_of("content").filter(|content| !content.is_empty());
+        if name == packed::UNIT && content == Some(packed::CLOUD_CONFIG_UNIT) {
+            return;
+        }
         // kubekiln's start unit follows from the rest of the config, so it is left out unless it was edited.
         if name == START_UNIT {
             let config = crate::node::NodeConfig::new(self.files.clone(), Rc::new(self.system.clone()));

@@ -2,6 +2,7 @@
 
 mod cloud_config;
 mod ignition;
+mod packed;
 #[cfg(test)]
 mod properties;
 mod script;
@@ -59,6 +60,8 @@ pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
         depth: 0,
     };
     reader.payload(name, bytes)?;
+    reader.unpack()?;
+    within(name, reader.files.len(), limits::USER_DATA_ENTRIES, "files and units")?;
     reader.kinds.dedup();
     let config = NodeConfig::new(reader.files, Rc::new(reader.system));
     Ok(UserData {
@@ -112,6 +115,8 @@ impl Reader {
             self.count_marks(source).and_then(|()| self.ignition(source, bytes))
         } else if ["Content-Type:", "MIME-Version:", "From "].iter().any(is_header) {
             self.multipart(source)
+        } else if start.starts_with(super::packed::HEADER) {
+            self.hosted_archive(source)
         } else if start.starts_with("#!") && script::is_update_script(start) {
             self.update_script(source)
         } else if start.starts_with("#!") {

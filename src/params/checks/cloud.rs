@@ -16,6 +16,11 @@ const NEUTRON_NAME_SERVERS: usize = 5;
 
 pub fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
     if !params.cluster.format.is_stack() {
+        if params.cluster.user_data_url.is_some() {
+            let warning = Diagnostic::warning("`user_data_url` has no effect outside a Heat stack");
+            let help = "remove it; where nothing limits the size of user data, set `max_user_data_bytes: 0`";
+            found.push(warning.rule("no-effect").at(params.place("user_data_url")).help(help));
+        }
         return;
     }
     removals(params, found);

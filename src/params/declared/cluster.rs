@@ -150,6 +150,8 @@ parameters! {
         netboot: Netboot = record(Netboot::fields()),
         /// The most bytes that a node's user data may have, or 0 for no limit. Unset, passing Nova's 49,149 is an error in a stack and otherwise a warning.
         max_user_data_bytes: Option<usize> = integer(0..=1 << 30),
+        /// Where you serve the folder `hosted` of a rendered stack. Nodes then [fetch](heat-user-data.md#hosting) from there the part of their user data that holds no secret.
+        user_data_url: Option<String> = text(&URL),
         /// The [rules](checks.md) whose warnings to leave out. Errors cannot be allowed.
         allow: Vec<String> = list(text(&WORD)),
         /// Your own values, for your own templates.

@@ -1,6 +1,7 @@
 """The programs that read a node's configuration, run without booting a node."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import nodeos, tools
@@ -10,6 +11,10 @@ from harness.process import run, tail
 # A config's file, or its text.
 Config = Path | str
 
+# Sets up the host first, for instance with a server that the config names.
+Prepare = Callable[[Netns], object] | None
+
+UNPACK = "/etc/kubekiln/packed/unpack"
 UNIT_FOLDER = "etc/systemd/system"
 UNIT_SUFFIXES = (".service", ".socket", ".timer", ".path", ".mount", ".target")
 # These say what the test root lacks, not what is wrong with a unit.
@@ -20,11 +25,17 @@ def read(config: Config) -> bytes:
     return config.read_bytes() if isinstance(config, Path) else config.encode()
 
 
-def _apply(config: Config, out: Path, *command: str) -> Path:
+def _apply(config: Config, out: Path, prepare: Prepare, *command: str) -> Path:
     with Netns(layers=nodeos.layers()) as host:
+        if prepare:
+            prepare(host)
         host.path("/run/config").write_bytes(read(config))
         result = host.run(*command, "/run/config", check=False)
         assert result.returncode == 0, errors_in(result.stdout + result.stderr)
+        if host.path(UNPACK).exists():
+            # In place of the unit that does this on a node.
+            host.run("bash", UNPACK)
+            host.run("rm", "-f", f"/{UNIT_FOLDER}/kubekiln-unpack.service")
         out.mkdir(parents=True, exist_ok=True)
         run(["cp", "--archive", "--no-target-directory", host.scratch / "upper", out])
     return out
@@ -35,14 +46,14 @@ def errors_in(log: str) -> str:
     return tail("\n".join(re.findall(r"^CRITICAL.*", log, re.M)) or log)
 
 
-def cloud_init_files(config: Config, out: Path) -> Path:
+def cloud_init_files(config: Config, out: Path, prepare: Prepare = None) -> Path:
     """Fills `out` with what cloud-init's write_files module writes, and nothing else."""
-    return _apply(config, out, "/usr/libexec/cloud_config_stand_in.py", "--files-only")
+    return _apply(config, out, prepare, "/usr/libexec/cloud_config_stand_in.py", "--files-only")
 
 
-def ignition_files(config: Config, out: Path) -> Path:
+def ignition_files(config: Config, out: Path, prepare: Prepare = None) -> Path:
     """Fills `out` with all that Ignition's files stage changes, presets and accounts included."""
-    return _apply(config, out, "unshare", "--mount", "/usr/libexec/run-ignition")
+    return _apply(config, out, prepare, "unshare", "--mount", "/usr/libexec/run-ignition")
 
 
 def ignition_validate(*configs: Config) -> None:

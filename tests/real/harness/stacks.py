@@ -25,26 +25,34 @@ def environments(out: Path) -> list[Path]:
     return [out / "environment.yaml", out / "secrets-environment.yaml"]
 
 
-def landed(kubekiln: Kubekiln, server: Server) -> dict[str, tuple[int, bytes]]:
+def landed(
+    kubekiln: Kubekiln, server: Server, prepare: consumers.Prepare = None
+) -> dict[str, tuple[int, bytes]]:
     """The files that the real consumer writes from a server's user data."""
     folder = Path(tempfile.mkdtemp(dir=kubekiln.folder))
     config = folder / "user-data"
     config.write_text(server.user_data)
     if server.user_data.startswith("#cloud-config"):
-        return consumers.files_in(consumers.cloud_init_files(config, folder / "root"))
+        return consumers.files_in(consumers.cloud_init_files(config, folder / "root", prepare))
     consumers.ignition_validate(config)
-    files = consumers.files_in(consumers.ignition_files(config, folder / "root"))
+    files = consumers.files_in(consumers.ignition_files(config, folder / "root", prepare))
     return {path: file for path, file in files.items() if "ignition" not in path}
 
 
 def assert_equals_direct_render(
-    kubekiln: Kubekiln, stack: Stack, params: Layer, values: Mapping[str, Any]
+    kubekiln: Kubekiln,
+    stack: Stack,
+    params: Layer,
+    values: Mapping[str, Any],
+    prepare: consumers.Prepare = None,
 ) -> None:
     """`values` are those that were set when the stack was created."""
     servers = sorted(stack.servers.values(), key=lambda server: server.name)
     masters = [server for server in servers if "master" in server.name]
     # The last master has an index that is not 0, and stands for the others.
-    resolved = {server.name: landed(kubekiln, server) for server in servers[len(masters) - 1 :]}
+    resolved = {
+        server.name: landed(kubekiln, server, prepare) for server in servers[len(masters) - 1 :]
+    }
     balancers = stack.of_type("OS::Octavia::LoadBalancer")
     known = {
         "fixed_network_cidr": "10.0.0.0/24",

@@ -1,0 +1,96 @@
+//! Making the user data fit Nova's limit, at the least cost to the people who read its fragments.
+
+use super::RoleUserData;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::format::Carriage;
+use crate::heat::conditions::ALL_SET;
+use crate::heat::hidden::has_tokens;
+use crate::heat::packing::Style;
+use crate::heat::payload::Payload;
+use crate::limits::NOVA_USER_DATA_BYTES;
+use crate::lint;
+use crate::params::{Params, Target};
+use crate::pipeline::Job;
+
+/// Kept free while that costs only readability, for values that grow at stack creation, such as the cloud's CA.
+const HEADROOM: usize = 2500;
+/// Only Magnum knows its cloud's CA, which may be a chain.
+const HEADROOM_IN_DRIVER: usize = 10_000;
+
+fn limit(params: &Params) -> usize {
+    let own = params.cluster.max_user_data_bytes.filter(|limit| *limit > 0);
+    own.map_or(NOVA_USER_DATA_BYTES, |limit| limit.min(NOVA_USER_DATA_BYTES))
+}
+
+impl RoleUserData<'_> {
+    /// Compresses files one by one, and packs them if that is not enough.
+    pub(super) fn fit(&mut self, job: Job) {
+        let headroom = if job.params.cluster.format == Target::Magnum { HEADROOM_IN_DRIVER } else { HEADROOM };
+        let wanted = limit(job.params).saturating_sub(headroom);
+        self.pack(Style::Plain);
+        let is_hosted = job.params.cluster.user_data_url.is_some();
+        let fits_as_text = self.payload == Payload::CloudConfig && !is_hosted && self.compress_largest(wanted);
+        if fits_as_text {
+            return;
+        }
+        // A file that has late values in the fullest variant may have none in the others.
+        let files = self.variants.iter().flat_map(|variant| &variant.files);
+        self.compressed.extend(files.filter(|file| !file.provenance.secret).map(|file| file.path.clone()));
+        if is_hosted || self.document(ALL_SET).len() > wanted {
+            self.pack(Style::Packed);
+        }
+    }
+
+    /// Stops once the user data has no more than `wanted` bytes, and says whether it got there.
+    fn compress_largest(&mut self, wanted: usize) -> bool {
+        let mut files: Vec<_> =
+            self.all_set().files.iter().filter(|file| !has_tokens(file) && !file.provenance.secret).cloned().collect();
+        files.sort_by_key(|file| std::cmp::Reverse(file.content.len()));
+        let mut size = self.document(ALL_SET).len();
+        for file in files {
+            if size <= wanted {
+                break;
+            }
+            let before = self.entry(&file).len();
+            self.compressed.insert(file.path.clone());
+            size -= before - self.entry(&file).len();
+        }
+        size <= wanted
+    }
+
+    pub(super) fn check_size(&self, job: Job, diagnostics: &mut Diagnostics) {
+        let limit = limit(job.params);
+        let size = self.document(self.late.given).len();
+        if size > limit {
+            return diagnostics.extend(self.too_large(size, limit));
+        }
+        let size = self.document(ALL_SET).len();
+        if size > limit {
+            let message = format!(
+                "with a proxy and an insecure registry set, a {}'s user data would have {size} bytes, and Nova would refuse it",
+                self.role
+            );
+            diagnostics.push(Diagnostic::warning(message).rule("size"));
+        }
+    }
+
+    fn too_large(&self, size: usize, limit: usize) -> Option<Diagnostic> {
+        let is_hosted = self.hosted.is_some();
+        let carried = self.variants[self.late.given].files.iter().filter(|file| !is_hosted || self.is_loose(file));
+        let sizes = carried.map(|file| {
+            let size = if self.is_loose(file) {
+                self.resolved(&self.entry(file)).len()
+            } else {
+                self.payload.entry(file, Carriage::Compressed).len()
+            };
+            (&**file, size)
+        });
+        let error = lint::oversized(&format!("the user data of a {}", self.role), size, limit, sizes)?;
+        if is_hosted {
+            return Some(error.note("a file that holds a secret is never served from `user_data_url`"));
+        }
+        let hosting = "set `user_data_url`, and serve there the part that holds no secret";
+        let help = format!("{hosting}; or {}", error.help.as_deref().unwrap_or_default());
+        Some(error.help(help))
+    }
+}

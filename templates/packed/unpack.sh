@@ -1,0 +1,53 @@
+#!/bin/bash
+# Writes the files that came packed in the user data, with the values that Heat filled in.
+set -euo pipefail
+export LC_ALL=C
+cd /etc/kubekiln/packed
+
+fetch() {
+  cat /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/kubekiln.pem >trust 2>/dev/null || true
+  curl --fail --silent --show-error --location --globoff --max-time 300 --cacert trust --output files "$url" || return
+  [ "$(sha256sum <files)" = "$digest  -" ] || { echo "$url does not have the digest in its name" >&2 && return 1; }
+}
+
+# In one pass, so that nothing in a value is taken for a name.
+fill() {
+  local before name
+  while [[ $text == *__LATE_*__* ]]; do
+    before=${text%%__LATE_*}
+    text=${text:${#before}+7}
+    name=${text%%__*}
+    if [[ $name =~ ^[A-Z0-9_]+$ && $text == *__* && -n ${values[$name]+known} ]]; then
+      printf %s "$before${values[$name]}"
+      text=${text:${#name}+2}
+    else
+      printf %s "${before}__LATE_"
+    fi
+  done
+  printf %s "$text"
+}
+
+if [ -e source ]; then
+  read -r digest url <source
+  until fetch; do sleep 5; done
+fi
+
+declare -A values
+while IFS= read -r line; do values[${line%%=*}]=${line#*=}; done <values
+
+umask 022
+{
+  read -r
+  while read -r mode owner encoding size path; do
+    IFS= read -r -N "$size" text
+    new=${path%/*}/.kubekiln-unpacking
+    install -D -m 0600 /dev/null "$new"
+    if [ "$encoding" = text ]; then fill; else printf %s "$text" | base64 --decode; fi >"$new"
+    chown "$owner" "$new"
+    chmod "$mode" "$new"
+    sync "$new"
+    mv -T "$new" "$path"
+  done
+} <files
+rm files
+rm -r /etc/kubekiln/packed
