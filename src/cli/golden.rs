@@ -5,9 +5,9 @@ use anyhow::{Result, ensure};
 use super::console::{Console, Progress};
 use super::inputs::Inputs;
 use super::{Report, Verdict, stored};
-use crate::output::{Directory, Kind, Prune, STAGING};
+use crate::output::{Directory, Kind, Prune, STAGING, Stored};
 use crate::review::golden::{self, Tree};
-use crate::review::{Build, Builds, Comparison, Masking, compare};
+use crate::review::{Build, Builds, Comparison, Masking, compare, compare_steps, report};
 use crate::text::counted;
 
 /// Keep a decoded, secret-free copy of what the nodes get, for review
@@ -24,6 +24,9 @@ pub enum Command {
         /// Delete the files there that kubekiln did not write
         #[arg(long)]
         remove_orphans: bool,
+        /// Accept a step of Kubernetes or etcd that running nodes cannot take, because none runs the stored config
+        #[arg(long)]
+        new_cluster: bool,
     },
     /// Compare with the golden tree, and write nothing. The exit status is 1 if they differ
     #[command(after_help = "Example:\n  kubekiln golden check cluster.yaml --set kube_version=v1.35.8 --dir golden")]
@@ -41,8 +44,9 @@ pub enum Command {
 
 pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
     match command {
-        Command::Update { inputs, dir, remove_orphans } => {
-            update(&rendered(inputs, console)?, dir, *remove_orphans, console)
+        Command::Update { inputs, dir, remove_orphans, new_cluster } => {
+            let tree = rendered(inputs, console)?;
+            update(&tree, dir, *remove_orphans, *new_cluster, console)
         }
         Command::Check { inputs, dir, report } => {
             let comparison = check(&rendered(inputs, console)?, dir)?;
@@ -63,7 +67,7 @@ fn rendered(inputs: &Inputs, console: &mut Console) -> Result<Tree> {
     })
 }
 
-fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) -> Result<Verdict> {
+fn update(tree: &Tree, dir: &Path, remove_orphans: bool, is_new: bool, console: &mut Console) -> Result<Verdict> {
     let is_golden = Kind::Golden.recorded(dir)?.is_some();
     // A first run that was killed may have left its staging folder.
     let is_empty = || std::fs::read_dir(dir).into_iter().flatten().flatten().all(|entry| entry.file_name() == STAGING);
@@ -74,6 +78,14 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) 
     );
     let mut directory = Directory::open(dir, Kind::Golden)?;
     let old = is_golden.then(|| stored::read(dir, tree.len())).transpose()?;
+    let steps = old.as_ref().filter(|_| !is_new).and_then(|old| steps(old, tree)).unwrap_or_default();
+    ensure!(
+        steps.refused.is_empty(),
+        "a running cluster cannot take this step, so {} is left as it was\n  {}\n\
+         if no cluster runs the stored config, add --new-cluster",
+        dir.display(),
+        report::refused_steps(&steps).join("\n  ")
+    );
     let old_version = old.as_ref().map(|old| old.written_by.version.clone());
     let mut orphans = old.map(|old| old.orphans).unwrap_or_default();
     if remove_orphans {
@@ -88,6 +100,9 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) 
     if let Some(version) = old_version.filter(|version| *version != Build::current().version) {
         console.say(format!("kubekiln {version} wrote it before, so some changes may come from kubekiln itself"))?;
     }
+    if let Some(remark) = report::new_etcd(&steps) {
+        console.say(remark)?;
+    }
     orphans.retain(|path| !tree.contains_key(path));
     match orphans.first() {
         Some(first) => console.say(format!(
@@ -96,6 +111,12 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, console: &mut Console) 
         )),
         None => Ok(Verdict::Fine),
     }
+}
+
+/// `None` for a stored tree that is damaged, which an update must be able to replace.
+fn steps(old: &Stored, new: &Tree) -> Option<Comparison> {
+    let snapshot = |tree| golden::snapshot(tree, "").ok();
+    (old.files != *new).then(|| Some(compare_steps(&snapshot(&old.files)?, &snapshot(new)?)))?
 }
 
 fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {

@@ -10,6 +10,7 @@ use similar::TextDiff;
 use super::listing::{UNITS, USERS, access, sections};
 use super::mask::printable;
 use super::stack::{self, StackChange};
+use super::steps::{self, Refusals};
 use super::{Masking, Snapshot};
 use crate::impact::{self, Effect, Impacts};
 use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UnitState};
@@ -67,6 +68,10 @@ pub struct Comparison {
     pub stale: Vec<String>,
     /// What updating an existing Heat stack would do, the most consequential change first.
     pub stack: Vec<StackChange>,
+    /// The steps of Kubernetes and etcd that running nodes cannot take.
+    pub refused: Refusals,
+    /// New masters that would start an etcd of their own.
+    pub founders: Vec<String>,
 }
 
 impl Comparison {
@@ -112,13 +117,27 @@ fn keep_decisive(effects: &mut BTreeSet<Effect>) {
     }
 }
 
-pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
+fn names<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<&'a String> {
     let mut names: Vec<&String> = old.machines.keys().chain(new.machines.keys()).collect();
     names.sort_by_key(|name| natural(name));
     names.dedup();
-    let mut comparison = Comparison::default();
+    names
+}
+
+/// Only what concerns the steps of Kubernetes and etcd, which takes no diff.
+pub fn compare_steps(old: &Snapshot, new: &Snapshot) -> Comparison {
+    let names = names(old, new);
+    Comparison {
+        refused: steps::refusals(old, new, names.iter().copied()),
+        founders: steps::founders(old, new, names),
+        ..Comparison::default()
+    }
+}
+
+pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
+    let mut comparison = compare_steps(old, new);
     let mut grouper = Grouper { masking, groups: IndexMap::new(), known: HashMap::new(), impacts: Rc::default() };
-    for name in names {
+    for name in names(old, new) {
         if let Some(pool) = new.machines.get(name).or(old.machines.get(name)).and_then(|subject| subject.pool.as_ref())
         {
             comparison.pools.entry(printable(pool)).or_default().insert(name.clone());

@@ -9,11 +9,12 @@ mod listing;
 mod mask;
 pub mod report;
 mod stack;
+mod steps;
 
 use std::collections::BTreeMap;
 
 pub use build::{Build, Builds};
-pub use compare::{Comparison, compare};
+pub use compare::{Comparison, compare, compare_steps};
 pub use cover::Cover;
 pub use listing::listing;
 pub use mask::Masking;

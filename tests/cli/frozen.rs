@@ -103,8 +103,9 @@ fn exported_templates_still_give_the_files_that_they_gave() {
     let listed = listing.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect();
     assert_nothing_lost("the list of templates", &names, &listed);
 
-    for example in ["classic", "wide"] {
-        let check = format!("golden check params/{example}.yaml --dir golden/{example} --templates templates");
+    // The default image of etcd at v1.33 has moved to a later patch since.
+    for (example, etcd) in [("classic", ""), ("wide", "--set images.etcd=registry.example:5000/k8s/etcd:3.5.24-0")] {
+        let check = format!("golden check params/{example}.yaml --dir golden/{example} --templates templates {etcd}");
         let report = folder.run(&format!("{check} --report json")).json();
         assert_eq!(report["changes"], serde_json::json!([]), "{example}");
     }

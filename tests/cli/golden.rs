@@ -69,7 +69,7 @@ fn forget_build(record: &std::path::Path) {
 
 #[test]
 fn a_new_version_for_500_minions_is_a_small_change() {
-    for (old, new) in [("v1.33.4", "v1.34.3"), ("v1.14.10", "v1.18.8")] {
+    for (old, new) in [("v1.33.4", "v1.34.3"), ("v1.15.12", "v1.16.15")] {
         let folder = with_golden(&large_cluster(old));
         let report = folder.run(&format!("{CHECK} --set kube_version={new}")).exits(1);
         assert!(report.stdout.lines().count() < 200, "{}", report.stdout);

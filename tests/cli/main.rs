@@ -43,6 +43,7 @@ mod secrets;
 mod settings;
 mod stack_user_data;
 mod stacks;
+mod steps;
 mod templates;
 mod user_data;
 mod versions;

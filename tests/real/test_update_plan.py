@@ -95,7 +95,8 @@ def update(host, script):
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_script_does_what_the_review_says(kubekiln, system):
-    newer = {"kube_version": "v1.18.8" if system == "container-linux" else "v1.34.3"}
+    # A patch, since only that can be undone.
+    newer = {"kube_version": "v1.17.17" if system == "container-linux" else "v1.33.5"}
     changes = {**CHANGES, "version": newer}
     if system == "fedora-coreos":
         changes = {"host": changes["host"]}

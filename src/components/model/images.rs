@@ -15,16 +15,17 @@ pub struct Companions {
 }
 
 /// From each minor on: the tags of etcd, CoreDNS and pause. The current ones are those that kubeadm pairs with it.
+/// But the last minor with each minor of etcd has a later patch, which etcd's guides ask for before the next upgrade.
 const COMPANIONS: [(u32, &str, &str, &str); 10] = [
     (0, "v3.3.20", "1.3.1", "3.1"),
     (16, "v3.3.20", "1.6.7", "3.1"),
     (29, "3.5.16-0", "v1.11.1", "3.9"),
     (30, "3.5.16-0", "v1.11.3", "3.9"),
     (31, "3.5.24-0", "v1.11.3", "3.10"),
-    (33, "3.5.24-0", "v1.12.0", "3.10"),
+    (33, "v3.5.32", "v1.12.0", "3.10"),
     (34, "3.6.5-0", "v1.12.1", "3.10.1"),
     (35, "3.6.6-0", "v1.13.1", "3.10.1"),
-    (36, "3.6.8-0", "v1.14.2", "3.10.2"),
+    (36, "v3.6.13", "v1.14.2", "3.10.2"),
     (37, "3.7.0-0", "v1.14.6", "3.10.2"),
 ];
 

@@ -59,8 +59,14 @@ pub fn json(comparison: &Comparison) -> Value {
         .stack
         .first()
         .map(|worst| json!({"verdict": verdict(worst.verdict), "changes": on_stack.collect::<Value>()}));
+    let refused = comparison.refused.iter().map(|(refusal, nodes)| {
+        let pools = comparison.whole_pools(nodes);
+        json!({"kind": refusal.kind, "reason": refusal.reason, "nodes": named(nodes), "pools": pools})
+    });
     json!({
         "identical": comparison.is_empty(),
+        "refused": refused.collect::<Value>(),
+        "starts_new_etcd": comparison.founders,
         "parameters": parameters.collect::<Value>(),
         "running_nodes": running.collect::<Value>(),
         "existing_stack": existing_stack,

@@ -70,7 +70,28 @@ fn headline(comparison: &Comparison) -> String {
     count(comparison.removed_nodes.len(), "node", "removed");
     count(comparison.orphans.len(), "file", "orphaned");
     count(comparison.stale.len(), "golden file", "out of date");
-    parts.join(", ") + "."
+    let verdict = if comparison.refused.is_empty() { "" } else { "Refused: " };
+    format!("{verdict}{}.", parts.join(", "))
+}
+
+/// A line for each step that running nodes cannot take.
+pub fn refused_steps(comparison: &Comparison) -> Vec<String> {
+    let lines = comparison.refused.iter().map(|(refusal, nodes)| of_nodes(nodes, &refusal.reason, comparison));
+    lines.collect()
+}
+
+/// A line for the new masters that would start a new etcd, if there are any.
+pub fn new_etcd(comparison: &Comparison) -> Option<String> {
+    let advice = "it would start a new etcd, without the cluster's data; to have it join, give it \
+                  `extra_args.etcd.initial-cluster-state: existing`, and run `etcdctl member add` before it boots";
+    (!comparison.founders.is_empty()).then(|| of_nodes(&comparison.founders, advice, comparison))
+}
+
+fn of_nodes(nodes: &[String], text: &str, comparison: &Comparison) -> String {
+    match some_of(nodes, comparison).as_str() {
+        "" => text.to_owned(),
+        nodes => format!("{nodes}: {text}"),
+    }
 }
 
 /// The summary's lists that have something in them, each with its title.
@@ -81,10 +102,7 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         .iter()
         .map(|change| format!("{}: {} -> {}", change.name, value(&change.old), value(&change.new)));
     let takes =
-        comparison.by_effects().into_iter().map(|(effects, nodes)| match some_of(&nodes, comparison).as_str() {
-            "" => cost(&effects),
-            nodes => format!("{nodes}: {}", cost(&effects)),
-        });
+        comparison.by_effects().into_iter().map(|(effects, nodes)| of_nodes(&nodes, &cost(&effects), comparison));
     let on_stack =
         comparison.stack.iter().map(|change| format!("{}: {}: {}", change.name, change.verdict.name(), change.reason));
     let stack_heading = match comparison.stack.first() {
@@ -95,6 +113,8 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         |names: &[String]| Some(some_of(names, comparison)).filter(|names| !names.is_empty()).into_iter().collect();
     let writers = comparison.writers.as_ref().and_then(|writers| writers.remark(comparison.is_empty()));
     let lists = [
+        ("A running cluster cannot take this step, and the update scripts refuse it", refused_steps(comparison)),
+        ("New masters that do not join etcd", Vec::from_iter(new_etcd(comparison))),
         ("Written by another kubekiln", Vec::from_iter(writers)),
         ("Parameters", parameters.collect()),
         (stack_heading, on_stack.collect()),
