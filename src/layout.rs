@@ -25,6 +25,8 @@ pub const KUBELET_CONFIG: &str = "/etc/kubernetes/kubelet.yaml";
 pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
 pub const AUDIT_POLICY: &str = "/etc/kubernetes/config/kubekiln-audit-policy.yaml";
 pub const ETCD_DATA: &str = "/var/lib/etcd";
+/// The Cinder volume of a stack's master. The node gives it this label when it formats it.
+pub const ETCD_VOLUME: &str = "/dev/disk/by-label/etcd-data";
 
 /// What the classic kubelet's container has of the host, besides `kube_certs_path`.
 #[rustfmt::skip]

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::group::Group;
 use super::payload::Payload;
 use crate::format::{Carriage, gzip, ignition};
 use crate::layout::PKI_DIRECTORY;
 use crate::node::{Claim, File, NodeConfig, Provenance, System};
-use crate::params::{Profile, Role};
+use crate::params::Profile;
 use crate::text::digest;
 use crate::text::secrets::PLACEHOLDER;
 
@@ -63,7 +64,7 @@ impl SecretFile {
 }
 
 pub struct Hidden {
-    role: Role,
+    prefix: String,
     payload: Payload,
     pub all: Vec<SecretFile>,
     /// For each version of a secret file, what the templates hold in its place.
@@ -71,8 +72,8 @@ pub struct Hidden {
 }
 
 impl Hidden {
-    pub fn new(role: Role, payload: Payload) -> Self {
-        Self { role, payload, all: Vec::new(), published: HashMap::new() }
+    pub fn new(group: Group, payload: Payload) -> Self {
+        Self { prefix: group.key(), payload, all: Vec::new(), published: HashMap::new() }
     }
 
     /// Whether the templates can hold `file` as it is. A declared secret with late values has no others.
@@ -149,8 +150,8 @@ impl Hidden {
         };
         let name = stem.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let parameter = match self.all.iter().filter(|secret| secret.file.path == file.path).count() {
-            0 => format!("{}_{name}", self.role),
-            earlier => format!("{}_{name}_{}", self.role, earlier + 1),
+            0 => format!("{}_{name}", self.prefix),
+            earlier => format!("{}_{name}_{}", self.prefix, earlier + 1),
         };
         let marker = marker(&parameter);
         self.all.push(SecretFile { parameter, file: Rc::clone(file), form, value, stand_in });

@@ -28,13 +28,13 @@ pub fn fitting(job: Job, layers: &Layers, reader: &mut Reader, late: &LateValues
 fn renders_alike(other: Job, late: &LateValues, roles: &[RoleUserData]) -> bool {
     let mut faults = Diagnostics::default();
     let tokens = late.tokens(ALL_SET);
-    if roles.iter().any(|role| user_data::render(other, role.role, &tokens, &mut faults) != *role.all_set()) {
+    if roles.iter().any(|role| user_data::render(other, role.group, &tokens, &mut faults) != *role.all_set()) {
         return false;
     }
     let samples = LateValues::of(other.params).samples(ALL_SET);
-    for role in Role::ALL {
-        let direct = user_data::render(other, role, &samples, &mut faults);
-        faults.extend(other.linter().check_rendered(other.params.role_model(role), &direct));
+    for group in roles.iter().map(|role| role.group) {
+        let direct = user_data::render(other, group, &samples, &mut faults);
+        faults.extend(other.linter().check_rendered(group.model(other.params), &direct));
     }
     faults.errors() == 0
 }

@@ -2,6 +2,7 @@
 
 mod conditions;
 mod constraints;
+mod group;
 mod hidden;
 mod late;
 mod magnum;
@@ -9,6 +10,7 @@ mod minors;
 mod packing;
 mod parameters;
 mod payload;
+pub mod pools;
 pub mod update;
 mod user_data;
 mod wiring;
@@ -17,9 +19,10 @@ use serde_json::json;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::node::NodeConfig;
-use crate::params::{Layers, Params, Reader, Role, Secrets, Target};
+use crate::params::{Layers, Params, Reader, Secrets, Target};
 use crate::pipeline::Job;
 use crate::text::yaml;
+use group::Group;
 use late::LateValues;
 pub use packing::{HOSTED_FOLDER, hosted_url};
 use parameters::Given;
@@ -56,7 +59,8 @@ pub fn build(
     let concealed = Job { params, bundle: &job.bundle.concealed_alike(), ..job };
     let revealed = Some(job).filter(|job| job.params.secrets == Secrets::Read);
     let late = LateValues::of(params);
-    let roles = Role::ALL.map(|role| RoleUserData::new(concealed, revealed, role, &late, diagnostics));
+    let roles: Vec<_> =
+        Group::all(params).map(|group| RoleUserData::new(concealed, revealed, group, &late, diagnostics)).collect();
     diagnostics.stop_on_error()?;
 
     let used: Vec<&str> = roles.iter().flat_map(RoleUserData::used_names).collect();

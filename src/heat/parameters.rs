@@ -5,7 +5,11 @@ use serde_json::{Map, Value, json};
 use super::constraints::{Limits, Pattern};
 use super::hidden::{Form, SecretFile};
 use super::late::{CREDENTIALS, LateValues, rule_of};
-use super::update::{COMPARED_SETTINGS, IMMUTABLE_WHEN_NESTED, is_shared_by_masters, refusal};
+use super::pools;
+use super::update::{
+    COMPARED_SETTINGS, GENERATION, IMMUTABLE_WHEN_NESTED, UNKNOWN_TO_OLDER_STACKS, is_in_use, is_shared_by_masters,
+    refusal,
+};
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Params, ROOT, Role, Secret, rules};
 use crate::resolve::as_text;
@@ -17,13 +21,13 @@ const COUNTS: [&str; 2] = ["number_of_masters", "number_of_minions"];
 #[derive(Default)]
 pub struct Parameter {
     pub name: String,
-    kind: &'static str,
-    description: String,
+    pub kind: &'static str,
+    pub description: String,
     /// `None` makes it required.
-    default: Option<Value>,
-    constraints: Vec<Value>,
+    pub default: Option<Value>,
+    pub constraints: Vec<Value>,
     pub hidden: bool,
-    immutable: bool,
+    pub immutable: bool,
     pub given: Given,
 }
 
@@ -38,7 +42,7 @@ pub enum Given {
 }
 
 impl Parameter {
-    fn new(name: &str, kind: &'static str, description: impl Into<String>) -> Self {
+    pub fn new(name: &str, kind: &'static str, description: impl Into<String>) -> Self {
         let immutable = refusal(name).is_some() && name != IMMUTABLE_WHEN_NESTED;
         Self { name: name.to_owned(), kind, description: description.into(), immutable, ..Self::default() }
     }
@@ -99,6 +103,7 @@ impl Builder<'_> {
 
         let mut all: Vec<Parameter> = fields(Heat::Late).filter(is_free).filter_map(|field| self.free(field)).collect();
         all.extend(fields(Heat::Cloud).map(|field| self.cloud(field)));
+        all.extend(pools::parameters(params));
         let prefix = Parameter::new(
             "node_name_prefix",
             "string",
@@ -112,12 +117,7 @@ impl Builder<'_> {
             default: Some(default),
             ..Parameter::new(name, kind, description)
         };
-        all.push(unused(
-            "discovery_url",
-            "string",
-            "Not used: the etcd members are told of each other. Magnum's environments set it.",
-            json!(""),
-        ));
+        all.push(self.generation());
         all.push(Parameter {
             constraints: vec![
                 json!({"allowed_values": [true], "description": "must be true: extra node groups are not supported"}),
@@ -138,6 +138,19 @@ impl Builder<'_> {
         let setting = |name| as_text(params.public.get(name).unwrap_or(&Value::Null));
         all.extend(COMPARED_SETTINGS.map(|name| Parameter::guard(name, setting(name))));
         all
+    }
+
+    /// See [`GENERATION`].
+    fn generation(&self) -> Parameter {
+        let (name, value) = GENERATION;
+        let is_used = |name: &&str| is_in_use(&self.limits.params.public[*name]);
+        let description = "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and \
+            the settings that came with them, and they would replace its servers or its load balancer.";
+        Parameter {
+            default: Some(value.into()),
+            immutable: UNKNOWN_TO_OLDER_STACKS.iter().any(is_used),
+            ..Parameter::new(name, "string", description)
+        }
     }
 
     fn value(&self, field: &Field) -> String {
@@ -175,7 +188,19 @@ impl Builder<'_> {
     fn cloud(&self, field: &Field) -> Parameter {
         let value =
             self.limits.params.public.get(field.name).filter(|value| !value.is_null()).cloned().unwrap_or(json!(""));
+        // One text with commas, which is what `--parameter` and Magnum's labels give.
+        let value = if field.shape.takes_list { as_text(&value).into() } else { value };
         let (kind, constraint) = match &field.shape.kind {
+            // Whether the masters mount the volume was decided when their files were rendered.
+            Kind::Integer(range) if field.name == "etcd_volume_size" => {
+                let (least, most, description) = if value == 0 {
+                    (0, 0, "must be 0, because the masters were rendered to mount no volume; set it and render again")
+                } else {
+                    (1, *range.end(), "must be a size in GiB, because the masters were rendered to mount the volume")
+                };
+                ("number", Some(json!({"range": {"min": least, "max": most}, "description": description})))
+            }
+            Kind::Choice(names) => ("string", Some(json!({"allowed_values": names}))),
             Kind::Bool => ("boolean", None),
             Kind::Integer(range) => ("number", Some(json!({"range": {"min": range.start(), "max": range.end()}}))),
             Kind::List(_) => ("comma_delimited_list", None),
@@ -195,7 +220,14 @@ impl Builder<'_> {
         match field.shape.kind {
             Kind::Text(rule) => {
                 let (what, regex) = rule.in_stack.unwrap_or((rule.what, rule.pattern.unwrap_or(".+")));
-                let pattern = Pattern { regex: regex.to_owned(), description: what.to_owned() };
+                let pattern = if field.shape.takes_list {
+                    Pattern {
+                        regex: format!("{regex}(?:,{regex})*"),
+                        description: format!("{what}, or several with commas and no blanks"),
+                    }
+                } else {
+                    Pattern { regex: regex.to_owned(), description: what.to_owned() }
+                };
                 parameter.matching(pattern, field.shape.default.or(field.shape.derived).is_none())
             }
             _ => parameter,

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::Output;
 use super::conditions::{ALL_SET, Condition, NONE_SET, Variant, completions};
+use super::group::Group;
 use super::hidden::{self, Form, Hidden, SecretFile, has_tokens};
 use super::late::{LateValues, placeholder, str_replace};
 use super::packing::{HOSTED_FOLDER, Packer, Packing, Style};
@@ -19,7 +20,7 @@ use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{self, Carriage, cloud_config::START_UNIT};
 use crate::node::{Claim, File, NodeConfig};
-use crate::params::{Role, Target};
+use crate::params::Target;
 use crate::pipeline::Job;
 use crate::render::Renderer;
 use crate::resolve::{Late, Resolver};
@@ -29,9 +30,13 @@ use crate::text::joined;
 /// One bad template can spoil every file, and the first few say enough.
 const MOST_FAULTS: usize = 3;
 
-pub fn render(job: Job, role: Role, late: &Late, diagnostics: &mut Diagnostics) -> NodeConfig {
-    let resolver = Resolver::new(job.params, job.bundle, late);
-    let config = Renderer::new(&resolver, job.templates, diagnostics).node(job.params.role_model(role), diagnostics);
+pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics) -> NodeConfig {
+    let mut late = late.clone();
+    if group.has_own_version(job.params) {
+        late.remove("kube_version");
+    }
+    let resolver = Resolver::new(job.params, job.bundle, &late);
+    let config = Renderer::new(&resolver, job.templates, diagnostics).node(group.model(job.params), diagnostics);
     if job.params.cluster.format != Target::Magnum {
         return config;
     }
@@ -53,7 +58,7 @@ pub struct Fragment {
 type EntryKey = (String, Vec<u8>, bool);
 
 pub struct RoleUserData<'a> {
-    pub role: Role,
+    pub group: Group<'a>,
     payload: Payload,
     late: &'a LateValues,
     /// Rendered with tokens, by variant.
@@ -73,21 +78,21 @@ impl<'a> RoleUserData<'a> {
     pub fn new(
         concealed: Job,
         revealed: Option<Job>,
-        role: Role,
+        group: Group<'a>,
         late: &'a LateValues,
         diagnostics: &mut Diagnostics,
     ) -> Self {
         let variants: Vec<_> =
-            (NONE_SET..=ALL_SET).map(|variant| render(concealed, role, &late.tokens(variant), diagnostics)).collect();
+            (NONE_SET..=ALL_SET).map(|variant| render(concealed, group, &late.tokens(variant), diagnostics)).collect();
         let payload = concealed.payload();
-        let mut hidden = Hidden::new(role, payload);
-        let real = revealed.map(|job| render(job, role, &late.tokens(ALL_SET), diagnostics));
+        let mut hidden = Hidden::new(group, payload);
+        let real = revealed.map(|job| render(job, group, &late.tokens(ALL_SET), diagnostics));
         for (variant, config) in variants.iter().enumerate().rev() {
             let is_new = |file: &&Rc<File>| Hidden::is_needed_for(file) && hidden.published(file).is_none();
             let files: Vec<_> = config.files.iter().filter(is_new).collect();
             // Few secrets differ from one variant to another, so the others are seldom rendered a second time.
             let own = revealed.filter(|_| variant != ALL_SET && !files.is_empty());
-            let own = own.map(|job| render(job, role, &late.tokens(variant), diagnostics));
+            let own = own.map(|job| render(job, group, &late.tokens(variant), diagnostics));
             for file in files {
                 let real = own.as_ref().or(real.as_ref()).and_then(|real| real.file(&file.path));
                 hidden.add_file(file, real.map(Rc::as_ref));
@@ -97,7 +102,7 @@ impl<'a> RoleUserData<'a> {
         for file in real.iter().flat_map(|real| &real.files).filter(is_whole_secret) {
             diagnostics.extend(concealed.linter().check(&NodeConfig::new(vec![Rc::clone(file)], Rc::default())));
         }
-        let profile = &concealed.params.role_model(role).profile;
+        let profile = &group.model(concealed.params).profile;
         let real_system = real.as_ref().map(|real| real.system.as_ref());
         let hidden_settings = hidden.add_system(profile, &variants[ALL_SET].system, real_system);
         if hidden_settings.is_some() && payload == Payload::CloudConfig {
@@ -107,7 +112,7 @@ impl<'a> RoleUserData<'a> {
             diagnostics.push(error.at(profile.place(&["users"])).help("remove `password_hash`, and log in with a key"));
         }
         let mut user_data = Self {
-            role,
+            group,
             payload,
             late,
             variants,
@@ -130,7 +135,7 @@ impl<'a> RoleUserData<'a> {
 
     fn pack(&mut self, style: Style) {
         let packer = Packer {
-            group: &self.role.to_string(),
+            group: &self.group.to_string(),
             payload: self.payload,
             late: self.late,
             variants: &self.variants,
@@ -208,7 +213,7 @@ impl<'a> RoleUserData<'a> {
 
     /// Returns the Heat expression that reads it. `text` is all that follows the head.
     fn add_fragment(&self, name: &str, text: &str, content: NodeConfig, fragments: &mut Vec<Fragment>) -> Value {
-        let path = format!("fragments/{}/{name}.{}", self.role, self.payload.extension());
+        let path = format!("fragments/{}/{name}.{}", self.group, self.payload.extension());
         fragments.push(Fragment { path: path.clone(), text: format!("{}{text}", self.payload.head()), content });
         json!({"get_file": path})
     }
@@ -255,10 +260,10 @@ impl<'a> RoleUserData<'a> {
         let is_hidden_whole =
             |path: &str| self.hidden.all.iter().any(|secret| secret.file.path == path && secret.form != Form::Stretch);
         for variant in NONE_SET..=ALL_SET {
-            let direct = render(job, self.role, &self.late.samples(variant), diagnostics);
+            let direct = render(job, self.group, &self.late.samples(variant), diagnostics);
             // The other variants differ too little to be worth the time.
             if variant == ALL_SET || variant == self.late.given {
-                diagnostics.extend(job.linter().check_rendered(job.params.role_model(self.role), &direct));
+                diagnostics.extend(job.linter().check_rendered(self.group.model(job.params), &direct));
             }
             let resolved =
                 format::read("", self.document(variant).as_bytes()).map(|read| read.config).unwrap_or_default();

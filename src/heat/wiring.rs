@@ -7,8 +7,10 @@ use tera::Context;
 
 use super::Output;
 use super::conditions::Condition;
+use super::group::Group;
 use super::late::{LateValues, Origin, placeholder};
 use super::parameters::Parameter;
+use super::pools::INHERITED;
 use super::user_data::RoleUserData;
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
@@ -39,7 +41,11 @@ fn route(value: StackValue, role: Role) -> Route {
         }),
         StackValue::WaitUrl => Route::Own(json!({"get_attr": ["wait_handle", "endpoint"]})),
         StackValue::WaitToken => Route::Own(json!({"get_attr": ["wait_handle", "token"]})),
-        StackValue::WaitConditionTimeout => Route::Own(json!({"get_param": "wait_condition_timeout"})),
+        StackValue::WaitConditionTimeout => Route::Own(json!({"yaql": {
+            // When the whole stack times out, Heat takes no more signals.
+            "expression": "min($.data[0], $.data[1] * 60)",
+            "data": [{"get_param": "wait_condition_timeout"}, {"get_param": "create_timeout"}],
+        }})),
         StackValue::ApiAddress | StackValue::ApiPublicAddress => passed(of_resource),
         StackValue::MasterCount => passed(json!({"get_param": "number_of_masters"})),
         StackValue::MasterAddresses => of_masters("ip"),
@@ -67,7 +73,7 @@ fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], p
         // Any other name is that of a secret file's parameter, whose value needs no escaping.
         let late_value = late.get(name);
         let route = match late_value.map(|value| value.origin) {
-            Some(Origin::Stack(value)) => route(value, user_data.role),
+            Some(Origin::Stack(value)) => route(value, user_data.group.role),
             Some(Origin::Parameter { .. }) | None => Route::Passed {
                 expression: json!({"get_param": name}),
                 hidden: parameters.iter().any(|parameter| parameter.name == name && parameter.hidden),
@@ -101,6 +107,34 @@ fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], p
     node
 }
 
+/// What kubecluster.yaml needs to know of the default minions or of a pool.
+fn minion_group(group: Group, passed: &Map<String, Value>) -> Value {
+    let key = group.key();
+    let setting = |(setting, of_stack): (&str, &str)| {
+        let own = json!({"get_param": format!("{key}_{setting}")});
+        let inherited = json!({"get_param": of_stack});
+        let value =
+            if group.pool.is_some() { json!({"if": [{"equals": [own, ""]}, inherited, own]}) } else { inherited };
+        (setting.to_owned(), value)
+    };
+    let name = |of_minions: &str, suffix: &str| group.pool.map_or(of_minions.to_owned(), |_| format!("{key}{suffix}"));
+    let mut settings: Map<_, _> = INHERITED.into_iter().map(setting).collect();
+    let policy = settings.shift_remove("nodes_affinity_policy");
+    json!({
+        "pool": group.pool.unwrap_or_default(),
+        "name": group.pool.unwrap_or("minion"),
+        "key": key,
+        "removals": group.pool.map_or("removals".to_owned(), |_| format!("removals_of_{key}")),
+        "template": group.template(),
+        "resource": name("kube_minions", ""),
+        "count": name("number_of_minions", "_count"),
+        "to_remove": name("minions_to_remove", "_minions_to_remove"),
+        "settings": settings,
+        "policy": policy,
+        "passed": passed,
+    })
+}
+
 /// The node ports, if the API server is given any. It takes the last value of a repeated flag.
 fn node_ports(params: &Params) -> Option<RangeInclusive<u16>> {
     let flags = &params.role_model(Role::Master).profile.settings.extra_args.apiserver;
@@ -125,33 +159,38 @@ pub fn templates(
     let (first, last) = node_ports(params).unwrap_or(DEFAULT_NODE_PORTS).into_inner();
     context.insert("node_ports", &json!({"first": first, "last": last}));
     context.insert("pod_cidr", &cluster.pod_cidr.first());
+    context.insert("has_etcd_volume", &(params.cloud.etcd_volume_size > 0));
+    context.insert("has_cloud_provider", &params.public.get("cloud_provider").is_some_and(|name| name == "openstack"));
     context.insert("head", payload.head());
     context.insert("foot", &payload.foot());
     context.insert("separator", payload.separator());
 
     let mut outputs = Vec::new();
     let mut passed = Map::new();
+    let mut minions = Vec::new();
     for user_data in roles {
         let node = wire(user_data, late, parameters, payload);
         let (mut fragments, choices) = user_data.fragments();
-        context.insert("role", &user_data.role);
+        context.insert("role", &user_data.group.role);
         context.insert("declared", &node.declared);
         context.insert("conditions", &node.conditions);
         context.insert("replacements", &node.replacements);
         context.insert("fragments", &choices);
         context.insert("tail", &user_data.tail(&mut fragments));
-        outputs.push(Output::new(
-            format!("kube{}.yaml", user_data.role),
-            templates.render("heat/kubenode.yaml", &context)?,
-        ));
+        outputs.push(Output::new(user_data.group.template(), templates.render("heat/kubenode.yaml", &context)?));
         outputs.extend(fragments.into_iter().map(|fragment| Output {
             path: fragment.path,
             text: fragment.text,
             content: Some(fragment.content),
         }));
-        passed.insert(user_data.role.to_string(), node.passed.into());
+        let group = user_data.group;
+        if group.role == Role::Minion {
+            minions.push(minion_group(group, &node.passed));
+        }
+        passed.insert(group.to_string(), node.passed.into());
     }
     context.insert("passed", &passed);
+    context.insert("minion_groups", &minions);
     context.insert(
         "parameters",
         &parameters.iter().map(|parameter| (parameter.name.clone(), parameter.declaration())).collect::<Map<_, _>>(),

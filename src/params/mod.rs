@@ -19,6 +19,7 @@ pub use declared::cluster::{Cloud, Cluster};
 pub use declared::disks::Mount;
 pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
 pub use declared::machine::{Bond, Flags, Host, Network, Settings};
+pub use declared::stack::PoolServers;
 pub use declared::values::{FlannelBackend, KubeProxy, NetworkDriver, Os, Payload, Role, Secret, Signer, Target};
 pub use kinds::{rules, schema, shape};
 pub use reading::addons::{Form, Manifest};
@@ -32,7 +33,7 @@ use crate::diagnostic::{Diagnostics, Refused};
 use crate::document::Node;
 use crate::kubernetes::Generation;
 use crate::source::Span;
-use declared::machine::{Identity, PoolServers};
+use declared::machine::Identity;
 use reading::convert::Converter;
 use reading::{convert, derive, guarded, inventory, validate};
 use shape::{Field, Shape};
@@ -63,6 +64,8 @@ pub struct Params {
     pub role_models: [Machine; 2],
     /// For each pool, a machine that has no settings of its own.
     pub pool_models: Vec<Machine>,
+    /// What a Heat stack makes of each pool, by its name.
+    pub pool_servers: indexmap::IndexMap<String, PoolServers>,
     /// Empty for a Heat stack, which makes its own.
     pub machines: Vec<Machine>,
     pub manifests: Vec<Manifest>,
@@ -132,6 +135,7 @@ impl Params {
         }
         let cloud = converter.typed(&tree, &cloud_fields)?;
         let inventory::Machines { role_models, pool_models, machines } = inventory::read(&tree, &cluster, converter)?;
+        let pool_servers = inventory::pool_servers(&tree, converter)?;
         let masters = machines.iter().chain(&role_models).filter(|machine| machine.role == Role::Master);
         let newest = masters.map(|master| master.profile.settings.kube_version.minor).max().unwrap_or_default();
         let etcd_flags = &role_models[Role::Master as usize].profile.settings.extra_args.etcd;
@@ -148,6 +152,7 @@ impl Params {
             cloud,
             role_models,
             pool_models,
+            pool_servers,
             machines,
             manifests,
             public,
@@ -191,11 +196,16 @@ impl Params {
         self.machines.iter().filter(|machine| machine.role == Role::Master)
     }
 
+    /// The machines that are rendered. In a Heat stack those are the models, which stand for its servers.
+    pub fn rendered(&self) -> Vec<&Machine> {
+        if self.machines.is_empty() { self.groups().collect() } else { self.machines.iter().collect() }
+    }
+
     /// Each profile that a rendered machine has, once.
     pub fn profiles(&self) -> Vec<&Rc<Profile>> {
-        let machines = if self.machines.is_empty() { &self.role_models[..] } else { &self.machines };
         let mut seen = std::collections::HashSet::new();
-        machines.iter().map(|machine| &machine.profile).filter(|profile| seen.insert(Rc::as_ptr(profile))).collect()
+        let profiles = self.rendered().into_iter().map(|machine| &machine.profile);
+        profiles.filter(|profile| seen.insert(Rc::as_ptr(profile))).collect()
     }
 
     pub fn needs_bundle(&self) -> bool {

@@ -1,15 +1,20 @@
 //! What updating an existing Heat stack from one golden tree to another would do.
 
-use std::collections::BTreeSet;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::compare::ParameterChange;
 use super::mask::printable;
-use crate::heat::update::{COMPARED_SETTINGS, Verdict, effect, refusal};
+use crate::heat::pools;
+use crate::heat::update::{
+    COMPARED_SETTINGS, GENERATION, UNKNOWN_TO_OLDER_STACKS, Verdict, effect, is_in_use, refusal,
+};
 use crate::node::NodeConfig;
 use crate::params::ROOT;
 use crate::resolve::as_text;
+use crate::text::{counted, joined};
 
 const TEMPLATE: &str = "kubecluster.yaml";
 const ENVIRONMENT: &str = "environment.yaml";
@@ -20,12 +25,12 @@ pub struct StackChange {
     /// The name that Heat's own messages use.
     pub heat_parameter: Option<String>,
     pub verdict: Verdict,
-    pub reason: &'static str,
+    pub reason: String,
 }
 
 impl StackChange {
-    fn new(name: &str, (verdict, reason): (Verdict, &'static str)) -> Self {
-        Self { name: printable(name), heat_parameter: None, verdict, reason }
+    fn new(name: &str, (verdict, reason): (Verdict, impl Into<String>)) -> Self {
+        Self { name: printable(name), heat_parameter: None, verdict, reason: reason.into() }
     }
 }
 
@@ -54,9 +59,47 @@ impl Stack {
         COMPARED_SETTINGS.iter().any(|name| self.declaration(name).is_object())
     }
 
-    fn security_groups(&self) -> Vec<&Value> {
-        let resources = self.template["resources"].as_object().into_iter().flatten();
-        resources.filter(|(_, resource)| resource["type"] == "OS::Neutron::SecurityGroup").map(|(_, it)| it).collect()
+    /// Each pool, with its count.
+    fn pools(&self) -> BTreeMap<String, u64> {
+        let names = self.template["parameters"].as_object().into_iter().flat_map(Map::keys);
+        let pool = |name: &String| match pools::setting_of(name)? {
+            (pool, "count") => Some((pool, self.value(name).as_u64()?)),
+            _ => None,
+        };
+        names.filter_map(pool).collect()
+    }
+
+    /// The settings in use that `other`'s templates are too old for.
+    fn unknown_to(&self, other: &Self) -> Vec<&'static str> {
+        let is_unknown = |name: &&str| is_in_use(self.value(name)) && other.declaration(name).is_null();
+        UNKNOWN_TO_OLDER_STACKS.into_iter().filter(is_unknown).collect()
+    }
+
+    fn security_rules(&self) -> Vec<Vec<Value>> {
+        let resources = self.template["resources"].as_object().into_iter().flat_map(Map::values);
+        let groups = resources.filter(|resource| resource["type"] == "OS::Neutron::SecurityGroup");
+        groups.map(|group| rules(&group["properties"]["rules"])).collect()
+    }
+
+    /// How long a node waits before it gives up.
+    fn patience(&self) -> Option<u64> {
+        Some(self.value("wait_condition_timeout").as_u64()?.min(self.value("create_timeout").as_u64()? * 60))
+    }
+}
+
+/// A rule for each of a parameter's ranges is written as older templates wrote the rule for its only range.
+fn rules(expression: &Value) -> Vec<Value> {
+    let parts =
+        [expression, &expression["if"], &expression["list_concat_unique"]].into_iter().find_map(Value::as_array);
+    let repeat = &expression["repeat"];
+    match (parts, repeat["for_each"].get("RANGE")) {
+        (Some(parts), _) => parts.iter().flat_map(rules).collect(),
+        (None, Some(ranges)) => {
+            let mut rule = repeat["template"].as_object().cloned().unwrap_or_default();
+            rule.insert("remote_ip_prefix".to_owned(), ranges["str_split"][1].clone());
+            vec![rule.into()]
+        }
+        (None, None) => vec![expression.clone()],
     }
 }
 
@@ -69,75 +112,132 @@ pub fn changes(old_files: &NodeConfig, new_files: &NodeConfig, parameters: &[Par
         return differs.then(|| StackChange::new("(the driver)", outcome)).into_iter().collect();
     };
 
-    let mut changes = Vec::new();
-    let declared = new.template["parameters"].as_object().into_iter().flatten();
-    // Heat compares only the parameters that both templates have.
-    for (name, declaration) in declared.filter(|(name, _)| old.declaration(name).is_object()) {
-        let own_name = own_name(name);
-        let is_new_secret = declaration["hidden"] == true && parameters.iter().any(|change| change.name == own_name);
-        if old.value(name) != new.value(name) || is_new_secret {
-            let change = StackChange::new(own_name, judge(name, &old, &new));
-            changes.push(StackChange { heat_parameter: Some(printable(name)), ..change });
-        }
-    }
+    let (old_pools, new_pools) = (old.pools(), new.pools());
+    let added = || new_pools.iter().filter(|(pool, _)| !old_pools.contains_key(*pool));
+    let removed = || old_pools.iter().filter(|(pool, _)| !new_pools.contains_key(*pool));
+    let mut changes = of_stack_parameters(&old, &new, parameters);
+    changes.extend(across_generations(&old, &new));
+    changes.extend(added().map(|(pool, count)| StackChange::new(&format!("pools.{pool}"), resized(0, *count, ""))));
+    changes.extend(
+        removed().map(|(pool, count)| {
+            StackChange::new(&format!("pools.{pool}"), resized(*count, 0, "all that the pool has"))
+        }),
+    );
 
-    let has_new_user_data = user_data(old_files) != user_data(new_files);
+    let passing: Vec<&String> = added().chain(removed()).map(|(pool, _)| pool).collect();
+    let has_new_user_data = user_data(old_files, &passing) != user_data(new_files, &passing);
     let of_others = if has_new_user_data {
         (Verdict::NewServersOnly, "running servers keep their user data")
     } else {
         (Verdict::Nothing, "the servers' user data stays the same")
     };
-    let judged: BTreeSet<String> = changes.iter().map(|change| change.name.clone()).collect();
-    let others = parameters.iter().filter(|parameter| !judged.contains(&parameter.name));
-    changes.extend(others.map(|parameter| StackChange::new(&parameter.name, of_others)));
-    if has_new_user_data && changes.len() == judged.len() {
+    let judged = changes.len();
+    let is_judged = |name: &str| {
+        let name = if name == "anti_affinity" { "nodes_affinity_policy" } else { name };
+        let is_below =
+            |start: &str| name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        changes.iter().any(|change| is_below(&change.name))
+    };
+    let others: Vec<_> = parameters.iter().filter(|parameter| !is_judged(&parameter.name)).collect();
+    changes.extend(others.iter().map(|parameter| StackChange::new(&parameter.name, of_others)));
+    if has_new_user_data && changes.len() == judged {
         changes.push(StackChange::new("(user data)", of_others));
     }
-    if old.security_groups() != new.security_groups() {
+    if old.security_rules() != new.security_rules() {
         changes.push(StackChange::new("(security groups)", (Verdict::InPlace, "their rules change")));
     }
     changes.sort_by_key(|change| std::cmp::Reverse(change.verdict));
     changes
 }
 
-fn own_name(heat_parameter: &str) -> &str {
+/// Heat compares only the parameters that both templates have.
+fn of_stack_parameters(old: &Stack, new: &Stack, parameters: &[ParameterChange]) -> Vec<StackChange> {
+    let declared = new.template["parameters"].as_object().into_iter().flatten();
+    let compared = declared.filter(|(name, _)| old.declaration(name).is_object() && *name != GENERATION.0);
+    let change = |(name, declaration): (&String, &Value)| {
+        let own_name = own_name(name);
+        let is_new_secret = declaration["hidden"] == true && parameters.iter().any(|change| change.name == own_name);
+        (old.value(name) != new.value(name) || is_new_secret).then(|| StackChange {
+            heat_parameter: Some(printable(name)),
+            ..StackChange::new(&own_name, judge(name, old, new))
+        })
+    };
+    compared.filter_map(change).collect()
+}
+
+fn across_generations(old: &Stack, new: &Stack) -> Vec<StackChange> {
+    let too_new = new.unknown_to(old).into_iter().map(|name| StackChange {
+        heat_parameter: Some(GENERATION.0.to_owned()),
+        ..StackChange::new(name, (Verdict::Refused, refusal(name).unwrap_or_default()))
+    });
+    let dropped = (Verdict::Unsafe, "the older templates lack it, so Heat replaces the servers or the load balancer");
+    too_new.chain(old.unknown_to(new).into_iter().map(|name| StackChange::new(name, dropped))).collect()
+}
+
+fn own_name(heat_parameter: &str) -> String {
+    if let Some((pool, setting)) = pools::setting_of(heat_parameter) {
+        return format!("pools.{pool}.{setting}");
+    }
     match ROOT.fields().iter().find(|field| field.heat_name() == heat_parameter) {
         Some(field) => field.name,
         None if heat_parameter == "node_name_prefix" => "cluster_name",
         None => heat_parameter,
     }
+    .to_owned()
 }
 
-fn user_data(files: &NodeConfig) -> Vec<(&str, &[u8])> {
-    let of_nodes = files.files.iter().filter(|file| ![TEMPLATE, ENVIRONMENT].contains(&file.path.as_str()));
+/// Without that of the `passing` pools, which only one side has.
+fn user_data<'f>(files: &'f NodeConfig, passing: &[&String]) -> Vec<(&'f str, &'f [u8])> {
+    let is_of_pool = |path: &str, pool: &String| {
+        let mut names = path.split('/').map(|name| name.trim_start_matches("kube").trim_end_matches(".yaml"));
+        names.any(|name| name.strip_prefix("pool-") == Some(pool))
+    };
+    let counts =
+        |path: &str| ![TEMPLATE, ENVIRONMENT].contains(&path) && !passing.iter().any(|pool| is_of_pool(path, pool));
+    let of_nodes = files.files.iter().filter(|file| counts(&file.path));
     of_nodes.map(|file| (file.path.as_str(), file.content.as_slice())).collect()
 }
 
-fn judge(name: &str, old: &Stack, new: &Stack) -> (Verdict, &'static str) {
-    let declaration = new.declaration(name);
-    let value = new.value(name);
-    if declaration["immutable"] == true {
-        return (Verdict::Refused, refusal(name).unwrap_or("new servers could not join the running cluster"));
+/// `which` says which servers go, if any do.
+fn resized(old: u64, new: u64, which: &str) -> (Verdict, String) {
+    let servers = counted(old.abs_diff(new) as usize, "server");
+    match new.cmp(&old) {
+        Ordering::Greater => (Verdict::MinionsAdded, format!("Heat makes {servers}, and the running ones stay")),
+        Ordering::Less => (Verdict::MinionsRemoved, format!("Heat DELETES {servers}, undrained: {which}")),
+        Ordering::Equal => (Verdict::Nothing, "it has no servers".to_owned()),
     }
-    match refusal(name) {
-        Some(reason) if new.protects_servers() => return (Verdict::Refused, reason),
-        Some(_) => return (Verdict::Unsafe, "the templates of kubekiln 0.1.0 let it disturb the running cluster"),
-        None => {}
-    }
-    match name {
-        "number_of_minions" if value.as_u64() > old.value(name).as_u64() => {
-            (Verdict::MinionsAdded, "the running ones stay")
+}
+
+fn judge(name: &str, old: &Stack, new: &Stack) -> (Verdict, String) {
+    let (was, is) = (old.value(name), new.value(name));
+    let (verdict, reason) = match (refusal(name), pools::setting_of(name).map_or(name, |(_, setting)| setting)) {
+        (reason, _) if new.declaration(name)["immutable"] == true => {
+            (Verdict::Refused, reason.unwrap_or("new servers could not join the running cluster"))
         }
-        "number_of_minions" => (Verdict::MinionsRemoved, "those in minions_to_remove go, then the highest indexes"),
-        "minions_to_remove" if listed(value).is_subset(&listed(old.value(name))) => {
+        (Some(reason), _) if new.protects_servers() => (Verdict::Refused, reason),
+        (Some(_), _) => (Verdict::Unsafe, "the templates of kubekiln 0.1.0 let it disturb the running cluster"),
+        (None, "number_of_minions" | "count") => {
+            let [was, is] = [was, is].map(|count| count.as_u64().unwrap_or_default());
+            return resized(was, is, "those in minions_to_remove, then the highest indexes");
+        }
+        (None, "minions_to_remove") if listed(is).is_subset(&listed(was)) => {
             (Verdict::Nothing, "a removed minion does not come back")
         }
-        "minions_to_remove" => {
-            (Verdict::MinionsRemoved, "those named go, and new ones are made to keep number_of_minions")
+        (None, "minions_to_remove") => {
+            let named = printable(&joined(listed(is).difference(&listed(was)), ", "));
+            let reason =
+                format!("Heat DELETES the servers named ({named}), undrained, and makes any that the count then lacks");
+            return (Verdict::MinionsRemoved, reason);
         }
-        "dns_nameserver" if new.value("fixed_network") != "" => (Verdict::Nothing, "the stack does not own the subnet"),
-        _ => effect(name),
-    }
+        (None, "dns_nameserver") if new.value("fixed_network") != "" => {
+            (Verdict::Nothing, "the stack does not own the subnet")
+        }
+        (None, "create_timeout") if old.patience() == new.patience() => {
+            (Verdict::Nothing, "wait_condition_timeout ends sooner")
+        }
+        (None, _) => effect(name),
+    };
+    (verdict, reason.to_owned())
 }
 
 fn listed(list: &Value) -> BTreeSet<String> {

@@ -56,6 +56,23 @@ if [ ! -e "$state/.ready" ] && is_in_use && { [ -z "${ETCD}" ] || hides_etcd; };
   exit 0
 fi
 
+{% if machine.master and params.etcd_volume_size > 0 -%}
+# A new volume has no label yet. Its name depends on the cloud, but at the first boot it is the only blank disk with an ID.
+label_volume() {
+  local link blank
+  udevadm settle || true
+  [ ! -e "${DEVICE}" ] || return 0
+  blank=$(for link in /dev/disk/by-id/*; do
+    if [[ $link != *-part[0-9]* ]] && found=$(wipefs "$link" 2>/dev/null) && [ -z "$found" ]; then realpath "$link"; fi
+  done | sort -u)
+  [[ -n $blank && $blank != *$'\n'* ]] || return 1
+  "mkfs.${FORMAT}" -q -L "${DEVICE##*/}" "$blank" || fail "cannot format $blank"
+}
+if [[ ${DEVICE} == */by-label/etcd-data && ! -s $record ]]; then
+  retry label_volume || fail "cannot tell which disk is etcd's volume: exactly one in /dev/disk/by-id must be blank"
+fi
+
+{% endif -%}
 retry test -e "${DEVICE}" || fail "there is no ${DEVICE} to mount on ${FOLDER}"
 ! findmnt --source "${DEVICE}" >/dev/null || fail "${DEVICE} is mounted elsewhere already"
 found=$(signature TYPE) || fail "cannot read ${DEVICE}"

@@ -1,4 +1,4 @@
-heat_template_version: queens
+heat_template_version: wallaby
 
 description: One {{ role }}. kubecluster.yaml describes and checks the parameters.
 
@@ -10,6 +10,12 @@ parameters:
   availability_zone: {type: string}
   # Another timeout would replace the wait condition, which wipes the signal that the node has sent.
   wait_condition_timeout: {type: number, immutable: true}
+  create_timeout: {type: number, default: 60}
+  boot_volume_size: {type: number, default: 0}
+  boot_volume_type: {type: string, default: ""}
+  zonal_volumes: {type: boolean, default: false}
+  server_group: {type: string, default: ""}
+  config_drive: {type: boolean, default: false}
 {%- if role == "master" %}
   index: {type: number}
   ports: {type: comma_delimited_list}
@@ -17,6 +23,8 @@ parameters:
   subnet: {type: string}
   has_load_balancer: {type: boolean}
   api_pool: {type: string}
+  etcd_volume_size: {type: number}
+  etcd_volume_type: {type: string}
 {% else %}
 {% include "heat/port-parameters.yaml" %}
 {%- endif %}
@@ -26,6 +34,10 @@ parameters:
 conditions:
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
   has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
+  has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
+  has_boot_volume: {not: {equals: [{get_param: boot_volume_size}, 0]}}
+  has_server_group: {not: {equals: [{get_param: server_group}, ""]}}
+  has_config_drive: {get_param: config_drive}
 {%- if role == "master" %}
   has_load_balancer: {get_param: has_load_balancer}
 {%- else %}
@@ -46,6 +58,7 @@ resources:
 {% else %}
 {% include "heat/port.yaml" %}
 {%- endif %}
+{% include "heat/volumes.yaml" %}
   wait_handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -60,7 +73,18 @@ resources:
     type: OS::Nova::Server
     properties:
       name: {get_param: name}
-      image: {get_param: image}
+      # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
+      image: {if: [{not: has_boot_volume}, {get_param: image}]}
+{%- if role == "master" and has_etcd_volume %}
+      # The volume is there from the first boot, and no resource exists whose update could detach it.
+      block_device_mapping_v2:
+        - {if: [has_boot_volume, {volume_id: {get_resource: boot_volume}, boot_index: 0}]}
+        - {volume_id: {get_resource: etcd_volume}, boot_index: -1}
+{%- else %}
+      block_device_mapping_v2: {if: [has_boot_volume, [{volume_id: {get_resource: boot_volume}, boot_index: 0}]]}
+{%- endif %}
+      scheduler_hints: {if: [has_server_group, {group: {get_param: server_group}}]}
+      config_drive: {if: [has_config_drive, true]}
       flavor: {get_param: flavor}
       key_name: {if: [has_key, {get_param: key_name}, null]}
       availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
@@ -103,4 +127,10 @@ outputs:
   # Lets minions_to_remove name a server by its ID.
   OS::stack_id:
     value: {get_resource: kube-{{ role }}}
-{% if role == "minion" %}{% include "heat/port-outputs.yaml" %}{% endif -%}
+{% if role == "minion" %}{% include "heat/port-outputs.yaml" %}  server:
+    value:
+      name: {get_param: name}
+      id: {get_resource: kube-minion}
+      ip: {get_attr: [port, fixed_ips, 0, ip_address]}
+      public_ip: {if: [has_floating_ip, {get_attr: [floating_ip, floating_ip_address]}, {get_attr: [port, fixed_ips, 0, ip_address]}]}
+{% endif -%}

@@ -9,4 +9,4 @@ parameters:
     type: string
     constraints:
       - allowed_pattern: '(?:(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|0|[1-9][0-9]*)(?:,|\Z))*\Z'
-        description: must list minions by index, such as 3 for PREFIX-minion-3, or by server ID
+        description: must list minions by index, such as 3 for PREFIX-minion-3 or PREFIX-POOL-3, or by server ID

@@ -1,4 +1,5 @@
-          image: {get_param: server_image}
           key_name: {get_param: ssh_key_name}
-          availability_zone: {get_param: availability_zone}
+          zonal_volumes: {get_param: zonal_volumes}
+          config_drive: {get_param: config_drive}
           wait_condition_timeout: {get_param: wait_condition_timeout}
+          create_timeout: {get_param: create_timeout}

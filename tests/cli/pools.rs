@@ -134,5 +134,4 @@ fn mistakes_are_refused_at_their_line() {
             .has_errors(1);
     }
     folder.run("check cluster.yaml --set pools.gpu=null").refuses("there is no pool `gpu`").says("cluster.yaml:15");
-    folder.run("check cluster.yaml --format heat").refuses("does not take pools").says("cluster.yaml:7");
 }

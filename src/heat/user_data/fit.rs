@@ -67,8 +67,8 @@ impl RoleUserData<'_> {
         let size = self.document(ALL_SET).len();
         if size > limit {
             let message = format!(
-                "with a proxy and an insecure registry set, a {}'s user data would have {size} bytes, and Nova would refuse it",
-                self.role
+                "with a proxy and an insecure registry set, the user data of {} would have {size} bytes, and Nova would refuse it",
+                self.group.member()
             );
             diagnostics.push(Diagnostic::warning(message).rule("size"));
         }
@@ -85,7 +85,7 @@ impl RoleUserData<'_> {
             };
             (&**file, size)
         });
-        let error = lint::oversized(&format!("the user data of a {}", self.role), size, limit, sizes)?;
+        let error = lint::oversized(&format!("the user data of {}", self.group.member()), size, limit, sizes)?;
         if is_hosted {
             return Some(error.note("a file that holds a secret is never served from `user_data_url`"));
         }

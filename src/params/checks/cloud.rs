@@ -23,7 +23,10 @@ pub fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
         }
         return;
     }
-    removals(params, found);
+    removals(params, &["minions_to_remove"], &params.cloud.minions_to_remove, found);
+    for (name, servers) in &params.pool_servers {
+        removals(params, &["pools", name, "minions_to_remove"], &servers.minions_to_remove, found);
+    }
     firewall(params, found);
     name_servers(params, found);
     match &params.cloud.fixed_network {
@@ -39,8 +42,9 @@ pub fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
     }
 }
 
-fn item_place<'p>(params: &'p Params, key: &str, index: usize) -> Option<&'p Span> {
-    params.tree.items_of(key).get(index).and_then(Node::span).or(params.place(key))
+fn item_place<'p>(params: &'p Params, path: &[&str], index: usize) -> Option<&'p Span> {
+    let list = path.iter().try_fold(&params.tree, |node, key| node.get(key));
+    list.and_then(|list| list.items().get(index)).and_then(Node::span).or(params.place_at(path))
 }
 
 /// The same test as in templates/heat/removals.yaml.
@@ -50,28 +54,42 @@ fn is_index_or_server_id(text: &str) -> bool {
     is_index || (is_hexadecimal && text.split('-').map(str::len).eq([8, 4, 4, 4, 12]))
 }
 
-fn removals(params: &Params, found: &mut Vec<Diagnostic>) {
-    let minions = params.cloud.minions_to_remove.iter().enumerate();
-    for (position, minion) in minions.filter(|(_, minion)| !is_index_or_server_id(minion)) {
-        let help = match minion.rsplit_once("minion-") {
+fn removals(params: &Params, path: &[&str], minions: &[String], found: &mut Vec<Diagnostic>) {
+    let prefix = format!("{}-", path.get(1).unwrap_or(&"minion"));
+    for (position, minion) in minions.iter().enumerate().filter(|(_, minion)| !is_index_or_server_id(minion)) {
+        let help = match minion.rsplit_once(&prefix) {
             Some((_, index)) if is_index_or_server_id(index) => format!("write its index, `{index}`"),
             _ => "write the number that ends the minion's name, or its server ID in lower case".to_owned(),
         };
         let error = Diagnostic::error(format!("Heat knows no minion as `{minion}`, and would delete another one"));
-        found.push(error.rule("stack-removal").at(item_place(params, "minions_to_remove", position)).help(help));
+        found.push(error.rule("stack-removal").at(item_place(params, path, position)).help(help));
     }
 }
 
 fn firewall(params: &Params, found: &mut Vec<Diagnostic>) {
     let cloud = &params.cloud;
     let ranges = [
-        ("api_allowed_cidr", Some(cloud.api_allowed_cidr)),
-        ("ssh_allowed_cidr", Some(cloud.ssh_allowed_cidr)),
-        ("node_port_allowed_cidr", cloud.node_port_allowed_cidr),
+        ("api_allowed_cidr", Some(&cloud.api_allowed_cidr)),
+        ("ssh_allowed_cidr", Some(&cloud.ssh_allowed_cidr)),
+        ("node_port_allowed_cidr", cloud.node_port_allowed_cidr.as_ref()),
     ];
-    for (name, _) in ranges.into_iter().filter(|(_, range)| matches!(range, Some(IpNet::V6(_)))) {
-        let error = Diagnostic::error(format!("`{name}` is an IPv6 range, and Heat stacks are IPv4 only"));
-        found.push(error.rule("stack-family").at(params.place(name)).help("give an IPv4 range"));
+    for (name, ranges) in ranges.into_iter().filter_map(|(name, ranges)| Some((name, ranges?.all()))) {
+        if let Some(position) = ranges.iter().position(|range| matches!(range, IpNet::V6(_))) {
+            let error = Diagnostic::error(format!("`{name}` has an IPv6 range, and Heat stacks are IPv4 only"));
+            found.push(error.rule("stack-family").at(item_place(params, &[name], position)).help("give an IPv4 range"));
+        }
+        if ranges.is_empty() && name != "node_port_allowed_cidr" {
+            let error = Diagnostic::error(format!("`{name}` lists no range")).at(params.place(name));
+            let help = format!("to let in nobody from outside, give the nodes' own range, {}", params.stack_network());
+            found.push(error.rule("stack-network").help(help));
+        }
+    }
+    let has_provider = params.public.get("cloud_provider").is_some_and(|name| name == "openstack");
+    if has_provider && cloud.octavia_provider.as_deref() == Some("ovn") && cloud.node_port_allowed_cidr.is_none() {
+        let message =
+            "OVN keeps a client's address, so the security groups shut out the clients of a LoadBalancer Service";
+        let warning = Diagnostic::warning(message).rule("stack-network").at(params.place("octavia_provider"));
+        found.push(warning.help("put the clients' ranges in `node_port_allowed_cidr`"));
     }
 }
 
@@ -92,7 +110,7 @@ fn name_servers(params: &Params, found: &mut Vec<Diagnostic>) {
             continue;
         };
         let error = Diagnostic::error(fault).rule("stack-name-server");
-        found.push(error.at(item_place(params, "dns_nameserver", position)).help(format!("remove {server}")));
+        found.push(error.at(item_place(params, &["dns_nameserver"], position)).help(format!("remove {server}")));
     }
     if servers.len() > NEUTRON_NAME_SERVERS {
         let warning = Diagnostic::warning(format!("Neutron takes {NEUTRON_NAME_SERVERS} name servers by default"));
@@ -114,7 +132,7 @@ fn existing_network(params: &Params, network: &str, found: &mut Vec<Diagnostic>)
     }
     let unknown =
         format!("the range of `fixed_subnet` is not given, so the stack takes it for {}", params.stack_network());
-    let finding = if cloud.api_allowed_cidr.prefix_len() > 0 {
+    let finding = if cloud.api_allowed_cidr.all().iter().all(|range| range.prefix_len() > 0) {
         Diagnostic::error(format!("{unknown}, and nodes outside it would be kept from the API"))
             .at(place)
             .also(params.place("api_allowed_cidr"), "the only other range that may reach it")
@@ -137,11 +155,15 @@ fn new_network(params: &Params, found: &mut Vec<Diagnostic>) {
 
 fn capacity(params: &Params, found: &mut Vec<Diagnostic>) {
     let cloud = &params.cloud;
-    let servers = cloud.number_of_masters + cloud.number_of_minions;
-    let count_place = params.place("number_of_minions").or(params.place("nodes"));
+    let pools = || params.pool_servers.iter().map(|(name, pool)| (name, pool, pool.count.unwrap_or_default()));
+    let outside_pools = cloud.number_of_masters + cloud.number_of_minions;
+    let servers = outside_pools + pools().map(|(.., count)| count).sum::<u32>();
+    let largest = pools().filter(|(.., count)| *count > cloud.number_of_minions).max_by_key(|(.., count)| *count);
+    let count_place = largest.and_then(|(name, ..)| params.place_at(&["pools", name, "count"]));
+    let count_place = count_place.or(params.place("number_of_minions")).or(params.place("nodes"));
 
     let is_new = cloud.fixed_network.is_none();
-    let load_balancer = u32::from(cloud.master_lb_enabled || cloud.number_of_masters > 1);
+    let load_balancer = u32::from(cloud.has_load_balancer());
     let router_and_dhcp = if is_new { 2 } else { 0 };
     let needed = (servers + load_balancer + router_and_dhcp) as usize;
     let range = params.stack_network();
@@ -154,7 +176,11 @@ fn capacity(params: &Params, found: &mut Vec<Diagnostic>) {
 
     // Each has a nested stack, a port, a server, a wait handle and a wait condition.
     let per_server = 5 + u32::from(cloud.floating_ip_enabled);
-    let resources = servers * per_server;
+    let boot_volumes = |count: u32, size: Option<u32>| count * u32::from(size.unwrap_or(cloud.boot_volume_size) > 0);
+    let volumes = boot_volumes(outside_pools, None)
+        + pools().map(|(_, pool, count)| boot_volumes(count, pool.boot_volume_size)).sum::<u32>()
+        + cloud.number_of_masters * u32::from(cloud.etcd_volume_size > 0);
+    let resources = servers * per_server + volumes;
     if resources > HEAT_RESOURCES {
         let message =
             format!("{servers} servers take over {resources} resources, and Heat allows {HEAT_RESOURCES} by default");

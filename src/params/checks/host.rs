@@ -61,8 +61,8 @@ fn stray_vip(params: &Params, master: &Machine, network: &Network) -> Option<Dia
 }
 
 pub fn taints(params: &Params, found: &mut Vec<Diagnostic>) {
-    let machines = if params.machines.is_empty() { &params.role_models[..] } else { &params.machines };
-    for machine in machines {
+    let machines = params.rendered();
+    for machine in &machines {
         let taints = &machine.host.taints;
         for (index, taint) in taints.iter().enumerate() {
             if taints[..index].iter().any(|earlier| key_and_effect(earlier) == key_and_effect(taint)) {
@@ -74,7 +74,7 @@ pub fn taints(params: &Params, found: &mut Vec<Diagnostic>) {
         }
     }
     // CoreDNS tolerates only the taint that kubekiln gives the masters.
-    let repels_dns = |machine: &Machine| {
+    let repels_dns = |machine: &&Machine| {
         let mut taints = machine.host.taints.iter().map(|taint| key_and_effect(taint));
         taints.any(|(key, effect)| effect != "PreferNoSchedule" && !is_lifted(key))
     };

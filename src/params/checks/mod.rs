@@ -14,6 +14,7 @@ mod platform;
 mod proxy;
 mod ranges;
 mod routes;
+mod servers;
 mod signer;
 mod versions;
 
@@ -55,6 +56,13 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("ranges", ranges::ranges, &["service_cidr", "pod_cidr", "flannel_network_subnetlen", "allow_overlapping_ranges"]),
     ("ranges", ranges::addresses, &["service_cidr", "pod_cidr", "allow_overlapping_ranges"]),
     ("platform", cloud::stack, &["format", "fixed_network", "fixed_network_cidr", "floating_ip_enabled"]),
+    ("stack-servers", servers::pool_names, &["format", "cluster_name"]),
+    ("stack-servers", servers::etcd_volume, &["format", "etcd_volume_size"]),
+    (
+        "stack-servers",
+        servers::unused_settings,
+        &["format", "boot_volume_size", "etcd_volume_size", "number_of_masters"],
+    ),
     ("ranges", ranges::pods_per_node, &["pod_cidr", "flannel_network_subnetlen", "network_driver"]),
     ("inventory", inventory::duplicates, &[]),
     ("inventory", inventory::masters, &["nodes", "ip", "role", "api_address"]),

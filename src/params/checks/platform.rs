@@ -48,12 +48,11 @@ fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
         let warning = Diagnostic::warning(
             "a Heat stack names and addresses its own servers, so `nodes` gives only their numbers",
         );
-        found.push(warning.rule("unused-parameter").at(params.place("nodes")).help("put settings under `roles`"));
+        found.push(
+            warning.rule("unused-parameter").at(params.place("nodes")).help("put settings under `roles` or `pools`"),
+        );
     }
     let mut refuse = |message: &str, place, help: &str| found.push(Diagnostic::error(message).at(place).help(help));
-    if let Some(pool) = params.pool_models.first() {
-        refuse("a Heat stack does not take pools yet", pool.place.as_ref(), "move the settings to `roles.minion`");
-    }
     if params.cluster.api_vip {
         refuse(
             "a Heat stack has no virtual address",
@@ -65,14 +64,14 @@ fn stack(params: &Params, found: &mut Vec<Diagnostic>) {
     {
         refuse("Heat stacks are IPv4 only", params.place("service_cidr"), "use IPv4 ranges, or another format");
     }
-    for model in params.role_models.iter().filter(|model| model.host.network.is_some()) {
+    for model in params.groups().filter(|model| model.host.network.is_some()) {
         refuse(
             "servers in a Heat stack get their network from Neutron",
             model.host_tree.key_place(&["network"]),
             "remove `network`",
         );
     }
-    for model in params.role_models.iter().filter(|model| !model.host.networks.is_empty()) {
+    for model in params.groups().filter(|model| !model.host.networks.is_empty()) {
         refuse(
             "a server in a Heat stack has one port, so it takes no `networks`",
             model.host_tree.key_place(&["networks"]),

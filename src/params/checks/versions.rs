@@ -71,7 +71,7 @@ pub fn features(params: &Params, found: &mut Vec<Diagnostic>) {
         extra_args(params, profile, found);
         feature_gates(params, profile, found);
     }
-    for machine in if params.machines.is_empty() { &params.role_models[..] } else { &params.machines } {
+    for machine in params.rendered() {
         let version = &machine.profile.settings.kube_version;
         for key in machine.host.labels.keys().filter(|key| version.restricts_node_labels() && labels::is_reserved(key))
         {

@@ -1,12 +1,13 @@
 //! Other people's names for our parameters and values.
 
-const KEYS: [(&str, &str); 25] = [
+const KEYS: [(&str, &str); 26] = [
     ("portal_network_cidr", "service_cidr"),
     ("service_cluster_ip_range", "service_cidr"),
     ("flannel_network_cidr", "pod_cidr"),
     ("pods_network_cidr", "pod_cidr"),
     ("fixed_subnet_cidr", "fixed_network_cidr"),
     ("cluster_subnet_cidr", "fixed_network_cidr"),
+    ("master_lb_allowed_cidrs", "api_allowed_cidr"),
     ("kube_tag", "kube_version"),
     ("kubernetes_version", "kube_version"),
     ("hyperkube_image", "hyperkube_image_repo"),
@@ -47,7 +48,7 @@ const MAGNUM_ONLY: &str = "discovery_url etcd_* kube_node_ip kube_node_public_ip
     master_image minion_image master_role worker_role nodegroup_* *_nodegroup_name octavia_* master_lb_* ingress_* \
     prometheus_* grafana_* calico_* cinder_* keystone_auth_* k8s_keystone_* *_tag *_tags *_enabled *_options *_sha256 \
     cert_manager_api ca_key kube_service_account_key cgroup_driver container_runtime containerd_* boot_volume_* \
-    min_node_count max_node_count nodes_affinity_policy tiller_* helm_* metrics_* monitoring_* selinux_mode use_podman \
+    min_node_count max_node_count tiller_* helm_* metrics_* monitoring_* selinux_mode use_podman \
     ostree_* instance_name heapster_* hyperkube_prefix kube_dashboard_* external_network_id post_install_manifest_url";
 
 fn look_up(table: &[(&str, &'static str)], spelling: String) -> String {

@@ -8,6 +8,7 @@ use ipnet::IpNet;
 
 use super::access::{Audit, Hardening, Oidc, PodSecurity};
 use super::addons::Addon;
+use super::stack::{AFFINITY_POLICIES, Ranges, volume_size};
 use super::values::{FlannelBackend, KubeProxy, NetworkDriver, Os, Secret, Signer, Target};
 use crate::params::rules::*;
 use crate::params::shape::*;
@@ -241,12 +242,34 @@ parameters! {
         floating_ip_enabled: bool = boolean().default("true").cloud(),
         /// Put a load balancer before a single master too. Several always get one.
         master_lb_enabled: bool = boolean().default("false").cloud(),
+        /// Give the API a floating IP even if the nodes get none. It then has a load balancer too.
+        master_lb_floating_ip_enabled: bool = boolean().default("false").cloud(),
+        /// The provider of the API's load balancer, such as `amphora` or `ovn`. Unset, it is the cloud's default.
+        octavia_provider: Option<String> = text(&WORD).cloud(),
         /// Who may reach the API, besides the nodes. The load balancer's own addresses are always let in.
-        api_allowed_cidr: IpNet = text(&CIDR).default("0.0.0.0/0").cloud(),
+        api_allowed_cidr: Ranges = text(&CIDR).or_list().default("0.0.0.0/0").cloud(),
         /// Who may reach SSH.
-        ssh_allowed_cidr: IpNet = text(&CIDR).default("0.0.0.0/0").cloud(),
+        ssh_allowed_cidr: Ranges = text(&CIDR).or_list().default("0.0.0.0/0").cloud(),
         /// Who may reach the node ports of Services, on minions. Unset, nobody outside the cluster may.
-        node_port_allowed_cidr: Option<IpNet> = text(&CIDR).cloud(),
+        node_port_allowed_cidr: Option<Ranges> = text(&CIDR).or_list().cloud(),
+        /// The GiB of the Cinder volume that each server boots from, or 0 for the flavor's own disk.
+        boot_volume_size: u32 = volume_size().default("0").cloud(),
+        /// The Cinder type of those volumes.
+        boot_volume_type: Option<String> = text(&LINE).cloud(),
+        /// The GiB of a Cinder volume on each master for etcd's data, or 0 for none.
+        etcd_volume_size: u32 = volume_size().default("0").cloud(),
+        /// The Cinder type of those volumes.
+        etcd_volume_type: Option<String> = text(&LINE).cloud(),
+        /// Make each volume in its server's availability zone. Cinder must have zones of the same names as Nova's.
+        zonal_volumes: bool = boolean().default("false").cloud(),
+        /// Keep the masters on different hosts where the cloud has room, and likewise the minions and each pool.
+        anti_affinity: bool = boolean().default("false"),
+        /// The policy of the server groups. The masters, the minions and each pool have one each.
+        nodes_affinity_policy: String = choice(AFFINITY_POLICIES).derived("`soft-anti-affinity` with `anti_affinity`, else `none`").cloud(),
+        /// Give each server its user data on a config drive too, for a network with no metadata service.
+        config_drive: bool = boolean().default("false").cloud(),
+        /// The stack's own timeout, in minutes, as given to `--timeout`. Nodes report a failure before it ends.
+        create_timeout: u32 = integer(5..=10080).default("60").cloud(),
         /// Seconds that a node has to become healthy.
         wait_condition_timeout: u32 = integer(300..=43200).default("6000").cloud(),
     }

@@ -111,18 +111,6 @@ parameters! {
         mac: Option<String> = text(&MAC),
     }
 
-    /// Like the cluster's own cloud parameters, these mean nothing outside a Heat stack. A stack does not take pools yet.
-    pub struct PoolServers {
-        /// How many servers.
-        count: Option<u32> = integer(0..=1000),
-        /// Their flavor.
-        flavor: Option<String> = text(&LINE),
-        /// Their Glance image.
-        image: Option<String> = text(&LINE),
-        /// Where they run.
-        availability_zone: Option<String> = text(&LINE),
-    }
-
     pub struct ExtraArgs {
         /// The kubelet's.
         kubelet: Flags = flags(),

@@ -9,4 +9,5 @@ pub mod extensions;
 pub mod ignition;
 pub mod links;
 pub mod machine;
+pub mod stack;
 pub mod values;

@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::shape::{Field, Heat, Kind, Shape};
 use crate::params::declared::aliases;
-use crate::params::declared::machine::{Identity, PoolServers};
+use crate::params::declared::machine::Identity;
+use crate::params::declared::stack::PoolServers;
 use crate::params::{Cloud, Cluster, Host, ROOT, Settings};
 use crate::text::joined;
 
@@ -107,7 +108,7 @@ pub fn reference() -> String {
         ),
         ("For a node (`nodes.NAME`)", Identity::fields()),
         ("For the cloud resources of a Heat stack", Cloud::fields()),
-        ("For the servers of a pool, once Heat stacks take pools", PoolServers::fields()),
+        ("For the servers of a pool in a Heat stack", PoolServers::fields()),
     ];
     for (title, fields) in sections {
         let _ = write!(page, "\n## {title}\n\n| Parameter | Value | Default | Meaning |\n| --- | --- | --- | --- |\n");

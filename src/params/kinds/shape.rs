@@ -242,12 +242,12 @@ impl Shape {
 /// Declares a struct and the shape of its input at once, so that a parameter is written in one place.
 macro_rules! parameters {
     ($(
-        $(#[doc = $about:literal])*
+        $(#[$about:meta])*
         pub struct $name:ident {
             $( $(#[doc = $doc:literal])+ $field:ident : $type:ty = $shape:expr, )*
         }
     )*) => {$(
-        $(#[doc = $about])*
+        $(#[$about])*
         #[derive(Clone, Debug, serde::Deserialize)]
         #[allow(dead_code, reason = "some parameters are read only by templates")]
         pub struct $name {

@@ -136,7 +136,7 @@ impl Converter<'_> {
                 };
                 Value::Object(entries.map(convert).collect::<Result<_, _>>()?)
             }
-            (Kind::Text(_), Some(node)) if shape.takes_list && text.is_none() => {
+            (Kind::Text(_), Some(node)) if shape.takes_list && node.text().is_none() => {
                 node.items().iter().map(Node::text).collect()
             }
             (Kind::Secret(rule), Some(node)) => self.secret(node, rule)?.into(),

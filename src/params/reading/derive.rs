@@ -1,10 +1,12 @@
 //! The parameters that follow from others when nobody sets them.
 
 use ipnet::IpNet;
+use strum::VariantNames;
 
 use crate::document::{Entries, Node, Origin};
 use crate::kubernetes::{Generation, Version};
-use crate::params::ROOT;
+use crate::layout::{ETCD_DATA, ETCD_VOLUME};
+use crate::params::{Payload, ROOT};
 
 pub fn fill(tree: &mut Node) {
     let version = tree.text_of("kube_version").and_then(Version::parse);
@@ -45,9 +47,44 @@ pub fn fill(tree: &mut Node) {
     if is_hardened && tree.get("audit").is_none() {
         tree.insert("audit", Node::map(Entries::new(), Origin::Rule("on with `hardening: cis`")));
     }
+    let format = tree.text_of("format").unwrap_or_default().to_owned();
+    // In a stack, each pool has a count of its own.
+    let is_counted = |node: &&Node| node.get("pool").is_none() || !["heat", "magnum"].contains(&format.as_str());
     for (key, role) in [("number_of_masters", "master"), ("number_of_minions", "minion")] {
-        derive(tree, key, |tree| Some(nodes_of(tree, role).len().max(1)));
+        derive(tree, key, |tree| Some(nodes_of(tree, role).into_iter().filter(is_counted).count().max(1)));
     }
+    derive(tree, "nodes_affinity_policy", |tree| {
+        Some(if tree.text_of("anti_affinity") == Some("true") { "soft-anti-affinity" } else { "none" })
+    });
+    // A tree or a script may be that of a stack's server. Plain user data is for a machine that no stack makes.
+    if !Payload::VARIANTS.contains(&format.as_str()) {
+        mount_etcd_volume(tree);
+    }
+}
+
+/// Adds the volume to the masters' `mounts`, below whatever the user says of that mount.
+fn mount_etcd_volume(tree: &mut Node) {
+    if tree.text_of("etcd_volume_size").is_none_or(|size| size == "0") {
+        return;
+    }
+    let scopes = [tree.get("roles").and_then(|roles| roles.get("master")), Some(&*tree)];
+    let flag = scopes.iter().flatten().find_map(|scope| scope.get("extra_args")?.get("etcd")?.get("data-dir"));
+    let folder = flag.and_then(|flag| flag.items().last().unwrap_or(flag).text()).unwrap_or(ETCD_DATA);
+    let path = ["roles", "master", "mounts", folder.trim_end_matches('/'), "device"];
+    let origin = Origin::Rule("the volume of `etcd_volume_size`");
+    *tree = with_default(Some(tree), &path, &Node::scalar(ETCD_VOLUME, origin));
+}
+
+/// `node` with `value` at `path`, unless it has something there.
+fn with_default(node: Option<&Node>, path: &[&str], value: &Node) -> Node {
+    let Some((key, rest)) = path.split_first() else { return node.unwrap_or(value).clone() };
+    let mut map = node.cloned().unwrap_or_else(|| Node::map(Entries::new(), value.origin.clone()));
+    let inner = with_default(map.get(key), rest, value);
+    match map.with_children(|name, _, _| (name == *key).then(|| inner.clone())) {
+        Some(changed) => map = changed,
+        None => map.insert(key, inner),
+    }
+    map
 }
 
 fn derive<T: ToString>(tree: &mut Node, key: &str, rule: impl FnOnce(&Node) -> Option<T>) {

@@ -5,6 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 
+use indexmap::IndexMap;
+
 use super::convert::Converter;
 use crate::diagnostic::{Diagnostic, Refused, closest};
 use crate::document::{Entries, Entry, Node, Origin};
@@ -12,6 +14,7 @@ use crate::limits;
 use crate::node::File;
 use crate::params::declared::cluster::Cluster;
 use crate::params::declared::machine::{Host, Identity, Settings};
+use crate::params::declared::stack::PoolServers;
 use crate::params::declared::values::Role;
 use crate::params::shape::Field;
 use crate::source::Span;
@@ -114,6 +117,21 @@ fn entries<'t>(tree: &'t Node, key: &str) -> impl Iterator<Item = (&'t String, &
 
 pub fn listed(tree: &Node) -> impl Iterator<Item = (&String, &Entry)> {
     entries(tree, "nodes")
+}
+
+/// Each has its `count`.
+pub fn pool_servers(tree: &Node, converter: &mut Converter) -> Result<IndexMap<String, PoolServers>, Refused> {
+    let fields = PoolServers::fields();
+    let mut listed_in = HashMap::<&str, u32>::new();
+    for pool in listed(tree).filter_map(|(_, entry)| entry.node.text_of("pool")) {
+        *listed_in.entry(pool).or_default() += 1;
+    }
+    let read = |(name, entry): (&String, &Entry)| {
+        let mut servers: PoolServers = converter.typed(&entry.node, &fields)?;
+        servers.count.get_or_insert(listed_in.get(name.as_str()).copied().unwrap_or(1));
+        Ok((name.clone(), servers))
+    };
+    entries(tree, "pools").map(read).collect()
 }
 
 pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result<Machines, Refused> {

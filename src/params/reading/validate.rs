@@ -66,6 +66,11 @@ impl Validator<'_> {
             (Kind::Text(_), Value::List(items)) if shape.takes_list => {
                 self.list(node, items, &Shape { takes_list: false, ..shape.clone() })
             }
+            (Kind::Text(rule), Value::Scalar { text, .. })
+                if shape.takes_list && !rule.keeps_commas && text.contains(',') =>
+            {
+                self.check(node, &crate::params::shape::list(Shape { takes_list: false, ..shape.clone() }))
+            }
             (Kind::Text(rule), Value::Scalar { text, .. }) => self.public_text(node, text, rule),
             (Kind::Secret(rule), Value::Scalar { text, .. }) => self.scalar(node, rule.what, rule.apply(text)),
             (Kind::Content, Value::Scalar { .. }) => Some(node.clone()),

@@ -107,6 +107,7 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         comparison.stack.iter().map(|change| format!("{}: {}: {}", change.name, change.verdict.name(), change.reason));
     let stack_heading = match comparison.stack.first() {
         Some(worst) if worst.verdict == Verdict::Refused => "On an existing stack, Heat refuses this update",
+        Some(worst) if worst.verdict == Verdict::MinionsRemoved => "On an existing stack, this update DELETES SERVERS",
         _ => "On an existing stack",
     };
     let named =

@@ -2,6 +2,7 @@
 "addons.manifests": addons
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
+anti_affinity: "false"
 api_address: "10.0.0.5"
 api_public_address: "10.0.0.5"
 api_vip: "true"

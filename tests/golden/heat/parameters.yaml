@@ -1,15 +1,20 @@
 "addons.dns": "true"
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
+anti_affinity: "false"
 api_allowed_cidr: "0.0.0.0/0"
 api_vip: "false"
 arch: amd64
+boot_volume_size: "0"
 certificate_days: "365"
 certificates: local
 cluster_domain: "cluster.local"
 cluster_name: cloud
 cni_plugins_version: "v1.9.1"
+config_drive: "false"
+create_timeout: "60"
 dns_service_ip: "10.254.0.10"
+etcd_volume_size: "0"
 external_network: public
 flannel_backend: vxlan
 flannel_network_subnetlen: "24"
@@ -25,9 +30,11 @@ kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
 master_flavor: "m1.medium"
 master_lb_enabled: "false"
+master_lb_floating_ip_enabled: "false"
 minion_flavor: "m1.large"
 "netboot.channel": stable
 network_driver: flannel
+nodes_affinity_policy: none
 number_of_masters: "3"
 number_of_minions: "2"
 os: flatcar
@@ -43,3 +50,4 @@ ssh_key_name: ops
 system_pods_initial_delay: "30"
 system_pods_timeout: "5"
 wait_condition_timeout: "6000"
+zonal_volumes: "false"

@@ -1,12 +1,17 @@
 "addons.dns": "true"
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
+anti_affinity: "false"
 api_allowed_cidr: "0.0.0.0/0"
+boot_volume_size: "0"
 certificate_days: "365"
 certificates: magnum
 cluster_domain: "cluster.local"
 cluster_name: coreos
+config_drive: "false"
+create_timeout: "60"
 dns_service_ip: "10.254.0.10"
+etcd_volume_size: "0"
 external_network: public
 flannel_backend: vxlan
 flannel_network_subnetlen: "24"
@@ -22,9 +27,11 @@ kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
 master_flavor: "m1.small"
 master_lb_enabled: "false"
+master_lb_floating_ip_enabled: "false"
 minion_flavor: "m1.small"
 "netboot.channel": stable
 network_driver: flannel
+nodes_affinity_policy: none
 number_of_masters: "1"
 number_of_minions: "1"
 os: container-linux
@@ -40,3 +47,4 @@ system_pods_initial_delay: "30"
 system_pods_timeout: "5"
 tls_disabled: "false"
 wait_condition_timeout: "6000"
+zonal_volumes: "false"

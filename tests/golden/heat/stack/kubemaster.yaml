@@ -1,4 +1,4 @@
-heat_template_version: queens
+heat_template_version: wallaby
 
 description: One master. kubecluster.yaml describes and checks the parameters.
 
@@ -10,12 +10,20 @@ parameters:
   availability_zone: {type: string}
   # Another timeout would replace the wait condition, which wipes the signal that the node has sent.
   wait_condition_timeout: {type: number, immutable: true}
+  create_timeout: {type: number, default: 60}
+  boot_volume_size: {type: number, default: 0}
+  boot_volume_type: {type: string, default: ""}
+  zonal_volumes: {type: boolean, default: false}
+  server_group: {type: string, default: ""}
+  config_drive: {type: boolean, default: false}
   index: {type: number}
   ports: {type: comma_delimited_list}
   ips: {type: comma_delimited_list}
   subnet: {type: string}
   has_load_balancer: {type: boolean}
   api_pool: {type: string}
+  etcd_volume_size: {type: number}
+  etcd_volume_type: {type: string}
 
   # What goes into the user data.
   kube_certs_path: {type: string}
@@ -66,6 +74,10 @@ parameters:
 conditions:
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
   has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
+  has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
+  has_boot_volume: {not: {equals: [{get_param: boot_volume_size}, 0]}}
+  has_server_group: {not: {equals: [{get_param: server_group}, ""]}}
+  has_config_drive: {get_param: config_drive}
   has_load_balancer: {get_param: has_load_balancer}
   has_insecure_registry: {not: {equals: [{get_param: insecure_registry_url}, ""]}}
   has_proxy:
@@ -84,6 +96,16 @@ resources:
       address: {get_param: [ips, {get_param: index}]}
       protocol_port: 6443
 
+  boot_volume:
+    type: OS::Cinder::Volume
+    condition: has_boot_volume
+    properties:
+      name: {list_join: ["-", [{get_param: name}, boot]]}
+      image: {get_param: image}
+      size: {get_param: boot_volume_size}
+      volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
+      availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
+
   wait_handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -98,7 +120,11 @@ resources:
     type: OS::Nova::Server
     properties:
       name: {get_param: name}
-      image: {get_param: image}
+      # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
+      image: {if: [{not: has_boot_volume}, {get_param: image}]}
+      block_device_mapping_v2: {if: [has_boot_volume, [{volume_id: {get_resource: boot_volume}, boot_index: 0}]]}
+      scheduler_hints: {if: [has_server_group, {group: {get_param: server_group}}]}
+      config_drive: {if: [has_config_drive, true]}
       flavor: {get_param: flavor}
       key_name: {if: [has_key, {get_param: key_name}, null]}
       availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
@@ -247,7 +273,12 @@ resources:
               str_replace:
                 template: {list_join: ["", [{get_attr: [wait_handle, token]}]]}
                 params: {"%": "%25"}
-            "$WAIT_CONDITION_TIMEOUT": {get_param: wait_condition_timeout}
+            "$WAIT_CONDITION_TIMEOUT":
+              yaql:
+                expression: "min($.data[0], $.data[1] * 60)"
+                data:
+                  - {get_param: wait_condition_timeout}
+                  - {get_param: create_timeout}
             "$MASTER_CA_KEY_PEM": {get_param: master_ca_key_pem}
             "$MASTER_CA_PEM": {get_param: master_ca_pem}
             "$MASTER_ENCRYPTION_KEY": {get_param: master_encryption_key}

@@ -1,4 +1,4 @@
-heat_template_version: queens
+heat_template_version: wallaby
 
 description: One minion. kubecluster.yaml describes and checks the parameters.
 
@@ -10,6 +10,12 @@ parameters:
   availability_zone: {type: string}
   # Another timeout would replace the wait condition, which wipes the signal that the node has sent.
   wait_condition_timeout: {type: number, immutable: true}
+  create_timeout: {type: number, default: 60}
+  boot_volume_size: {type: number, default: 0}
+  boot_volume_type: {type: string, default: ""}
+  zonal_volumes: {type: boolean, default: false}
+  server_group: {type: string, default: ""}
+  config_drive: {type: boolean, default: false}
   network: {type: string}
   subnet: {type: string}
   security_groups: {type: comma_delimited_list}
@@ -41,6 +47,10 @@ parameters:
 conditions:
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
   has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
+  has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
+  has_boot_volume: {not: {equals: [{get_param: boot_volume_size}, 0]}}
+  has_server_group: {not: {equals: [{get_param: server_group}, ""]}}
+  has_config_drive: {get_param: config_drive}
   has_floating_ip: {get_param: floating_ip_enabled}
   has_insecure_registry: {not: {equals: [{get_param: insecure_registry_url}, ""]}}
   has_proxy:
@@ -65,6 +75,16 @@ resources:
       floating_network: {get_param: external_network}
       port_id: {get_resource: port}
 
+  boot_volume:
+    type: OS::Cinder::Volume
+    condition: has_boot_volume
+    properties:
+      name: {list_join: ["-", [{get_param: name}, boot]]}
+      image: {get_param: image}
+      size: {get_param: boot_volume_size}
+      volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
+      availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
+
   wait_handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -79,7 +99,11 @@ resources:
     type: OS::Nova::Server
     properties:
       name: {get_param: name}
-      image: {get_param: image}
+      # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
+      image: {if: [{not: has_boot_volume}, {get_param: image}]}
+      block_device_mapping_v2: {if: [has_boot_volume, [{volume_id: {get_resource: boot_volume}, boot_index: 0}]]}
+      scheduler_hints: {if: [has_server_group, {group: {get_param: server_group}}]}
+      config_drive: {if: [has_config_drive, true]}
       flavor: {get_param: flavor}
       key_name: {if: [has_key, {get_param: key_name}, null]}
       availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
@@ -218,7 +242,12 @@ resources:
               str_replace:
                 template: {list_join: ["", [{get_attr: [wait_handle, token]}]]}
                 params: {"%": "%25"}
-            "$WAIT_CONDITION_TIMEOUT": {get_param: wait_condition_timeout}
+            "$WAIT_CONDITION_TIMEOUT":
+              yaql:
+                expression: "min($.data[0], $.data[1] * 60)"
+                data:
+                  - {get_param: wait_condition_timeout}
+                  - {get_param: create_timeout}
             "$MINION_BOOTSTRAP_TOKEN": {get_param: minion_bootstrap_token}
             "$MINION_CA_PEM": {get_param: minion_ca_pem}
 
@@ -234,3 +263,9 @@ outputs:
         - has_floating_ip
         - {get_attr: [floating_ip, floating_ip_address]}
         - {get_attr: [port, fixed_ips, 0, ip_address]}
+  server:
+    value:
+      name: {get_param: name}
+      id: {get_resource: kube-minion}
+      ip: {get_attr: [port, fixed_ips, 0, ip_address]}
+      public_ip: {if: [has_floating_ip, {get_attr: [floating_ip, floating_ip_address]}, {get_attr: [port, fixed_ips, 0, ip_address]}]}

@@ -1,0 +1,29 @@
+  # {% if group.pool %}The pool {{ group.pool }}{% else %}The minions that are in no pool{% endif %}.
+  {{ group.removals }}:
+    type: removals.yaml
+    properties:
+      minions_to_remove: {list_join: [",", {get_param: {{ group.to_remove }}}]}
+
+  server_group_of_{{ group.key }}:
+    type: OS::Nova::ServerGroup
+    condition: spreads_{{ group.key }}
+    properties:
+      policies:
+{{ [group.policy] | yaml_lines(indent=8) }}
+
+  {{ group.resource }}:
+    type: OS::Heat::ResourceGroup
+    depends_on: [router_interface, {{ group.removals }}]
+    properties:
+      count: {get_param: {{ group.count }}}
+      removal_policies: [{resource_list: {get_param: {{ group.to_remove }}}}]
+      resource_def:
+        type: {{ group.template }}
+        properties:
+          name: {list_join: ["-", [{get_param: node_name_prefix}, "{{ group.name }}", "%index%"]]}
+          security_groups: [{get_resource: secgroup_node}, {get_resource: secgroup_minion}]
+          server_group: {if: [spreads_{{ group.key }}, {get_resource: server_group_of_{{ group.key }}}, ""]}
+{{ group.settings | yaml_lines(indent=10) }}
+{% include "heat/network-properties.yaml" -%}
+{% include "heat/server-properties.yaml" -%}
+{{ group.passed | yaml_lines(indent=10) }}
