@@ -15,6 +15,8 @@ pub const NETWORKD_DIRECTORY: &str = "/etc/systemd/network/";
 
 pub const HOSTNAME: &str = "/etc/hostname";
 pub const SCRIPT_LIBRARY: &str = "/opt/kubekiln/lib.sh";
+/// The settings that a node was provisioned with.
+pub const PROVISIONED: &str = "/etc/kubekiln/provisioned";
 pub const NODE_ENV: &str = "/etc/kubekiln/node.env";
 pub const CLUSTER_ENV: &str = "/etc/kubekiln/cluster.env";
 pub const PROXY_ENV: &str = "/etc/kubekiln/proxy.env";

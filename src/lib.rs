@@ -2,6 +2,7 @@
 //!
 //! The command line is the interface. This library offers just that, to programs that would rather link than spawn.
 
+mod apply;
 mod cli;
 mod components;
 mod diagnostic;

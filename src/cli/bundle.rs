@@ -48,6 +48,12 @@ impl BundlePath {
         Ok(Some(bundle))
     }
 
+    /// Whether the cluster has a bundle that is not on this machine, and `--secrets` names no other.
+    pub fn is_absent(&self, params: &Params, layers: &[PathBuf]) -> bool {
+        let usual = params.named_bundle().or_else(|| layers.first().map(|first| beside(first)));
+        params.needs_bundle() && self.secrets.is_none() && !usual.is_some_and(|path| path.exists())
+    }
+
     fn warn_if_named(&self, params: &Params, console: &mut Console) -> Result<()> {
         let unused = |path: &Path| {
             Diagnostic::warning(format!("this cluster takes nothing from {}", path.display())).rule("unused-bundle")

@@ -15,6 +15,8 @@ pub struct Console {
     pub diagnostics: Diagnostics,
     /// The diagnostics went to standard output as a report, so they are not repeated.
     pub has_reported: bool,
+    /// How many of the diagnostics `catch_up` has shown.
+    shown: usize,
     closing: Vec<String>,
 }
 
@@ -60,6 +62,13 @@ impl Console {
         Ok(Verdict::Fine)
     }
 
+    /// Shows now what would be shown at the end, for a command that goes on to ask or to take its time.
+    pub fn catch_up(&mut self) {
+        self.diagnostics.iter().skip(self.shown).for_each(|diagnostic| now(&(diagnostic.styled() + "\n")));
+        self.shown = self.diagnostics.iter().count();
+        self.closing.drain(..).for_each(|line| now(&line));
+    }
+
     /// Turns any failure into a diagnostic, so that all reasons for a refusal are in one place.
     pub fn settle<T>(&mut self, outcome: Result<T>) -> Result<T, Refused> {
         match outcome {
@@ -73,7 +82,7 @@ impl Console {
         let outcome = self.settle(outcome);
         let mut text = String::new();
         if !self.has_reported {
-            text.extend(self.diagnostics.iter().map(|diagnostic| diagnostic.styled() + "\n\n"));
+            text.extend(self.diagnostics.iter().skip(self.shown).map(|diagnostic| diagnostic.styled() + "\n\n"));
         }
         if self.diagnostics.unshown() > 0 {
             text += &format!("{} more are not shown\n", self.diagnostics.unshown());
@@ -89,6 +98,11 @@ impl Console {
         let _ = anstream::stderr().write_all(text.as_bytes());
         outcome.map_or(2, |verdict| verdict as u8)
     }
+}
+
+/// A line of progress, from any thread.
+pub fn now(line: &str) {
+    let _ = anstream::stderr().lock().write_all(format!("{line}\n").as_bytes());
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

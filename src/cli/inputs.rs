@@ -39,7 +39,7 @@ pub struct Loaded {
     pub templates: Templates,
     pub bundle: Bundle,
     pub layers: Layers,
-    reader: RefCell<Reader>,
+    pub reader: RefCell<Reader>,
 }
 
 impl Inputs {
@@ -58,6 +58,21 @@ impl Inputs {
 
     pub fn open_bundle(&self, bundle: &BundlePath, params: &Params, console: &mut Console) -> Result<Option<Bundle>> {
         bundle.open(params, &self.files, console)
+    }
+
+    /// With the secrets if the bundle is there, and else with none.
+    pub fn load_with_secrets_at_hand(&self, bundle: &BundlePath, console: &mut Console) -> Result<Loaded> {
+        let mut loaded = self.load_concealed(console)?;
+        if bundle.is_absent(&loaded.params, &self.files) {
+            return Ok(loaded);
+        }
+        // The files are not read again, since they may be pipes.
+        loaded.params = Params::new(&loaded.layers, Secrets::Read, loaded.reader.get_mut(), &mut console.diagnostics)?;
+        console.diagnostics.stop_on_error()?;
+        if let Some(bundle) = bundle.open(&loaded.params, &self.files, console)? {
+            loaded.bundle = bundle;
+        }
+        Ok(loaded)
     }
 
     fn load(&self, secrets: Secrets, console: &mut Console) -> Result<Loaded> {

@@ -1,5 +1,6 @@
 //! The command line: arguments in, results out. Nothing else prints.
 
+mod apply;
 mod artifacts;
 mod bundle;
 mod check;
@@ -53,6 +54,7 @@ struct Cli {
 enum Command {
     Init(init::Args),
     Render(render::Args),
+    Apply(apply::Args),
     Check(check::Args),
     Explain(explain::Args),
     #[command(subcommand)]
@@ -103,6 +105,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let outcome = match command {
         Command::Init(args) => init::run(&args, console),
         Command::Render(args) => render::run(&args, console),
+        Command::Apply(args) => apply::run(&args, console),
         Command::Check(args) => check::run(&args, console),
         Command::Explain(args) => explain::run(&args, console),
         Command::Golden(command) => golden::run(&command, console),

@@ -39,10 +39,10 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     match loaded.params.cluster.format {
         Target::Files(payload) => write_user_data(args, &loaded, payload, console),
         Target::Script => {
-            let mut writer = ScriptWriter::default();
+            let mut writer = ScriptWriter::new(loaded.params.secrets);
             let nodes = chosen(args, &loaded, console)?.nodes;
             write_documents(args, &nodes, Target::Script, "sh", console, |node| {
-                writer.document(&node.machine.name, &node.config)
+                writer.document(node.machine, &node.config)
             })
         }
         Target::Tree => write_trees(args, &loaded, console),

@@ -1,7 +1,7 @@
 //! Which node this is, and what all of kubekiln's scripts share.
 
 use super::model::{Component, Effect, Placement, Runner, named};
-use crate::layout::{CLUSTER_ENV, HOSTNAME, NODE_ENV, REGISTRATION_ENV, SCRIPT_LIBRARY};
+use crate::layout::{CLUSTER_ENV, HOSTNAME, NODE_ENV, PROVISIONED, REGISTRATION_ENV, SCRIPT_LIBRARY};
 
 const UNIT: &str = "kubekiln-identify.service";
 
@@ -15,7 +15,7 @@ pub fn component() -> Component {
             Placement::file("common/node.env", NODE_ENV).takes([Effect::Reprovision]),
             Placement::file("common/registration.env", REGISTRATION_ENV).takes([]),
             Placement::file("common/cluster.env", CLUSTER_ENV),
-            Placement::file("common/provisioned", "/etc/kubekiln/provisioned").takes([Effect::Reprovision]),
+            Placement::file("common/provisioned", PROVISIONED).takes([Effect::Reprovision]),
             Placement::file("common/lib.sh", SCRIPT_LIBRARY),
             Placement::job("common/identify.sh", "identify").reads([NODE_ENV]),
             Placement::unit("common/kubekiln-identify.service", UNIT),

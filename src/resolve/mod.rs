@@ -20,7 +20,7 @@ use crate::params::{Machine, NetworkDriver, Os, Params, Profile, Role, Signer, n
 use crate::secrets::Bundle;
 use crate::text::{digest, joined};
 
-const POOL_LABEL: &str = "node.kubernetes.io/pool";
+pub const POOL_LABEL: &str = "node.kubernetes.io/pool";
 
 pub struct Resolver<'a> {
     pub params: &'a Params,
@@ -207,6 +207,8 @@ impl<'a> Resolver<'a> {
             swap: settings.swap.is_some(),
             pods_swap: settings.swap.as_ref().is_some_and(|swap| swap.for_pods),
             first_boot_digest: digest(profile.first_boot_settings().as_bytes(), 16),
+            fixed_digest: digest(profile.fixed_settings().as_bytes(), 16),
+            kernel_arguments: profile.changeable_kernel_arguments(),
         }
     }
 

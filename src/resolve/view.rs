@@ -58,6 +58,8 @@ pub struct MachineView {
     pub swap: bool,
     pub pods_swap: bool,
     pub first_boot_digest: String,
+    pub fixed_digest: String,
+    pub kernel_arguments: Vec<String>,
 }
 
 /// Templates ask for these instead of comparing versions, since the version may be late.

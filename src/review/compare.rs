@@ -7,7 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use similar::TextDiff;
 
-use super::listing::{UNITS, USERS, access, sections};
+use super::listing::{KERNEL_ARGUMENTS, UNITS, USERS, access, sections};
 use super::mask::printable;
 use super::stack::{self, StackChange};
 use super::steps::{self, Refusals};
@@ -304,9 +304,16 @@ fn file_change(
 /// digest of settings that hold a secret.
 fn settings_differ(old: &File, new: &File) -> bool {
     fn settings(file: &File) -> impl Iterator<Item = &[u8]> {
-        file.content.split(|byte| *byte == b'\n').filter(|line| !line.starts_with(b"ignition_and_kernel_arguments="))
+        file.content
+            .split(|byte| *byte == b'\n')
+            .filter(|line| !line.strip_prefix(b"ignition_and_").unwrap_or(line).starts_with(b"kernel_arguments="))
     }
     !settings(old).eq(settings(new))
+}
+
+/// A node keeps no list of such arguments, so the update script cannot replace them.
+fn has_secret_argument(system: &System) -> bool {
+    system.kernel_arguments.iter().any(|argument| secrets::conceal(argument).contains(secrets::PLACEHOLDER))
 }
 
 fn system_changes(old: &System, new: &System, masking: Masking) -> Vec<Change> {
@@ -323,6 +330,7 @@ fn system_changes(old: &System, new: &System, masking: Masking) -> Vec<Change> {
         let effects = match name {
             UNITS => started.clone(),
             USERS => BTreeSet::new(),
+            KERNEL_ARGUMENTS if ![old, new].into_iter().any(has_secret_argument) => BTreeSet::from([Effect::Reboot]),
             _ => BTreeSet::from([Effect::Reprovision]),
         };
         let notes = diff.is_empty().then(|| "a secret changed".to_owned()).into_iter().collect();

@@ -9,6 +9,7 @@ use crate::node::{File, NodeConfig, System};
 use crate::text::yaml;
 
 pub const UNITS: &str = "(units)";
+pub const KERNEL_ARGUMENTS: &str = "(kernel arguments)";
 pub const USERS: &str = "(users)";
 
 /// Such as `0644` or `0600 etcd:etcd`.
@@ -34,7 +35,7 @@ pub fn sections(system: &System, masking: Masking) -> [(&'static str, String); 4
             ),
         ),
         (USERS, text(json!(users))),
-        ("(kernel arguments)", text(json!(system.kernel_arguments))),
+        (KERNEL_ARGUMENTS, text(json!(system.kernel_arguments))),
         ("(other settings)", text(json!(system.other))),
     ]
 }

@@ -1,3 +1,5 @@
+# Writes the files, and restarts what reads them.
+
 # By renaming, so that no reader sees half a file. The kubelet ignores names that begin with a dot.
 write() {
   local temporary=${1%/*}/.${1##*/}.kubekiln
@@ -10,9 +12,9 @@ write() {
   mv -T "$temporary" "$1"
 }
 
+# A manifest is written when its pod restarts, and the record of kernel arguments when the boot loader has them.
 apply() {
   local item
-  mkdir -p "${pending%/*}"
   printf '%s\n' reload "${actions[@]}" >>"$pending"
   sync "$pending"
   for item in "${accounts[@]}"; do update_user "$item"; done
@@ -24,9 +26,9 @@ apply() {
     rm -f "$item"
   done
   # The lists of what kubekiln owns go last: until then, a second run needs the old ones.
-  for item in "${changed[@]}"; do [[ $item == /etc/kubekiln/owned* || $item == "$pods"/* ]] || write "$item"; done
-  # The kubelet acts on a manifest at once, so what it names must be there.
-  for item in "${changed[@]}"; do [[ $item != "$pods"/* ]] || write "$item"; done
+  for item in "${changed[@]}"; do
+    [[ $item == /etc/kubekiln/owned* || $item == "$pods"/* || $item == "$provisioned" ]] || write "$item"
+  done
   systemctl daemon-reload
   for item in "${switched[@]}"; do
     case ${states[$item]} in
@@ -38,27 +40,10 @@ apply() {
   for item in "${changed[@]}"; do [[ $item != /etc/kubekiln/owned* ]] || write "$item"; done
 }
 
-# Each action once, with what others depend on first.
-in_order() {
-  local item kind
-  for item; do
-    if [[ $item == pod:* ]]; then kind=pods; else kind=other-units; fi
-    [[ -z $item || $item == reload ]] || echo "${ranks[$item]:-${ranks[$kind]}} $item"
-  done | sort -k1,1n -k2 | uniq | cut -d' ' -f2-
-}
-
-restart() {
-  local manifest
+restart_unit() {
+  [ "$1" != kubelet.service ] || kubelet_restarted_at=$(date --utc +%FT%T)
   case $1 in
-    reboot) ;;
     *@.*) systemctl try-restart "${1/@./@*.}" ;;
-    pod:*)
-      # The kubelet stops a pod whose manifest is gone. A run that ends in between finds the file missing, and writes it.
-      for manifest in "${paths[@]}"; do
-        [[ ${manifest%.*} == "$pods/${1#pod:}" ]] || continue
-        rm -f "$manifest" && sleep 21 && write "$manifest"
-      done
-      ;;
     # It has ended by itself if reboots were off.
     locksmithd.service) ! systemctl cat "$1" >/dev/null 2>&1 || systemctl restart "$1" ;;
     kubekiln-addons.service)
@@ -67,8 +52,72 @@ restart() {
       ;;
     *)
       if [[ ${states[$1]} == enabled || $1 == systemd-modules-load.service || $(systemctl is-active "$1" || true) != inactive ]]; then
+        # A unit that has just crashed often would not be allowed to start.
+        systemctl reset-failed "$1" 2>/dev/null || true
         systemctl restart "$1"
       fi
       ;;
   esac
+}
+
+# The kubelet stops a pod whose manifest is gone. A run that ends in between finds the file missing, and writes it.
+# Afterwards any container of these pods is a new one, so its health is that of the new files.
+stop_pods() {
+  local pod manifest container known=() must_wait deadline=$((SECONDS + 40))
+  for pod; do
+    manifest=$(manifest_of "$pod")
+    [ -e "$manifest" ] || continue
+    rm "$manifest"
+    if [[ -n $is_live && -n ${pod_names[$pod]} ]]; then known+=("$pod"); else must_wait=yes; fi
+  done
+  # The kubelet looks at its folder every 20 seconds at the latest.
+  [[ -z $must_wait || $(systemctl is-active kubelet.service || true) != active ]] || sleep 21
+  for pod in "${known[@]}"; do
+    # The kubelet has to see the pod go, even if it has no container left to stop.
+    sleep 1
+    while [[ -n $(running_containers "$pod") && $SECONDS -lt $deadline ]] && systemctl --quiet is-active kubelet.service; do sleep 1; done
+    for container in $(running_containers "$pod"); do kill_container "$container"; done
+  done
+}
+
+# Notes that actions are under way, for a rollback to repeat them.
+begin() { printf '%s\n' "$@" >>"$undo/restarted" && sync "$undo/restarted"; }
+
+finish() {
+  grep -vxFf <(printf '%s\n' "$@") "$pending" >"$pending.new"
+  mv "$pending.new" "$pending"
+}
+
+# A kubelet that has not reached the API since it started does not replace a pod.
+is_kubelet_stuck() { was_unhealthy pod:kube-apiserver || ! systemctl --quiet is-active kubelet.service; }
+
+# They stop together, so that the API is away only once.
+restart_pods() {
+  local pod
+  begin "$@"
+  note_etcd_containers
+  stop_pods "$@"
+  for pod; do write "$(manifest_of "$pod")"; done
+  if [ -n "$is_live" ] && ! is_among kubelet.service "${actions[@]}" && is_kubelet_stuck; then restart_unit kubelet.service; fi
+  finish "$@"
+}
+
+# The add-ons are left out: they need the API, so they wait until the node is healthy.
+restart_all() {
+  local item restarted_pods=()
+  for item in "${actions[@]}"; do [[ $item != pod:* ]] || restarted_pods+=("$item"); done
+  for item in "${actions[@]}"; do
+    case $item in
+      reboot | kubekiln-addons.service) ;;
+      "${restarted_pods[0]}") restart_pods "${restarted_pods[@]}" ;;
+      pod:*) ;;
+      *) restart_or_give_up "$item" ;;
+    esac
+  done
+}
+
+restart_or_give_up() {
+  begin "$1"
+  restart_unit "$1" || give_up "$1" "did not restart"
+  finish "$1"
 }

@@ -1,62 +1,123 @@
 report() {
   local item
+  [ ! -e "$pending" ] || echo "finishing an interrupted update"
   for item in "${changed[@]}"; do echo "write $item"; done
   for item in "${removed[@]}"; do echo "remove $item"; done
   for item in "${switched[@]}"; do echo "set $item ${states[$item]}"; done
   for item in "${released[@]}"; do echo "release ${item#* }"; done
   for item in "${accounts[@]}"; do echo "update the user $item"; done
+  for item in "${old_arguments[@]}"; do echo "remove the kernel argument $item"; done
+  for item in "${new_arguments[@]}"; do echo "add the kernel argument $item"; done
   for item in "${actions[@]}"; do
-    case $item in
-      reboot) echo "reboot this node yourself: part of the change takes effect only then" ;;
-      *) echo "restart ${item/#pod:/the static pod }" ;;
-    esac
-  done
-  for item in "${changed[@]}"; do
-    [[ $item != "$pods"/* ]] || { item=${item##*/} && echo "restart the static pod ${item%.*} (the kubelet does this)"; }
+    if [ "$item" != reboot ]; then
+      echo "restart $(in_words "$item")"
+    elif [ -n "$may_reboot" ] && ! forgets_at_boot; then
+      echo "reboot"
+    else
+      echo "reboot this node yourself: part of the change takes effect only then"
+    fi
   done
   for item in "${notes[@]}"; do echo "note: $item"; done
-  [ ! -e /run/systemd/system/kubekiln-start.service ] ||
+  ! applies_cloud_config ||
     echo "note: this node applies its cloud-config at every boot; replace that too, or the next boot undoes this change"
-  [[ ! -e /run/ostree-live && $(stat --file-system --format %T /) != tmpfs ]] ||
+  ! runs_from_memory ||
     echo "note: this node runs from memory; run 'kubekiln netboot' again too, or the next boot undoes this change"
 }
 
-main() {
+# What is not as the config says, and stays so.
+report_what_stays() {
   local item
-  [[ $# == 0 || $* == --dry-run ]] || refuse "the only option is --dry-run"
+  for item in "${held[@]}"; do echo "hold back $item: its change takes reprovisioning"; done
+  for item in "${strays[@]}"; do echo "note: the kubelet runs $item, which is not in the config"; done
+  [[ ! -e $reboot_needed ]] || is_among reboot "${actions[@]}" || echo "note: an earlier change still needs a reboot"
+}
+
+report_facts() {
+  local item
+  fact planned
+  [ -z "$is_live" ] || fact live
+  ! has_work && ! has_rebooted || fact work
+  [ -z "${held[*]}${strays[*]}" ] || fact drift
+  for item in "${actions[@]}"; do [ "$item" = reboot ] || { fact restarts && break; }; done
+  for item in "${changed[@]}"; do [[ $item != /etc/kubekiln/pki/* ]] || { fact keys && break; }; done
+  [ "$kubelet_changes_minor" != yes ] || fact new-minor
+  ! needs_reboot || fact needs-reboot
+  ! forgets_at_boot || fact forgets-at-boot
+}
+
+read_options() {
+  patience=300
+  while [ $# != 0 ]; do
+    case $1 in
+      --dry-run) is_dry_run=yes ;;
+      --hold-back) holds_back=yes ;;
+      --reboot) may_reboot=yes ;;
+      --facts) tells_facts=yes ;;
+      --patience)
+        [[ $2 =~ ^[1-9][0-9]{0,5}$ ]] || refuse "--patience takes a number of seconds"
+        patience=$2 && shift
+        ;;
+      *) refuse "the options are --dry-run, --hold-back, --patience SECONDS and --reboot" ;;
+    esac
+    shift
+  done
+}
+
+# A run whose connection was lost goes on by itself, and `kubekiln apply` waits for its end.
+lock() {
+  exec 9</etc/kubekiln
+  flock --nonblock 9 && return
+  [ -n "$tells_facts" ] && flock --wait $((3 * patience)) 9 || refuse "another update is running on this node"
+}
+
+# A lost connection must not leave a static pod stopped, or a broken change in place.
+outlive_the_connection() {
+  trap '' HUP
+  exec > >(exec 9<&- && { cat || cat >/dev/null; } 2>/dev/null) 2> >(exec 9<&- && { cat >&2 || cat >/dev/null; })
+}
+
+update() {
+  local subjects
+  trap '[ $? = 0 ] || { echo "$node is not updated yet: mend the fault above, then run this again" >&2 && exit 1; }' EXIT
+  restarted_at=$(date +%s)
+  mkdir -p "${pending%/*}" "${reboot_needed%/*}"
+  prepare_keys
+  remember
+  apply
+  restart_all
+  mapfile -t subjects < <(subjects_to_await)
+  await_health "${subjects[@]}" || give_up "$culprit" "is not healthy"
+  ! is_among kubekiln-addons.service "${actions[@]}" || restart_or_give_up kubekiln-addons.service
+  settle_keys
+  set_kernel_arguments
+  ! is_among reboot "${actions[@]}" || touch "$reboot_needed"
+  ! is_among "$provisioned" "${changed[@]}" || write "$provisioned"
+  forget
+  trap - EXIT
+  echo "$node is updated"
+}
+
+main() {
+  read_options "$@"
   [ "$(id -u)" = 0 ] || refuse "run this as root"
   umask 077
   describe
+  [[ -z $lacks_secrets || -n $is_dry_run ]] || refuse "this script has no secrets, so it is only for --dry-run"
   check_identity
-  exec 9</etc/kubekiln
-  flock --nonblock 9 || refuse "another update is running on this node"
+  lock
+  [ -n "$is_dry_run" ] || outlive_the_connection
+  if has_rebooted && [ -z "$is_dry_run" ]; then await_return; fi
+  ! runs_kubernetes || is_live=yes
 
-  is_unknown /etc/kubekiln/pki/ca.pem || check_keys
-  check_versions
-  find_changes
-  find_removals
-  find_switches
-  for item in "${!keys[@]}"; do is_up_to_date "$item" || accounts+=("$item"); done
-  if [[ -z ${changed[*]}${removed[*]}${switched[*]}${released[*]}${accounts[*]} && ! -e $pending ]]; then
-    echo "$node is up to date"
-    return
+  plan
+  report_facts
+  report_what_stays
+  if has_work; then
+    report
+    [ -z "$is_dry_run" ] || { echo "dry run: nothing was changed" && return; }
+    update
+  else
+    echo "$node is up to date${held[*]:+, but for what is held back}"
   fi
-  [ ! -e "$pending" ] || { echo "finishing an interrupted update" && mapfile -t -O "${#actions[@]}" actions <"$pending"; }
-  mapfile -t actions < <(in_order "${actions[@]}" | while read -r item; do ! is_worth_restarting "$item" || echo "$item"; done)
-  report
-  [ $# = 0 ] || { echo "dry run: nothing was changed" && return; }
-
-  # A lost connection must not leave a static pod stopped.
-  trap '' HUP
-  trap '[ $? = 0 ] || { echo "$node is not updated yet: mend the fault above, then run this again" >&2 && exit 1; }' EXIT
-  prepare_keys
-  apply
-  for item in "${actions[@]}"; do
-    restart "$item" || { echo "$item did not restart: see 'journalctl -u $item'" >&2 && exit 1; }
-    grep -vxF "$item" "$pending" >"$pending.new"
-    mv "$pending.new" "$pending"
-  done
-  settle_keys
-  rm "$pending"
-  echo "$node is updated"
+  if [[ -n $may_reboot && -z $is_dry_run && -e $reboot_needed ]]; then reboot_now; fi
 }

@@ -6,6 +6,7 @@ mod common;
 mod access;
 mod addon_entries;
 mod addons;
+mod apply;
 mod bundle_choice;
 mod bundle_file;
 mod canaries;

@@ -23,6 +23,9 @@ const FRONT_PROXY_CLIENT: Leaf = Leaf::client("front-proxy-client", Ca::FrontPro
 /// Restarting the API server does not bring etcd back.
 const HEALTH_PATH: &str = "/livez?exclude=etcd";
 
+/// Without the second, open watches keep a stopping API server alive until the kubelet kills it, 30 seconds later.
+const DEFAULT_FLAGS: [(&str, &str); 2] = [hardening::NO_PROFILING[0], ("shutdown-send-retry-after", "true")];
+
 pub fn component() -> Component {
     Component {
         when: Facts::master,
@@ -36,7 +39,7 @@ pub fn component() -> Component {
         .chain(policies::files())
         .collect(),
         flags: Some(flags),
-        default_flags: &hardening::NO_PROFILING,
+        default_flags: &DEFAULT_FLAGS,
         has_node_flags: true,
         program: Some(Program::ApiServer),
         adapt: wiring::adapt,

@@ -11,7 +11,8 @@ use super::setup::Part;
 use crate::components::addons::{self, Client, client};
 use crate::components::containerd;
 use crate::components::download::{Download, downloads};
-use crate::components::model::{Health, Image};
+use crate::components::model::{Facts, Health, Image};
+use crate::kubernetes::flags;
 use crate::layout::LOOPBACK;
 use crate::params::Role;
 use crate::resolve::{Addressing, Endpoint, Link, MachineView, NodeView, Registry, Resolver, Route};
@@ -66,7 +67,7 @@ impl Setup<'_> {
         WholeMachine {
             resolved: &facts.machine,
             flags: self.parts.iter().filter(has_shared_flags).map(|part| self.flags(part, None)).collect(),
-            default_flags: self.parts.iter().filter_map(default_flags).collect(),
+            default_flags: self.parts.iter().filter_map(|part| default_flags(part, facts)).collect(),
             images: images.map(|image| (image.key, image)).collect(),
             probes: pods.map(|part| (part.name.key(), self.probe(part))).collect(),
             certificate_steps: self.certificate_steps(),
@@ -104,9 +105,12 @@ impl Setup<'_> {
     }
 }
 
-fn default_flags(part: &Part) -> Option<(&'static str, Vec<String>)> {
+fn default_flags(part: &Part, facts: &Facts) -> Option<(&'static str, Vec<String>)> {
     let declared = part.name.component().default_flags;
-    let is_open = |flag| part.line.as_ref().is_some_and(|line| line.get(flag).is_none() && !line.is_users(flag));
+    let is_open = |flag| {
+        flags::accepts(part.name.key(), flag, facts.version().minor)
+            && part.line.as_ref().is_some_and(|line| line.get(flag).is_none() && !line.is_users(flag))
+    };
     let words = declared.iter().filter(|(flag, _)| is_open(flag)).map(|(flag, value)| format!("--{flag}={value}"));
     (!declared.is_empty()).then(|| (part.name.key(), words.collect()))
 }

@@ -28,6 +28,7 @@ pub struct Component {
     /// kubekiln's own flags for it.
     pub flags: Option<fn(&Facts, &mut CommandLine)>,
     /// Flags that its template adds unless the user has set or removed them, so that an older override stays as it is.
+    /// A release that lacks one goes without it.
     /// With `hardening` they are among its own.
     pub default_flags: &'static [(&'static str, &'static str)],
     /// Whether its own flags differ from node to node. Templates then have them in `node.flags`, and not in `machine.flags`.

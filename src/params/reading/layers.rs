@@ -61,8 +61,23 @@ impl Layers {
         assignments: &[String],
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let mut layers =
+        let empty =
             Self { tree: Node::map(Entries::new(), Origin::Default), broken: HashSet::new(), has_suspect_text: false };
+        empty.under(sources, assignments, diagnostics)
+    }
+
+    /// These layers, with more `--set` arguments over them.
+    pub fn with_assignments(&self, assignments: &[String], diagnostics: &mut Diagnostics) -> Result<Self, Refused> {
+        Self { tree: self.tree.clone(), broken: self.broken.clone(), ..*self }.under(&[], assignments, diagnostics)
+    }
+
+    fn under(
+        self,
+        sources: &[Rc<Source>],
+        assignments: &[String],
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        let mut layers = self;
         let mut parsed: Vec<_> =
             sources.iter().map(|source| (Rc::clone(source), file_layer(source, diagnostics))).collect();
         for assignment in assignments {

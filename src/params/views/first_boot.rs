@@ -1,7 +1,8 @@
-//! The settings that only provisioning applies: `ignition` and `kernel_arguments`.
+//! The settings that Ignition applies at the first boot: `ignition` and `kernel_arguments`.
 
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use regex_lite::{Captures, Regex};
 use serde_json::Value;
 
@@ -23,7 +24,28 @@ impl Profile {
     /// Running nodes keep a digest of this text, and the update script refuses a node whose digest differs. So the text
     /// for given settings must never change from one release to the next.
     pub fn first_boot_settings(&self) -> String {
-        let fields = ROOT.fields().iter().filter(|field| SETTINGS.contains(&field.name));
+        self.as_text(&SETTINGS)
+    }
+
+    /// The same, without the kernel arguments that can change in place.
+    pub fn fixed_settings(&self) -> String {
+        self.as_text(if self.changeable_kernel_arguments().is_empty() { &SETTINGS } else { &["ignition"] })
+    }
+
+    /// A node lists its arguments in a file that is no secret, so that the update script knows which to remove. If one
+    /// is a secret, none is listed.
+    pub fn changeable_kernel_arguments(&self) -> Vec<String> {
+        let arguments = &self.decoy.get().map_or(self, |decoy| decoy).settings.kernel_arguments;
+        let covered = secrecy::covered("kernel_arguments", &arguments.clone().into(), &|_| DECOY.to_owned());
+        if keys_to_decoy(&covered).is_some() {
+            Vec::new()
+        } else {
+            IndexSet::<&String>::from_iter(arguments).into_iter().cloned().collect()
+        }
+    }
+
+    fn as_text(&self, names: &[&str]) -> String {
+        let fields = ROOT.fields().iter().filter(|field| names.contains(&field.name));
         let settings = fields.flat_map(|field| leaves(field, self.tree.get(field.name), &digested));
         let line =
             |key: String, value: &str| format!("{key}={}", if value.starts_with(PLACEHOLDER) { "" } else { value });

@@ -42,6 +42,7 @@ spec:
     - "--service-account-signing-key-file=/etc/kubernetes/ssl/service-account-key.pem"
     - "--encryption-provider-config=/etc/kubernetes/ssl/encryption.yaml"
     - "--profiling=false"
+    - "--shutdown-send-retry-after=true"
     resources: {requests: {cpu: 250m}}
     livenessProbe:
       httpGet: {scheme: HTTPS, host: 127.0.0.1, port: 6443, path: "/livez?exclude=etcd"}

@@ -57,6 +57,7 @@ spec:
     - "--service-account-extend-token-expiration=false"
     - "--tls-cipher-suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384"
     - "--profiling=false"
+    - "--shutdown-send-retry-after=true"
     resources: {requests: {cpu: 250m}}
     livenessProbe:
       httpGet: {scheme: HTTPS, host: 127.0.0.1, port: 6443, path: "/livez?exclude=etcd"}

@@ -1,0 +1,161 @@
+//! The config that each running node should have, and its update script.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use anyhow::{Result, anyhow};
+use indexmap::IndexMap;
+
+use super::survey::{Survey, setting};
+use crate::diagnostic::{Diagnostics, Refused, Severity};
+use crate::format::script::ScriptWriter;
+use crate::layout::{PROVISIONED, REGISTRATION_ENV};
+use crate::node::NodeConfig;
+use crate::params::{Layers, Machine, Params, Reader, Role, Secrets};
+use crate::pipeline::Job;
+use crate::secrets::Bundle;
+use crate::text::joined;
+use crate::text::secrets::PLACEHOLDER;
+
+/// The parameters that a node's record has under their own names, and that many of its other files follow.
+const FIXED_AT_PROVISIONING: [&str; 7] = [
+    "os",
+    "certificates",
+    "kube_certs_path",
+    "service_cidr",
+    "pod_cidr",
+    "flannel_network_subnetlen",
+    "network_driver",
+];
+
+pub struct Wanted {
+    pub machine: Machine,
+    pub config: NodeConfig,
+}
+
+type ByName = IndexMap<String, Wanted>;
+
+/// How a node's config departs from the parameters.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// The node's own values of the parameters that are held back, as `--set` takes them.
+    pub held: Vec<String>,
+    /// Without the bundle, how many CAs the node trusts besides the one that issues. A flag depends on that.
+    other_cas: usize,
+}
+
+pub struct Configs<'a> {
+    job: Job<'a>,
+    layers: &'a Layers,
+    reader: &'a RefCell<Reader>,
+    plain: ByName,
+    variants: HashMap<Variant, ByName>,
+    writer: ScriptWriter,
+}
+
+impl<'a> Configs<'a> {
+    /// `layers` and `reader` are what the job's parameters were made from.
+    pub fn new(
+        job: Job<'a>,
+        layers: &'a Layers,
+        reader: &'a RefCell<Reader>,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        let plain = render(job, diagnostics)?;
+        let writer = ScriptWriter::new(job.params.secrets);
+        Ok(Self { job, layers, reader, plain, variants: HashMap::new(), writer })
+    }
+
+    pub fn machines(&self) -> impl Iterator<Item = &Machine> {
+        self.plain.values().map(|wanted| &wanted.machine)
+    }
+
+    pub fn machine(&self, name: &str) -> Option<&Machine> {
+        self.plain.get(name).map(|wanted| &wanted.machine)
+    }
+
+    /// The name of the config for a machine that the parameters do not name, or else why there is none.
+    pub fn shared_by(&self, survey: &Survey) -> Result<String, String> {
+        if let Some(name) = survey.given_name() {
+            return Err(format!("it was installed as `{name}`, and the parameters have no such node"));
+        }
+        let role = if survey.is_master() { Role::Master } else { Role::Minion };
+        let fits = |Wanted { machine, .. }: &&Wanted| {
+            !machine.is_one() && machine.role == role && machine.pool() == survey.pool()
+        };
+        let mut candidates: Vec<&Wanted> = self.plain.values().filter(fits).collect();
+        let names = joined(candidates.iter().map(|wanted| format!("`{}`", wanted.machine.name)), ", ");
+        if candidates.len() > 1 {
+            candidates.retain(|wanted| text_of(wanted, REGISTRATION_ENV) == survey.file(REGISTRATION_ENV));
+        }
+        match (&candidates[..], survey.pool()) {
+            ([only], _) => Ok(only.machine.name.clone()),
+            (_, Some(pool)) if names.is_empty() => {
+                Err(format!("the parameters have no address-free config of its pool `{pool}`"))
+            }
+            (_, None) if names.is_empty() => {
+                Err("the parameters have no address-free config outside the pools".to_owned())
+            }
+            _ => Err(format!(
+                "its labels do not tell which of {names} it booted from; give each config its own label or pool, \
+                 and run the right script on it once"
+            )),
+        }
+    }
+
+    pub fn variant(&self, name: &str, survey: &Survey, holds_back: bool) -> Variant {
+        let wanted = self.plain.get(name).map_or("", |wanted| text_of(wanted, PROVISIONED));
+        let held = |key: &str| {
+            let had = setting(survey.file(PROVISIONED), key).filter(|had| setting(wanted, key) != Some(had))?;
+            Some(match (key, had, setting(wanted, key)) {
+                ("certificates", "none", _) => vec!["tls_disabled=true".to_owned()],
+                ("certificates", _, Some("none")) => vec!["tls_disabled=false".to_owned(), format!("{key}={had}")],
+                _ => vec![format!("{key}={had}")],
+            })
+        };
+        let is_concealed = self.job.params.secrets == Secrets::Concealed;
+        Variant {
+            held: FIXED_AT_PROVISIONING.into_iter().filter(|_| holds_back).filter_map(held).flatten().collect(),
+            other_cas: if is_concealed && survey.is_master() { survey.trusted_cas().saturating_sub(1) } else { 0 },
+        }
+    }
+
+    pub fn script(&mut self, name: &str, variant: &Variant) -> Result<String> {
+        let configs = match self.variants.entry(variant.clone()) {
+            _ if *variant == Variant::default() => &self.plain,
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(render_variant(self.job, self.layers, self.reader, variant)?),
+        };
+        let wanted = configs.get(name).ok_or_else(|| anyhow!("there is no config `{name}`"))?;
+        Ok(self.writer.document(&wanted.machine, &wanted.config))
+    }
+}
+
+fn text_of<'w>(wanted: &'w Wanted, path: &str) -> &'w str {
+    wanted.config.file(path).and_then(|file| file.text()).unwrap_or_default()
+}
+
+fn render(job: Job, diagnostics: &mut Diagnostics) -> Result<ByName, Refused> {
+    let nodes = job.render_machines(&job.params.machines, None, diagnostics, &|| {})?.nodes.into_iter();
+    Ok(nodes
+        .map(|node| (node.machine.name.clone(), Wanted { machine: node.machine.clone(), config: node.config }))
+        .collect())
+}
+
+fn render_variant(job: Job, layers: &Layers, reader: &RefCell<Reader>, variant: &Variant) -> Result<ByName> {
+    let mut bundle: Bundle = job.bundle.clone();
+    if variant.other_cas > 0 {
+        bundle.ca.others = vec![PLACEHOLDER.to_owned(); variant.other_cas];
+    }
+    let diagnostics = &mut Diagnostics::default();
+    let rendered = layers.with_assignments(&variant.held, diagnostics).and_then(|layers| {
+        let params = Params::new(&layers, job.params.secrets, &mut reader.borrow_mut(), diagnostics)?;
+        render(Job { params: &params, bundle: &bundle, ..job }, diagnostics)
+    });
+    rendered.map_err(|Refused| {
+        let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);
+        let errors = joined(errors.map(|error| &error.message), "; ");
+        anyhow!("the other parameters do not fit this node's {}: {errors}", variant.held.join(" "))
+    })
+}

@@ -1,0 +1,176 @@
+use std::io::BufRead;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use indexmap::IndexMap;
+
+use super::Verdict;
+use super::bundle::BundlePath;
+use super::console::{Console, now};
+use super::inputs::{Inputs, Loaded};
+use crate::apply::{self, Configs, Drain, Finding, Fleet, Node, Options, Rollout, Ssh, Standing};
+use crate::diagnostic::Diagnostic;
+use crate::params::Secrets;
+use crate::text::counted;
+
+/// Bring running nodes to the config, over ssh and in a safe order
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kubekiln apply cluster.yaml
+  kubekiln apply cluster.yaml --pool gpu --batch 4 --reboot --yes
+  kubekiln apply cluster.yaml --dry-run --ssh 'ssh -J bastion.example'
+
+Exit status: 0 done or no drift, 1 drift or stopped at a node, 2 nothing was changed because of an error.")]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Only this node, or the machines of this address-free config. It can be repeated
+    #[arg(long = "node", value_name = "NAME")]
+    nodes: Vec<String>,
+    /// Only the nodes of this pool. It can be repeated
+    #[arg(long = "pool", value_name = "NAME")]
+    pools: Vec<String>,
+    /// Leave this node out, as if the cluster did not have it. It can be repeated
+    #[arg(long = "skip", value_name = "NAME")]
+    skipped: Vec<String>,
+    /// Change nothing: show what differs, and exit with 1 if anything does
+    #[arg(long)]
+    dry_run: bool,
+    /// In a dry run, read no secret and leave the secret files uncompared. This is the default without a bundle
+    #[arg(long, requires = "dry_run", conflicts_with = "secrets")]
+    without_secrets: bool,
+    /// Do not ask before changing the nodes
+    #[arg(long, short)]
+    yes: bool,
+    /// Leave out the changes that take reprovisioning, and make the others
+    #[arg(long)]
+    hold_back: bool,
+    /// Reboot each node whose change needs it
+    #[arg(long)]
+    reboot: bool,
+    /// When to drain a minion
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    drain: Drain,
+    /// How many minions to update at a time
+    #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    batch: u16,
+    /// How long a drain may take, and how long a restarted program may take to be healthy
+    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..=86400))]
+    patience: u32,
+    /// What to run in place of ssh. It gets USER@ADDRESS and the remote command, and the script on standard input
+    #[arg(long, value_name = "COMMAND", default_value = "ssh")]
+    ssh: String,
+    /// The account on the nodes. It needs sudo without a password
+    #[arg(long, value_name = "NAME", default_value = "core")]
+    user: String,
+    /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers
+    #[arg(long, value_name = "ADDRESS")]
+    master: Option<String>,
+    #[command(flatten)]
+    bundle: BundlePath,
+}
+
+pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
+    let options = Options {
+        ssh: Ssh::new(&args.ssh, &args.user)?,
+        master: args.master.clone(),
+        nodes: args.nodes.clone(),
+        pools: args.pools.clone(),
+        skipped: args.skipped.clone(),
+        holds_back: args.hold_back,
+        reboots: args.reboot,
+        drain: args.drain,
+        batch: args.batch.into(),
+        patience: Duration::from_secs(args.patience.into()),
+    };
+    let loaded = load(args, console)?;
+    if loaded.params.cluster.format.is_stack() {
+        let error = Diagnostic::error("`apply` does not reach the nodes of a Heat stack");
+        bail!(console.diagnostics.refuse(error.at(loaded.params.place("format"))));
+    }
+    let mut configs = Configs::new(loaded.job(), &loaded.layers, &loaded.reader, &mut console.diagnostics)?;
+    console.diagnostics.stop_on_denied()?;
+    console.catch_up();
+
+    let mut fleet = Fleet::find(&mut configs, &options, &now)?;
+    if !args.dry_run && fleet.chosen().any(|node| node.says("keys")) {
+        fleet.examine(&mut configs, &options, &|_| true, &now)?;
+    }
+    if let Some(reason) = &fleet.unlisted {
+        now(&format!("the API gives no list of nodes: {reason}"));
+    }
+    console.data(apply::describe(&fleet, &options).as_bytes())?;
+    if args.dry_run {
+        return report_drift(&fleet, &configs, &options, console);
+    }
+
+    console.diagnostics.extend(apply::objections(&fleet, &configs, &options).into_iter().map(Diagnostic::error));
+    if console.diagnostics.errors() > 0 {
+        console.say("nothing was changed")?;
+        console.diagnostics.stop_on_error()?;
+    }
+    let count = fleet.chosen().filter(|node| node.has_work(&options)).count();
+    if count == 0 {
+        return console.say("nothing to do");
+    }
+    if !args.yes && !agrees(&format!("Update {}? [y/N]", counted(count, "node")))? {
+        console.say("nothing was changed")?;
+        return Ok(Verdict::Attention);
+    }
+    let tell = |node: &str, line: &str| now(&format!("{node}: {line}"));
+    conclude(&Rollout { fleet: &fleet, options: &options, tell: &tell }.run(&mut configs), console)
+}
+
+fn load(args: &Args, console: &mut Console) -> Result<Loaded> {
+    let loaded = match args.dry_run {
+        true if args.without_secrets => args.inputs.load_concealed(console)?,
+        true => args.inputs.load_with_secrets_at_hand(&args.bundle, console)?,
+        false => args.inputs.load_with_secrets(&args.bundle, console)?,
+    };
+    if loaded.params.secrets == Secrets::Concealed {
+        console.say("no secret was read, so only the modes and owners of secret files are compared")?;
+    }
+    Ok(loaded)
+}
+
+/// A node that was not seen is neither drift nor its absence.
+fn report_drift(fleet: &Fleet, configs: &Configs, options: &Options, console: &mut Console) -> Result<Verdict> {
+    let unseen: Vec<&Node> = fleet.chosen().filter(|node| matches!(node.finding, Finding::Unreachable(_))).collect();
+    if !unseen.is_empty() {
+        bail!("cannot reach {}; mend that, or leave a node out with --skip NAME", apply::names(&unseen));
+    }
+    if let Some(reason) = apply::missing_machines(fleet, configs, options) {
+        bail!("{reason}");
+    }
+    let drifted = fleet.chosen().filter(|node| node.has_drifted(options)).count();
+    let seen = counted(fleet.chosen().count(), "node");
+    if drifted == 0 {
+        return console.say(format!("no drift on {seen}"));
+    }
+    console.say(format!("drift on {drifted} of {seen}; nothing was changed"))?;
+    Ok(Verdict::Attention)
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    now(question);
+    let Some(answer) = std::io::stdin().lock().lines().next() else {
+        bail!("nobody answered, so nothing was changed; pass --yes to go on without a question");
+    };
+    Ok(["y", "yes"].contains(&answer?.trim().to_lowercase().as_str()))
+}
+
+fn conclude(standings: &[(&Node, Standing)], console: &mut Console) -> Result<Verdict> {
+    let mut groups = IndexMap::<&Standing, Vec<&Node>>::new();
+    standings.iter().for_each(|(node, standing)| groups.entry(standing).or_default().push(node));
+    let lines = groups.iter().map(|(standing, nodes)| format!("{}: {standing}\n", apply::names(nodes)));
+    console.data(format!("\n{}", lines.collect::<String>()).as_bytes())?;
+    if groups.keys().any(|standing| standing.is_failure()) {
+        console.say("stopped; mend the fault and run this again, which goes on from here")?;
+        return Ok(Verdict::Attention);
+    }
+    if standings.iter().any(|(node, standing)| *standing == Standing::NeedsReboot && !node.says("forgets-at-boot")) {
+        console.say("to reboot them in a safe order, run this again with --reboot")?;
+    }
+    Ok(Verdict::Fine)
+}

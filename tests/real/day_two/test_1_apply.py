@@ -1,0 +1,212 @@
+"""`kubekiln apply` over real ssh, from a cluster of 0.1.0 to the next minor release."""
+
+import json
+import re
+
+import pytest
+
+from day_two.cluster import ADDRESSES, MASTERS, MINION, NEW, OLD
+from harness.bed import BUSYBOX
+from harness.process import wait_until
+
+FIRST, *OTHERS = MASTERS
+API_MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+# kubekiln cannot know what this file should hold, and the API server exits over it.
+BREAKS_THE_API = {
+    "roles": {"master": {"files": {"/etc/kubernetes/config/users.csv": '"unclosed\n'}}},
+    "extra_args": {"apiserver": {"token-auth-file": "/etc/kubernetes/config/users.csv"}},
+}
+
+
+def changed_at(cluster, name):
+    """Every file that a script could touch, with the time of its last change."""
+    folders = ("/etc", "/opt", "/var/lib/kubekiln")
+    return sorted(
+        cluster.nodes[name].run("find", *folders, "-printf", r"%p %C@\n").stdout.split("\n")
+    )
+
+
+def started_at(cluster, name):
+    return cluster.nodes[name].run("systemctl", "show", "-P", "UserspaceTimestampMonotonic").stdout
+
+
+def assert_no_drift(cluster):
+    assert f"no drift on {len(ADDRESSES)} nodes" in cluster.apply("--dry-run").stderr
+
+
+def test_a_cluster_of_the_last_release_is_brought_up_to_date_by_a_run_that_is_killed_midway(
+    released_cluster,
+):
+    cluster = released_cluster
+    boots = {name: started_at(cluster, name) for name in ADDRESSES}
+    with cluster.writer() as writer:
+        run = cluster.start_apply("--yes")
+        manifest = cluster.nodes[FIRST].path(API_MANIFEST)
+        wait_until(f"{FIRST} to stop its API server", lambda: not manifest.exists(), 240, 0.05)
+        run.stop()
+        assert f"{MINION} (10.77.0.20, config minion):" in run.log()
+        assert "reprovision" not in run.log()
+
+        second = cluster.apply("--yes")
+        # Its script went on without the connection.
+        assert f"{FIRST}: up to date" in second.stdout
+        assert re.search(f"{MINION} .*: updated", second.stdout)
+        writer.wait_for_a_write()
+        writer.assert_none_lost()
+    assert {name: started_at(cluster, name) for name in ADDRESSES} == boots
+    assert_no_drift(cluster)
+
+
+def test_a_hand_edit_shows_as_drift_without_the_bundle(cluster):
+    minion, master = cluster.nodes[MINION], cluster.nodes[FIRST]
+    assert "no secret was read" in cluster.apply("--dry-run", secrets=False).stderr
+    minion.run("sh", "-c", "echo '# by hand' >>/etc/sysctl.d/90-kubekiln.conf")
+    master.run("touch", "/etc/kubernetes/manifests/forgotten.yaml~")
+    master.run("chmod", "0644", "/etc/kubekiln/pki/ca-key.pem")
+    before = {name: changed_at(cluster, name) for name in (FIRST, MINION)}
+
+    drift = cluster.apply("--dry-run", secrets=False, check=False)
+    assert drift.returncode == 1, drift.stderr
+    assert re.findall(r"write (\S+)", drift.stdout) == [
+        "/etc/kubekiln/pki/ca-key.pem",
+        "/etc/sysctl.d/90-kubekiln.conf",
+    ]
+    assert "the kubelet runs /etc/kubernetes/manifests/forgotten.yaml~" in drift.stdout
+    assert cluster.apply(stdin="n\n", check=False).returncode == 1
+    assert {name: changed_at(cluster, name) for name in before} == before
+
+    master.run("rm", "/etc/kubernetes/manifests/forgotten.yaml~")
+    master.run("chmod", "0600", "/etc/kubekiln/pki/ca-key.pem")
+    cluster.apply(stdin="y\n")
+    assert_no_drift(cluster)
+
+
+def test_a_change_that_breaks_the_api_is_rolled_back_and_never_reaches_the_second_master(cluster):
+    manifest = cluster.nodes[FIRST].read(API_MANIFEST)
+    before = {name: changed_at(cluster, name) for name in OTHERS}
+    cluster.change(BREAKS_THE_API)
+    try:
+        with cluster.writer() as writer:
+            result = cluster.apply("--yes", check=False)
+            writer.wait_for_a_write()
+            writer.assert_none_lost()
+    finally:
+        cluster.layers.pop()
+    assert result.returncode == 1, result.stderr
+    assert re.search(rf"{FIRST}: +\| .*invalid authentication config: parse error", result.stderr)
+    assert f"{FIRST}: rolled back, and healthy" in result.stdout
+    assert not OTHERS or f"{', '.join(OTHERS)}: not started" in result.stdout
+    assert {name: changed_at(cluster, name) for name in OTHERS} == before
+    assert cluster.nodes[FIRST].read(API_MANIFEST) == manifest
+    assert not cluster.nodes[FIRST].path("/etc/kubernetes/config/users.csv").exists()
+    ready = cluster.kubectl("get", "--raw=/readyz", f"--server=https://{MASTERS[FIRST]}:6443")
+    assert ready.stdout == "ok"
+    assert_no_drift(cluster)
+
+
+def test_no_master_restarts_while_etcd_has_no_majority_to_spare(cluster):
+    if not OTHERS:
+        pytest.skip("one master has none at any time")
+    down = cluster.nodes[OTHERS[-1]]
+    etcd = down.run("pidof", "etcd").stdout.strip()
+    before = changed_at(cluster, FIRST)
+    cluster.change({"extra_args": {"scheduler": {"v": 1}}})
+    down.run("kill", "-STOP", etcd)
+    try:
+        result = cluster.apply("--yes", "--node", FIRST, "--patience", "1", check=False)
+    finally:
+        down.run("kill", "-CONT", etcd)
+        cluster.layers.pop()
+    assert result.returncode == 1, result.stderr
+    assert (
+        f"etcd has no majority without {FIRST}: it is not healthy on {OTHERS[-1]}" in result.stdout
+    )
+    assert changed_at(cluster, FIRST) == before
+    cluster.wait_until_healthy()
+
+
+def test_a_change_that_takes_reprovisioning_can_be_held_back(cluster):
+    patch = {"nodes": {"minion": {"files": {"/etc/patched": "yes\n"}}}}
+    cluster.change(
+        {"service_cidr": "10.253.0.0/16", "ignition": {"passwd": {"groups": [{"name": "new"}]}}}
+    )
+    cluster.change(patch)
+    try:
+        refused = cluster.apply("--yes", check=False)
+        assert (refused.returncode, "takes reprovisioning" in refused.stdout) == (2, True)
+        assert not cluster.nodes[MINION].path("/etc/patched").exists()
+        held = cluster.apply("--yes", "--hold-back").stdout
+        assert "hold back: keep service_cidr=" in held and "restart" not in held
+        assert cluster.nodes[MINION].read("/etc/patched") == "yes\n"
+    finally:
+        del cluster.layers[-2:]
+    cluster.change(patch)
+    assert_no_drift(cluster)
+
+
+def versions(cluster):
+    """A packager's build may add a suffix."""
+    kubelets = [
+        node["status"]["nodeInfo"]["kubeletVersion"]
+        for node in cluster.kubectl.get("nodes")["items"]
+    ]
+    served = [
+        cluster.kubectl("get", "--raw=/version", f"--server=https://{ip}:6443")
+        for ip in MASTERS.values()
+    ]
+    apis = [json.loads(answer.stdout)["gitVersion"] for answer in served]
+    return {version.partition("-")[0] for version in (*kubelets, *apis)}
+
+
+def start_workload(cluster):
+    container = {"name": "sleep", "image": BUSYBOX, "command": ["sleep", "86400"]}
+    labels = {"app": "workload"}
+    pod = {"terminationGracePeriodSeconds": 0, "containers": [container]}
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    spec = {"selector": {"matchLabels": labels}, "template": template}
+    cluster.kubectl.apply(
+        {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": {"name": "workload"},
+            "spec": spec,
+        }
+    )
+
+
+def running_workload(cluster):
+    def running():
+        pods = cluster.kubectl.get(
+            "pods", "--selector=app=workload", "--field-selector=status.phase=Running"
+        )
+        return [pod["metadata"]["name"] for pod in pods["items"]]
+
+    return wait_until("the workload", running, 180, 1.5)
+
+
+def test_a_minor_upgrade_drains_the_minion_and_reboots_it_if_asked(cluster):
+    assert versions(cluster) == {OLD}
+    start_workload(cluster)
+    pod = running_workload(cluster)
+    boots = {name: started_at(cluster, name) for name in ADDRESSES}
+    needs_reboot = {"files": {"/etc/modprobe.d/unused.conf": "blacklist floppy\n"}}
+    cluster.change({"kube_version": NEW, "nodes": {"minion": needs_reboot}})
+
+    early = cluster.apply("--yes", "--node", "minion", check=False)
+    assert (early.returncode, "upgrade the masters first" in early.stderr) == (2, True)
+    with cluster.writer() as writer:
+        result = cluster.apply("--yes", "--reboot")
+        writer.wait_for_a_write()
+        writer.assert_none_lost()
+    assert re.findall(r"^(\S+): starting", result.stderr, re.M) == list(ADDRESSES)
+    assert versions(cluster) == {NEW}
+    assert [name for name in ADDRESSES if started_at(cluster, name) != boots[name]] == [MINION]
+    assert "unschedulable" not in cluster.kubectl.get(f"node/{MINION}")["spec"]
+    assert running_workload(cluster) != pod
+    cluster.kubectl("delete", "deployment/workload")
+    assert_no_drift(cluster)
+
+    cluster.change({"kube_version": OLD})
+    back = cluster.apply("--yes", check=False)
+    cluster.layers.pop()
+    assert (back.returncode, "is a downgrade" in back.stdout) == (2, True)
