@@ -26,6 +26,7 @@ pub const ADDON_PLAN: &str = "/etc/kubekiln/addons.plan";
 pub const KUBELET_CONFIG: &str = "/etc/kubernetes/kubelet.yaml";
 pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
 pub const AUDIT_POLICY: &str = "/etc/kubernetes/config/kubekiln-audit-policy.yaml";
+pub const CLOUD_UNIT: &str = "/etc/systemd/system/kubekiln-cloud.service";
 pub const ETCD_DATA: &str = "/var/lib/etcd";
 /// The Cinder volume of a stack's master. The node gives it this label when it formats it.
 pub const ETCD_VOLUME: &str = "/dev/disk/by-label/etcd-data";
@@ -58,6 +59,7 @@ pub mod port {
     pub const CLASSIC_CONTROLLER_MANAGER: u16 = 10252;
     pub const PROXY_HEALTH: u16 = 10256;
     pub const CONTROLLER_MANAGER: u16 = 10257;
+    pub const CLOUD_CONTROLLER: u16 = 10258;
     pub const SCHEDULER: u16 = 10259;
 
     /// The TCP ports that a master of either stack may use.

@@ -13,6 +13,8 @@ mod apiserver;
 mod approver;
 mod bootstrap;
 mod certificates;
+mod cinder;
+mod cloud;
 mod containerd;
 mod controller_manager;
 mod coredns;
@@ -91,6 +93,8 @@ components! {
     Scheduler: scheduler => "kube-scheduler",
     Proxy: proxy => "kube-proxy",
     WithoutProxy: without_proxy => "kube-proxy",
+    Cloud: cloud => "cloud-provider",
+    Cinder: cinder => "cloud-provider",
     Bootstrap: bootstrap => "addons",
     CoreDns: coredns => "addons",
     Addons: addons => "addons",

@@ -62,7 +62,7 @@ impl Limits<'_> {
                 "a trust's ID; Magnum sends one only with cluster_user_trust = true in its [trust] section".to_owned(),
             ),
             // ResourceGroup and coreos-cloudinit would replace these.
-            "trustee_password" | "openstack_ca" => (
+            "trustee_password" | "application_credential_secret" | "openstack_ca" => (
                 format!(r"(?![\s\S]*(?:%index%|\$(?:private|public)_ipv[46])){general}"),
                 format!("{}, with no %index% and no address token such as $private_ipv4", rule.what),
             ),

@@ -17,9 +17,17 @@ use crate::resolve::{Late, StackValue, as_text};
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{escape, joined};
 
-/// What a stack's signer cannot do without, so that the templates give them no default.
-pub const CREDENTIALS: [&str; 6] =
-    ["magnum_url", "auth_url", "cluster_uuid", "trustee_user_id", "trustee_password", "trust_id"];
+/// What a stack's signer and cloud provider cannot do without, so that the templates give them no default.
+pub const CREDENTIALS: [&str; 8] = [
+    "magnum_url",
+    "auth_url",
+    "cluster_uuid",
+    "trustee_user_id",
+    "trustee_password",
+    "trust_id",
+    "application_credential_id",
+    "application_credential_secret",
+];
 
 /// Lengths with room to spare, for the path of a wait handle's URL and for a Keystone token.
 const WAIT_PATH_BYTES: usize = 220;
@@ -143,7 +151,7 @@ impl LateValue {
         let sample = match (name, given(params, name)) {
             ("kube_version", _) => params.role_model(Role::Master).profile.settings.kube_version.tag(),
             ("fixed_network_cidr", _) => params.stack_network().to_string(),
-            ("trustee_password", _) => "a \"pass$word\" with \\ and %".to_owned(),
+            ("trustee_password" | "application_credential_secret", _) => "a \"pass$word\" with \\ and %".to_owned(),
             ("insecure_registry_url", Some(url)) => url.trim_start_matches(registry_scheme(params)).to_owned(),
             (_, Some(concealed)) if concealed.contains(PLACEHOLDER) => rule.example.to_owned(),
             (_, Some(value)) => value,
@@ -163,6 +171,7 @@ impl LateValue {
         let makes_keys = cluster.certificates == Signer::Magnum;
         let sample = match value {
             StackValue::NodeName => name,
+            StackValue::NodeNamePrefix => cluster.cluster_name.clone(),
             StackValue::NodeIp => "192.168.100.100".to_owned(),
             StackValue::ApiAddress => "192.168.100.200".to_owned(),
             StackValue::ApiPublicAddress => "203.0.113.200".to_owned(),

@@ -171,8 +171,11 @@ impl Builder<'_> {
         } else {
             self.value(field)
         };
-        let may_be_empty =
-            !is_credential && (is_list || is_secret || ["insecure_registry_url", "openstack_ca"].contains(&field.name));
+        let may_be_empty = !is_credential
+            && (is_list
+                || is_secret
+                || ["insecure_registry_url", "openstack_ca", "openstack_region", "floating_network_id"]
+                    .contains(&field.name));
         let (default, given) = match value.as_str() {
             "" => (json!(""), Given::Nowhere),
             value if value.contains(PLACEHOLDER) => {

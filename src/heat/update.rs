@@ -116,6 +116,10 @@ pub fn effect(parameter: &str) -> (Verdict, &'static str) {
         "ssh_allowed_cidr" | "node_port_allowed_cidr" => (Verdict::InPlace, "a security group gets new rules"),
         "dns_nameserver" => (Verdict::InPlace, "the subnet is updated, and servers see it at their next DHCP lease"),
         "discovery_url" => (Verdict::Nothing, "no server or network uses it"),
+        "cloud_provider" => (
+            Verdict::NewServersOnly,
+            "run `kubekiln apply` before adding a minion, which never gets ready if it expects a controller that the masters lack",
+        ),
         "kube_version" => {
             (Verdict::NewServersOnly, "the masters keep their version, and a minion's minor must not be above theirs")
         }

@@ -47,6 +47,7 @@ fn route(value: StackValue, role: Role) -> Route {
             "data": [{"get_param": "wait_condition_timeout"}, {"get_param": "create_timeout"}],
         }})),
         StackValue::ApiAddress | StackValue::ApiPublicAddress => passed(of_resource),
+        StackValue::NodeNamePrefix => passed(json!({"get_param": "node_name_prefix"})),
         StackValue::MasterCount => passed(json!({"get_param": "number_of_masters"})),
         StackValue::MasterAddresses => of_masters("ip"),
         StackValue::EtcdMembers => of_masters("etcd_member"),
@@ -160,7 +161,7 @@ pub fn templates(
     context.insert("node_ports", &json!({"first": first, "last": last}));
     context.insert("pod_cidr", &cluster.pod_cidr.first());
     context.insert("has_etcd_volume", &(params.cloud.etcd_volume_size > 0));
-    context.insert("has_cloud_provider", &params.public.get("cloud_provider").is_some_and(|name| name == "openstack"));
+    context.insert("has_cloud_provider", &params.has_cloud_provider());
     context.insert("head", payload.head());
     context.insert("foot", &payload.foot());
     context.insert("separator", payload.separator());

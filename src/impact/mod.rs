@@ -19,7 +19,7 @@ pub use system::{RESTARTED_FIRST, effect_of as system_effect};
 use crate::components::derived::catalogue;
 pub use crate::components::model::Effect;
 use crate::layout::{
-    ADDON_DIRECTORY, DISK_UNIT_START, ONCE_ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, PROXY_ADDON,
+    ADDON_DIRECTORY, CLOUD_UNIT, DISK_UNIT_START, ONCE_ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, PROXY_ADDON,
     REGISTRATION_ENV, UNIT_DIRECTORY,
 };
 use crate::node::{File, NodeConfig, UnitState, unit_at};
@@ -173,6 +173,14 @@ pub fn caveat(path: &str, is_removed: bool) -> Option<&'static str> {
         REGISTRATION_ENV => {
             Some("a node gets its labels and taints when it joins; on one that has, change them with kubectl too")
         }
+        CLOUD_UNIT if is_removed => Some(
+            "without the cloud provider, its load balancers, volumes and provider IDs stay, and nothing looks after them; \
+             first delete the Services and claims that use them",
+        ),
+        CLOUD_UNIT => Some(
+            "a node that joined without the cloud provider gets its provider ID only after \
+             `kubectl taint node NAME node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule`",
+        ),
         PROXY_ADDON if is_removed => {
             Some("with `kube_proxy: none`, the masters delete kube-proxy from the whole cluster")
         }

@@ -4,7 +4,9 @@
 use super::pattern::{ANY_NAME, Pattern};
 use super::{Effects, Impact, caveat, is_on_node, own_effects, restarts, system};
 use crate::components::derived::catalogue;
-use crate::layout::{ADDON_DIRECTORY, DISK_UNIT_START, OWNED_BY_NODE, POD_DIRECTORY, PROXY_ADDON, UNIT_DIRECTORY};
+use crate::layout::{
+    ADDON_DIRECTORY, CLOUD_UNIT, DISK_UNIT_START, OWNED_BY_NODE, POD_DIRECTORY, PROXY_ADDON, UNIT_DIRECTORY,
+};
 use crate::node::unit_at;
 
 /// A row of the table. Each row that fits a path adds its effects, up to the first that is final.
@@ -78,6 +80,10 @@ impl Impact {
         let disks = format!("{UNIT_DIRECTORY}{DISK_UNIT_START}{ANY_NAME}.service");
         let reboot = Effects::from([super::Effect::Reboot]);
         rows.push(Removal { caveat: caveat(&disks, true), ..Removal::last(Pattern::new(&disks), reboot) });
+        rows.push(Removal {
+            caveat: caveat(CLOUD_UNIT, true),
+            ..Removal::last(Pattern::new(CLOUD_UNIT), Effects::new())
+        });
         let any_unit = format!("{ANY_NAME}.{ANY_NAME}");
         rows.push(Removal { restarts_its_unit: true, ..Removal::last(dropins(&any_unit), Effects::new()) });
         rows.push(Removal::last(Pattern::new(format!("{UNIT_DIRECTORY}{any_unit}")), Effects::new()));

@@ -20,7 +20,9 @@ pub use declared::disks::Mount;
 pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
 pub use declared::machine::{Bond, Flags, Host, Network, Settings};
 pub use declared::stack::PoolServers;
-pub use declared::values::{FlannelBackend, KubeProxy, NetworkDriver, Os, Payload, Role, Secret, Signer, Target};
+pub use declared::values::{
+    CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os, Payload, Role, Secret, Signer, Target,
+};
 pub use kinds::{rules, schema, shape};
 pub use reading::addons::{Form, Manifest};
 pub use reading::convert::{Reader, Secrets};
@@ -225,6 +227,23 @@ impl Params {
     /// The range of the network that a Heat stack makes.
     pub fn stack_network(&self) -> IpNet {
         self.cluster.fixed_network_cidr.unwrap_or(IpNet::new_assert(IpAddr::from([10, 0, 0, 0]), 24))
+    }
+
+    /// Whether Magnum signs the nodes' certificates.
+    pub fn uses_magnum(&self) -> bool {
+        self.cluster.certificates == Signer::Magnum && !self.cluster.tls_disabled
+    }
+
+    pub fn has_cloud_provider(&self) -> bool {
+        self.cluster.cloud_provider == CloudProvider::Openstack && !self.is_classic()
+    }
+
+    /// Whether the cloud provider logs in with Magnum's trust, for want of an application credential.
+    pub fn cloud_provider_uses_trust(&self) -> bool {
+        let cluster = &self.cluster;
+        self.uses_magnum()
+            && cluster.application_credential_id.is_none()
+            && cluster.application_credential_secret.is_none()
     }
 
     pub fn secret(&self, name: &str) -> Option<&Secret> {

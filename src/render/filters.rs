@@ -20,12 +20,13 @@ thread_local! {
 
 type Escape = fn(&str) -> Result<String, &'static str>;
 
-const FILTERS: [(&str, Escape); 13] = [
+const FILTERS: [(&str, Escape); 14] = [
     ("yaml", |text| Ok(escape::yaml(text))),
     ("yaml_ip", |text| Ok(if text.parse::<Ipv4Addr>().is_ok() { text.to_owned() } else { escape::yaml(text) })),
     ("pod_arg", |text| Ok(escape::pod_arg(text))),
     ("json", |text| Ok(serde_json::Value::from(text).to_string())),
     ("toml", |text| Ok(escape::toml(text))),
+    ("gcfg", |text| escape::gcfg(text).ok_or("gcfg cannot hold a NUL or a carriage return")),
     ("sh", |text| no_nul(text).map(escape::sh)),
     ("env", |text| no_nul(text).map(escape::env)),
     ("systemd_arg", |text| no_nul(text).map(escape::systemd_arg)),

@@ -27,7 +27,9 @@ static BINDING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// The view that names are checked against. Parts whose keys vary, such as `item`, accept any name.
 pub fn checkable(mut view: Value) -> Value {
-    for (root, map) in [("machine", "sysctls"), ("params", "checksums"), ("secrets", "registry_logins")] {
+    for (root, map) in
+        [("machine", "sysctls"), ("params", "checksums"), ("params", "cloud_config"), ("secrets", "registry_logins")]
+    {
         view[root][map] = Value::Null;
     }
     // Where `item` has fields, it is a link or a registry.
@@ -38,6 +40,7 @@ pub fn checkable(mut view: Value) -> Value {
     for name in ["api_version", "levels", "version", "exemptions", "masters", "kubelet_ports"] {
         view["item"][name] = Value::Null;
     }
+    view["item"]["needs_no_client_flag"] = Value::Null;
     // Or those of a disk, of swap or of the reboot lock.
     let of_disks = ["folder", "above", "device", "format", "options", "unit", "needed_by", "etcd", "given"];
     let others = ["file", "size", "etcd_ca", "etcd_client", "api_client", "port", "window_start"];

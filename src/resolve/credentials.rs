@@ -28,6 +28,10 @@ impl Resolver<'_> {
             https_proxy: self.secret("https_proxy", &cluster.https_proxy),
             trustee_password: self.secret("trustee_password", &cluster.trustee_password),
             trust_id: self.secret("trust_id", &cluster.trust_id),
+            application_credential_secret: match role {
+                Role::Master => self.secret("application_credential_secret", &cluster.application_credential_secret),
+                Role::Minion => String::new(),
+            },
             bootstrap_token_id: token.unwrap_or_default().0.to_owned(),
             bootstrap_token_secret: token.unwrap_or_default().1.to_owned(),
             registry_logins: logins.collect(),

@@ -10,6 +10,7 @@ pub type Late = BTreeMap<&'static str, String>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum StackValue {
     NodeName,
+    NodeNamePrefix,
     NodeIp,
     ApiAddress,
     ApiPublicAddress,
@@ -25,8 +26,9 @@ pub enum StackValue {
 }
 
 impl StackValue {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::NodeName,
+        Self::NodeNamePrefix,
         Self::NodeIp,
         Self::ApiAddress,
         Self::ApiPublicAddress,
@@ -45,6 +47,7 @@ impl StackValue {
     pub fn name(self) -> &'static str {
         match self {
             Self::NodeName => "node_name",
+            Self::NodeNamePrefix => "node_name_prefix",
             Self::NodeIp => "node_ip",
             Self::ApiAddress => "api_address",
             Self::ApiPublicAddress => "api_public_address",

@@ -16,7 +16,7 @@ pub use view::*;
 
 use crate::kubernetes::Version;
 use crate::layout::{LOOPBACK, port};
-use crate::params::{Machine, NetworkDriver, Os, Params, Profile, Role, Signer, nth_address};
+use crate::params::{Machine, NetworkDriver, Os, Params, Profile, Role, nth_address};
 use crate::secrets::Bundle;
 use crate::text::{digest, joined};
 
@@ -136,10 +136,13 @@ impl<'a> Resolver<'a> {
             fedora: cluster.os == Os::FedoraCoreos,
             in_stack: cluster.format.is_stack(),
             tls: !cluster.tls_disabled,
-            magnum: cluster.certificates == Signer::Magnum && !cluster.tls_disabled,
+            magnum: self.params.uses_magnum(),
             flannel: cluster.network_driver == NetworkDriver::Flannel,
             proxy: !(secrets.http_proxy.is_empty() && secrets.https_proxy.is_empty()),
             pools: !self.params.pool_models.is_empty(),
+            openstack: self.params.has_cloud_provider(),
+            openstack_trust: self.params.cloud_provider_uses_trust(),
+            cloud_name: self.cloud_name(),
             no_proxy: self.no_proxy(),
             api_endpoint: self.url(&self.text("api_address"), cluster.kubernetes_port),
             api_names: joined(api_names, ","),
@@ -156,6 +159,14 @@ impl<'a> Resolver<'a> {
                 .and_then(|window| window.split_once(' '))
                 .map_or_else(Window::default, |(day, time)| Window { day: day.to_owned(), time: time.to_owned() }),
         }
+    }
+
+    /// What marks the cluster's load balancers and volumes in a project. Magnum finds them by its own ID.
+    fn cloud_name(&self) -> String {
+        if self.params.uses_magnum() {
+            return self.text("cluster_uuid");
+        }
+        self.of_stack_or(StackValue::NodeNamePrefix, || self.params.cluster.cluster_name.clone())
     }
 
     /// Minions' own addresses are left out, so that adding one changes no other node.
@@ -251,6 +262,9 @@ impl<'a> Resolver<'a> {
             }
         }
         if is_master && !self.params.cluster.schedulable_masters {
+            if self.cluster.openstack {
+                labels.entry("node.kubernetes.io/exclude-from-external-load-balancers".to_owned()).or_default();
+            }
             let role = if self.cluster.classic { "master" } else { "control-plane" };
             let taint = format!("node-role.kubernetes.io/{role}=:NoSchedule");
             if !version.has_taints() {

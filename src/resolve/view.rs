@@ -17,6 +17,9 @@ pub struct ClusterView {
     pub flannel: bool,
     pub proxy: bool,
     pub pools: bool,
+    pub openstack: bool,
+    pub openstack_trust: bool,
+    pub cloud_name: String,
     pub no_proxy: String,
     pub api_endpoint: String,
     pub api_names: String,
@@ -146,6 +149,7 @@ pub struct SecretsView {
     pub https_proxy: String,
     pub trustee_password: String,
     pub trust_id: String,
+    pub application_credential_secret: String,
     pub bootstrap_token_id: String,
     pub bootstrap_token_secret: String,
     /// `user:password` in base64, by registry.

@@ -20,6 +20,11 @@ pub fn toml(text: &str) -> String {
     quoted(text, char::is_control)
 }
 
+/// A value for Go's gcfg, which reads cloud.conf. It has no escapes but these four.
+pub fn gcfg(text: &str) -> Option<String> {
+    (!text.contains(['\0', '\r'])).then(|| quoted(text, |_| false))
+}
+
 fn quoted(text: &str, needs_code: impl Fn(char) -> bool) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     out.push('"');

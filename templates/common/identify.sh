@@ -28,10 +28,18 @@ find_addresses() {
 
 if [ -z "${NODE_NAME}" ]; then
   NODE_NAME=$(uname -n | tr '[:upper:]_' '[:lower:]-')
+{%- if cluster.openstack %}
+  # The cloud controller asks Nova for a server of just this name, and Nova adds a domain such as .novalocal.
+  NODE_NAME=${NODE_NAME%%.*}
+{%- endif %}
   # Machines that nobody has named all have the same name, and would replace each other in the cluster.
   if [[ ${NODE_NAME%%.*} =~ ^(localhost|fedora|flatcar|coreos|linux|\(none\)|)$ ]]; then
+{%- if cluster.openstack %}
+    fail "the host name is '${NODE_NAME}', and the cloud controller needs the server's name in Nova"
+{%- else %}
     NODE_NAME=minion-${NODE_IP//[.:]/-}
     hostnamectl set-hostname "${NODE_NAME}" 2>/dev/null || hostname "${NODE_NAME}"
+{%- endif %}
   fi
 fi
 

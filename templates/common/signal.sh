@@ -22,6 +22,10 @@ api() {
 
 is_healthy() {
   api "/api/v1/nodes/${NODE_NAME}" || { reason="not registered: $(head -n 1 "$WORK/said")"; return 1; }
+{%- if cluster.openstack %}
+  jq -e '.spec | .providerID and all(.taints[]?; .key != "node.cloudprovider.kubernetes.io/uninitialized")' "$WORK/node" >/dev/null ||
+    { reason="no provider ID: the cloud controller must log in, and find just one server of this name"; return 1; }
+{%- endif %}
 {%- if cluster.flannel or params.addons.manifests %}
   jq -r '.status.conditions[]? | select(.type == "Ready") | .status + " " + .message' "$WORK/node" >"$WORK/ready"
   grep -q ^True "$WORK/ready" || { reason="not Ready: $(cut -d ' ' -f 2- "$WORK/ready")"; return 1; }

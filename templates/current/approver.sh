@@ -77,6 +77,10 @@ approve() {
     has "$recorded" "$address" || ! grep -qxF "$address" services || refuse "$address is a Service's"
 {#- This prints the one spelling of an address that the comparisons above rely on. #}
     [[ $(ip -o route get "$address" 2>/dev/null) == "$address "* ]] || refuse "$address is no other machine's address"
+{%- if cluster.openstack %}
+{#- The security group keeps a master from the kubelet's floating IP. Its fixed address shows who asks. #}
+    ! grep -qxF "$name $address" floating || continue
+{%- endif %}
     state=$(served "$address")
     [[ $state == none || ($state == own && $joined -le $approved) ]] || refuse "the kubelet at $address is not the one that asks"
   done
@@ -109,11 +113,15 @@ listed '.spec.signerName == "kubernetes.io/kubelet-serving" and (.status.conditi
 [ -s pending ] || exit 0
 reserved=${API_NAMES},$(sed -E 's/=https:..\[?/,/g; s/\]?:2380//g' <<<"${MASTERS}")
 {# A kubelet writes its own addresses, so anything but an address becomes `?` before the shell sees it. -#}
-api /api/v1/nodes | jq -r --arg prefix $prefix '.items[] | .metadata.labels as $has | [
+api /api/v1/nodes{% if cluster.openstack %} | tee listed{% endif %} | jq -r --arg prefix $prefix '.items[] | .metadata.labels as $has | [
   .metadata.name, $has[$prefix + "/joined"] // 0, $has[$prefix + "/approved"] // 0,
   ([.status.addresses[]? | select(.type | endswith("IP")).address | (select(test("\\A([0-9.]+|[0-9a-f:]+)\\z")) // "?")]
     | unique | join(",") | sub("^$"; "?")),
   ($has[$prefix + "/addresses"] // "" | gsub("-"; ":") | gsub("_"; ","))] | @tsv' >nodes
+{%- if cluster.openstack %}
+jq -r '.items[] | .metadata.name as $name | def of($type): [.status.addresses[]? | select(.type == $type).address];
+  select(.spec.providerID and of("InternalIP") != []) | (of("ExternalIP") - of("InternalIP"))[] | [$name, .] | @tsv | sub("\t"; " ")' listed >floating
+{%- endif %}
 api /api/v1/services | jq -r '.items[] | (.metadata | .name, .name + "." + .namespace),
   .spec.clusterIPs[]?, .spec.externalIPs[]?, (.status.loadBalancer.ingress[]? | .ip // .hostname)' >services
 while read -r uid time encoded; do

@@ -12,6 +12,7 @@ const PLACES: &[(&str, &str, &str)] = &[
     ("http_proxy", "http_proxy: @", "http://user:#@proxy.example:3128"),
     ("https_proxy", "https_proxy: @", "http://user:#@proxy.example:3128"),
     ("registries.*.password", "registries: {r.example: {username: u, password: @}}", "#"),
+    ("application_credential_secret", "{cloud_provider: openstack, cluster_name: a, auth_url: 'https://keystone.example/v3', application_credential_id: a, application_credential_secret: @}", "#"),
     ("addons.kubectl.command[]", "addons: {kubectl: {command: [/opt/bin/kubectl, @]}}", "--token=#"),
     ("vars.*", "vars: {db_password: @}", "#"),
     ("kubelet_config", "kubelet_config: {staticPodURL: 'https://pods.example', staticPodURLHeader: {X-Site: [@]}}", "#"),

@@ -14,6 +14,7 @@ mod certificates;
 mod checks;
 mod classic;
 mod cloud;
+mod cloud_provider;
 mod commands;
 mod diagnostics;
 mod disks;

@@ -34,7 +34,10 @@ pub fn component() -> Component {
         }),
         program: Some(Program::Kubelet),
         needs: wiring::needs,
-        checks: wiring::check,
+        checks: |setup, line, found| {
+            wiring::check(setup, line, found);
+            super::cloud::check_kubelet(setup, line, found);
+        },
         images: |facts| vec![image(facts), pause(facts)],
         ports,
         ..Component::default()
@@ -74,6 +77,9 @@ fn pause(facts: &Facts) -> Image {
 
 fn flags(facts: &Facts, line: &mut CommandLine) {
     line.reads("config", KUBELET_CONFIG);
+    if facts.cluster.openstack {
+        line.set("cloud-provider", "external");
+    }
     if facts.machine.bootstraps {
         line.reads("bootstrap-kubeconfig", format!("{KUBECONFIG_DIRECTORY}{BOOTSTRAP}-kubeconfig.yaml"));
         line.set("kubeconfig", "/var/lib/kubelet/kubeconfig");

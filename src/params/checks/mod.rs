@@ -3,6 +3,7 @@
 mod access;
 mod allowed;
 mod cloud;
+mod cloud_provider;
 mod disks;
 mod extensions;
 mod host;
@@ -79,6 +80,11 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("access", access::audit, &["audit"]),
     ("access", access::oidc, &["oidc"]),
     ("access", access::serving_certificates, &["os", "certificates"]),
+    (
+        "cloud-provider",
+        cloud_provider::provider,
+        &["os", "cloud_provider", "auth_url", "application_credential_id", "application_credential_secret"],
+    ),
     ("kube-proxy", proxy::mode, &["os", "network_driver"]),
     ("unknown-rule", allowed::rules, &[]),
 ];

@@ -9,7 +9,7 @@ use ipnet::IpNet;
 use super::access::{Audit, Hardening, Oidc, PodSecurity};
 use super::addons::Addon;
 use super::stack::{AFFINITY_POLICIES, Ranges, volume_size};
-use super::values::{FlannelBackend, KubeProxy, NetworkDriver, Os, Secret, Signer, Target};
+use super::values::{CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os, Secret, Signer, Target};
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -145,6 +145,21 @@ parameters! {
         /// With Magnum as the signer, the key that encrypts Secrets at rest. The same holds.
         encryption_key: Option<Secret> = secret(&ENCRYPTION_KEY).current(),
 
+        /// `openstack` gives the cluster [load balancers and volumes](cloud-provider.md), and each node its provider ID.
+        cloud_provider: CloudProvider = choice(CloudProvider::VARIANTS).default("none").current().pinned(),
+        /// The application credential with which the cloud provider logs in at `auth_url`. With Magnum as the signer it can use the trust instead.
+        application_credential_id: Option<String> = text(&ID).late(),
+        /// That credential's secret. Only masters get it.
+        application_credential_secret: Option<Secret> = secret(&PASSWORD).late(),
+        /// The region that the servers are in. A cloud with several needs it.
+        openstack_region: Option<String> = text(&WORD).late(),
+        /// The ID of the network that gives Services their floating IPs. Unset, it is the first external network.
+        floating_network_id: Option<String> = text(&ID).late(),
+        /// With the cloud provider, install the Cinder CSI driver and a default storage class.
+        cinder_csi: bool = boolean().default("true"),
+        /// More settings for `cloud.conf`, by section.
+        cloud_config: IndexMap<String, IndexMap<String, String>> = map(&CLOUD_SECTION, map(&CLOUD_SETTING, text(&LINE))),
+
         /// What the masters apply once the API is up.
         addons: Addons = record(Addons::fields()),
         /// What `netboot` boots.
@@ -172,6 +187,10 @@ parameters! {
         flannel_cni_plugin: Option<String> = text(&IMAGE),
         /// The holder of the API's virtual address.
         kube_vip: Option<String> = text(&IMAGE),
+        /// OpenStack's cloud controller.
+        cloud_controller: Option<String> = text(&IMAGE),
+        /// The Cinder CSI driver.
+        cinder_csi: Option<String> = text(&IMAGE),
     }
 
     pub struct Registry {

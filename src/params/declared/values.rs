@@ -59,6 +59,14 @@ pub enum KubeProxy {
     None,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, VariantNames)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum CloudProvider {
+    None,
+    Openstack,
+}
+
 /// The kind of user data that a machine reads when it boots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, Display, VariantNames)]
 #[serde(rename_all = "kebab-case")]

@@ -257,6 +257,10 @@ pub static PASSWORD: Rule = Rule::new("a password in printable ASCII", "{env: PA
 pub static PASSWORD_HASH: Rule =
     Rule::new("a password hash from `mkpasswd`", "$6$salt$hash").matching(r"\$[A-Za-z0-9./$=,]+");
 pub static ID: Rule = Rule::new("an OpenStack ID", "5d12f6fd-a196-4bf0-ae4c-1f639a523a52").matching("[-A-Za-z0-9_.]+");
+pub static CLOUD_SECTION: Rule =
+    Rule::new("a section of cloud.conf", "LoadBalancer").matching(r#"[A-Za-z]+(?: "[-A-Za-z0-9_.]+")?"#);
+pub static CLOUD_SETTING: Rule =
+    Rule::new("a setting of cloud.conf, with hyphens", "lb-provider").matching("[A-Za-z][-A-Za-z0-9]*");
 pub static SHA256: Rule = Rule::new("a SHA-256 digest", "64 hexadecimal digits")
     .with(|text| Ok(text.trim_start_matches("sha256:").trim_start_matches("sha256-").to_lowercase()))
     .matching("[0-9a-f]{64}");

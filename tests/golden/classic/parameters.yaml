@@ -6,6 +6,7 @@ api_address: "api.classic.example"
 api_public_address: "api.classic.example"
 certificate_days: "365"
 certificates: local
+cinder_csi: "true"
 cluster_domain: "cluster.local"
 cluster_name: classic
 dns_service_ip: "10.254.0.10"

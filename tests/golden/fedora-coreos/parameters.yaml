@@ -8,6 +8,8 @@ api_vip: "false"
 arch: arm64
 certificate_days: "365"
 certificates: local
+cinder_csi: "true"
+cloud_provider: none
 cluster_domain: "cluster.local"
 cluster_name: airgap
 cni_plugins_version: "v1.9.1"

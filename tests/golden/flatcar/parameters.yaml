@@ -9,6 +9,8 @@ api_vip: "true"
 arch: amd64
 certificate_days: "365"
 certificates: local
+cinder_csi: "true"
+cloud_provider: none
 cluster_domain: "cluster.local"
 cluster_name: rack
 cni_plugins_version: "v1.9.1"

@@ -8,6 +8,8 @@ arch: amd64
 boot_volume_size: "40"
 certificate_days: "365"
 certificates: local
+cinder_csi: "true"
+cloud_provider: none
 cluster_domain: "cluster.local"
 cluster_name: shop
 cni_plugins_version: "v1.9.1"

@@ -8,6 +8,8 @@ arch: amd64
 boot_volume_size: "0"
 certificate_days: "365"
 certificates: local
+cinder_csi: "true"
+cloud_provider: none
 cluster_domain: "cluster.local"
 cluster_name: cloud
 cni_plugins_version: "v1.9.1"

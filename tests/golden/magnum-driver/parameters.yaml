@@ -6,6 +6,7 @@ api_allowed_cidr: "0.0.0.0/0"
 boot_volume_size: "0"
 certificate_days: "365"
 certificates: magnum
+cinder_csi: "true"
 cluster_domain: "cluster.local"
 cluster_name: coreos
 config_drive: "false"

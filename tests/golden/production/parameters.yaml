@@ -14,6 +14,8 @@ arch: amd64
 "audit.policy.ready": metadata
 certificate_days: "365"
 certificates: local
+cinder_csi: "true"
+cloud_provider: none
 cluster_domain: "cluster.local"
 cluster_name: production
 cni_plugins_version: "v1.9.1"

@@ -375,6 +375,13 @@ parameters:
     constraints:
       - allowed_values: ["cluster.local"]
         description: "must be \"cluster.local\", which the nodes' files were rendered for; to change it, render the stack again"
+  cloud_provider:
+    type: string
+    description: "`openstack` gives the cluster [load balancers and volumes](cloud-provider.md), and each node its provider ID."
+    default: none
+    constraints:
+      - allowed_values: [none]
+        description: "must be \"none\", which the nodes' files were rendered for; to change it, render the stack again"
   discovery_url:
     type: string
     description: "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and the settings that came with them, and they would replace its servers or its load balancer."

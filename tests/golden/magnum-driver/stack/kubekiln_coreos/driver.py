@@ -71,6 +71,7 @@ DECLARED = {
     "network_driver",
     "flannel_backend",
     "dns_cluster_domain",
+    "cloud_provider",
     "discovery_url",
     "is_cluster_stack",
 }
