@@ -25,7 +25,7 @@ ask_api() {
 
 is_classic() { grep -qx os=container-linux /etc/kubekiln/provisioned; }
 
-# is_api_ready [SERVER]
+# is_api_ready SERVER, which is empty for this node's own.
 is_api_ready() {
   if is_classic; then ask_api /healthz "$1"; else ask_api /readyz "$1"; fi >/dev/null 2>&1
 }

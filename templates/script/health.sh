@@ -16,7 +16,7 @@ is_healthy() {
       ;;
     pod:*)
       identity=$(running_containers "$1")
-      [ "$(wc -w <<<"$identity")" -ge "${least_containers:-${pod_sizes[$1]}}" ] && { [ "$1" != pod:kube-apiserver ] || is_api_ready; }
+      [ "$(wc -w <<<"$identity")" -ge "${least_containers:-${pod_sizes[$1]}}" ] && { [ "$1" != pod:kube-apiserver ] || is_api_ready ''; }
       ;;
     *)
       identity=$(starts "$1")

@@ -125,7 +125,7 @@ is_worth_restarting() {
 in_order() {
   local item kind
   for item; do
-    if [[ $item == pod:* ]]; then kind=pods; else kind=other-units; fi
+    if [[ $item == pod:* ]]; then kind=pods; else kind='other-units'; fi
     [[ -z $item || $item == reload ]] || echo "${ranks[$item]:-${ranks[$kind]}} $item"
   done | sort -k1,1n -k2 | uniq | cut -d' ' -f2-
 }

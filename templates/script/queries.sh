@@ -10,7 +10,7 @@ files() {
 }
 
 # Exit status 3 sends the question on to the next master.
-need_api() { is_api_ready || { echo "its API server is not ready" >&2 && exit 3; }; }
+need_api() { is_api_ready '' || { echo "its API server is not ready" >&2 && exit 3; }; }
 
 # In pages, since a node's object is large.
 nodes() {

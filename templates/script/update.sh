@@ -36,7 +36,7 @@ report_facts() {
   local item
   fact planned
   [ -z "$is_live" ] || fact live
-  ! has_work && ! has_rebooted || fact work
+  if has_work || has_rebooted; then fact work; fi
   [ -z "${held[*]}${strays[*]}" ] || fact drift
   for item in "${actions[@]}"; do [ "$item" = reboot ] || { fact restarts && break; }; done
   for item in "${changed[@]}"; do [[ $item != /etc/kubekiln/pki/* ]] || { fact keys && break; }; done
@@ -67,7 +67,8 @@ read_options() {
 lock() {
   exec 9</etc/kubekiln
   flock --nonblock 9 && return
-  [ -n "$tells_facts" ] && flock --wait $((3 * patience)) 9 || refuse "another update is running on this node"
+  [ -z "$tells_facts" ] || ! flock --wait $((3 * patience)) 9 || return 0
+  refuse "another update is running on this node"
 }
 
 # A lost connection must not leave a static pod stopped, or a broken change in place.

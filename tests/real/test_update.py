@@ -1,10 +1,11 @@
-"""One cluster from netboot to upgrade, changed only by the scripts of `--format script`.
+"""One cluster from netboot to a failed upgrade, changed only by the scripts of `--format script`.
 
-The tests share the cluster, and each leaves it running and true to its parameters.
+The tests share the cluster, and each but the last leaves it running and true to its parameters.
 """
 
 import base64
 import json
+import re
 import ssl
 import time
 
@@ -18,6 +19,7 @@ OLD, NEW = "v1.33.4", "v1.34.3"
 MASTER, MINION = "master-0", "minion-0"
 IPS = {MASTER: "10.77.0.10", MINION: "10.77.0.20"}
 CERTS = "/etc/kubernetes/ssl"
+ETCD = "/etc/kubernetes/manifests/etcd.yaml"
 
 PARAMS = {
     "kube_version": OLD,
@@ -169,7 +171,7 @@ def test_a_dry_run_tells_and_changes_nothing(cluster):
         (MASTER, {}, "wrong node"),
         (MINION, {"cluster_name": "another"}, "wrong node"),
         (MINION, {"service_cidr": "10.253.0.0/16"}, "takes reprovisioning"),
-        (MINION, {"kernel_arguments": ["quiet"]}, "takes reprovisioning"),
+        (MINION, {"kernel_arguments": ["rd.iscsi.password=word"]}, "takes reprovisioning"),
         (MINION, on(MINION, {"ip": "10.77.0.21"}), "takes reprovisioning"),
     ],
 )
@@ -212,12 +214,27 @@ def test_an_interrupted_run_is_finished_by_the_next(cluster):
     assert "up to date" in cluster.update(MINION)
 
 
-def test_a_unit_that_does_not_start_fails_the_run_until_it_is_mended(cluster):
+def test_a_unit_that_does_not_start_takes_the_whole_change_back(cluster):
+    minion = cluster.nodes[MINION]
+    cluster.change(on(MINION, service("leaving", "1")))
+    cluster.update(MINION)
     broken = {"units": service("broken", "")["units"]}
-    result = cluster.run(MINION, cluster.script(MINION, on(MINION, broken)), check=False)
-    assert (result.returncode, "broken.service did not restart" in result.stderr) == (1, True)
-    assert "remove /etc/systemd/system/broken.service" in cluster.update(MINION)
-    assert "up to date" in cluster.update(MINION)
+    change = on(MINION, broken), on(MINION, {"units": {"leaving.service": None}})
+    result = cluster.run(MINION, cluster.script(MINION, *change), check=False)
+    assert result.returncode == 1
+    for said in ("broken.service did not restart", "cannot stat '/etc/broken.conf'", "rolled back"):
+        assert said in result.stderr
+    assert not minion.path("/etc/systemd/system/broken.service").exists()
+    minion.wait_for_unit("leaving.service")
+    assert cluster.update(MINION) == f"{MINION} is up to date\n"
+
+
+def test_a_kubelet_that_runs_but_cannot_reach_the_api_is_rolled_back(cluster):
+    script = cluster.script(MINION, {"api_address": "10.77.0.99"})
+    result = cluster.run(MINION, script, "--patience", "25", check=False)
+    assert (result.returncode, "the node is not Ready" in result.stderr) == (1, True), result.stderr
+    assert "rolled back, and healthy again" in result.stderr
+    assert cluster.update(MINION) == f"{MINION} is up to date\n"
 
 
 def test_only_what_kubekiln_wrote_is_removed(cluster):
@@ -298,44 +315,36 @@ def test_a_certificate_near_its_end_is_renewed_and_served(cluster):
     assert master.run("cat", f"{CERTS}/etcd.pem", f"{CERTS}/admin.pem").stdout == others
 
 
-def test_an_upgrade_keeps_the_workload_and_survives_a_reboot(cluster):
-    kubectl = cluster.kubectl
-    kubectl("create", "secret", "generic", "kept", "--from-literal=word=kiln")
-    kubectl.start_web_pod("web", MINION)
-    kubectl.wait_ready("pod/web")
-    container = kubectl.get("pod/web")["status"]["containerStatuses"][0]["containerID"]
+def test_an_upgrade_that_cannot_be_downloaded_restarts_no_pod(cluster):
+    master = cluster.nodes[MASTER]
+    running = master.run("pidof", "etcd", "kube-apiserver", "kubelet").stdout
+    result = cluster.run(MASTER, cluster.script(MASTER, {"kube_version": "v1.34.99"}), check=False)
+    assert (result.returncode, "HTTP 404" in result.stderr) == (1, True), result.stderr
+    assert master.run("pidof", "etcd", "kube-apiserver", "kubelet").stdout == running
+    assert "up to date" in cluster.update(MASTER)
 
-    def wait_for_versions(api, **kubelets):
-        def reached():
-            nodes = kubectl.get("nodes")["items"]
-            found = [node["status"]["nodeInfo"]["kubeletVersion"] for node in nodes]
-            served = json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"]
-            # A packager's build may add a suffix.
-            versions = [version.partition("-")[0] for version in (served, *found)]
-            assert versions == [api, kubelets["master"], kubelets["minion"]]
-            return True
 
-        wait_until("the versions", reached, 300, interval=1.5)
+def test_a_new_etcd_that_never_started_is_rolled_back(cluster):
+    absent = {"images": {"etcd": "registry.k8s.io/absent:v3.6.13"}}
+    result = cluster.run(MASTER, cluster.script(MASTER, absent), "--patience", "30", check=False)
+    assert (result.returncode, "registry.k8s.io/absent" in result.stderr) == (1, True)
+    assert "absent" not in cluster.nodes[MASTER].read(ETCD)
 
-    wait_for_versions(OLD, master=OLD, minion=OLD)
-    cluster.change({"kube_version": NEW})
+
+def test_a_failed_upgrade_is_rolled_back_but_for_an_etcd_that_has_started(cluster):
+    master, kubectl = cluster.nodes[MASTER], cluster.kubectl
     cluster.update(MASTER)
-    wait_for_versions(NEW, master=NEW, minion=OLD)
-    cluster.update(MINION)
-    wait_for_versions(NEW, master=NEW, minion=NEW)
-    kubectl.wait_ready(f"node/{MASTER}", f"node/{MINION}", "pod/web")
+    kubectl("create", "secret", "generic", "kept", "--from-literal=word=kiln")
+    users = "/etc/kubernetes/config/users.csv"
+    broken = {
+        "files": {users: '"unclosed'},
+        "extra_args": {"apiserver": {"token-auth-file": users}},
+    }
+    result = cluster.run(MASTER, cluster.script(MASTER, {"kube_version": NEW}, broken), check=False)
+    assert result.returncode == 1
+    for said in ("parse error", "etcd keeps its new version", "rolled back, and healthy again"):
+        assert said in result.stderr
+    assert re.search(r"image: .*:v?3\.6\.", master.read(ETCD))
+    assert OLD in master.run("/opt/bin/kubelet", "--version").stdout
+    assert json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"].startswith(OLD)
     assert base64.b64decode(kubectl.get("secret/kept")["data"]["word"]) == b"kiln"
-    assert kubectl.get("pod/web")["status"]["containerStatuses"][0]["containerID"] == container
-
-    minion = cluster.nodes[MINION]
-    cluster.change(on(MINION, service("lasting", "kept")))
-    cluster.update(MINION)
-    minion.reboot()
-    for unit in ("lasting.service", "kubelet.service"):
-        minion.wait_for_unit(unit)
-    assert minion.read("/run/lasting.seen") == "kept"
-    assert NEW in minion.run("/opt/bin/kubelet", "--version").stdout
-    page = ("exec", "web", "--", "wget", "-qO-", "127.0.0.1:8080")
-    wait_until("the workload", lambda: kubectl(*page).stdout == "web\n", 240, interval=1.5)
-    for name in IPS:
-        assert "up to date" in cluster.update(name)

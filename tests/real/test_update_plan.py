@@ -3,6 +3,7 @@
 A stand-in for systemctl makes this cheap enough for many changes. test_update.py has the real one.
 """
 
+import contextlib
 import re
 import shutil
 
@@ -11,6 +12,7 @@ import pytest
 from harness import consumers, tools
 from harness.kubekiln import CHECKOUT
 from harness.netns import Netns
+from harness.process import CommandFailed
 
 NODE = "master-0"
 BASE = {"nodes": {NODE: {"role": "master", "ip": "10.0.0.10"}}}
@@ -207,3 +209,103 @@ def test_the_script_says_when_the_next_boot_will_undo_it(kubekiln, sign, advice)
         assert advice not in run_script(host, script, "--dry-run")
         host.run("install", "-D", "/dev/null", sign)
         assert advice in run_script(host, script, "--dry-run")
+
+
+# As an OEM's image has it, after Ignition has added `mitigations=off` and `quiet`.
+GRUB = (
+    'set oem_id="own"\nset linux_append="$linux_append flatcar.autologin mitigations=off quiet"\n'
+)
+OLD_ARGUMENTS = {"kernel_arguments": ["mitigations=off", "quiet"]}
+NEW_ARGUMENTS = {"kernel_arguments": ["quiet", "hugepages=512"]}
+
+
+def script_of(kubekiln, *layers, node=NODE):
+    return kubekiln.render(*layers, format="script") / f"{node}.sh"
+
+
+@contextlib.contextmanager
+def node_with(kubekiln, *layers):
+    with Netns(tree=kubekiln.render(*layers, format="tree") / NODE) as host:
+        stand_in(host)
+        update(host, script_of(kubekiln, *layers))
+        yield host
+
+
+def test_kernel_arguments_change_in_flatcars_boot_loader(kubekiln):
+    base = kubekiln.params(BASE, SYSTEMS["flatcar"])
+    with node_with(kubekiln, *base, OLD_ARGUMENTS) as host:
+        host.run("sh", "-c", "mount -t tmpfs none /usr/share && mkdir /usr/share/oem")
+        grub = host.path("/usr/share/oem/grub.cfg")
+        grub.write_text(GRUB)
+
+        def appended():
+            """For these lines, the shell reads GRUB's language once `set` is gone."""
+            lines = grub.read_text().replace("set ", "")
+            return host.run("sh", "-c", lines + 'echo "$oem_id" $linux_append').stdout.split()
+
+        review = kubekiln.review([*base, OLD_ARGUMENTS], [*base, NEW_ARGUMENTS], NODE)
+        assert update(host, script_of(kubekiln, *base, NEW_ARGUMENTS)) == review == {"reboot"}
+        assert appended() == ["own", "flatcar.autologin", "quiet", "hugepages=512"]
+        assert "still needs a reboot" in run_script(host, script_of(kubekiln, *base, NEW_ARGUMENTS))
+        update(host, script_of(kubekiln, *base))
+        assert appended() == ["own", "flatcar.autologin"]
+
+
+def test_kernel_arguments_change_through_rpm_ostree_and_are_tried_again_if_it_fails(kubekiln):
+    base = kubekiln.params(BASE, SYSTEMS["fedora-coreos"])
+    script = script_of(kubekiln, *base, NEW_ARGUMENTS)
+    with node_with(kubekiln, *base, OLD_ARGUMENTS) as host:
+        host.run("install", "/bin/false", "/run/home/rpm-ostree")
+        with pytest.raises(CommandFailed, match="is not updated yet"):
+            run_script(host, script)
+        recorder = '#!/bin/sh\necho "$*" >>/run/asked\n'
+        host.run("install", "/dev/stdin", "/run/home/rpm-ostree", stdin=recorder)
+        assert update(host, script) == {"reboot"}
+        assert host.path("/run/asked").read_text() == (
+            "kargs --delete-if-present=mitigations=off --append-if-missing=hugepages=512\n"
+        )
+
+
+def test_a_node_of_the_last_release_learns_its_kernel_arguments(kubekiln):
+    frozen = CHECKOUT / "tests/frozen/0.1.0"
+    parameters, tree = frozen / "params/wide.yaml", kubekiln.folder / "tree"
+    for folder in ("roles/minion", "nodes/minion-0"):
+        shutil.copytree(frozen / "golden/wide" / folder / "files", tree, dirs_exist_ok=True)
+    shutil.rmtree(tree / "etc/kubekiln/pki")
+    with Netns(tree=tree) as host:
+        stand_in(host)
+        said = run_script(host, script_of(kubekiln, parameters, node="minion-0"), "--dry-run")
+        assert "write /etc/kubekiln/provisioned" in said and "kernel argument" not in said
+        changed = {"roles": {"minion": NEW_ARGUMENTS}}
+        with pytest.raises(CommandFailed, match="update this node once with the old ones"):
+            run_script(host, script_of(kubekiln, parameters, changed, node="minion-0"), "--dry-run")
+
+
+ETCD_DISK = {"mounts": {"/var/lib/etcd": "/dev/null"}}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"ignition": {"passwd": {"groups": [{"name": "new"}]}}},
+        {"mounts": {"/var/lib/etcd": "/dev/zero"}},
+        {"mounts": {"/var/lib/etcd": None}},
+    ],
+)
+def test_what_takes_reprovisioning_can_be_held_back(kubekiln, change):
+    base = kubekiln.params(BASE, SYSTEMS["flatcar"], ETCD_DISK)
+    patch = {"sysctls": {"vm.swappiness": 1}}
+    script = script_of(kubekiln, *base, patch, change)
+    with node_with(kubekiln, *base) as host:
+        for _ in range(2):
+            with pytest.raises(CommandFailed, match="make the other changes with --hold-back"):
+                run_script(host, script)
+            assert "hold back /etc/kubekiln/" in run_script(host, script, "--hold-back")
+        assert host.path("/run/restarts").read_text().count("systemd-sysctl") == 1
+        # Only the list of what kubekiln owns may have changed its order.
+        left = run_script(host, script_of(kubekiln, *base, patch), "--dry-run").splitlines()[:-1]
+        assert set(left) <= {"write /etc/kubekiln/owned"}
+
+        following = script_of(kubekiln, *base, {"service_cidr": "10.253.0.0/16"})
+        with pytest.raises(CommandFailed, match="kubekiln apply --hold-back"):
+            run_script(host, following, "--hold-back")
