@@ -11,6 +11,9 @@ pub const KUBECONFIG_DIRECTORY: &str = "/etc/kubernetes/config/";
 pub const SCRIPT_DIRECTORY: &str = "/opt/kubekiln/bin/";
 /// The files that come from the secrets bundle.
 pub const PKI_DIRECTORY: &str = "/etc/kubekiln/pki/";
+/// From the first rotation on, the keys that sign service account tokens. A minion's kubelet restarts when they change.
+pub const TOKEN_SIGNERS: &str = "/etc/kubekiln/pki/token-signers";
+pub const CERTIFICATE_PLAN: &str = "/etc/kubekiln/certificates.plan";
 pub const NETWORKD_DIRECTORY: &str = "/etc/systemd/network/";
 
 pub const HOSTNAME: &str = "/etc/hostname";

@@ -8,7 +8,8 @@ use super::console::Console;
 use crate::diagnostic::Diagnostic;
 use crate::output::clear_beside;
 use crate::params::Params;
-use crate::secrets::Bundle;
+use crate::secrets::{Bundle, Key};
+use crate::text::joined;
 
 const DEFAULT_NAME: &str = "secrets.yaml";
 const HOW_TO_CHOOSE: &str = "name this cluster's bundle with `secrets: PATH` in its own layer, or with --secrets";
@@ -25,6 +26,7 @@ impl BundlePath {
     pub fn open(&self, params: &Params, layers: &[PathBuf], console: &mut Console) -> Result<Option<Bundle>> {
         if !params.needs_bundle() {
             self.warn_if_named(params, console)?;
+            self.refuse_rotation(params, console)?;
             return Ok(None);
         }
         let path = match (&self.secrets, params.named_bundle()) {
@@ -43,6 +45,10 @@ impl BundlePath {
             );
             bail!(console.diagnostics.refuse(error.at(params.place("cluster_name")).help(help)));
         }
+        if params.is_classic() && bundle.rotation(Key::Encryption).is_under_way() {
+            let warning = "the classic stack does not encrypt Secrets, so rotating encryption-key changes nothing";
+            console.diagnostics.push(Diagnostic::warning(warning).rule("unused-bundle"));
+        }
         clear_beside(&path);
         console.say(format!("used the secrets bundle {}", path.display()))?;
         Ok(Some(bundle))
@@ -52,6 +58,24 @@ impl BundlePath {
     pub fn is_absent(&self, params: &Params, layers: &[PathBuf]) -> bool {
         let usual = params.named_bundle().or_else(|| layers.first().map(|first| beside(first)));
         params.needs_bundle() && self.secrets.is_none() && !usual.is_some_and(|path| path.exists())
+    }
+
+    /// Whoever rotates a key must not be left to think that this cluster has the new one.
+    fn refuse_rotation(&self, params: &Params, console: &mut Console) -> Result<()> {
+        let Some(path) = self.secrets.clone().or(params.named_bundle()).filter(|path| path.is_file()) else {
+            return Ok(());
+        };
+        let rotated = Bundle::read_whole(&path).map(|bundle| bundle.rotations_under_way()).unwrap_or_default();
+        if rotated.is_empty() || params.cluster.tls_disabled {
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!(
+            "{} is rotating {}, and with `certificates: magnum` no key can be rotated",
+            path.display(),
+            joined(rotated.iter().map(|key| key.name()), ", ")
+        ));
+        let help = "Magnum holds this cluster's CAs, so new keys take a new cluster; leave the bundle out";
+        bail!(console.diagnostics.refuse(error.at(params.place("certificates")).help(help)))
     }
 
     fn warn_if_named(&self, params: &Params, console: &mut Console) -> Result<()> {

@@ -13,7 +13,7 @@ use super::inputs::Inputs;
 use crate::output::{Existing, write_file};
 use crate::params::{Params, Role, Signer};
 use crate::resolve::{Late, Resolver};
-use crate::secrets::expiry;
+use crate::secrets::{Key, Step, expiry};
 
 const ADMINISTRATORS: &str = "system:masters";
 
@@ -66,7 +66,10 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
             rights(&groups, &loaded.params),
             expiry(&leaf.certificate)?.date()
         );
-        server["certificate-authority-data"] = STANDARD.encode(&loaded.bundle.ca.trusted).into();
+        if loaded.bundle.rotation(Key::Ca).step() == Some(Step::TrustBoth) {
+            summary += "\nit is from the CA that is being replaced, so make another at the rotation's next step";
+        }
+        server["certificate-authority-data"] = STANDARD.encode(loaded.bundle.for_nodes(Key::Ca)).into();
         credentials = json!({"client-certificate-data": STANDARD.encode(leaf.certificate), "client-key-data": STANDARD.encode(leaf.key)});
     }
     let user = format!("{}@{name}", args.user);

@@ -15,6 +15,7 @@ mod kubeconfig;
 mod lint;
 mod netboot;
 mod render;
+mod rotate;
 mod schema;
 mod secrets;
 mod show;

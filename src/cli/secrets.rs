@@ -6,18 +6,21 @@ use serde_json::json;
 use time::OffsetDateTime;
 
 use super::console::Console;
-use super::{Report, Verdict, kubeconfig};
+use super::{Report, Verdict, kubeconfig, rotate};
 use crate::diagnostic::Diagnostic;
 use crate::output::{Existing, Transaction, clear_beside, put_file, write_file};
 use crate::params::rules;
-use crate::secrets::{Adopted, Authority, Bundle, BundleFile, Renewal, expiry, loss_warning};
-use crate::text::counted;
+use crate::secrets::{
+    Adopted, Authority, Bundle, BundleFile, Key, Renewal, Step, Updated, adoption, expiry, loss_warning,
+};
+use crate::text::{counted, joined};
 
 /// Make, update and use the secrets bundle
 #[derive(clap::Subcommand)]
 pub enum Command {
     Init(InitArgs),
     Update(UpdateArgs),
+    Rotate(rotate::Args),
     Status(StatusArgs),
     Kubeconfig(kubeconfig::Args),
 }
@@ -25,7 +28,7 @@ pub enum Command {
 /// Write a new bundle. One that exists is never overwritten
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  kubekiln secrets init secrets.yaml\n  kubekiln secrets init secrets.yaml --ca-cert ca.crt --ca-key ca.key"
+    after_help = "Examples:\n  kubekiln secrets init secrets.yaml\n  kubekiln secrets init secrets.yaml --ca-cert ca.crt --ca-key ca.key\n  kubekiln secrets init secrets.yaml --kubeadm-pki /etc/kubernetes/pki"
 )]
 pub struct InitArgs {
     /// Where to write it; - is standard output
@@ -33,6 +36,9 @@ pub struct InitArgs {
     /// Tie it to the cluster with this `cluster_name`, so that no other can use it
     #[arg(long, value_name = "NAME", alias = "cluster-name", value_parser = cluster_name)]
     cluster: Option<String>,
+    /// Adopt the three CAs and the service account key in kubeadm's folder. The options below take their place
+    #[arg(long, value_name = "DIR")]
+    kubeadm_pki: Option<PathBuf>,
     /// Adopt this certificate as the cluster's CA
     #[arg(long, value_name = "PEM", requires = "ca_key")]
     ca_cert: Option<PathBuf>,
@@ -51,6 +57,12 @@ pub struct InitArgs {
     /// Its key
     #[arg(long, value_name = "PEM", requires = "front_proxy_ca_cert")]
     front_proxy_ca_key: Option<PathBuf>,
+    /// Adopt this private key for signing service account tokens
+    #[arg(long, value_name = "PEM")]
+    service_account_key: Option<PathBuf>,
+    /// Adopt the `secretbox` key of this EncryptionConfiguration
+    #[arg(long, value_name = "FILE")]
+    encryption_config: Option<PathBuf>,
 }
 
 /// Add what a bundle lacks, and reissue its leaves or token. CAs and keys stay as they are
@@ -70,7 +82,7 @@ pub struct UpdateArgs {
     cluster: Option<String>,
 }
 
-/// Show when the bundle's certificates end. The exit status is 1 if one ends soon
+/// Show when the bundle's certificates end, and where its rotations stand. The exit status is 1 if one ends soon
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  kubekiln secrets status secrets.yaml --warn-days 90")]
 pub struct StatusArgs {
@@ -92,6 +104,7 @@ pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
     match command {
         Command::Init(args) => init(args, console),
         Command::Update(args) => update(args, console),
+        Command::Rotate(args) => rotate::run(args, console),
         Command::Status(args) => status(args, console),
         Command::Kubeconfig(args) => kubeconfig::run(args, console),
     }
@@ -102,20 +115,20 @@ fn init(args: &InitArgs, console: &mut Console) -> Result<Verdict> {
         (Some(certificate), Some(key)) => Authority::adopt(certificate, key),
         _ => Ok(Authority::default()),
     };
-    let adopted = Adopted {
+    let encryption = args.encryption_config.as_deref().map(adoption::encryption_key).transpose()?;
+    let (encryption_key, warning) = encryption.unwrap_or_default();
+    let service_account_key = args.service_account_key.as_deref().map(adoption::service_account_key).transpose()?;
+    let mut adopted = Adopted {
         ca: adopt(&args.ca_cert, &args.ca_key)?,
         etcd_ca: adopt(&args.etcd_ca_cert, &args.etcd_ca_key)?,
         front_proxy_ca: adopt(&args.front_proxy_ca_cert, &args.front_proxy_ca_key)?,
+        service_account_key: service_account_key.unwrap_or_default(),
+        encryption_key,
     };
+    let of_folder = args.kubeadm_pki.as_deref().map(|folder| adopted.complete_from_kubeadm(folder)).transpose()?;
+    console.diagnostics.extend(of_folder.into_iter().flatten().chain(warning).map(Diagnostic::warning));
     let bundle = Bundle::new(adopted, args.cluster.clone())?;
-    for (name, authority) in bundle.authorities().into_iter().filter(|(_, authority)| authority.trusts_others()) {
-        let others = counted(authority.others.len(), "more certificate");
-        let warning =
-            format!("`{name}` has {others} than the one that signs, and the cluster will trust all that they issue");
-        let help =
-            "whoever gets a certificate from one of them may pass for an administrator; a chain works without its root";
-        console.diagnostics.push(Diagnostic::warning(warning).help(help));
-    }
+    console.diagnostics.extend(bundle.authorities().into_iter().filter_map(|(name, ca)| wide_trust(name, ca)));
     let text = bundle.to_yaml()?;
     if args.file == Path::new("-") {
         return console.data(text.as_bytes());
@@ -124,34 +137,33 @@ fn init(args: &InitArgs, console: &mut Console) -> Result<Verdict> {
     console.say(format!("wrote {}; keep it out of git, and back it up", args.file.display()))
 }
 
+/// The warning for a CA that comes with other certificates.
+pub fn wide_trust(name: &str, authority: &Authority) -> Option<Diagnostic> {
+    let others = counted(authority.others.len(), "more certificate");
+    let warning =
+        format!("`{name}` has {others} than the one that signs, and the cluster will trust all that they issue");
+    let help =
+        "whoever gets a certificate from one of them may pass for an administrator; a chain works without its root";
+    authority.trusts_others().then(|| Diagnostic::warning(warning).help(help))
+}
+
 fn update(args: &UpdateArgs, console: &mut Console) -> Result<Verdict> {
     let name = args.file.display();
-    // The lock is taken before the bundle is read, so that two updates cannot lose each other's changes.
-    let target = (args.file != Path::new("-")).then(|| lock(&args.file)).transpose()?;
-    let file = BundleFile::read(&args.file)?;
+    let editing = Editing::begin(&args.file)?;
+    let file = &editing.file;
     let updated = file.updated(Renewal { leaves: args.leaves, token: args.token }, args.cluster.as_deref())?;
-    let old_cluster = file.bundle().cluster_name.as_ref();
-    let new_cluster = args.cluster.as_ref().filter(|cluster| old_cluster != Some(cluster));
+    let old_cluster = file.bundle().cluster_name.clone();
+    let new_cluster = args.cluster.as_ref().filter(|cluster| old_cluster.as_ref() != Some(cluster));
     let missing = file.bundle().missing();
     let is_changed = !updated.made.is_empty() || new_cluster.is_some();
-    match target {
-        None => drop(console.data(updated.text.as_bytes())?),
-        Some((path, mut transaction)) if is_changed => {
-            let outcome =
-                put_file(&mut transaction, &path, updated.text.as_bytes(), kept_mode(&path)?, Existing::Replace);
-            transaction.finish(outcome)?;
-        }
-        Some((_, transaction)) => {
-            transaction.clear_leftovers();
-            return console.say(format!("{name} lacks nothing; --leaves and --token reissue those"));
-        }
+    if let Some((_, transaction)) = editing.target.as_ref().filter(|_| !is_changed) {
+        transaction.clear_leftovers();
+        return console.say(format!("{name} lacks nothing; --leaves and --token reissue those"));
     }
+    editing.save(&updated, console)?;
     if !missing.is_empty() {
         let warning = format!("{name} lacked {}; {}", missing.join(", "), loss_warning(&missing));
         console.diagnostics.push(Diagnostic::warning(warning));
-    }
-    if !updated.kept_comments {
-        console.diagnostics.push(Diagnostic::warning(format!("{name} had to be laid out anew, without its comments")));
     }
     if let Some(cluster) = new_cluster {
         let before = old_cluster.map(|old| format!(", in place of `{old}`")).unwrap_or_default();
@@ -161,6 +173,38 @@ fn update(args: &UpdateArgs, console: &mut Console) -> Result<Verdict> {
         console.say(format!("made {} in {name}; render again to give them to the nodes", updated.made.join(", ")))?;
     }
     Ok(Verdict::Fine)
+}
+
+/// A bundle that has been read in order to be replaced.
+pub struct Editing<'a> {
+    name: &'a Path,
+    /// `None` for standard input and output.
+    target: Option<(PathBuf, Transaction)>,
+    pub file: BundleFile,
+}
+
+impl<'a> Editing<'a> {
+    /// The lock is taken before the bundle is read, so that two commands cannot lose each other's changes.
+    pub fn begin(name: &'a Path) -> Result<Self> {
+        let target = (name != Path::new("-")).then(|| lock(name)).transpose()?;
+        Ok(Self { name, target, file: BundleFile::read(name)? })
+    }
+
+    pub fn save(self, updated: &Updated, console: &mut Console) -> Result<()> {
+        let text = updated.text.as_bytes();
+        match self.target {
+            None => drop(console.data(text)?),
+            Some((path, mut transaction)) => {
+                let outcome = put_file(&mut transaction, &path, text, kept_mode(&path)?, Existing::Replace);
+                transaction.finish(outcome)?;
+            }
+        }
+        if !updated.kept_comments {
+            let warning = format!("{} had to be laid out anew, without its comments", self.name.display());
+            console.diagnostics.push(Diagnostic::warning(warning));
+        }
+        Ok(())
+    }
 }
 
 /// Returns the file to replace, which for a link is the file behind it, and a transaction in its folder.
@@ -181,10 +225,20 @@ fn kept_mode(path: &Path) -> Result<u32> {
 fn certificates(bundle: &Bundle) -> Vec<(String, &str, &'static str)> {
     let mut all = Vec::new();
     for (name, authority) in bundle.authorities() {
-        all.push((name.to_owned(), authority.issuing.certificate.as_str(), "a new CA takes a new cluster"));
+        all.push((
+            name.to_owned(),
+            authority.issuing.certificate.as_str(),
+            "replace it with `kubekiln secrets rotate`",
+        ));
         for (number, other) in (1..).zip(&authority.others) {
             all.push((format!("{name}.trusted.{number}"), other, "what it issued will no longer be trusted"));
         }
+    }
+    for key in bundle.rotations_under_way().into_iter().filter(|key| key.is_ca()) {
+        let rotation = bundle.rotation(key);
+        let role = if rotation.step() == Some(Step::TrustBoth) { "next" } else { "previous" };
+        let name = format!("{}.{role}", key.entry());
+        all.extend(rotation.other().map(|other| (name, other.certificate.as_str(), "finish the rotation")));
     }
     for (name, leaf, _) in bundle.leaves() {
         all.push((name.to_owned(), &leaf.certificate, "run `kubekiln secrets update --leaves`"));
@@ -214,12 +268,32 @@ fn status(args: &StatusArgs, console: &mut Console) -> Result<Verdict> {
         rows.push([name.clone(), end.date().to_string(), format!("{days} days"), format!("{state}{advice}")]);
         entries.push(json!({"name": name, "expires": end.date().to_string(), "days_left": days, "state": state}));
     }
-    match args.report {
-        Report::Json => console.json(&json!({"certificates": entries, "cluster_name": bundle.cluster_name})),
-        report => console.table(report, ["Certificate", "Ends", "Left", "State"], &rows),
-    }?;
+    let steps: Vec<_> = Key::ALL.into_iter().filter_map(|key| Some((key, bundle.rotation(key).step()?))).collect();
+    if args.report == Report::Json {
+        let entry = |(key, step): &(Key, Step)| json!({"name": key.name(), "step": *step as u8, "finished": *step == Step::DropOld, "state": rotate::meaning(*key, *step)});
+        let rotations: Vec<_> = steps.iter().map(entry).collect();
+        console.json(&json!({"certificates": entries, "cluster_name": bundle.cluster_name, "rotations": rotations}))?;
+    } else {
+        console.table(args.report, ["Certificate", "Ends", "Left", "State"], &rows)?;
+        show_rotations(&steps, args, console)?;
+    }
     if let Some(cluster) = &bundle.cluster_name {
         console.say(format!("{} is tied to the cluster `{cluster}`", args.file.display()))?;
     }
     Ok(verdict)
+}
+
+fn show_rotations(steps: &[(Key, Step)], args: &StatusArgs, console: &mut Console) -> Result<Verdict> {
+    if steps.is_empty() {
+        return Ok(Verdict::Fine);
+    }
+    let row =
+        |(key, step): &(Key, Step)| [key.name(), format!("step {} of 3", *step as u8), rotate::meaning(*key, *step)];
+    console.data(b"\n")?;
+    console.table(args.report, ["Rotation", "Step", "State"], &steps.iter().map(row).collect::<Vec<_>>())?;
+    console.say("`kubekiln apply PARAMS --dry-run` shows whether the nodes have taken these steps")?;
+    match joined(steps.iter().filter(|(_, step)| *step != Step::DropOld).map(|(key, _)| key.name()), " ") {
+        names if names.is_empty() => Ok(Verdict::Fine),
+        names => console.say(format!("once they have, run `kubekiln secrets rotate {} {names}`", args.file.display())),
+    }
 }

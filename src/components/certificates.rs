@@ -1,7 +1,7 @@
 //! Makes and renews the certificates that the other components declare.
 
 use super::model::{Component, Facts, Placement, Runner};
-use crate::layout::{HEAT_PARAMS, PKI_DIRECTORY};
+use crate::layout::{CERTIFICATE_PLAN, HEAT_PARAMS, PKI_DIRECTORY};
 
 const UNIT: &str = "kubekiln-certificates.service";
 const SIGNER: &str = "/opt/kubekiln/signer.sh";
@@ -17,7 +17,7 @@ pub fn component() -> Component {
             Placement::job("common/certificates.sh", "certificates").reads([PKI_DIRECTORY]),
             Placement::file("common/signer-local.sh", SIGNER).when(|facts| !facts.cluster.magnum),
             Placement::file("common/signer-magnum.sh", SIGNER).when(by_magnum),
-            Placement::file("common/certificates.plan", "/etc/kubekiln/certificates.plan"),
+            Placement::file("common/certificates.plan", CERTIFICATE_PLAN),
             Placement::unit("common/kubekiln-certificates.service", UNIT),
             Placement::unit("common/kubekiln-renew.service", "kubekiln-renew.service").when(signs),
             Placement::unit("common/kubekiln-renew.timer", "kubekiln-renew.timer").when(signs).enabled(),

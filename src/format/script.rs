@@ -25,6 +25,8 @@ const PROGRAM: &str = parts!(
     "plan",
     "versions",
     "keys",
+    "keys-kubelet",
+    "keys-cluster",
     "kernel",
     "users",
     "ask",

@@ -66,7 +66,13 @@ pub fn build(
     let used: Vec<&str> = roles.iter().flat_map(RoleUserData::used_names).collect();
     let minors = minors::fitting(concealed, layers, reader, &late, &roles);
     let limits = constraints::Limits { params, registry_scheme: late.registry_scheme, minors: &minors };
-    let builder = parameters::Builder { limits, revealed: revealed.map(|job| job.params), late: &late, used: &used };
+    let builder = parameters::Builder {
+        limits,
+        revealed: revealed.map(|job| job.params),
+        late: &late,
+        used: &used,
+        bundle: job.bundle,
+    };
     let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
     let mut outputs =
         wiring::templates(params, &late, &roles, &parameters).map_err(|error| diagnostics.refuse(*error))?;

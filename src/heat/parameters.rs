@@ -7,12 +7,13 @@ use super::hidden::{Form, SecretFile};
 use super::late::{CREDENTIALS, LateValues, rule_of};
 use super::pools;
 use super::update::{
-    COMPARED_SETTINGS, GENERATION, IMMUTABLE_WHEN_NESTED, UNKNOWN_TO_OLDER_STACKS, is_in_use, is_shared_by_masters,
-    refusal,
+    COMPARED_SETTINGS, GENERATION, IMMUTABLE_WHEN_NESTED, UNKNOWN_TO_OLDER_STACKS, is_in_use, is_rotated,
+    is_shared_by_masters, refusal,
 };
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Params, ROOT, Role, Secret, rules};
 use crate::resolve::as_text;
+use crate::secrets::Bundle;
 use crate::text::secrets::PLACEHOLDER;
 
 /// These stand in environment.yaml even when they are derived, because they are what people edit there.
@@ -84,6 +85,7 @@ pub struct Builder<'a> {
     /// The same parameters with their secrets read.
     pub revealed: Option<&'a Params>,
     pub late: &'a LateValues,
+    pub bundle: &'a Bundle,
     /// The late values that reach a node.
     pub used: &'a [&'a str],
 }
@@ -130,7 +132,7 @@ impl Builder<'_> {
                 Pattern { regex: "[A-Za-z0-9+/]*=*".to_owned(), description: "base64 on one line".to_owned() };
             Parameter {
                 hidden: true,
-                immutable: is_shared_by_masters(&secret.file.path),
+                immutable: is_shared_by_masters(&secret.file.path) && !is_rotated(&secret.file.path, self.bundle),
                 given: Given::Secretly(secret.value.clone()),
                 ..if secret.form == Form::Stretch { parameter } else { parameter.matching(pattern, false) }
             }

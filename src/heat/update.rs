@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::pools;
+use crate::layout::PKI_DIRECTORY;
 use crate::resolve::as_text;
+use crate::secrets::{Bundle, Key};
 
 /// Heat finds an immutable number that `--parameter` once gave as text different from itself, and refuses every later
 /// update. A nested template gets its values parsed, so this one is immutable there instead. That is not safe for a
@@ -105,6 +107,11 @@ pub fn refusal(parameter: &str) -> Option<&'static str> {
 pub fn is_shared_by_masters(path: &str) -> bool {
     let endings = ["ca.pem", "ca-key.pem", "service-account.key", "encryption.key"];
     path.strip_prefix("/etc/kubekiln/pki/").is_some_and(|name| endings.iter().any(|ending| name.ends_with(ending)))
+}
+
+/// Whether this file's key has ever been rotated. The stack must then take a new value, or new servers could not join.
+pub fn is_rotated(path: &str, bundle: &Bundle) -> bool {
+    path.strip_prefix(PKI_DIRECTORY).and_then(Key::of_file).is_some_and(|key| bundle.rotation(key).has_ever_begun())
 }
 
 /// What another value does, for a parameter that is not refused and does not count minions.

@@ -3,6 +3,7 @@
 //! A file takes what its component declares or what the system does with its folder. It also takes what each file that
 //! reads it takes. Components declare what their files read. Text is searched for what the user has put there.
 
+mod keys;
 mod mentions;
 mod pattern;
 mod readers;
@@ -13,6 +14,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+pub use keys::is_leap;
 pub use removals::Removal;
 pub use system::{RESTARTED_FIRST, effect_of as system_effect};
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::pattern::Pattern;
-use super::{Effect, Effects, is_rendered, mentions, own_effects};
+use super::{Effect, Effects, is_rendered, keys, mentions, own_effects};
 use crate::components::derived::catalogue;
 use crate::layout::{
     ADDON_DIRECTORY, ADDON_PLAN, CONTAINERD_CONFIG, KUBECONFIG_DIRECTORY, KUBELET_CONFIG, OWNED_BY_NODE, OWNED_BY_ROLE,
@@ -60,6 +60,9 @@ impl Readers {
                 of_files[*read].insert(effect.clone());
                 pending.push(((*read, None), effect.clone()));
             }
+        }
+        for (file, effects) in config.files.iter().zip(&mut of_files).filter(|_| is_rendered(config)) {
+            effects.extend(keys::effects(&file.path, config, all.values()));
         }
         let met_unread_secret = all.keys().any(|(index, _)| is_unread(&config.files[*index]));
         Self { of_files, all, met_unread_secret }

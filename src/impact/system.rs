@@ -1,4 +1,4 @@
-//! What a change takes where no component declares the file: in the system's own folders, and in the bundle's.
+//! What a change takes where no component declares the file: in the system's own folders.
 
 use super::Effect;
 use crate::components::model::Runner;
@@ -13,13 +13,8 @@ pub enum Takes {
 }
 
 /// Paths by how they begin. The first row that fits a path counts.
-pub const PATHS: [(&str, Takes); 24] = [
+pub const PATHS: [(&str, Takes); 19] = [
     (HOSTNAME, Takes::Reprovision),
-    ("/etc/kubekiln/pki/ca", Takes::Reprovision),
-    ("/etc/kubekiln/pki/etcd-ca", Takes::Reprovision),
-    ("/etc/kubekiln/pki/front-proxy-ca", Takes::Reprovision),
-    ("/etc/kubekiln/pki/service-account", Takes::Reprovision),
-    ("/etc/kubekiln/pki/encryption", Takes::Reprovision),
     (NETWORKD_DIRECTORY, Takes::Reboot),
     ("/etc/NetworkManager/", Takes::Reboot),
     ("/etc/modprobe.d/", Takes::Reboot),

@@ -24,7 +24,7 @@ use crate::components::derived::{Setup, Volume, catalogue, whole_view};
 use crate::components::model::{Each, Facts, Items, Placement};
 use crate::components::{Name, wiring};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, stem_of};
+use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, TOKEN_SIGNERS, stem_of};
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
 use crate::params::{Machine, Profile};
 use crate::resolve::Resolver;
@@ -207,8 +207,7 @@ impl<'a> Renderer<'a> {
 
         let built_in = files.len();
         for (name, content) in self.resolver.secret_files(profile.role) {
-            let provenance = Provenance { maker: Maker::Bundle, secret: true, ..Provenance::default() };
-            files.push(self.intern(File { provenance, ..File::new(format!("{PKI_DIRECTORY}{name}"), content, 0o600) }));
+            files.push(self.intern(bundle_file(format!("{PKI_DIRECTORY}{name}"), content)));
         }
         files.extend_from_slice(&profile.files);
         if Facts::applies_addons(facts) {
@@ -218,6 +217,9 @@ impl<'a> Renderer<'a> {
             files.push(self.intern(plan));
         }
         owned.extend(files[built_in..].iter().map(|file| file.path.clone()));
+        // It depends on the bundle, so it stays off the list of what is owned, which is also made without one.
+        let signers = self.resolver.token_signers(profile.role);
+        files.extend(signers.map(|content| self.intern(bundle_file(TOKEN_SIGNERS.to_owned(), content))));
 
         let system = settings::system(profile, units);
         // Masking a unit puts a link to /dev/null at its path, so its file is left out.
@@ -300,6 +302,11 @@ impl<'a> Renderer<'a> {
         recent.insert(0, Rc::clone(&file));
         file
     }
+}
+
+fn bundle_file(path: String, content: String) -> File {
+    let provenance = Provenance { maker: Maker::Bundle, secret: true, ..Provenance::default() };
+    File { provenance, ..File::new(path, content, 0o600) }
 }
 
 fn items_of(entry: &Placement, setup: &Setup) -> Items {

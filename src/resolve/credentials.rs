@@ -5,6 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{Resolver, SecretsView, StackValue};
 use crate::params::{Role, Secret, Secrets};
+use crate::secrets::Key;
 use crate::text::secrets::PLACEHOLDER;
 
 impl Resolver<'_> {
@@ -44,7 +45,14 @@ impl Resolver<'_> {
     /// certificate also goes into the key's file, where the signer reads it. A file of its own would be missing from
     /// golden trees, which are made without the bundle.
     pub fn signer_reads_key_file(&self) -> bool {
-        self.bundle.ca.trusts_others() && !self.params.is_classic()
+        self.bundle.trusts_several_cas() && !self.params.is_classic()
+    }
+
+    /// For the kubelets that no other file would restart after the service account key has changed.
+    pub fn token_signers(&self, role: Role) -> Option<String> {
+        let needs_them = role == Role::Minion && self.params.needs_bundle() && !self.params.is_classic();
+        let is_rotated = self.bundle.rotation(Key::ServiceAccount).has_ever_begun();
+        (needs_them && is_rotated).then(|| self.bundle.token_signers() + "\n")
     }
 
     /// The files from which a node makes its certificates, by name. A minion never gets a CA's key.
@@ -60,28 +68,30 @@ impl Resolver<'_> {
         if self.signer_reads_key_file() {
             ca_key = format!("{}\n{}", ca_key.trim_end(), bundle.ca.issuing.certificate);
         }
+        let [ca, etcd_ca, front_proxy_ca, service_account_key, encryption_key] =
+            Key::ALL.map(|key| bundle.for_nodes(key));
         let files: Vec<(&str, &String)> = match (role, self.params.needs_bundle()) {
             _ if cluster.tls_disabled => vec![],
             (Role::Master, true) => vec![
-                ("ca.pem", &bundle.ca.trusted),
+                ("ca.pem", &ca),
                 ("ca-key.pem", &ca_key),
-                ("etcd-ca.pem", &bundle.etcd_ca.trusted),
+                ("etcd-ca.pem", &etcd_ca),
                 ("etcd-ca-key.pem", &bundle.etcd_ca.issuing.key),
-                ("front-proxy-ca.pem", &bundle.front_proxy_ca.trusted),
+                ("front-proxy-ca.pem", &front_proxy_ca),
                 ("front-proxy-ca-key.pem", &bundle.front_proxy_ca.issuing.key),
-                ("service-account.key", &bundle.service_account_key),
-                ("encryption.key", &bundle.encryption_key),
+                ("service-account.key", &service_account_key),
+                ("encryption.key", &encryption_key),
             ],
             (Role::Minion, true) if is_classic => vec![
-                ("ca.pem", &bundle.ca.trusted),
-                ("etcd-ca.pem", &bundle.etcd_ca.trusted),
+                ("ca.pem", &ca),
+                ("etcd-ca.pem", &etcd_ca),
                 ("worker.pem", &bundle.minion.certificate),
                 ("worker-key.pem", &bundle.minion.key),
                 ("etcd-client.pem", &bundle.minion_etcd.certificate),
                 ("etcd-client-key.pem", &bundle.minion_etcd.key),
             ],
             (Role::Minion, true) => {
-                vec![("ca.pem", &bundle.ca.trusted), ("bootstrap-token", &bundle.bootstrap_token)]
+                vec![("ca.pem", &ca), ("bootstrap-token", &bundle.bootstrap_token)]
             }
             (Role::Master, false) => {
                 vec![("service-account.key", &shared_keys[0]), ("encryption.key", &shared_keys[1])]

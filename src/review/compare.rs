@@ -268,6 +268,7 @@ fn file_change(
                 && (diff.is_empty() || diff.lines().any(|line| line.starts_with('+') && line.contains("<secret ")));
             notes.extend((old.content != new.content && is_masked).then(|| "a secret changed".to_owned()));
             effects.retain(|effect| *effect != Effect::Reprovision || settings_differ(old, new));
+            effects.extend(impact::is_leap(old, new).then_some(Effect::Reprovision));
             Status::Changed
         }
         (None, Some(new)) => {

@@ -1,4 +1,4 @@
-//! Setting one top-level entry in YAML text, so that its comments, order and layout stay.
+//! Setting or removing one top-level entry in YAML text, so that its comments, order and layout stay.
 
 use serde_json::{Map, Value, json};
 
@@ -37,7 +37,7 @@ pub fn set_in_place(text: &str, name: &str, value: &Value, place: Place) -> Opti
     let mut wanted = root.to_json();
     wanted.as_object_mut()?.insert(name.to_owned(), value.clone());
     let guesses = match key_offset(&root, name) {
-        Some(_) => [substitute(text, &root, name, value), replace_lines(text, &root, name, value)],
+        Some(_) => [substitute(text, &root, name, value), replace_lines(text, &root, name, &entry_text(name, value))],
         None => [insert_lines(text, &root, name, value, place), None],
     };
     guesses.into_iter().flatten().find(|edited| parse(edited).is_some_and(|root| root.to_json() == wanted))
@@ -54,6 +54,20 @@ pub fn set_by_rewriting(text: &str, name: &str, value: &Value, place: Place) -> 
     });
     entries.shift_insert(index.unwrap_or(entries.len()), name.to_owned(), value.clone());
     Some(yaml::document(&json!(entries)))
+}
+
+/// The comments among the entry's lines stay.
+pub fn remove_in_place(text: &str, name: &str) -> Option<String> {
+    let root = parse(text)?;
+    let mut wanted = root.to_json();
+    wanted.as_object_mut()?.shift_remove(name);
+    replace_lines(text, &root, name, "").filter(|edited| parse(edited).is_some_and(|root| root.to_json() == wanted))
+}
+
+pub fn remove_by_rewriting(text: &str, name: &str) -> Option<String> {
+    let mut entries = parse(text)?.to_json();
+    entries.as_object_mut()?.shift_remove(name);
+    Some(yaml::document(&entries))
 }
 
 fn parse(text: &str) -> Option<Node> {
@@ -93,11 +107,11 @@ fn substitute(text: &str, map: &Node, name: &str, value: &Value) -> Option<Strin
 }
 
 /// Replaces the entry's lines. The comments among them follow the new entry.
-fn replace_lines(text: &str, root: &Node, name: &str, value: &Value) -> Option<String> {
+fn replace_lines(text: &str, root: &Node, name: &str, entry: &str) -> Option<String> {
     let start = key_offset(root, name)?;
     let next_key = root.entries().filter_map(|(key, _)| key_offset(root, key)).filter(|at| *at > start).min();
     let end = next_key.unwrap_or(text.len());
-    let mut edited = text[..start].to_owned() + &entry_text(name, value);
+    let mut edited = text[..start].to_owned() + entry;
     for line in text[start..end].split_inclusive('\n') {
         if line.trim().is_empty() {
             edited += line;

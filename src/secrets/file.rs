@@ -21,6 +21,8 @@ use crate::source::{Source, Span, decode_text, read_bytes};
 use crate::text::hex;
 
 const FORMAT: u32 = 1;
+/// While a key is rotated. A release that knows only format 1 would give nodes one of the two keys, so it must refuse.
+const FORMAT_IN_ROTATION: u32 = 2;
 const HEADER: &str = "# A kubekiln secrets bundle. Whoever reads it controls the cluster. Back it up.\n";
 const BEGIN: &str = "begin";
 const END: &str = "the_end";
@@ -48,27 +50,26 @@ impl Bundle {
     /// Reads a bundle that has every entry, each of them sound.
     pub fn read_whole(path: &Path) -> Result<Self> {
         let file = BundleFile::read(path)?;
-        file.verify(file.bundle.verify_renewable())?;
-        let missing = file.bundle.missing();
-        ensure!(
-            missing.is_empty(),
-            "{0} lacks {1}; {2}. Otherwise, `kubekiln secrets update {0}` adds what is missing",
-            path.display(),
-            missing.join(", "),
-            loss_warning(&missing),
-        );
+        file.verify_whole()?;
         Ok(file.bundle)
     }
 
     /// The text of a new file.
     pub fn to_yaml(&self) -> Result<String> {
         let mark = new_mark()?;
-        let mut entries = vec![(BEGIN, mark.clone()), ("format", json!(FORMAT))];
-        entries.extend(self.cluster_name.as_ref().map(|name| (CLUSTER_NAME, json!(name))));
-        entries.extend(self.entries().into_iter().filter_map(|(name, value)| Some((name, value?))));
-        entries.push((END, mark));
+        let entries = [vec![(BEGIN.to_owned(), mark.clone())], self.stored(), vec![(END.to_owned(), mark)]].concat();
         let body: String = entries.iter().map(|(name, value)| edit::entry_text(name, value)).collect();
         Ok(format!("{HEADER}# `{BEGIN}` and `{END}` show whether the file is whole. Keep them first and last.\n{body}"))
+    }
+
+    /// All that a file holds of it, in the order of a new file.
+    fn stored(&self) -> Vec<(String, Value)> {
+        let format = if self.rotations_under_way().is_empty() { FORMAT } else { FORMAT_IN_ROTATION };
+        let first =
+            [("format", Some(json!(format))), (CLUSTER_NAME, self.cluster_name.as_ref().map(|name| json!(name)))];
+        let present =
+            first.into_iter().chain(self.entries()).filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        present.chain(self.rotation_entries()).collect()
     }
 }
 
@@ -121,19 +122,34 @@ impl BundleFile {
         Ok(())
     }
 
-    /// Changes the text only where an entry changes. A file that changes also gets the marks, if it has none.
+    /// Whether it has every entry, each of them sound.
+    pub fn verify_whole(&self) -> Result<()> {
+        self.verify(self.bundle.verify_renewable())?;
+        let missing = self.bundle.missing();
+        ensure!(
+            missing.is_empty(),
+            "{0} lacks {1}; {2}. Otherwise, `kubekiln secrets update {0}` adds what is missing",
+            self.source.name,
+            missing.join(", "),
+            loss_warning(&missing),
+        );
+        Ok(())
+    }
+
     pub fn updated(&self, renewal: Renewal, cluster_name: Option<&str>) -> Result<Updated> {
         let mut bundle = self.bundle.clone();
         let made = bundle.update(renewal).with_context(|| format!("cannot update {}", self.source.name))?;
         self.verify(bundle.verify_renewable())?;
+        bundle.cluster_name = cluster_name.map(str::to_owned).or(bundle.cluster_name);
+        Ok(Updated { made, ..self.replaced_by(&bundle)? })
+    }
 
-        let mut changes = Vec::new();
-        if let Some(name) = cluster_name.filter(|name| bundle.cluster_name.as_deref() != Some(name)) {
-            changes.push((CLUSTER_NAME, json!(name), Place::Before("ca")));
-        }
-        for (name, value) in bundle.entries().into_iter().filter(|(name, _)| made.contains(name)) {
-            changes.extend(value.map(|value| (name, value, Place::Before(END))));
-        }
+    /// Changes the text only where an entry changes. A file that changes also gets the marks, if it has none.
+    pub fn replaced_by(&self, bundle: &Bundle) -> Result<Updated> {
+        let [old, new] = [&self.bundle, bundle].map(Bundle::stored);
+        let place = |name: &str| Place::Before(if name == CLUSTER_NAME { "ca" } else { END });
+        let changed = new.iter().filter(|entry| !old.contains(entry));
+        let mut changes: Vec<_> = changed.map(|(name, value)| (name.as_str(), value.clone(), place(name))).collect();
         let has_those_names = self.root.get(BEGIN).or(self.root.get(END)).is_some();
         if !changes.is_empty() && !has_those_names {
             let mark = new_mark()?;
@@ -141,21 +157,31 @@ impl BundleFile {
         }
         let mut text = self.source.text.clone();
         let mut kept_comments = true;
-        for (name, value, place) in changes {
-            text = match edit::set_in_place(&text, name, &value, place) {
-                Some(edited) => edited,
-                None => {
-                    kept_comments &= !text.contains('#');
-                    edit::set_by_rewriting(&text, name, &value, place).context("cannot write the bundle as YAML")?
-                }
-            };
+        let mut or_anew = |text: &str, in_place: Option<String>, anew: &dyn Fn() -> Option<String>| {
+            kept_comments &= in_place.is_some() || !text.contains('#');
+            in_place.or_else(anew).context("cannot write the bundle as YAML")
+        };
+        for (name, _) in old.iter().filter(|(name, _)| new.iter().all(|(other, _)| other != name)) {
+            text = or_anew(&text, edit::remove_in_place(&text, name), &|| edit::remove_by_rewriting(&text, name))?;
         }
-        Ok(Updated { text: if self.has_crlf { text.replace('\n', "\r\n") } else { text }, made, kept_comments })
+        for (name, value, place) in changes {
+            let in_place = edit::set_in_place(&text, name, &value, place);
+            text = or_anew(&text, in_place, &|| edit::set_by_rewriting(&text, name, &value, place))?;
+        }
+        let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text };
+        Ok(Updated { text, made: Vec::new(), kept_comments })
     }
 }
 
 fn line_of(span: Option<&Span>, source: &Source) -> String {
     span.map_or(source.name.clone(), ToString::to_string)
+}
+
+fn other_format(name: &str, format: u32) -> String {
+    format!(
+        "{name} has format {format}, and this kubekiln reads format {FORMAT}, or {FORMAT_IN_ROTATION} with a rotation \
+         under way; use a newer one"
+    )
 }
 
 /// The top of a file that is a whole bundle of our format.
@@ -178,8 +204,8 @@ fn parse(source: &Rc<Source>) -> Result<Node> {
         bail!("{name} is encrypted with SOPS; pass it as <(sops -d {name})");
     }
     let format = root.text_of("format").and_then(|format| format.parse::<u32>().ok());
-    if let Some(other) = format.filter(|format| *format != FORMAT) {
-        bail!("{name} has format {other}, and this kubekiln reads format {FORMAT}; use a newer one");
+    if let Some(other) = format.filter(|format| ![FORMAT, FORMAT_IN_ROTATION].contains(format)) {
+        bail!(other_format(name, other));
     }
     let mark = |key| root.text_of(key).filter(|mark| mark.starts_with(MARK_PREFIX));
     ensure!(
@@ -203,6 +229,16 @@ fn entries_of(root: &Node, source: &Source) -> Result<Bundle> {
     if let Some(name) = root.get(CLUSTER_NAME) {
         let name = name.text().and_then(|name| rules::NAME.apply(name).ok());
         bundle.cluster_name = Some(name.with_context(|| wrong_form(Some(CLUSTER_NAME)))?);
+    }
+    for (name, entry) in root.entries() {
+        bundle.read_rotation_entry(name, || entry.node.to_json()).map_err(|error| {
+            let place = line_of(root.key_place(&[name]), source);
+            anyhow!("{place}: `{name}` is damaged: {error:#}; if you did not edit it, {RESTORE}")
+        })?;
+    }
+    let format = root.text_of("format").and_then(|format| format.parse().ok());
+    if format == Some(FORMAT_IN_ROTATION) && bundle.rotations_under_way().is_empty() {
+        bail!("{}, or if it has lost a rotation's entry, {RESTORE}", other_format(&source.name, FORMAT_IN_ROTATION));
     }
     Ok(bundle)
 }

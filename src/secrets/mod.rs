@@ -1,19 +1,25 @@
 //! The secrets bundle: one YAML file with a cluster's CAs, keys and tokens.
 
+pub mod adoption;
 mod authority;
 mod edit;
 mod file;
+mod key;
 mod pki;
+mod rotation;
 mod upkeep;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub use adoption::Adopted;
 pub use authority::Authority;
-pub use file::{BundleFile, loss_warning};
+pub use file::{BundleFile, Updated, loss_warning};
+pub use key::{Key, can_follow};
 pub use pki::{Pair, expiry};
-pub use upkeep::{Adopted, Renewal};
+pub use rotation::{Move, Rotation, Step};
+pub use upkeep::Renewal;
 
 use crate::params::rules;
 use crate::text::digest;
@@ -37,6 +43,9 @@ pub struct Bundle {
     pub minion: Pair,
     /// The one that their flannel shares for etcd.
     pub minion_etcd: Pair,
+    /// In the order of [`Key::ALL`].
+    #[serde(skip)]
+    rotations: [Rotation; 5],
 }
 
 impl Bundle {
@@ -55,14 +64,26 @@ impl Bundle {
             netboot_secret: text(),
             minion: pair(),
             minion_etcd: pair(),
+            rotations: Default::default(),
         }
     }
 
-    /// A stand-in that has as many certificates in `ca` as this bundle, because a flag depends on that.
+    fn is_concealed(&self) -> bool {
+        self.service_account_key == PLACEHOLDER
+    }
+
+    /// A stand-in that agrees with this bundle in what decides a flag or a file: whether nodes trust several CAs, and
+    /// which keys have ever been rotated.
     pub fn concealed_alike(&self) -> Self {
         let mut concealed = Self::concealed();
-        concealed.ca.others = vec![PLACEHOLDER.to_owned(); self.ca.others.len()];
+        concealed.ca.others = Vec::from_iter(self.trusts_several_cas().then(|| PLACEHOLDER.to_owned()));
+        concealed.rotations = self.rotations.each_ref().map(|rotation| rotation.concealed(&concealed.minion));
         concealed
+    }
+
+    /// Whether the nodes' `ca.pem` holds more than one certificate.
+    pub fn trusts_several_cas(&self) -> bool {
+        self.ca.trusts_others() || self.rotation(Key::Ca).is_under_way()
     }
 
     pub fn authorities(&self) -> [(&'static str, &Authority); 3] {

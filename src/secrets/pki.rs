@@ -6,7 +6,7 @@ use pkcs8::der::{Decode, Encode, Tag};
 use pkcs8::{AlgorithmIdentifierRef, ObjectIdentifier, PrivateKeyInfoRef};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, SigningKey,
+    KeyUsagePurpose, PublicKeyData, SigningKey,
 };
 use serde::{Deserialize, Serialize};
 use time::{Duration, OffsetDateTime};
@@ -72,6 +72,24 @@ pub fn belong_together(certificate: &str, key: &str) -> bool {
 
 fn has_key(certificate: &X509Certificate, key: &KeyPair) -> bool {
     *certificate.public_key().subject_public_key.data == *key.public_key_raw()
+}
+
+/// The public half of a private key, in PEM.
+pub fn public_key(key: &str) -> Result<String> {
+    Ok(public_pem(read_key(key)?.subject_public_key_info()))
+}
+
+/// The public key of each certificate and key in `text`.
+pub fn public_keys(text: &str) -> Vec<String> {
+    let public = |block: &String| {
+        let of_certificate = inspect(block, |certificate| public_pem(certificate.public_key().raw.to_vec()));
+        of_certificate.or_else(|_| public_key(block)).unwrap_or_else(|_| block.clone())
+    };
+    pem_blocks(text, "").iter().map(public).collect()
+}
+
+fn public_pem(der: Vec<u8>) -> String {
+    to_pem(&pem::Pem::new("PUBLIC KEY", der))
 }
 
 pub fn expiry(certificate: &str) -> Result<OffsetDateTime> {

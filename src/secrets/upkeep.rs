@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{Authority, Bundle, Pair, pki};
+use super::{Adopted, Bundle, Pair, pki};
 use crate::text::hex;
 
 /// Nodes cannot renew the shared leaves themselves, so these last long.
@@ -16,17 +16,11 @@ pub struct Renewal {
     pub token: bool,
 }
 
-/// CAs that exist already.
-#[derive(Default)]
-pub struct Adopted {
-    pub ca: Authority,
-    pub etcd_ca: Authority,
-    pub front_proxy_ca: Authority,
-}
-
 impl Bundle {
-    pub fn new(Adopted { ca, etcd_ca, front_proxy_ca }: Adopted, cluster_name: Option<String>) -> Result<Self> {
-        let mut bundle = Self { cluster_name, ca, etcd_ca, front_proxy_ca, ..Self::default() };
+    pub fn new(adopted: Adopted, cluster_name: Option<String>) -> Result<Self> {
+        let Adopted { ca, etcd_ca, front_proxy_ca, service_account_key, encryption_key } = adopted;
+        let mut bundle =
+            Self { cluster_name, ca, etcd_ca, front_proxy_ca, service_account_key, encryption_key, ..Self::default() };
         bundle.update(Renewal::default())?;
         Ok(bundle)
     }

@@ -32,12 +32,17 @@ copy() {
   place "$1" "$2"
 }
 
+# Only a CA's first certificate issues. During a rotation the file also has the other CA's.
+is_issued_by() {
+  [ "$(openssl verify -partial_chain -CAfile <(openssl x509 -in "$certs/$2.pem") "$certs/$1.pem" 2>&1)" = "$certs/$1.pem: OK" ]
+}
+
 is_good() {
   local certificate=$certs/$1.pem
   [ -s "$certificate" ] &&
     [ "$(cat "$WORK/$1.request")" = "$(cat "$certs/$1.request" 2>/dev/null)" ] &&
     [ "$(openssl x509 -in "$certificate" -noout -pubkey)" = "$(openssl pkey -in "$certs/$1-key.pem" -pubout)" ] &&
-    [ "$(openssl verify -partial_chain -CAfile "$certs/$2.pem" "$certificate" 2>&1)" = "$certificate: OK" ] &&
+    is_issued_by "$1" "$2" &&
     openssl x509 -in "$certificate" -noout -checkend $((30 * 86400)) >/dev/null
 }
 
@@ -67,7 +72,8 @@ extendedKeyUsage = $4
 ${names:+subjectAltName = ${names#,}}
 END
   # A renewal keeps the key, so that one rename switches to the new certificate.
-  if ! openssl pkey -in "$certs/$1-key.pem" -noout 2>/dev/null; then
+{#- A new CA gets a new key, since the old one may have leaked with the old CA's. #}
+  if ! openssl pkey -in "$certs/$1-key.pem" -noout 2>/dev/null{% if not cluster.magnum %} || ! is_issued_by "$1" "$2"{% endif %}; then
     openssl ecparam -name prime256v1 -genkey -noout -out "$WORK/$1-key.pem"
     place "$1-key.pem" 0600
   fi
@@ -89,36 +95,49 @@ service_account_key() {
     openssl genrsa -out "$key" 2048
   elif grep -q BEGIN "$source"; then
     # Old controller managers read an EC key only in the form that 'openssl ec' writes.
-    openssl ec -in "$source" -out "$key" 2>/dev/null || cp "$source" "$key"
+    sed '/BEGIN PUBLIC/,/END/d' "$source" >"$WORK/signing"
+    openssl ec -in "$WORK/signing" -out "$key" 2>/dev/null || cp "$WORK/signing" "$key"
   else
     # Heat can make a random number but no key. This is the number as a P-256 key, in DER.
     printf '%b' "$(sed 's/.*/30310201010420&a00a06082a8648ce3d030107/; s/../\\x&/g' "$source")" |
       openssl ec -inform DER -out "$key" 2>/dev/null
   fi
   openssl pkey -in "$key" -pubout -out "$WORK/service-account.pem"
+{#- During a rotation, the other key's public half follows the key that signs. #}
+  [ ! -e "$source" ] || sed -n '/BEGIN PUBLIC/,/END/p' "$source" >>"$WORK/service-account.pem"
   place service-account-key.pem 0600
   place service-account.pem 0644
 }
 {%- if not cluster.classic %}
 
 encryption_key() {
-  local key
-  if [ -e "$certs/encryption.yaml" ]; then
-    [ ! -e "$given/encryption.key" ] || grep -qFf "$given/encryption.key" "$certs/encryption.yaml" ||
-      fail "$certs/encryption.yaml has another key, without which the cluster's Secrets are lost: use that one"
-    return
+  local file=$certs/encryption.yaml
+  if [ -e "$file" ]; then
+    [ -e "$given/encryption.key" ] || return 0
+    grep -qFf "$given/encryption.key" "$file" ||
+      fail "$file has another key, without which the cluster's Secrets are lost: use that one"
+    # One that was edited by hand stays.
+    [ "$(cat "$file")" = "$(grep -Eo '[A-Za-z0-9+/]{43}=' "$file" | encryption_config)" ] || return 0
   fi
-  key=$(cat "$given/encryption.key" 2>/dev/null || openssl rand -base64 32)
-  cat >"$WORK/encryption.yaml" <<END
+  { cat "$given/encryption.key" 2>/dev/null || openssl rand -base64 32; } | encryption_config >"$WORK/encryption.yaml"
+  place encryption.yaml 0600
+}
+
+{# The first key encrypts. All have one name, so that the name in a stored Secret fits whichever is left. The API server
+   tries each provider that has the name, and secretbox tells a wrong key. -#}
+encryption_config() {
+  local key
+  cat <<END
 apiVersion: apiserver.config.k8s.io/v1
 kind: EncryptionConfiguration
 resources:
 - resources: [secrets]
   providers:
-  - secretbox: {keys: [{name: key1, secret: "$key"}]}
-  - identity: {}
 END
-  place encryption.yaml 0600
+  while read -r key; do
+    echo "  - secretbox: {keys: [{name: key1, secret: \"$key\"}]}"
+  done
+  echo '  - identity: {}'
 }
 {%- endif %}
 {%- endif %}

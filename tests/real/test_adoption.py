@@ -1,4 +1,4 @@
-"""`secrets init` with CAs that openssl made, judged by openssl and by Kubernetes."""
+"""`secrets init` with keys that openssl and kubeadm made, judged by openssl and by Kubernetes."""
 
 import base64
 import json
@@ -72,6 +72,44 @@ def test_an_unusable_ca_is_refused_and_nothing_is_written(kubekiln, spoil, reaso
     result = adopt(kubekiln)
     assert (result.returncode, reason in result.stderr) == (2, True), result.stderr
     assert not (kubekiln.folder / "secrets.yaml").exists()
+
+
+@pytest.mark.parametrize("algorithm", ["RSA-2048", "ECDSA-P256"])
+def test_what_kubeadms_keys_issued_is_accepted_after_adoption(kubekiln, algorithm):
+    pki, config = kubekiln.folder / "pki", kubekiln.folder / "kubeadm.yaml"
+    cluster = {"certificatesDir": str(pki), "encryptionAlgorithm": algorithm}
+    documents = {
+        "InitConfiguration": {"localAPIEndpoint": {"advertiseAddress": IPV4[0]}},
+        "ClusterConfiguration": {**cluster, "kubernetesVersion": "v1.34.3"},
+    }
+    head = {"apiVersion": "kubeadm.k8s.io/v1beta4"}
+    config.write_text(
+        yaml.safe_dump_all({**head, "kind": kind, **rest} for kind, rest in documents.items())
+    )
+    with Netns(IPV4[0], share=[kubekiln.folder]) as host:
+        made = ("init", "phase", "certs", "all", "--config", config)
+        host.run(tools.kubernetes("1.34.3") / "kubeadm", *made)
+    result = kubekiln.run("secrets", "init", "secrets.yaml", "--kubeadm-pki", pki)
+    assert "warning" not in result.stderr
+
+    layer = parameters(VERSIONS[-1], [IPV4])
+    # Also with a second key beside kubeadm's.
+    for _ in range(2):
+        tree = kubekiln.render(layer, format="tree") / "one"
+        with Netns(IPV4[0], tree=tree, layers=nodeos.layers()) as host:
+            host.run("/opt/kubekiln/bin/identify")
+            host.run("/opt/kubekiln/bin/certificates")
+            for ca, leaf in (
+                ("ca", "apiserver-kubelet-client"),
+                ("etcd-ca", "apiserver-etcd-client"),
+                ("front-proxy-ca", "front-proxy-client"),
+            ):
+                verify = ("openssl", "verify", "-CAfile", f"/etc/kubernetes/ssl/{ca}.pem")
+                host.run(*verify, stdin=(pki / f"{leaf}.crt").read_text())
+            accepted = host.run("cat", "/etc/kubernetes/ssl/service-account.pem").stdout
+            assert accepted.startswith((pki / "sa.pub").read_text())
+        kubekiln.run("secrets", "rotate", "secrets.yaml", "ca", "service-account-key")
+    assert accepted.count("BEGIN PUBLIC KEY") == 2
 
 
 def adopt_chains(kubekiln):

@@ -185,7 +185,7 @@ def test_a_script_that_does_not_fit_is_refused(cluster, name, trial, reason):
 def test_a_script_from_another_bundle_is_refused(cluster, kubekiln):
     script = kubekiln.render(*cluster.layers, format="script") / f"{MASTER}.sh"
     result = cluster.run(MASTER, script.read_text(), check=False)
-    assert (result.returncode, "takes reprovisioning" in result.stderr) == (2, True)
+    assert (result.returncode, "another cluster's bundle" in result.stderr) == (2, True)
     assert "wanted" not in result.stderr, "it quotes a key"
 
 
