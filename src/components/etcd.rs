@@ -15,7 +15,7 @@ use crate::resolve::{NodeView, Resolver, StackValue};
 use crate::text::joined;
 
 pub const CLIENT: Leaf = Leaf::client("etcd-client", Ca::Etcd, "/CN=etcd-client");
-const MEMBER: Leaf =
+pub const MEMBER: Leaf =
     Leaf { name: "etcd", ca: Ca::Etcd, subject: "/CN=etcd", usage: Usage::ServerAndClient(Names::Localhost) };
 
 /// A serializable read needs no quorum, so a member is not restarted for the others' absence.

@@ -21,6 +21,7 @@ mod coredns;
 mod disks;
 mod download;
 mod etcd;
+mod etcd_backup;
 mod extensions;
 mod flannel;
 mod hardening;
@@ -79,6 +80,7 @@ components! {
     Certificates: certificates => "certificates",
     Kubeconfig: kubeconfig => "kubeconfig",
     Etcd: etcd => "etcd",
+    EtcdBackup: etcd_backup => "etcd",
     Reboots: reboots => "reboots",
     Flannel: flannel => "network",
     Containerd: containerd => "runtime",

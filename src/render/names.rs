@@ -47,6 +47,10 @@ pub fn checkable(mut view: Value) -> Value {
     for name in of_disks.into_iter().chain(others) {
         view["item"][name] = Value::Null;
     }
+    // Or those of etcd's backup.
+    for name in ["every", "keep", "hook", "variables"] {
+        view["item"][name] = Value::Null;
+    }
     view
 }
 

@@ -77,7 +77,8 @@ impl<'a> Resolver<'a> {
                 .field(name)
                 .is_some_and(|field| matches!(field.shape.kind, crate::params::shape::Kind::Secret(_)))
         };
-        let shown = self.params.public.iter().filter(|(name, _)| !is_secret(name) && *name != "registries");
+        let holds_secrets = |name: &str| ["registries", "etcd_backup"].contains(&name);
+        let shown = self.params.public.iter().filter(|(name, _)| !is_secret(name) && !holds_secrets(name));
         let value = |name: &str, value: &Value| match self.late.get(name) {
             Some(late) if value.is_array() => Some(late.as_str()).filter(|late| !late.is_empty()).into_iter().collect(),
             Some(late) => late.as_str().into(),

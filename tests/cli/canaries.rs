@@ -14,6 +14,7 @@ const PLACES: &[(&str, &str, &str)] = &[
     ("registries.*.password", "registries: {r.example: {username: u, password: @}}", "#"),
     ("application_credential_secret", "{cloud_provider: openstack, cluster_name: a, auth_url: 'https://keystone.example/v3', application_credential_id: a, application_credential_secret: @}", "#"),
     ("addons.kubectl.command[]", "addons: {kubectl: {command: [/opt/bin/kubectl, @]}}", "--token=#"),
+    ("etcd_backup.hook", "etcd_backup: {hook: @}", "upload # \"$1\""),
     ("vars.*", "vars: {db_password: @}", "#"),
     ("kubelet_config", "kubelet_config: {staticPodURL: 'https://pods.example', staticPodURLHeader: {X-Site: [@]}}", "#"),
     ("containerd_config", "containerd_config: {plugins: {io.containerd.grpc.v1.cri: {registry: {configs: {s.example: {auth: {password: @}}}}}}}", "#"),

@@ -8,6 +8,7 @@ mod addon_entries;
 mod addons;
 mod adoption;
 mod apply;
+mod backup;
 mod bundle_choice;
 mod bundle_file;
 mod canaries;

@@ -21,6 +21,7 @@ PARAMETERS = {
     "pools": {"gpu": {"labels": {"accelerator": "a100"}, "taints": ["gpu=true:NoSchedule"]}},
     "nodes": {MASTER: {"role": "master", "ip": ADDRESSES[MASTER]}},
     "files": {HOST_FILE: "from the host\n"},
+    "etcd_backup": {"every": "1d"},
     "extra_volumes": {"scheduler": {HOST_FILE: {"read_only": True}}},
 }
 
@@ -139,6 +140,17 @@ def test_rkt_leaves_no_mounts_on_the_host(cluster):
     assert MINION in master.run("/opt/kubekiln/bin/client", "get", "nodes").stdout
     mounts = json.loads(master.run("findmnt", "--json", "--list").stdout)["filesystems"]
     assert [mount["target"] for mount in mounts if mount["target"].startswith("/etc/")] == []
+
+
+def test_a_snapshot_brings_back_what_was_deleted(cluster):
+    """The next test does the reboots that a restore on Container Linux asks for."""
+    kubectl, master = cluster.kubectl, cluster.master
+    kubectl("create", "configmap", "kept", "--from-literal=word=kiln")
+    snapshot = master.run("/opt/kubekiln/bin/etcd-backup").stdout.strip()
+    kubectl("delete", "configmap", "kept")
+    master.run("/opt/kubekiln/bin/etcd-restore", snapshot, timeout=400)
+    found = wait_until("the ConfigMap", lambda: kubectl.get("configmap/kept"), 240, interval=2)
+    assert found["data"] == {"word": "kiln"}
 
 
 def test_both_nodes_boot_again_with_the_registry_down(cluster):

@@ -22,6 +22,7 @@ HOST = {
     "mounts": {"/srv/my-data": "/dev/sdx", "/var/lib/etcd": "/dev/sdy"},
     "swap": {"file": "/srv/my-data/swap", "size": "1G"},
     "reboot_strategy": "reboot",
+    "etcd_backup": {"hook": 'cp "$1" /srv/my-data'},
 }
 EXTENSIONS = {"tool": {"url": "https://a.example/tool.raw", "sha256": "a" * 64}}
 FETCHED_ONCE = {
@@ -42,6 +43,8 @@ CASES = {
         {"kube_version": "v1.34.3", "hyperkube_image_repo": None},
         CLIENT_IN_IMAGE,
     ],
+    "backup-classic": [CLASSIC, {"etcd_backup": "1d"}],
+    "backup-no-tls": [CLASSIC, {"etcd_backup": "1d", "tls_disabled": True}],
     "host": [FLATCAR, HOST, {"system_extensions": EXTENSIONS}],
     "host-fedora": [EXAMPLES["fedora-coreos"], HOST, SECOND_MASTER],
     "addons": [FLATCAR, FETCHED_ONCE, {"kube_proxy": "none", "network_driver": "none"}],

@@ -2,6 +2,7 @@
 
 mod access;
 mod allowed;
+mod backup;
 mod cloud;
 mod cloud_provider;
 mod disks;
@@ -85,6 +86,7 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
         cloud_provider::provider,
         &["os", "cloud_provider", "auth_url", "application_credential_id", "application_credential_secret"],
     ),
+    ("etcd-backup", backup::backup, &["os", "etcd_backup"]),
     ("kube-proxy", proxy::mode, &["os", "network_driver"]),
     ("unknown-rule", allowed::rules, &[]),
 ];

@@ -8,6 +8,7 @@ use ipnet::IpNet;
 
 use super::access::{Audit, Hardening, Oidc, PodSecurity};
 use super::addons::Addon;
+use super::backup::EtcdBackup;
 use super::stack::{AFFINITY_POLICIES, Ranges, volume_size};
 use super::values::{CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os, Secret, Signer, Target};
 use crate::params::rules::*;
@@ -69,6 +70,9 @@ parameters! {
         pod_security: Option<PodSecurity> = record(PodSecurity::fields()).shorthand("enforce").optional().current(),
         /// Give kubelets serving certificates from the cluster's CA, and have the API server verify them.
         kubelet_serving_certificates: bool = boolean().derived("`true` with `hardening: cis`, else `false`"),
+
+        /// Save [snapshots of etcd](backup.md) on each master, and give it a script that restores one. An interval alone is short for `{every: INTERVAL}`.
+        etcd_backup: Option<EtcdBackup> = record(EtcdBackup::fields()).shorthand("every").optional(),
 
         /// The addresses of Services. Two ranges, one of each family, make the cluster dual stack; the first is primary.
         service_cidr: Vec<IpNet> = list(text(&CIDR)).default("10.254.0.0/16").pinned().in_heat("portal_network_cidr"),

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod addons;
 pub mod aliases;
+pub mod backup;
 pub mod cluster;
 pub mod disks;
 pub mod extensions;

@@ -268,6 +268,7 @@ pub static DOWNLOAD: Rule = Rule::new("a download's name", "kubelet-v1.34.3-amd6
     .matching("(?:kubelet|kubectl|cni-plugins)-v[-+A-Za-z0-9_.]+-(?:amd64|arm64)");
 pub static WEEKLY_TIME: Rule = Rule::new("a day and a time", "Sun 03:00")
     .matching("(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) (?:[01][0-9]|2[0-3]):[0-5][0-9]");
+pub static INTERVAL: Rule = Rule::new("a number of minutes, hours or days", "6h").matching("[1-9][0-9]{0,3}[mhd]");
 pub static DEVICE: Rule = Rule::new("a disk", "/dev/sda").matching("/dev/[-A-Za-z0-9_./:+]+");
 pub static MOUNT_OPTION: Rule = Rule::new("a mount option", "noatime").matching("[a-z][-A-Za-z0-9_.:=/@]*");
 pub static SIZE: Rule = Rule::new("a size in M or G", "4G")

@@ -63,7 +63,7 @@ def find(name: str, tag: str) -> Image | None:
         files = {f"/usr/local/bin/{name}": tools.kubernetes(tag) / name, **from_root(*GLIBC)}
         return with_iptables(files) if name == "kube-proxy" else Image(files)
     if name == "etcd":
-        programs = ("/usr/bin/etcd", "/usr/bin/etcdctl")
+        programs = ("/usr/bin/etcd", "/usr/bin/etcdctl", "/usr/bin/etcdutl")
         links = {f"/usr/local/bin/{Path(program).name}": program for program in programs}
         return Image(with_libraries(*programs), links)
     if name == "pause":

@@ -16,10 +16,10 @@ SPLIT_HYPERKUBE = '#!/bin/sh\nprogram=$1\nshift\nexec "/usr/local/bin/$program" 
 
 
 def of_release(version: str) -> dict[str, Image]:
-    etcd = "/usr/local/bin/etcd"
+    etcd = {f"/usr/local/bin/{name}": tools.etcd(ETCD) / name for name in ("etcd", "etcdctl")}
     return {
         "hyperkube": _hyperkube(version),
-        "etcd": Image({etcd: tools.etcd(ETCD) / "etcd"}, entrypoint=(etcd,)),
+        "etcd": Image(etcd, entrypoint=("/usr/local/bin/etcd",)),
         "flannel": _flannel(),
     }
 
