@@ -76,6 +76,7 @@ pub fn build(
     let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
     let mut outputs =
         wiring::templates(params, &late, &roles, &parameters).map_err(|error| diagnostics.refuse(*error))?;
+    diagnostics.extend(pools::too_many(params, &outputs));
     let hosted = roles.iter().filter_map(|role| role.hosted.clone());
     if params.cluster.format == Target::Magnum {
         let driver = magnum::driver(params, outputs, &roles, &parameters, diagnostics)?;

@@ -11,7 +11,7 @@ use super::update::{
     is_shared_by_masters, refusal,
 };
 use crate::params::shape::{Field, Heat, Kind};
-use crate::params::{Params, ROOT, Role, Secret, rules};
+use crate::params::{Params, ROOT, Role, Secret, Target, rules};
 use crate::resolve::as_text;
 use crate::secrets::Bundle;
 use crate::text::secrets::PLACEHOLDER;
@@ -148,9 +148,15 @@ impl Builder<'_> {
         let is_used = |name: &&str| is_in_use(&self.limits.params.public[*name]);
         let description = "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and \
             the settings that came with them, and they would replace its servers or its load balancer.";
+        let immutable = UNKNOWN_TO_OLDER_STACKS.iter().any(is_used);
+        // Magnum's environment files set it, and would give it the same value before and after. A driver's stacks are
+        // never given other templates.
+        let is_closed = immutable && self.limits.params.cluster.format == Target::Heat;
+        let constraint = json!({"allowed_values": [value], "description": "must not be set: etcd needs no discovery"});
         Parameter {
             default: Some(value.into()),
-            immutable: UNKNOWN_TO_OLDER_STACKS.iter().any(is_used),
+            immutable,
+            constraints: is_closed.then_some(constraint).into_iter().collect(),
             ..Parameter::new(name, "string", description)
         }
     }

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::Output;
 use super::group::Group;
 use super::parameters::{Given, Parameter};
+use crate::diagnostic::Diagnostic;
 use crate::params::shape::{Field, Kind};
 use crate::params::{Params, PoolServers};
 use crate::resolve::as_text;
@@ -18,6 +20,9 @@ pub const INHERITED: [(&str, &str); 6] = [
     ("nodes_affinity_policy", "nodes_affinity_policy"),
 ];
 
+/// The default of `max_json_body_size` in heat.conf.
+const REQUEST_BYTES: usize = 1 << 20;
+
 /// The pool and the setting that a stack parameter stands for.
 pub fn setting_of(parameter: &str) -> Option<(String, &'static str)> {
     let rest = parameter.strip_prefix("pool_")?;
@@ -29,6 +34,14 @@ pub fn parameters(params: &Params) -> Vec<Parameter> {
     let fields = PoolServers::fields();
     let pools = Group::all(params).filter_map(|group| Some((group, params.pool_servers.get(group.pool?)?)));
     pools.flat_map(|(group, servers)| fields.iter().map(move |field| parameter(group, field, servers))).collect()
+}
+
+/// Each pool has templates of its own, and a client sends them all in one request.
+pub fn too_many(params: &Params, templates: &[Output]) -> Option<Diagnostic> {
+    let size: usize = templates.iter().map(|output| json!([output.path, output.text]).to_string().len()).sum();
+    let message = format!("the stack's templates have about {size} bytes, and Heat takes {REQUEST_BYTES} by default");
+    let warning = Diagnostic::warning(message).rule("stack-quota").at(params.place("pools"));
+    (size > REQUEST_BYTES).then(|| warning.help("use fewer pools, unless your cloud has raised `max_json_body_size`"))
 }
 
 fn parameter(group: Group, field: &Field, servers: &PoolServers) -> Parameter {

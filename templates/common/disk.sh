@@ -67,6 +67,7 @@ label_volume() {
   done | sort -u)
   [[ -n $blank && $blank != *$'\n'* ]] || return 1
   "mkfs.${FORMAT}" -q -L "${DEVICE##*/}" "$blank" || fail "cannot format $blank"
+  udevadm settle || true
 }
 if [[ ${DEVICE} == */by-label/etcd-data && ! -s $record ]]; then
   retry label_volume || fail "cannot tell which disk is etcd's volume: exactly one in /dev/disk/by-id must be blank"

@@ -19,6 +19,17 @@ fn what_cannot_work_is_refused_at_its_line_with_the_mend() {
         ("ssh_allowed_cidr: '2001:db8::/32'", "IPv4 only", "give an IPv4 range"),
         ("api_allowed_cidr: '::/0'", "IPv4 only", "give an IPv4 range"),
         ("node_port_allowed_cidr: '::/0'", "IPv4 only", "give an IPv4 range"),
+        ("ssh_allowed_cidr: [192.0.2.0/24, '::/0']", "IPv4 only", "give an IPv4 range"),
+        ("api_allowed_cidr: []", "lists no range", "10.0.0.0/24"),
+        ("pools: {gpu: {minions_to_remove: [a-gpu-2]}}", "would delete another one", "write its index, `2`"),
+        ("pools: {gpu: {count: 252}}", "has 254 addresses", "larger"),
+        ("pools: {minion: {}}", "names of the default minions", "rename the pool"),
+        ("pools: {gpu: {network: {mtu: 9000}}}", "from Neutron", "remove `network`"),
+        ("pools: {gpu: {kube_version: v1.10.5}}", "newer than a master", "master"),
+        ("pools: {gpu: {mounts: {/var/data: /dev/vda}}}", "where the system is installed", "another disk"),
+        (format!("pools: {{{}: {{}}}}", "a".repeat(50)).as_str(), "63 characters", "shorten"),
+        ("nodes_affinity_policy: affinity\nanti_affinity: true", "the policy is `affinity`", "remove one"),
+        ("roles: {master: {mounts: {/var/lib/etcd: /dev/vdb}}}\netcd_volume_size: 5", "both `mounts`", "remove one"),
         ("dns_nameserver: ['2001:db8::53']", "no IPv6 name server", "remove 2001:db8::53"),
         ("dns_nameserver: [192.0.2.53, 192.0.2.53]", "listed twice", "remove 192.0.2.53"),
         ("fixed_network_cidr: 127.0.0.0/24", "no subnet with DHCP", "a private range"),
@@ -40,6 +51,45 @@ fn what_some_cloud_could_take_is_a_warning() {
 
     let settings = format!("{EXISTING}dns_nameserver: 192.0.2.53\nhttp_proxy: http://proxy.example");
     stack(&settings).run("check cluster.yaml").succeeds().says("no effect on an existing").says("through the proxy");
+}
+
+#[test]
+fn a_setting_that_needs_another_is_a_warning() {
+    let run = stack("boot_volume_type: ssd\netcd_volume_type: ssd").run("check cluster.yaml").succeeds();
+    run.says("without `boot_volume_size`").says("without `etcd_volume_size`");
+    let outside = "check cluster.yaml --format cloud-config --set api_address=10.0.0.10";
+    stack("etcd_volume_size: 5").run(outside).succeeds().says("no effect outside a Heat stack");
+}
+
+#[test]
+fn ranges_are_one_text_with_commas_however_they_were_written() {
+    let folder = stack("api_allowed_cidr: [192.0.2.0/24, 198.51.100.0/24]\nssh_allowed_cidr: 192.0.2.0/25");
+    folder.run("render cluster.yaml --out out --set node_port_allowed_cidr=10.8.0.0/16,10.9.0.0/16").succeeds();
+    let values = &folder.files("out").yaml("environment.yaml")["parameters"];
+    assert_eq!(values["api_allowed_cidr"], "192.0.2.0/24,198.51.100.0/24");
+    assert_eq!(values["ssh_allowed_cidr"], "192.0.2.0/25");
+    assert_eq!(values["node_port_allowed_cidr"], "10.8.0.0/16,10.9.0.0/16");
+}
+
+#[test]
+fn listed_nodes_count_for_their_pool() {
+    let nodes = "{m: {role: master}, a: {pool: big-disk}, b: {pool: big-disk}, c: {role: minion}}";
+    let folder = stack(&format!("pools: {{big-disk: {{}}}}\nnodes: {nodes}"));
+    folder.run("render cluster.yaml --out out").succeeds();
+    let values = &folder.files("out").yaml("environment.yaml")["parameters"];
+    assert_eq!((&values["pool_big_disk_count"], &values["number_of_minions"]), (&2.into(), &1.into()));
+}
+
+#[test]
+fn etcds_volume_follows_its_folder_and_takes_the_mounts_settings() {
+    let master = "{extra_args: {etcd: {data-dir: /var/lib/db}}, mounts: {/var/lib/db: {format: xfs}}}";
+    let folder = Folder::with_cluster(&format!(
+        "kube_version: v1.34.3\napi_address: 10.0.0.10\netcd_volume_size: 5\nroles: {{master: {master}}}\n"
+    ));
+    folder.run("render cluster.yaml --format tree --out out").succeeds();
+    let unit = "What=/dev/disk/by-label/etcd-data\nWhere=/var/lib/db\nType=xfs";
+    folder.files("out/master").assert_has("etc/systemd/system/var-lib-db.mount", unit);
+    folder.files("out/minion").assert_nowhere("etcd-data");
 }
 
 #[test]

@@ -89,3 +89,24 @@ fn a_new_driver_does_nothing_to_existing_clusters() {
         .run("golden check params/magnum-driver.yaml --dir golden --set flannel_backend=udp")
         .prints("(the driver): nothing");
 }
+
+#[test]
+fn a_renamed_pool_is_loudly_deleted_and_older_templates_are_unsafe_for_volumes() {
+    let folder = Folder::with_cluster(&format!("{CLASSIC}boot_volume_size: 20\npools: {{a: {{count: 2}}}}\n"));
+    folder.run("golden update cluster.yaml --dir golden").succeeds();
+    for form in ["text", "markdown"] {
+        let renamed = "--set pools.a=null --set pools.b.count=2";
+        let report = folder.run(&format!("golden check cluster.yaml --dir golden {renamed} --report {form}"));
+        report.prints("this update DELETES SERVERS").prints("Heat DELETES 2 servers").prints("Heat makes 2 servers");
+    }
+    let released = crate::common::checkout("tests/frozen/0.1.0/golden/heat");
+    folder.run(&format!("diff golden {}", released.display())).prints("boot_volume_size: unsafe");
+}
+
+#[test]
+fn templates_that_outgrow_a_request_to_heat_are_a_warning() {
+    let pools: String = (0..30).map(|pool| format!("  p{pool}: {{}}\n")).collect();
+    let folder =
+        Folder::with_cluster(&format!("{CLASSIC}files: {{/etc/large: {}}}\npools:\n{pools}", "a".repeat(20_000)));
+    folder.run("check cluster.yaml").succeeds().says("max_json_body_size").says("cluster.yaml:4");
+}

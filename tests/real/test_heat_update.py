@@ -1,8 +1,10 @@
 """Updates of a stack in the real Heat engine leave the running servers and their network alone."""
 
-import json
+import base64
 import re
 import shutil
+from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -10,7 +12,7 @@ import yaml
 
 from harness.heat import HeatRefused
 from harness.kubekiln import CHECKOUT, Kubekiln
-from harness.stack_updates import outcome
+from harness.stack_updates import ReviewedStack, apply, immutable, outcome, refused_in, review
 from harness.stacks import environments, landed
 
 FROZEN = CHECKOUT / "tests" / "frozen" / "0.1.0"
@@ -39,6 +41,21 @@ REFUSED = {
     "network_driver": "none",
     "cluster_domain": "other.local",
 }
+IN_HEAT = {
+    "cluster_name": "node_name_prefix",
+    "service_cidr": "portal_network_cidr",
+    "pod_cidr": "flannel_network_cidr",
+    "cluster_domain": "dns_cluster_domain",
+}
+# Settings that the templates of 0.1.0 lack, so that Heat has no old value to compare with.
+NEWER = {
+    "boot_volume_size": 40,
+    "etcd_volume_size": 10,
+    "anti_affinity": True,
+    "config_drive": True,
+    "master_lb_floating_ip_enabled": True,
+    "octavia_provider": "ovn",
+}
 # The stack parameters that an update takes: another value, and what it does.
 TAKEN = {
     "kube_certs_path": ("/srv/other-certs", "new-servers-only"),
@@ -55,18 +72,21 @@ TAKEN = {
     "trustee_user_id": ("other-trustee", "new-servers-only"),
     "trustee_password": ("other-password", "new-servers-only"),
     "trust_id": ("other-trust", "new-servers-only"),
-    "number_of_minions": ("3", "minions-added"),
-    "minions_to_remove": ("0", "minions-removed 0"),
+    "number_of_minions": ("2", "minions-added 1"),
+    "minions_to_remove": ("0", "minions-removed 0, added 2"),
+    "create_timeout": ("30", "new-servers-only"),
     "dns_nameserver": ("192.0.2.53", "changed-in-place"),
-    "api_allowed_cidr": ("198.51.100.0/24", "changed-in-place"),
+    "api_allowed_cidr": ("198.51.100.0/24,203.0.113.0/24", "changed-in-place"),
     "ssh_allowed_cidr": ("198.51.100.0/25", "changed-in-place"),
     "node_port_allowed_cidr": ("198.51.100.0/26", "changed-in-place"),
     "discovery_url": ("https://other.invalid", "nothing"),
 }
-
-
-def apply(heat, out):
-    return heat.update(out / "kubecluster.yaml", environments(out))
+# What a node's files hold of a value, where that is not the value itself.
+TRACES = {
+    "openstack_ca": b"AAAA",
+    "create_timeout": b"WAIT_SECONDS=1800",
+}
+MASTER, NEWEST = "kube_masters.0.kube-master", "kube_minions.3.kube-minion"
 
 
 def another_value(name, declaration, current):
@@ -79,39 +99,54 @@ def another_value(name, declaration, current):
         return str(REFUSED[name])
     if declaration["type"] == "boolean":
         return str(current == "False")
+    if name == "nodes_affinity_policy":
+        return "anti-affinity"
     # This passes as a name, and as a secret in base64.
     return str(int(current) + 1) if declaration["type"] == "number" else "other000"
 
 
-def change_each_parameter(heat, out, stack):
-    """Returns the stack, with every change that it took."""
+def change_each_parameter(kubekiln, heat, out, stack):
+    """Returns the stack, with every change that it took. Changes of one kind share an update."""
     declared = yaml.safe_load((out / "kubecluster.yaml").read_text())["parameters"]
+    by_outcome = defaultdict(dict)
     for name, declaration in declared.items():
         current = stack.parameters.get(name, declaration.get("default"))
         value = another_value(name, declaration, current)
         assert value != current
-        expected = TAKEN[name][1] if name in TAKEN else "refused"
-        if "bootstrap_token" in name:
-            expected = "new-servers-only"
-
-        assert outcome(partial(heat.set, {name: value})).startswith(expected), name
+        if name in TAKEN or "bootstrap_token" in name:
+            by_outcome[TAKEN[name][1] if name in TAKEN else "new-servers-only"][name] = value
+            continue
+        assert outcome(partial(heat.set, {name: value})) == "refused", name
         if name == "wait_condition_timeout":
             # A nested template refused it, so the stack holds the new value until it is undone.
             assert outcome(partial(heat.set, {name: current})) == "nothing"
-    return heat.set({"number_of_minions": "4"})
+
+    for expected, values in by_outcome.items():
+        assert outcome(partial(heat.set, values)) == expected, values
+    updated = heat.set({"number_of_minions": "3"})
+
+    # The master's user data is what Heat would give its replacement.
+    master = updated.resources[MASTER].properties["user_data"]
+    servers = [replace(updated.servers[MASTER], user_data=master), updated.servers[NEWEST]]
+    files = b"".join(text for server in servers for _, text in landed(kubekiln, server).values())
+    for name, value in by_outcome["new-servers-only"].items():
+        trace = base64.b64decode(value) if "bootstrap_token" in name else value.encode()
+        assert TRACES.get(name, trace) in files, name
+    in_place = [found for found in updated.resources.values() if found.type != "OS::Nova::Server"]
+    for name, value in by_outcome["changed-in-place"].items():
+        for part in value.split(","):
+            assert any(f"'{part}'" in str(found.properties) for found in in_place), name
+    return updated
 
 
-def test_each_parameter_changes_in_turn(kubekiln, heat):
+def test_each_parameter_changes(kubekiln, heat):
     out = kubekiln.render(SMALL, format="heat")
     created = heat.create(out / "kubecluster.yaml", environments(out))
 
-    updated = change_each_parameter(heat, out, created)
+    updated = change_each_parameter(kubekiln, heat, out, created)
 
-    master = "kube_masters.0.kube-master"
-    assert updated.resources[master].id == created.resources[master].id
+    assert updated.resources[MASTER].id == created.resources[MASTER].id
     assert updated.outputs["api_address"] == created.outputs["api_address"]
-    files = landed(kubekiln, updated.servers["kube_minions.4.kube-minion"])
-    assert b'KUBE_CERTS_PATH="/srv/other-certs"' in files["/etc/kubekiln/cluster.env"][1]
     assert not heat.delete().resources
 
 
@@ -123,17 +158,12 @@ def test_a_stack_of_0_1_0_takes_todays_templates_and_then_each_parameter(kubekil
     out = kubekiln.render(CLASSIC, balanced, format="heat", secrets=False)
 
     assert outcome(partial(apply, heat, out)) in ("nothing", "new-servers-only")
-    updated = change_each_parameter(heat, out, created)
+    assert outcome(lambda: heat.set({"number_of_minions": "1"})) == "minions-removed 1"
+    updated = change_each_parameter(kubekiln, heat, out, created)
 
     assert updated.outputs["api_address"] == created.outputs["api_address"]
-    assert len(updated.servers) == 5
+    assert len(updated.servers) == 4
     assert not heat.delete().resources
-
-
-def review(kubekiln, golden, layers):
-    check = ("golden", "check", *kubekiln.params(*layers), "--dir", golden, "--report", "json")
-    report = json.loads(kubekiln.run(*check, check=False).stdout)
-    return (report["existing_stack"] or {"verdict": "nothing"})["verdict"]
 
 
 def test_the_first_update_of_a_stack_of_0_1_0_is_guarded_too(kubekiln, heat):
@@ -143,50 +173,57 @@ def test_the_first_update_of_a_stack_of_0_1_0_is_guarded_too(kubekiln, heat):
     shutil.copy(FROZEN / "params" / "secrets.yaml", kubekiln.folder)
     heat.create(old / "kubecluster.yaml", environments(old))
 
-    for name, value in REFUSED.items():
-        out = kubekiln.render(base, {name: value}, format="heat")
-        assert outcome(partial(apply, heat, out)) == "refused", name
-        assert review(kubekiln, golden, [base, {name: value}]) == "refused", name
+    def update(change):
+        return partial(apply, heat, kubekiln.render(base, change, format="heat"))
 
-    out = kubekiln.render(base, {"number_of_minions": 3}, format="heat")
-    assert outcome(partial(apply, heat, out)) == "minions-added 2"
+    # Heat and the review each name every parameter that they refuse.
+    timeout = {"wait_condition_timeout": REFUSED["wait_condition_timeout"]}
+    at_once = {name: value for name, value in REFUSED.items() if name not in timeout}
+    names = {IN_HEAT.get(name, name) for name in at_once}
+    assert immutable(update(at_once)) == names
+    assert refused_in(review(kubekiln, golden, [base, REFUSED])) == {*names, *timeout}
+    for name, value in NEWER.items():
+        assert immutable(update({name: value})) == {"discovery_url"}, name
+    guarded = kubekiln.render(base, NEWER, format="heat")
+    with pytest.raises(HeatRefused, match="must not be set"):
+        heat.update(guarded / "kubecluster.yaml", environments(guarded), {"discovery_url": ""})
+    said = review(kubekiln, golden, [base, NEWER])["changes"]
+    assert sum(change["verdict"] == "refused" for change in said) == len(NEWER)
+    assert outcome(update(timeout)) == "refused"
+
+    # What the cluster cannot get, a new pool can.
+    grown = {"number_of_minions": 3, "pools": {"big": {"boot_volume_size": 40}}}
+    assert outcome(update(grown)) == "minions-added 2 big-0"
+    said = review(kubekiln, golden, [base, grown])
+    assert said["verdict"] == "minions-added"
+    assert "changed-in-place" not in {change["verdict"] for change in said["changes"]}
 
 
 def test_the_review_says_what_heat_does_with_new_templates(kubekiln, heat):
-    refused = [
-        {"server_image": "other-image"},
-        {"wait_condition_timeout": 9000},
-        {"master_lb_enabled": False},
-        {"fixed_network": "net", "fixed_subnet": "subnet"},
-        {"os": "fedora-coreos", "server_image": "flatcar"},
-        {"dns_service_ip": "10.254.0.53"},
-    ]
-    taken = [
+    stack = ReviewedStack(kubekiln, heat, SMALL)
+    refused = {
+        "server_image": "other-image",
+        "master_lb_enabled": False,
+        "fixed_network": "net",
+        "fixed_subnet": "subnet",
+        "os": "fedora-coreos",
+        "dns_service_ip": "10.254.0.53",
+    }
+    assert stack.refuses(refused) == set(refused)
+
+    for change, expected in [
+        ({"wait_condition_timeout": 9000}, "refused"),
         ({"max_user_data_bytes": 49000}, "nothing"),
         ({"files": {"/etc/motd": "new"}, "system_pods_timeout": 9}, "new-servers-only"),
         ({"http_proxy": "http://user:word@proxy.invalid"}, "new-servers-only"),
-        ({"ssh_allowed_cidr": "198.51.100.0/24"}, "changed-in-place"),
-        ({"number_of_minions": 2}, "minions-added"),
-        ({"number_of_minions": 1, "minions_to_remove": ["0"]}, "minions-removed"),
-    ]
-    layers = [SMALL]
-    out = kubekiln.render(*layers, format="heat")
-    heat.create(out / "kubecluster.yaml", environments(out))
-    record = ("golden", "update", "--dir", "golden")
-    kubekiln.run(*record, *kubekiln.params(*layers))
+        ({"ssh_allowed_cidr": ["198.51.100.0/24", "192.0.2.0/24"]}, "changed-in-place"),
+        ({"number_of_minions": 2}, "minions-added 1"),
+        ({"number_of_minions": 1, "minions_to_remove": ["0"]}, "minions-removed 0"),
+    ]:
+        assert stack.change(change) == expected, change
 
-    for change, expected in [(change, "refused") for change in refused] + taken:
-        out = kubekiln.render(*layers, change, format="heat")
-        said = review(kubekiln, "golden", [*layers, change])
-        done = outcome(partial(apply, heat, out))
-        assert (said, done.split()[0]) == (expected, expected), change
-        if expected != "refused":
-            layers.append(change)
-            kubekiln.run(*record, *kubekiln.params(*layers))
-
-    stranger = Kubekiln(kubekiln.folder / "other-bundle").render(*layers, format="heat")
-    with pytest.raises(HeatRefused, match=r"immutable.*master_ca_pem"):
-        apply(heat, stranger)
+    stranger = Kubekiln(kubekiln.folder / "other-bundle").render(*stack.layers, format="heat")
+    assert "master_ca_pem" in immutable(partial(apply, heat, stranger))
 
 
 def test_scaling_after_the_things_that_operators_do(kubekiln, heat):

@@ -16,6 +16,14 @@ SETTINGS = {
 }
 # A boot in which nothing has started yet.
 SYSTEMCTL = '#!/bin/sh\nif [ "$1" = show ]; then echo InactiveExit=0; else echo inactive; fi\n'
+# udev links a disk by its label, and the stand-in for `mount` knows the disk by another name.
+UDEVADM = """#!/bin/sh
+for disk in /dev/disk/by-id/*; do
+  label=$(wipefs --noheadings --output LABEL "$disk" | grep .) || continue
+  ln -sf "$(realpath "$disk")" "/dev/disk/by-label/$label"
+done
+"""
+MOUNT = '#!/bin/bash\nexec /usr/bin/mount "${@/#\\/dev\\/disk\\/by-label\\/*//dev/test-a}"\n'
 PARTITION = bytes([0, 0, 2, 0, 0x83, 0, 9, 0, 1, 0, 0, 0, 8, 0, 0, 0])
 PARTITION_TABLE = bytes(446) + PARTITION + bytes(48) + b"\x55\xaa"
 ETCD, DATA = "kubekiln-disk-var-lib-etcd", "kubekiln-disk-var-data"
@@ -136,3 +144,41 @@ def test_zram_stays_off_on_a_fedora_coreos_that_turns_it_on(kubekiln, host):
     tree = kubekiln.render(BASE, {"os": "fedora-coreos"}, format="tree")
     write(host.path(f"/srv/{ours}"), (tree / "minion" / ours).read_text())
     assert swap_units() == []
+
+
+def test_a_master_formats_the_only_blank_disk_as_etcds_volume(kubekiln):
+    tree = kubekiln.render(BASE, {"etcd_volume_size": 10}, format="tree") / "master"
+    with Netns(layers=[tree, *storage.layers()]) as host:
+        for name, text in {"systemctl": SYSTEMCTL, "udevadm": UDEVADM, "mount": MOUNT}.items():
+            host.run("install", "/dev/stdin", f"/run/home/{name}", stdin=text)
+        host.env |= {"PATH": "/run/home:" + host.env["PATH"], "KUBEKILN_PATIENCE": "0"}
+        host.run("mkdir", "-p", "/dev/disk/by-id", "/dev/disk/by-label")
+        host.run("ln", "-s", "/disks/a.img", "/dev/test-a")
+        # The volume has two names. The system's disk has a blank partition.
+        names = {"scsi-0volume": "a", "wwn-volume": "a", "virtio-root": "b", "virtio-root-part4": "c"}
+        for name, disk in names.items():
+            host.run("ln", "-s", f"/disks/{disk}.img", f"/dev/disk/by-id/{name}")
+        volume, root, partition = (host.path(f"/disks/{name}.img") for name in storage.NAMES)
+        blank = bytes(storage.BLANK_BYTES)
+
+        assert "cannot tell which disk" in start(host, ETCD).stderr
+        assert volume.read_bytes() == root.read_bytes() == blank
+
+        table = PARTITION_TABLE.ljust(storage.BLANK_BYTES, b"\0")
+        root.write_bytes(table)
+        write(host.path(f"/var/lib/etcd/{WAL}"), "live")
+        result = start(host, ETCD)
+        assert result.returncode == 0, result.stderr
+        assert (on_disk(host, "a") / WAL).read_text() == "live"
+        assert (root.read_bytes(), partition.read_bytes()) == (table, blank)
+
+        # A new server finds the data on the volume of the one that it replaces.
+        host.run("sh", "-c", "rm /dev/disk/by-label/* /etc/kubekiln/etcd-disk-*.uuid")
+        root.write_bytes(blank)
+        assert start(host, ETCD).returncode == 0
+        assert (on_disk(host, "a") / WAL).read_text() == "live"
+
+        # Once the volume is known, no other disk stands in for it, such as a pod's new one.
+        host.run("sh", "-c", "rm /dev/disk/by-label/* /dev/disk/by-id/*volume")
+        assert "there is no /dev/disk/by-label/etcd-data" in start(host, ETCD).stderr
+        assert root.read_bytes() == blank

@@ -49,7 +49,7 @@ pub fn unused_settings(params: &Params, found: &mut Vec<Diagnostic>) {
         return;
     }
     let cloud = &params.cloud;
-    if cloud.anti_affinity && !cloud.nodes_affinity_policy.ends_with("anti-affinity") {
+    if cloud.anti_affinity == Some(true) && !cloud.nodes_affinity_policy.ends_with("anti-affinity") {
         let error =
             Diagnostic::error(format!("`anti_affinity` is on, but the policy is `{}`", cloud.nodes_affinity_policy));
         let error =

@@ -286,7 +286,7 @@ parameters! {
         /// Make each volume in its server's availability zone. Cinder must have zones of the same names as Nova's.
         zonal_volumes: bool = boolean().default("false").cloud(),
         /// Keep the masters on different hosts where the cloud has room, and likewise the minions and each pool.
-        anti_affinity: bool = boolean().default("false"),
+        anti_affinity: Option<bool> = boolean(),
         /// The policy of the server groups. The masters, the minions and each pool have one each.
         nodes_affinity_policy: String = choice(AFFINITY_POLICIES).derived("`soft-anti-affinity` with `anti_affinity`, else `none`").cloud(),
         /// Give each server its user data on a config drive too, for a network with no metadata service.

@@ -22,6 +22,8 @@ from heat.engine.resources.openstack.nova.server import Server
 from heat.objects.stack import Stack
 from oslo_serialization import jsonutils
 
+from harness import heat_refusals
+
 SERVICES = ("OS::Nova::", "OS::Neutron::", "OS::Octavia::", "OS::Cinder::")
 MAX_USER_DATA = 65535  # Characters of base64.
 
@@ -134,8 +136,11 @@ class FakeCloud:
             self._log("update", resource, changed)
             properties = self._by_id[resource.resource_id]["properties"]
             properties.update(jsonutils.to_primitive(changed, max_depth=20))
+            heat_refusals.check_load_balancers(self._by_id)
 
     def _delete(self, resource: Any) -> None:
+        heat_refusals.check_delete(resource.resource_id, self._by_id)
+        self._by_id.pop(resource.resource_id, None)
         self._log("delete", resource)
         path = path_of(resource)
         # If the resource was replaced, its path belongs to the new one by now.
@@ -169,6 +174,7 @@ class FakeCloud:
             wanted = properties.get("vip_address")
             attributes["vip_address"] = self._address(resource, "first_vip", wanted)
             attributes["vip_port_id"] = f"vip-port-{record['id']}"
+        heat_refusals.check_load_balancers(self._by_id)
         resource.resource_id_set(record["id"])
 
     def _boot(self, server: Any, request: dict[str, Any]) -> Any:
@@ -176,6 +182,7 @@ class FakeCloud:
         size = len(base64.b64encode(user_data.encode()))
         if size > MAX_USER_DATA:
             raise ValueError(f"user_data has {size} bytes in base64; Nova takes {MAX_USER_DATA}")
+        heat_refusals.check_boot(request, self._by_id)
         record = self._record(server)
         ips = [self._address_on(server, one) for one in record["properties"]["networks"] or []]
         ip = ips[0] if ips else None

@@ -1,5 +1,6 @@
 """Heat's engine and convergence worker on one thread, with an in-memory database."""
 
+import gc
 import uuid
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from heat.engine.clients.os.keystone import heat_keystoneclient  # noqa: F401 (l
 from heat.rpc.client import EngineClient
 from heat.rpc.worker_client import WorkerClient
 from oslo_config import cfg
+from oslo_db.sqlalchemy import engines
 from oslo_serialization import jsonutils
 
 from harness.heat_cloud import FakeCloud
@@ -72,6 +74,8 @@ class Engine:
         for name, value in SETTINGS.items():
             cfg.CONF.set_override(name, value)
         cfg.CONF.set_override("connection", "sqlite://", group="database")
+        # After each query it would let other threads run. There are none, and that is slow.
+        engines._thread_yield = lambda *_: None
         messaging.setup("fake://", optional=True)
         # SQLite would reuse a deleted resource's row number, and leave its data to the next one.
         for table in models.BASE.metadata.tables.values():
@@ -90,6 +94,8 @@ class Engine:
         EngineClient.call = EngineClient.cast = staticmethod(self._call_engine)
         WorkerClient.cast = staticmethod(self._queue_for_worker)
         self._cloud = FakeCloud()
+        # Otherwise each full collection goes through all of Heat's modules.
+        gc.freeze()
 
     def _queue_for_worker(self, caller: Any, message: Any, **_options: Any) -> None:
         method, arguments = over_the_wire(message)
