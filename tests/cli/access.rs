@@ -117,7 +117,7 @@ fn wrong_oidc_settings_are_reported_at_their_line() {
         (CURRENT, "error:", "oidc: {issuer_url: \"https://id.example\"}".to_owned(), "`client_id` is required"),
         (
             CURRENT,
-            "error:",
+            "error[access]",
             OIDC.replace("example/", "example/.well-known/openid-configuration"),
             "write `https://id.example`",
         ),

@@ -130,7 +130,7 @@ fn the_report_says_what_each_change_takes() {
         ("sysctls.vm.swappiness=0", "restart systemd-sysctl.service"),
         ("network.mtu=9000 --set roles.minion.network=null", "reboot"),
         ("service_cidr=10.253.0.0/16", "reprovision"),
-        ("kernel_arguments=quiet", "reprovision"),
+        ("kernel_arguments=quiet", "reboot"),
     ] {
         let report = folder.run(&format!("{CHECK} --set {setting}")).exits(1).stdout;
         let line = report.lines().find(|line| line.starts_with("  master")).unwrap();
