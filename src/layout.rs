@@ -45,6 +45,9 @@ pub const CLASSIC_KUBELET_SEES: [&str; 10] = [
 pub const OWNED_BY_ROLE: &str = "/etc/kubekiln/owned";
 pub const OWNED_BY_NODE: &str = "/etc/kubekiln/owned-here";
 
+/// What the parameters said of the late values, when the user data of a stack's node was rendered.
+pub const LATE_DEFAULTS: &str = "/opt/kubekiln/late-defaults";
+
 pub const LOOPBACK: &str = "127.0.0.1";
 
 /// Each port as it is unless a flag moves it. The API's is the parameter `kubernetes_port`.

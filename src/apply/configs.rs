@@ -7,6 +7,8 @@ use std::collections::hash_map::Entry;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 
+use super::Options;
+use super::stack::{self, OfNode, Stack};
 use super::survey::{Survey, setting};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::format::script::ScriptWriter;
@@ -34,7 +36,7 @@ pub struct Wanted {
     pub config: NodeConfig,
 }
 
-type ByName = IndexMap<String, Wanted>;
+pub type ByName = IndexMap<String, Wanted>;
 
 /// How a node's config departs from the parameters.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -43,6 +45,7 @@ pub struct Variant {
     pub held: Vec<String>,
     /// Without the bundle, how many CAs the node trusts besides the one that issues. A flag depends on that.
     other_cas: usize,
+    pub stack: Option<OfNode>,
 }
 
 pub struct Configs<'a> {
@@ -52,6 +55,7 @@ pub struct Configs<'a> {
     plain: ByName,
     variants: HashMap<Variant, ByName>,
     writer: ScriptWriter,
+    pub stack: Option<Stack<'a>>,
 }
 
 impl<'a> Configs<'a> {
@@ -62,9 +66,18 @@ impl<'a> Configs<'a> {
         reader: &'a RefCell<Reader>,
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let plain = render(job, diagnostics)?;
+        let is_stack = job.params.cluster.format.is_stack();
+        let plain = if is_stack { stack::render_groups(job, diagnostics) } else { render(job, diagnostics) }?;
         let writer = ScriptWriter::new(job.params.secrets);
-        Ok(Self { job, layers, reader, plain, variants: HashMap::new(), writer })
+        Ok(Self { job, layers, reader, plain, variants: HashMap::new(), writer, stack: None })
+    }
+
+    /// Under Heat, a master must be asked before any node has a config.
+    pub fn find_stack(&mut self, options: &Options) -> Result<()> {
+        if self.job.params.cluster.format.is_stack() {
+            self.stack = Some(Stack::find(self.job.params, options)?);
+        }
+        Ok(())
     }
 
     pub fn machines(&self) -> impl Iterator<Item = &Machine> {
@@ -77,6 +90,9 @@ impl<'a> Configs<'a> {
 
     /// The name of the config for a machine that the parameters do not name, or else why there is none.
     pub fn shared_by(&self, survey: &Survey) -> Result<String, String> {
+        if let Some(stack) = &self.stack {
+            return stack.config_of(survey);
+        }
         if let Some(name) = survey.given_name() {
             return Err(format!("it was installed as `{name}`, and the parameters have no such node"));
         }
@@ -118,6 +134,7 @@ impl<'a> Configs<'a> {
         Variant {
             held: FIXED_AT_PROVISIONING.into_iter().filter(|_| holds_back).filter_map(held).flatten().collect(),
             other_cas: if is_concealed && survey.is_master() { survey.trusted_cas().saturating_sub(1) } else { 0 },
+            stack: None,
         }
     }
 
@@ -149,13 +166,22 @@ fn render_variant(job: Job, layers: &Layers, reader: &RefCell<Reader>, variant: 
         bundle.ca.others = vec![PLACEHOLDER.to_owned(); variant.other_cas];
     }
     let diagnostics = &mut Diagnostics::default();
-    let rendered = layers.with_assignments(&variant.held, diagnostics).and_then(|layers| {
+    let of_stack = variant.stack.iter().filter_map(OfNode::assignment);
+    let assignments: Vec<String> = variant.held.iter().cloned().chain(of_stack).collect();
+    let rendered = layers.with_assignments(&assignments, diagnostics).and_then(|layers| {
         let params = Params::new(&layers, job.params.secrets, &mut reader.borrow_mut(), diagnostics)?;
-        render(Job { params: &params, bundle: &bundle, ..job }, diagnostics)
+        let own = Job { params: &params, bundle: &bundle, ..job };
+        match &variant.stack {
+            Some(node) => node.render(own, job.params, diagnostics),
+            None => render(own, diagnostics),
+        }
     });
     rendered.map_err(|Refused| {
         let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);
         let errors = joined(errors.map(|error| &error.message), "; ");
-        anyhow!("the other parameters do not fit this node's {}: {errors}", variant.held.join(" "))
+        if assignments.is_empty() {
+            return anyhow!("{errors}");
+        }
+        anyhow!("the other parameters do not fit this node's {}: {errors}", assignments.join(" "))
     })
 }

@@ -9,6 +9,7 @@ use super::Options;
 use super::cluster::{Cluster, QUERIES, QUERY_LIMIT, Registered};
 use super::configs::{Configs, Variant};
 use super::ssh::{Answer, Call, at_once};
+use super::stack::Stack;
 use super::survey::Survey;
 use crate::diagnostic::suggest;
 use crate::params::Role;
@@ -42,7 +43,7 @@ pub enum Finding {
 }
 
 impl Node {
-    fn new(name: &str, address: Option<IpAddr>) -> Self {
+    pub(super) fn new(name: &str, address: Option<IpAddr>) -> Self {
         Self {
             name: name.to_owned(),
             address: address.map(|address| address.to_string()).unwrap_or_default(),
@@ -78,6 +79,7 @@ impl<'a> Fleet<'a> {
             config: Some(machine.name.clone()),
             ..Node::new(&machine.name, machine.ips.first().copied())
         });
+        let named = named.chain(configs.stack.iter().flat_map(Stack::masters));
         let cluster = Cluster { ssh: &options.ssh, masters: options.master.iter().cloned().collect() };
         let mut fleet = Self { cluster, nodes: named.collect(), unlisted: None };
         fleet.note_masters(options);
@@ -185,7 +187,7 @@ fn survey(nodes: &mut [&mut Node], configs: &Configs, options: &Options) -> Resu
         }
     }
     let mut open: Vec<_> = nodes.iter_mut().filter(|node| matches!(node.finding, Finding::NotAsked)).collect();
-    let arguments = &Survey::question();
+    let arguments = &configs.stack.as_ref().map_or_else(Survey::question, Stack::question);
     let ask = |node: &&mut &mut Node| {
         options.ssh.run(&Call { address: &node.address, script: QUERIES, arguments, limit: QUERY_LIMIT }, &|_| {})
     };
@@ -206,6 +208,7 @@ fn survey(nodes: &mut [&mut Node], configs: &Configs, options: &Options) -> Resu
                     node.pool = machine.pool().map(str::to_owned);
                 }
                 node.config = Some(config);
+                configs.stack.iter().for_each(|stack| stack.complete(node, &survey));
             }
             Err(finding) => node.finding = finding,
         }

@@ -9,6 +9,8 @@ mod fleet;
 mod plan;
 mod rollout;
 mod ssh;
+mod stack;
+mod stack_values;
 mod survey;
 
 use std::time::Duration;

@@ -33,6 +33,10 @@ impl Survey {
         self.0.get(path).map_or("", String::as_str)
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     pub fn is_provisioned(&self) -> bool {
         !self.file(PROVISIONED).is_empty()
     }

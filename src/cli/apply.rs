@@ -64,7 +64,7 @@ pub struct Args {
     /// The account on the nodes. It needs sudo without a password
     #[arg(long, value_name = "NAME", default_value = "core")]
     user: String,
-    /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers
+    /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers. A Heat stack needs it
     #[arg(long, value_name = "ADDRESS")]
     master: Option<String>,
     #[command(flatten)]
@@ -85,14 +85,11 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         patience: Duration::from_secs(args.patience.into()),
     };
     let loaded = load(args, console)?;
-    if loaded.params.cluster.format.is_stack() {
-        let error = Diagnostic::error("`apply` does not reach the nodes of a Heat stack");
-        bail!(console.diagnostics.refuse(error.at(loaded.params.place("format"))));
-    }
     let mut configs = Configs::new(loaded.job(), &loaded.layers, &loaded.reader, &mut console.diagnostics)?;
     console.diagnostics.stop_on_denied()?;
     console.catch_up();
 
+    configs.find_stack(&options)?;
     let mut fleet = Fleet::find(&mut configs, &options, &now)?;
     if !args.dry_run && fleet.chosen().any(|node| node.says("keys")) {
         fleet.examine(&mut configs, &options, &|_| true, &now)?;

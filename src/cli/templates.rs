@@ -6,6 +6,7 @@ use super::console::Console;
 use super::{Report, Verdict};
 use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, suggest};
+use crate::heat;
 use crate::output::{Existing, write_file};
 use crate::render::{built_in, built_in_names};
 use crate::text::joined;
@@ -33,10 +34,11 @@ pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
             joined(catalogue::all().filter(|(_, file)| file.template == name).map(|(_, file)| &file.path), " or ")
         };
         let row = |name: &&str| {
-            [
-                (*name).to_owned(),
-                Some(paths(name)).filter(|paths| !paths.is_empty()).unwrap_or("(other templates extend it)".to_owned()),
-            ]
+            let landing = match name.strip_prefix("heat/") {
+                Some(name) => heat::landing_of(name),
+                None => Some(paths(name)).filter(|paths| !paths.is_empty()).unwrap_or("(other templates extend it)".to_owned()),
+            };
+            [(*name).to_owned(), landing]
         };
         return console.table(Report::Text, ["", ""], &names.iter().map(row).collect::<Vec<_>>());
     };

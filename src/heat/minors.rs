@@ -1,6 +1,7 @@
 //! Which Kubernetes minors a stack can take as its `kube_version` without being rendered again.
 
 use super::conditions::ALL_SET;
+use super::defaults::without_record;
 use super::late::LateValues;
 use super::user_data::{self, RoleUserData};
 use crate::diagnostic::Diagnostics;
@@ -28,7 +29,11 @@ pub fn fitting(job: Job, layers: &Layers, reader: &mut Reader, late: &LateValues
 fn renders_alike(other: Job, late: &LateValues, roles: &[RoleUserData]) -> bool {
     let mut faults = Diagnostics::default();
     let tokens = late.tokens(ALL_SET);
-    if roles.iter().any(|role| user_data::render(other, role.group, &tokens, &mut faults) != *role.all_set()) {
+    let differs = |role: &RoleUserData| {
+        let config = user_data::render(other, role.group, &tokens, &mut faults);
+        without_record(&config) != without_record(role.all_set())
+    };
+    if roles.iter().any(differs) {
         return false;
     }
     let samples = LateValues::of(other.params).samples(ALL_SET);

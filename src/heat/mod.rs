@@ -2,17 +2,22 @@
 
 mod conditions;
 mod constraints;
+mod defaults;
 mod group;
 mod hidden;
 mod late;
 mod magnum;
 mod minors;
+mod nested;
+mod overrides;
 mod packing;
 mod parameters;
 mod payload;
 pub mod pools;
+mod running;
 pub mod update;
 mod user_data;
+mod validation;
 mod wiring;
 
 use serde_json::json;
@@ -24,8 +29,10 @@ use crate::pipeline::Job;
 use crate::text::yaml;
 use group::Group;
 use late::LateValues;
+pub use overrides::landing_of;
 pub use packing::{HOSTED_FOLDER, hosted_url};
 use parameters::Given;
+pub use running::Kept;
 use user_data::RoleUserData;
 
 pub const SECRETS_FILE: &str = "secrets-environment.yaml";
@@ -74,8 +81,10 @@ pub fn build(
         bundle: job.bundle,
     };
     let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
-    let mut outputs =
-        wiring::templates(params, &late, &roles, &parameters).map_err(|error| diagnostics.refuse(*error))?;
+    let templates = job.templates.of_stack(&overrides::view(params), diagnostics)?;
+    let outputs = wiring::templates(&templates, params, &late, &roles, &parameters);
+    let mut outputs = outputs.map_err(|error| diagnostics.refuse(*error))?;
+    overrides::complete(&templates, params, &parameters, &mut outputs, diagnostics)?;
     diagnostics.extend(pools::too_many(params, &outputs));
     let hosted = roles.iter().filter_map(|role| role.hosted.clone());
     if params.cluster.format == Target::Magnum {

@@ -37,6 +37,7 @@ pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics
     }
     let resolver = Resolver::new(job.params, job.bundle, &late);
     let config = Renderer::new(&resolver, job.templates, diagnostics).node(group.model(job.params), diagnostics);
+    let config = super::defaults::with_record(&config, job.params, group);
     if job.params.cluster.format != Target::Magnum {
         return config;
     }

@@ -3,7 +3,6 @@
 use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value, json};
-use tera::Context;
 
 use super::Output;
 use super::conditions::Condition;
@@ -144,15 +143,15 @@ fn node_ports(params: &Params) -> Option<RangeInclusive<u16>> {
 }
 
 pub fn templates(
+    templates: &Templates,
     params: &Params,
     late: &LateValues,
     roles: &[RoleUserData],
     parameters: &[Parameter],
 ) -> Result<Vec<Output>, Box<Diagnostic>> {
-    let templates = Templates::of_folder("heat")?;
     let cluster = &params.cluster;
     let payload = params.cluster.os.payload();
-    let mut context = Context::new();
+    let mut context = super::overrides::context(params);
     context.insert("os", &cluster.os);
     context.insert("api_port", &cluster.kubernetes_port);
     context.insert("scheme", if cluster.tls_disabled { "http" } else { "https" });
@@ -173,12 +172,14 @@ pub fn templates(
         let node = wire(user_data, late, parameters, payload);
         let (mut fragments, choices) = user_data.fragments();
         context.insert("role", &user_data.group.role);
+        context.insert("pool", user_data.group.pool.unwrap_or_default());
         context.insert("declared", &node.declared);
         context.insert("conditions", &node.conditions);
         context.insert("replacements", &node.replacements);
         context.insert("fragments", &choices);
         context.insert("tail", &user_data.tail(&mut fragments));
         outputs.push(Output::new(user_data.group.template(), templates.render("heat/kubenode.yaml", &context)?));
+        outputs.push(super::nested::template(templates, context.clone(), user_data, late, parameters, params)?);
         outputs.extend(fragments.into_iter().map(|fragment| Output {
             path: fragment.path,
             text: fragment.text,

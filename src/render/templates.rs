@@ -26,13 +26,27 @@ fn in_folders(folders: &[&str]) -> BTreeMap<&'static str, &'static str> {
     files.filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?))).collect()
 }
 
-/// The templates of nodes' files, which are the ones that users may override.
+/// Its templates make a Heat stack. They see other names than those of nodes' files, and are compiled apart.
+const STACK_FOLDER: &str = "heat/";
+
 fn of_nodes() -> BTreeMap<&'static str, &'static str> {
     in_folders(&["common", "classic", "current"])
 }
 
 pub fn built_in_names() -> Vec<&'static str> {
-    of_nodes().into_keys().collect()
+    of_nodes().into_keys().chain(in_folders(&["heat"]).into_keys()).collect()
+}
+
+/// Each built-in template is wrapped in one block, so that an override can extend any of them.
+fn with_overrides(
+    built_in: BTreeMap<&str, &str>,
+    overrides: &BTreeMap<String, Rc<Source>>,
+) -> Vec<(String, String)> {
+    let wrap = |text: &str| {
+        if text.contains("{% extends") { text.to_owned() } else { format!("{{% block all %}}{text}{{% endblock %}}") }
+    };
+    let built_in = built_in.into_iter().map(|(name, text)| (format!("{PREFIX}{name}"), wrap(text)));
+    built_in.chain(overrides.iter().map(|(name, source)| (name.clone(), source.text.clone()))).collect()
 }
 
 pub fn built_in(name: &str) -> Option<&'static str> {
@@ -42,6 +56,8 @@ pub fn built_in(name: &str) -> Option<&'static str> {
 pub struct Templates {
     tera: Tera,
     pub(super) overrides: BTreeMap<String, Rc<Source>>,
+    /// The overrides in [`STACK_FOLDER`], until [`Self::of_stack`] compiles them.
+    stack_overrides: BTreeMap<String, Rc<Source>>,
     pub(super) exposure: Exposure,
 }
 
@@ -54,10 +70,10 @@ impl Templates {
         }
         let names = built_in_names();
         for (name, source) in overrides.iter().filter(|(name, _)| !names.contains(&name.as_str())) {
-            if overrides
-                .values()
-                .any(|other| other.text.contains(&format!("\"{name}\"")) || other.text.contains(&format!("'{name}'")))
-            {
+            let is_quoted = |text: &str| text.contains(&format!("\"{name}\"")) || text.contains(&format!("'{name}'"));
+            // A Heat template may name it as a resource's type, or in `get_file`.
+            let is_used = |text: &str| name.strip_prefix(STACK_FOLDER).is_some_and(|path| names_file(text, path));
+            if overrides.values().any(|other| is_quoted(&other.text) || is_used(&other.text)) {
                 continue;
             }
             let in_a_folder = names.iter().copied().find(|known| known.ends_with(&format!("/{name}")));
@@ -68,18 +84,31 @@ impl Templates {
                 .push(error.help(help.unwrap_or_else(|| "`kubekiln templates list` shows the names".to_owned())));
         }
 
-        // Each built-in template is wrapped in one block, so that an override can extend any of them.
-        let wrap = |text: &str| {
-            if text.contains("{% extends") {
-                text.to_owned()
-            } else {
-                format!("{{% block all %}}{text}{{% endblock %}}")
-            }
-        };
-        let built_in = of_nodes().into_iter().map(|(name, text)| (format!("{PREFIX}{name}"), wrap(text)));
-        let sources: Vec<_> =
-            built_in.chain(overrides.iter().map(|(name, source)| (name.clone(), source.text.clone()))).collect();
-        Self::compile(sources, overrides).map_err(|error| diagnostics.refuse(*error))
+        let (stack_overrides, overrides) = overrides.into_iter().partition(|(name, _)| name.starts_with(STACK_FOLDER));
+        let templates = Self::compile(with_overrides(of_nodes(), &overrides), overrides);
+        Ok(Self { stack_overrides, ..templates.map_err(|error| diagnostics.refuse(*error))? })
+    }
+
+    /// The Heat templates, with the user's over them. `view` has the names that those see beside the built-in ones' own.
+    pub fn of_stack(&self, view: &serde_json::Value, diagnostics: &mut Diagnostics) -> Result<Self, Refused> {
+        let built_in = in_folders(&["heat"]);
+        let names: Vec<String> = built_in.keys().map(|name| format!("{PREFIX}{name}")).collect();
+        let templates = Self::compile(with_overrides(built_in, &self.stack_overrides), self.stack_overrides.clone())
+            .map_err(|error| diagnostics.refuse(*error))?;
+        let mut view = view.clone();
+        for variable in names.iter().flat_map(|name| templates.variables(name)) {
+            view[variable] = view[variable].take();
+        }
+        for (name, source) in &templates.overrides {
+            diagnostics.extend(super::names::misspelt(&templates, name, source, &view));
+        }
+        diagnostics.stop_on_error()?;
+        Ok(templates)
+    }
+
+    /// The user's own templates, by name.
+    pub fn overrides(&self) -> &BTreeMap<String, Rc<Source>> {
+        &self.overrides
     }
 
     /// The templates in one folder that are not nodes' files.
@@ -93,7 +122,7 @@ impl Templates {
         sources: Vec<(String, String)>,
         overrides: BTreeMap<String, Rc<Source>>,
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut templates = Self { tera: Tera::new(), overrides, exposure: Exposure::default() };
+        let mut templates = Self { tera: Tera::new(), overrides, stack_overrides: BTreeMap::new(), exposure: Exposure::default() };
         filters::install(&mut templates.tera);
         let loaded =
             templates.tera.set_fallback_prefixes([PREFIX]).and_then(|()| templates.tera.add_raw_templates(sources));
@@ -188,6 +217,11 @@ impl Templates {
         });
         Diagnostic::error(message).at(place.as_ref())
     }
+}
+
+fn names_file(text: &str, path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    text.split(|c: char| c.is_whitespace() || "\"'{},/".contains(c)).any(|word| word == name)
 }
 
 fn read_overrides(directory: &Path, prefix: &str, overrides: &mut BTreeMap<String, Rc<Source>>) -> anyhow::Result<()> {

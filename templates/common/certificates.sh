@@ -32,7 +32,7 @@ copy() {
   place "$1" "$2"
 }
 
-# Only a CA's first certificate issues. During a rotation the file also has the other CA's.
+{# Only a CA's first certificate issues. During a rotation the file also has the other CA's. -#}
 is_issued_by() {
   [ "$(openssl verify -partial_chain -CAfile <(openssl x509 -in "$certs/$2.pem") "$certs/$1.pem" 2>&1)" = "$certs/$1.pem: OK" ]
 }

@@ -4,6 +4,7 @@
 . /opt/kubekiln/lib.sh
 load /etc/kubekiln/node.env
 load /etc/kubekiln/signal.env
+[ -n "${WAIT_URL}" ] || exit 0
 {%- if cluster.magnum %}
 load /etc/sysconfig/heat-params
 {%- endif %}

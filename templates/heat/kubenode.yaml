@@ -2,7 +2,7 @@ heat_template_version: wallaby
 
 description: One {{ role }}. kubecluster.yaml describes and checks the parameters.
 
-parameters:
+parameters:{% block parameters %}{% endblock %}
   name: {type: string}
   flavor: {type: string}
   image: {type: string}
@@ -31,7 +31,7 @@ parameters:
   # What goes into the user data.
 {{ declared | yaml_lines(indent=2) }}
 
-conditions:
+conditions:{% block conditions %}{% endblock %}
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
   has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
   has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
@@ -45,7 +45,7 @@ conditions:
 {%- endif %}
 {{ conditions | yaml_lines(indent=2) }}
 
-resources:
+resources:{% block resources %}{% endblock %}
 {%- if role == "master" %}
   api_pool_member:
     type: OS::Octavia::PoolMember
@@ -71,7 +71,7 @@ resources:
 
   kube-{{ role }}:
     type: OS::Nova::Server
-    properties:
+    properties:{% block server %}{% endblock %}
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
       image: {if: [{not: has_boot_volume}, {get_param: image}]}
@@ -95,35 +95,8 @@ resources:
       user_data_update_policy: IGNORE
       user_data_format: RAW
       user_data:
-        str_replace:
-          template:
-            list_join:
-              - ""
-              - - {{ head | yaml }}
-                # Each fragment is a whole document. Without their frames, they join into one list of files.
-                - str_replace:
-                    params:
-                      {{ head | yaml }}: ""
-{%- if foot %}
-                      {{ foot | yaml }}: ""
-{%- endif %}
-                    template:
-                      list_join:
-                        - {{ separator | yaml }}
-                        - filter:
-                            - [""]
-                            -
-{{ fragments | yaml_lines(indent=30) }}
-{%- if tail is string %}
-                - {{ tail | block(indent=18) }}
-{%- else %}
-                # The files that hold no late value, compressed together. `kubekiln show` reads them.
-{{ [tail] | yaml_lines(indent=16) }}
-{%- endif %}
-          params:
-{{ replacements | yaml_lines(indent=12) }}
-
-outputs:
+{% include "heat/user-data-expression.yaml" %}
+outputs:{% block outputs %}{% endblock %}
   # Lets minions_to_remove name a server by its ID.
   OS::stack_id:
     value: {get_resource: kube-{{ role }}}

@@ -9,6 +9,15 @@ files() {
   for path; do [ ! -f "$path" ] || fact file "$path" "$(base64 --wrap=0 "$path")"; done
 }
 
+# stack_files PATH...: those, and the settings of an insecure registry, whose folder has the registry's name.
+stack_files() {
+  local path
+  files "$@"
+  for path in /etc/containerd/certs.d/*/hosts.toml; do
+    ! grep -Eqs '^(skip_verify = true|server = "http://)' "$path" || fact file "$path"
+  done
+}
+
 # Exit status 3 sends the question on to the next master.
 need_api() { is_api_ready '' || { echo "its API server is not ready" >&2 && exit 3; }; }
 

@@ -44,7 +44,9 @@ fn trust_stores_get_every_certificate_and_the_signer_gets_one() {
     folder.run("secrets status secrets.yaml").succeeds().prints("etcd_ca.trusted.1");
 
     folder.write("stack.yaml", "kube_version: v1.34.3\nformat: heat\n").run("render stack.yaml --out stack").succeeds();
-    assert!(!folder.files("stack").containing(flag).is_empty());
+    let fragments = folder.files("stack/fragments/master");
+    let shows_flag = |name: &&str| folder.run(&format!("show stack/fragments/master/{name}")).stdout.contains(flag);
+    assert!(fragments.paths().iter().any(shows_flag));
 }
 
 #[test]

@@ -46,6 +46,7 @@ mod rotation;
 mod secrecy;
 mod secrets;
 mod settings;
+mod stack_templates;
 mod stack_user_data;
 mod stacks;
 mod steps;

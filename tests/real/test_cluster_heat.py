@@ -1,27 +1,40 @@
-"""A master and a minion boot from the user data that real Heat resolved, with each signer."""
+"""A master and a minion boot from the user data that real Heat resolved, with each signer.
+
+With the local signer the minion is a pool's, and `apply` takes both nodes to the next minor.
+With Magnum the minion is from a stack of 0.1.0, and `apply` brings it to today's files.
+"""
 
 import base64
 import contextlib
 import json
+import random
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from harness import openssh, tools
 from harness.bed import Bed, Kubectl, addresses, bed_parameters
 from harness.classic import openstack
 from harness.heat import BED_CLOUD, Server
-from harness.kubekiln import Kubekiln
-from harness.process import run, wait_until
+from harness.kubekiln import Kubekiln, Layer
+from harness.process import Result, run, wait_until
 from harness.stacks import environments
 
 NOVA_LIMIT = 65535  # Of the user data in base64.
 HANDLE_TOKEN = "adomainusertoken"  # What the fake Keystone issues.
 # A stack refuses the one word that coreos-cloudinit would replace.
 PASSWORD = openstack.PARAMETERS["trustee_password"].replace("$private_ipv4", "")
-# The bed has no such release, so a node that kept this version would not boot.
-RENDERED = {"kube_version": "v1.34.0", "fixed_network_cidr": "10.77.0.0/24"}
-AT_CREATION = {"kube_version": "v1.34.3", "kube_certs_path": "/srv/cluster/certs"}
+OLD, NEW = "v1.33.4", "v1.34.3"
+CERTS = "/srv/cluster/certs"
+RELEASED_STACK = tools.TESTS / "frozen/0.1.0/cluster/stack"
+# Heat made these, or was given them when the stack was created.
+SECRET_FILES = (
+    "/etc/kubekiln/signal.env",
+    "/etc/sysconfig/heat-params",
+    "/etc/kubekiln/pki/service-account.key",
+    "/etc/kubekiln/pki/encryption.key",
+)
 
 
 @dataclass
@@ -31,6 +44,26 @@ class Cluster:
     servers: list[Server]
     # What the mock of Heat's API was sent: the path, the token and the body.
     signals: list[tuple[str, str, dict]]
+    kubekiln: Kubekiln
+    layers: list[Layer]
+    ssh: openssh.Client
+    version: str
+    # The servers that today's templates made.
+    fresh: list[Server]
+
+    def apply(self, *options: str, check: bool = True) -> Result:
+        files = self.kubekiln.params(*self.layers)
+        reach = ("--master", self.servers[0].ip, "--ssh", self.ssh.command)
+        command = (self.kubekiln.binary, "apply", *files, *reach, *options)
+        return self.bed.site.run(*command, check=check, env=self.ssh.env, timeout=1200)
+
+    def secrets(self) -> dict[tuple[str, str], str]:
+        return {
+            (name, path): node.read(path)
+            for name, node in self.bed.nodes.items()
+            for path in SECRET_FILES
+            if node.path(path).exists()
+        }
 
 
 def signal_handler(signals):
@@ -73,34 +106,77 @@ def magnums_kubeconfig(kubekiln, authorities, address):
     return kubekiln.params(config)[0]
 
 
+def of_signer(signer, folder):
+    """The version at stack creation, and the parameters. The bed lacks the rendered versions."""
+    if signer == "magnum":
+        return NEW, {"kube_version": "v1.34.0"}
+    # This makes the master's user data packed.
+    (folder / "blob").write_bytes(random.Random(1).randbytes(12 * 1024))
+    return OLD, {
+        "kube_version": "v1.33.0",
+        # With this signer, verified kubelets pin the folder.
+        "kube_certs_path": CERTS,
+        "number_of_minions": 0,
+        "pools": {"web": {"count": 1}},
+        "roles": {"master": {"files": {"/opt/blob": {"source": str(folder / "blob")}}}},
+    }
+
+
+def create(heat, kubekiln, out, values):
+    files = environments(out) + kubekiln.params({"parameters": values})
+    stack = heat.create(out / "kubecluster.yaml", files, cloud=BED_CLOUD)
+    return sorted(stack.servers.values(), key=lambda server: server.name)
+
+
 @pytest.fixture(scope="module", params=["local", "magnum"])
 def cluster(request, tmp_path_factory, heat):
     kubekiln = Kubekiln(tmp_path_factory.mktemp("cluster"))
-    signer = {"certificates": request.param, "kubelet_serving_certificates": True}
-    if request.param == "local":
-        # With this signer, verified kubelets pin the folder.
-        signer["kube_certs_path"] = AT_CREATION["kube_certs_path"]
-    layers = (bed_parameters(), RENDERED, signer)
-    out = kubekiln.render(*layers, format="heat")
-    authorities, values, signals = None, AT_CREATION, []
-    with Bed() as bed, contextlib.ExitStack() as cleanup:
+    version, own = of_signer(request.param, kubekiln.folder)
+    authorities, values, signals = None, {"kube_version": version, "kube_certs_path": CERTS}, []
+    with Bed([OLD, NEW], layers=openssh.layers()) as bed, contextlib.ExitStack() as cleanup:
+        ssh = openssh.Client(bed.site, kubekiln.folder / "ssh")
+        shared = {
+            "format": "heat",
+            "certificates": request.param,
+            "kubelet_serving_certificates": True,
+            "fixed_network_cidr": "10.77.0.0/24",
+            "ssh_authorized_keys": [ssh.public_key],
+        }
+        layers = [bed_parameters(), shared, own]
+        out = kubekiln.render(*layers, format="heat")
         bed.site.serve(signal_handler(signals), 8004)
         if request.param == "magnum":
             authorities = openstack.Authorities(kubekiln.folder, addresses.SITE)
             cleanup.callback(authorities.close)
             openstack.OpenStack(bed.site, authorities).password = PASSWORD
             values = {**values, **magnums_values(authorities), "trustee_password": PASSWORD}
-        files = environments(out) + kubekiln.params({"parameters": values})
-        stack = heat.create(out / "kubecluster.yaml", files, cloud=BED_CLOUD)
-        master, minion = servers = sorted(stack.servers.values(), key=lambda server: server.name)
+        master, minion = fresh = create(heat, kubekiln, out, values)
+        if request.param == "magnum":
+            fresh, (_, minion) = [master], create(heat, kubekiln, RELEASED_STACK, values)
+        else:
+            assert (out / "fragments/master/packed.ign").exists()
+        servers = [master, minion]
         for server in servers:
             bed.boot(server.name, server.user_data, server.ip, dhcp_hostname=server.hostname)
         if authorities:
             kubectl = bed.kubectl(magnums_kubeconfig(kubekiln, authorities, master.ip))
         else:
-            kubectl = bed.kubectl(kubekiln.kubeconfig(RENDERED, {"api_address": master.ip}))
+            access = {"kube_version": version, "api_address": master.ip}
+            kubectl = bed.kubectl(kubekiln.kubeconfig(access))
         kubectl.wait_ready(f"node/{master.name}", f"node/{minion.name}", timeout=300)
-        yield Cluster(bed, kubectl, servers, signals)
+        for node in bed.nodes.values():
+            ssh.trust(node)
+        yield Cluster(bed, kubectl, servers, signals, kubekiln, layers, ssh, version, fresh)
+
+
+def assert_runs(cluster, version):
+    assert cluster.kubectl("get", "--raw=/version").stdout.count(f'"{version}') == 1
+    for server in cluster.servers:
+        status = cluster.kubectl.get(f"node/{server.name}")["status"]
+        assert status["nodeInfo"]["kubeletVersion"].startswith(version)
+        node = cluster.bed.nodes[server.name]
+        assert "BEGIN CERTIFICATE" in node.read(f"{CERTS}/ca.pem")
+        assert node.run("test", "-e", "/etc/kubernetes/ssl", check=False).returncode == 1
 
 
 def test_the_user_data_fits_novas_limit(cluster):
@@ -109,13 +185,7 @@ def test_the_user_data_fits_novas_limit(cluster):
 
 
 def test_values_changed_at_creation_reach_the_nodes(cluster):
-    assert cluster.kubectl("get", "--raw=/version").stdout.count('"v1.34.3') == 1
-    for server in cluster.servers:
-        status = cluster.kubectl.get(f"node/{server.name}")["status"]
-        assert status["nodeInfo"]["kubeletVersion"].startswith("v1.34.3")
-        node = cluster.bed.nodes[server.name]
-        assert "BEGIN CERTIFICATE" in node.read("/srv/cluster/certs/ca.pem")
-        assert node.run("test", "-e", "/etc/kubernetes/ssl", check=False).returncode == 1
+    assert_runs(cluster, cluster.version)
 
 
 def test_each_node_signals_success_to_its_own_handle(cluster):
@@ -126,6 +196,35 @@ def test_each_node_signals_success_to_its_own_handle(cluster):
         assert f"-{group}-" in path and path.endswith("/resources/wait_handle/signal")
         assert token == HANDLE_TOKEN
         assert body == {"status": "SUCCESS", "reason": f"{server.name}: healthy"}
+
+
+def test_a_fresh_node_has_no_drift_until_a_file_is_changed(cluster):
+    chosen = [option for server in cluster.fresh for option in ("--node", server.name)]
+    for secrets in ([], ["--without-secrets"]):
+        result = cluster.apply("--dry-run", *chosen, *secrets)
+        assert f"no drift on {len(cluster.fresh)} node" in result.stderr
+
+    cluster.bed.nodes[cluster.servers[0].name].run("rm", "/etc/bed/proxy-arp.conf")
+    result = cluster.apply("--dry-run", *chosen, check=False)
+    assert result.returncode == 1 and "/etc/bed/proxy-arp.conf" in result.stdout
+
+
+def test_apply_updates_the_nodes_and_keeps_what_heat_gave_them(cluster):
+    before = cluster.secrets()
+    cluster.layers.append({"kube_version": NEW})
+
+    result = cluster.apply("--yes")
+
+    assert_runs(cluster, NEW)
+    assert "no drift on 2 nodes" in cluster.apply("--dry-run").stderr
+    assert not cluster.kubectl.get(f"node/{cluster.servers[1].name}")["spec"].get("unschedulable")
+    assert cluster.secrets() == before
+    keys = [text.strip().splitlines() for (_, path), text in before.items() if "/pki/" in path]
+    for secret in (HANDLE_TOKEN, PASSWORD, *(lines[len(lines) // 2] for lines in keys)):
+        assert secret not in result.stdout + result.stderr
+    for node in cluster.bed.nodes.values():
+        assert node.run("systemctl", "is-active", "kubekiln-signal", check=False).returncode != 0
+    assert len(cluster.signals) == 2
 
 
 def test_a_pod_reaches_a_service_by_name(cluster):

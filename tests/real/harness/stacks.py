@@ -12,6 +12,7 @@ from harness.kubekiln import Kubekiln, Layer
 ONLY_IN_A_STACK = {
     "/etc/kubekiln/signal.env",
     "/opt/kubekiln/bin/signal",
+    "/opt/kubekiln/late-defaults",
     "/etc/systemd/system/kubekiln-signal.service",
     "/etc/systemd/system/kubekiln-metadata-guard.service",
 }

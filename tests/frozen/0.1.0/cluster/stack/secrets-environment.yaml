@@ -1,0 +1,2 @@
+# Whoever reads this file controls the cluster.
+parameters: {}
