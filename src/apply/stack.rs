@@ -119,7 +119,12 @@ impl<'a> Stack<'a> {
 
     /// Gives `node` the late values that it has, or else its finding.
     pub fn complete(&self, node: &mut Node, survey: &Survey) {
-        let values = Values { node: survey, first_master: &self.first_master, masters: &self.masters, secrets: self.params.secrets };
+        let values = Values {
+            node: survey,
+            first_master: &self.first_master,
+            masters: &self.masters,
+            secrets: self.params.secrets,
+        };
         if let Some(other) = survey.given_name().filter(|name| *name != node.name) {
             let reason = format!("its address is now that of `{}`", other.escape_debug());
             node.finding = Finding::Unreachable(reason);

@@ -36,7 +36,9 @@ pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
         let row = |name: &&str| {
             let landing = match name.strip_prefix("heat/") {
                 Some(name) => heat::landing_of(name),
-                None => Some(paths(name)).filter(|paths| !paths.is_empty()).unwrap_or("(other templates extend it)".to_owned()),
+                None => Some(paths(name))
+                    .filter(|paths| !paths.is_empty())
+                    .unwrap_or("(other templates extend it)".to_owned()),
             };
             [(*name).to_owned(), landing]
         };

@@ -103,7 +103,8 @@ fn expression(value: StackValue, role: Role, params: &Params) -> Value {
             for_masters(json!({"<ip>": split(&addresses)}), format!("{scheme}://<ip>:{}", port::ETCD_CLIENT))
         }
         StackValue::EtcdMembers => {
-            let names = if role == Role::Master { given_or("master_names", given("node_name")) } else { addresses.clone() };
+            let names =
+                if role == Role::Master { given_or("master_names", given("node_name")) } else { addresses.clone() };
             let lists = json!({"<name>": split(&names), "<ip>": split(&addresses)});
             for_masters(lists, format!("<name>={scheme}://<ip>:{}", port::ETCD_PEER))
         }

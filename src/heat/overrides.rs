@@ -22,7 +22,9 @@ const RULE: &str = "stack-template";
 pub fn landing_of(name: &str) -> String {
     match name {
         "kubenode.yaml" => "kubemaster.yaml, kubeminion.yaml and kubepool-NAME.yaml of a stack".to_owned(),
-        "userdata.yaml" => "userdata-master.yaml, userdata-minion.yaml and userdata-pool-NAME.yaml of a stack".to_owned(),
+        "userdata.yaml" => {
+            "userdata-master.yaml, userdata-minion.yaml and userdata-pool-NAME.yaml of a stack".to_owned()
+        }
         "kubecluster.yaml" | "masterport.yaml" | "removals.yaml" => format!("{name} of a stack"),
         _ => "(other templates include it)".to_owned(),
     }
@@ -115,6 +117,7 @@ fn in_override(templates: &Templates, fault: Diagnostic) -> Diagnostic {
         .or_else(|| find(&begins_alike))
         .or_else(|| find(&|own| word.len() > 2 && own.contains(&word)))
         .or_else(|| Some(candidates.first()?.line_span(1)));
-    let note = format!("it is line {} of {name} as rendered: {}", rendered.line(), crate::text::secrets::conceal(&line));
+    let note =
+        format!("it is line {} of {name} as rendered: {}", rendered.line(), crate::text::secrets::conceal(&line));
     Diagnostic { place, related: Vec::new(), ..fault }.rule(RULE).note(note)
 }

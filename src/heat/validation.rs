@@ -107,8 +107,14 @@ pub fn faults(stack: &Stack, files: &[&str], given: &[&str]) -> Vec<Diagnostic> 
     if let Some(top) = stack.0.get(TOP) {
         let declared = names_in(top, "parameters");
         if let Some(name) = given.iter().find(|name| !declared.contains(name)) {
-            let error = Diagnostic::error(format!("{TOP} lacks the parameter `{name}`, which an environment file sets"));
-            faults.push(error.at(top.key_place(&["parameters"])).at(top.span()).help("print `parameters` as the built-in template does"));
+            let error =
+                Diagnostic::error(format!("{TOP} lacks the parameter `{name}`, which an environment file sets"));
+            faults.push(
+                error
+                    .at(top.key_place(&["parameters"]))
+                    .at(top.span())
+                    .help("print `parameters` as the built-in template does"),
+            );
         }
     }
     faults
@@ -148,7 +154,8 @@ impl Template<'_> {
         }
         for (name, output) in root.get("outputs").into_iter().flat_map(Node::entries) {
             if output.node.get("value").is_none() {
-                self.faults.push(Diagnostic::error(format!("the output `{name}` has no `value`")).at(output.key.span()));
+                self.faults
+                    .push(Diagnostic::error(format!("the output `{name}` has no `value`")).at(output.key.span()));
             }
         }
     }
@@ -162,7 +169,9 @@ impl Template<'_> {
                 self.expect("a resource has no key", key, inner.key.span(), &RESOURCE_KEYS);
             }
             match resource.text_of("type") {
-                None => self.faults.push(Diagnostic::error(format!("the resource `{name}` has no `type`")).at(entry.key.span())),
+                None => self
+                    .faults
+                    .push(Diagnostic::error(format!("the resource `{name}` has no `type`")).at(entry.key.span())),
                 Some("OS::Nova::Server") if name.starts_with("kube-") => self.server(resource, entry.key.span()),
                 Some(_) => {}
             }
@@ -182,7 +191,8 @@ impl Template<'_> {
         let Some(properties) = server.get("properties") else { return };
         if properties.text_of("user_data_format") != Some("RAW") {
             let error = Diagnostic::error("Heat would wrap the user data in MIME, which the node cannot read");
-            self.faults.push(error.at(properties.place(&["user_data_format"])).at(place).help("set `user_data_format: RAW`"));
+            self.faults
+                .push(error.at(properties.place(&["user_data_format"])).at(place).help("set `user_data_format: RAW`"));
         }
         if properties.text_of("user_data_update_policy") != Some("IGNORE") {
             let warning = Diagnostic::warning("any change of the user data would replace all of these servers at once");
@@ -203,13 +213,19 @@ impl Template<'_> {
         }
         let declared = names_in(nested, "parameters");
         for name in &given {
-            self.expect(&format!("{path} has no parameter"), name, resource.key_place(&["properties", name]), &declared);
+            self.expect(
+                &format!("{path} has no parameter"),
+                name,
+                resource.key_place(&["properties", name]),
+                &declared,
+            );
         }
         for (name, parameter) in nested.get("parameters").into_iter().flat_map(Node::entries) {
             // A secret may come from the `parameter_defaults` of an environment.
             let is_optional = ["default", "hidden"].iter().any(|key| parameter.node.get(key).is_some());
             if !is_optional && !given.contains(&name.as_str()) {
-                let error = Diagnostic::error(format!("{} gives no value for `{name}`, which has no default", self.path));
+                let error =
+                    Diagnostic::error(format!("{} gives no value for `{name}`, which has no default", self.path));
                 self.faults.push(error.at(parameter.key.span()).help("give it a default, or pass it as a property"));
             }
         }
@@ -221,7 +237,8 @@ impl Template<'_> {
         let mut calls = Vec::new();
         walk(root, &mut |map, function, argument| {
             let first = argument.items().first().unwrap_or(argument);
-            calls.extend(first.text().filter(|_| map.entries().count() == 1).map(|name| (function, name, first.span())));
+            calls
+                .extend(first.text().filter(|_| map.entries().count() == 1).map(|name| (function, name, first.span())));
         });
         for (function, name, place) in calls {
             let (kind, section) = match function {

@@ -38,10 +38,7 @@ pub fn built_in_names() -> Vec<&'static str> {
 }
 
 /// Each built-in template is wrapped in one block, so that an override can extend any of them.
-fn with_overrides(
-    built_in: BTreeMap<&str, &str>,
-    overrides: &BTreeMap<String, Rc<Source>>,
-) -> Vec<(String, String)> {
+fn with_overrides(built_in: BTreeMap<&str, &str>, overrides: &BTreeMap<String, Rc<Source>>) -> Vec<(String, String)> {
     let wrap = |text: &str| {
         if text.contains("{% extends") { text.to_owned() } else { format!("{{% block all %}}{text}{{% endblock %}}") }
     };
@@ -122,7 +119,8 @@ impl Templates {
         sources: Vec<(String, String)>,
         overrides: BTreeMap<String, Rc<Source>>,
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut templates = Self { tera: Tera::new(), overrides, stack_overrides: BTreeMap::new(), exposure: Exposure::default() };
+        let mut templates =
+            Self { tera: Tera::new(), overrides, stack_overrides: BTreeMap::new(), exposure: Exposure::default() };
         filters::install(&mut templates.tera);
         let loaded =
             templates.tera.set_fallback_prefixes([PREFIX]).and_then(|()| templates.tera.add_raw_templates(sources));

@@ -2,7 +2,8 @@
 
 use crate::common::Folder;
 
-const CLUSTER: &str = "kube_version: v1.16.4\nformat: heat\ntemplates: own\npools: {gpu: {count: 1}}\nvars: {team: blue}\n";
+const CLUSTER: &str =
+    "kube_version: v1.16.4\nformat: heat\ntemplates: own\npools: {gpu: {count: 1}}\nvars: {team: blue}\n";
 
 fn extending(name: &str, block: &str, lines: &str) -> Folder {
     let folder = Folder::with_cluster(CLUSTER);
@@ -49,7 +50,12 @@ fn what_heat_would_refuse_is_refused_at_the_line_of_the_override() {
         (cluster, "resources", "  a: {type: mine.yaml}", "no file mine.yaml"),
         (cluster, "resources", "  a: {type: OS::Heat::None, condition: sunny}", "no condition `sunny`"),
         (cluster, "resources", "  a: {type: OS::Heat::None, depends_on: [netwrok]}", "no resource `netwrok`"),
-        (cluster, "resources", "  a: {type: removals.yaml, properties: {minions_to_remove: '', b: c}}", "no parameter `b`"),
+        (
+            cluster,
+            "resources",
+            "  a: {type: removals.yaml, properties: {minions_to_remove: '', b: c}}",
+            "no parameter `b`",
+        ),
         (cluster, "resources", "  a: {propertys: {}}", "no key `propertys`"),
         (cluster, "resources", "  a: b: c", "stack-template"),
         (cluster, "outputs", "  a: {value: {get_attr: [nothing, id]}}", "no resource `nothing`"),

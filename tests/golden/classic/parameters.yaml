@@ -1,7 +1,6 @@
 "addons.dns": "true"
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
-anti_affinity: "false"
 api_address: "api.classic.example"
 api_public_address: "api.classic.example"
 certificate_days: "365"

@@ -1,7 +1,6 @@
 "addons.dns": "true"
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
-anti_affinity: "false"
 api_address: "10.0.0.10"
 api_public_address: "10.0.0.10"
 api_vip: "false"

@@ -2,7 +2,6 @@
 "addons.manifests": addons
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
-anti_affinity: "false"
 api_address: "10.0.0.5"
 api_public_address: "10.0.0.5"
 api_vip: "true"

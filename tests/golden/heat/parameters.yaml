@@ -1,7 +1,6 @@
 "addons.dns": "true"
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
-anti_affinity: "false"
 api_allowed_cidr: "0.0.0.0/0"
 api_vip: "false"
 arch: amd64

@@ -1,7 +1,6 @@
 "addons.dns": "true"
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
-anti_affinity: "false"
 api_allowed_cidr: "0.0.0.0/0"
 boot_volume_size: "0"
 certificate_days: "365"

@@ -2,7 +2,6 @@
 "addons.manifests": "{url: https://manifests.example/cilium-1.20.0.yaml, sha256: 1111111111111111111111111111111111111111111111111111111111111111}, {url: https://manifests.example/argocd-3.5.1.yaml, sha256: 2222222222222222222222222222222222222222222222222222222222222222, namespace: argocd, apply: once}, addons/admins.yaml, {path: addons/team, namespace: team}"
 "addons.timeout": "900"
 allow_overlapping_ranges: "false"
-anti_affinity: "false"
 api_address: "10.2.0.5"
 api_public_address: "10.2.0.5"
 api_vip: "true"

@@ -493,6 +493,9 @@ parameters:
     description: "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and the settings that came with them, and they would replace its servers or its load balancer."
     default: unused
     immutable: true
+    constraints:
+      - allowed_values: [unused]
+        description: "must not be set: etcd needs no discovery"
   is_cluster_stack:
     type: boolean
     description: "Magnum sets this."

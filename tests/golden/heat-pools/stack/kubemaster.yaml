@@ -188,7 +188,7 @@ resources:
                                       - {get_file: "fragments/master/owned.ign"}
                               - {get_file: "fragments/master/secrets.ign"}
                               - {get_file: "fragments/master/late-values.ign"}
-                # The files that hold no late value, compressed together. `kubekiln show` reads them.
+                # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/master/packed.ign"}
                     params: {"{\"storage\":{\"files\":[\n": ""}

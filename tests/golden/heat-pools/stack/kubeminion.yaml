@@ -157,7 +157,7 @@ resources:
                                       - {get_file: "fragments/minion/owned.with-proxy.ign"}
                                       - {get_file: "fragments/minion/owned.ign"}
                               - {get_file: "fragments/minion/secrets.ign"}
-                # The files that hold no late value, compressed together. `kubekiln show` reads them.
+                # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/minion/constant.ign"}
                     params: {"{\"storage\":{\"files\":[\n": ""}

@@ -157,7 +157,7 @@ resources:
                                       - {get_file: "fragments/pool-gpu/owned.with-proxy.ign"}
                                       - {get_file: "fragments/pool-gpu/owned.ign"}
                               - {get_file: "fragments/pool-gpu/secrets.ign"}
-                # The files that hold no late value, compressed together. `kubekiln show` reads them.
+                # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/pool-gpu/constant.ign"}
                     params: {"{\"storage\":{\"files\":[\n": ""}

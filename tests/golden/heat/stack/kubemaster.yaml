@@ -185,7 +185,7 @@ resources:
                                       - {get_file: "fragments/master/owned.with-proxy.ign"}
                                       - {get_file: "fragments/master/owned.ign"}
                               - {get_file: "fragments/master/secrets.ign"}
-                # The files that hold no late value, compressed together. `kubekiln show` reads them.
+                # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/master/constant.ign"}
                     params: {"{\"storage\":{\"files\":[\n": ""}

@@ -102,12 +102,16 @@ write_files:
       place "$1" "$2"
     }
 
+    is_issued_by() {
+      [ "$(openssl verify -partial_chain -CAfile <(openssl x509 -in "$certs/$2.pem") "$certs/$1.pem" 2>&1)" = "$certs/$1.pem: OK" ]
+    }
+
     is_good() {
       local certificate=$certs/$1.pem
       [ -s "$certificate" ] &&
         [ "$(cat "$WORK/$1.request")" = "$(cat "$certs/$1.request" 2>/dev/null)" ] &&
         [ "$(openssl x509 -in "$certificate" -noout -pubkey)" = "$(openssl pkey -in "$certs/$1-key.pem" -pubout)" ] &&
-        [ "$(openssl verify -partial_chain -CAfile "$certs/$2.pem" "$certificate" 2>&1)" = "$certificate: OK" ] &&
+        is_issued_by "$1" "$2" &&
         openssl x509 -in "$certificate" -noout -checkend $((30 * 86400)) >/dev/null
     }
 
@@ -150,13 +154,15 @@ write_files:
         openssl genrsa -out "$key" 2048
       elif grep -q BEGIN "$source"; then
         # Old controller managers read an EC key only in the form that 'openssl ec' writes.
-        openssl ec -in "$source" -out "$key" 2>/dev/null || cp "$source" "$key"
+        sed '/BEGIN PUBLIC/,/END/d' "$source" >"$WORK/signing"
+        openssl ec -in "$WORK/signing" -out "$key" 2>/dev/null || cp "$WORK/signing" "$key"
       else
         # Heat can make a random number but no key. This is the number as a P-256 key, in DER.
         printf '%b' "$(sed 's/.*/30310201010420&a00a06082a8648ce3d030107/; s/../\\x&/g' "$source")" |
           openssl ec -inform DER -out "$key" 2>/dev/null
       fi
       openssl pkey -in "$key" -pubout -out "$WORK/service-account.pem"
+      [ ! -e "$source" ] || sed -n '/BEGIN PUBLIC/,/END/p' "$source" >>"$WORK/service-account.pem"
       place service-account-key.pem 0600
       place service-account.pem 0644
     }

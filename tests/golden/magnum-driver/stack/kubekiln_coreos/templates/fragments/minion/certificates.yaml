@@ -92,12 +92,16 @@ write_files:
       place "$1" "$2"
     }
 
+    is_issued_by() {
+      [ "$(openssl verify -partial_chain -CAfile <(openssl x509 -in "$certs/$2.pem") "$certs/$1.pem" 2>&1)" = "$certs/$1.pem: OK" ]
+    }
+
     is_good() {
       local certificate=$certs/$1.pem
       [ -s "$certificate" ] &&
         [ "$(cat "$WORK/$1.request")" = "$(cat "$certs/$1.request" 2>/dev/null)" ] &&
         [ "$(openssl x509 -in "$certificate" -noout -pubkey)" = "$(openssl pkey -in "$certs/$1-key.pem" -pubout)" ] &&
-        [ "$(openssl verify -partial_chain -CAfile "$certs/$2.pem" "$certificate" 2>&1)" = "$certificate: OK" ] &&
+        is_issued_by "$1" "$2" &&
         openssl x509 -in "$certificate" -noout -checkend $((30 * 86400)) >/dev/null
     }
 

@@ -29,3 +29,10 @@ write_files:
     enabled flanneld.service
     enabled kubekiln-renew.timer
     enabled kubelet.service
+- path: "/opt/kubekiln/late-defaults"
+  permissions: "0644"
+  content: |
+    kube_certs_path /etc/kubernetes/ssl
+    host_certs_path /usr/share/ca-certificates
+    hyperkube_image_repo quay.io/coreos/hyperkube
+    kube_version v1.9.6_coreos.0

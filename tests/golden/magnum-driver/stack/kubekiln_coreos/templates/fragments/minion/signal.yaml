@@ -46,6 +46,7 @@ write_files:
     . /opt/kubekiln/lib.sh
     load /etc/kubekiln/node.env
     load /etc/kubekiln/signal.env
+    [ -n "${WAIT_URL}" ] || exit 0
     load /etc/sysconfig/heat-params
     # Heat's clock started before this machine did, and its own time-out gives no reason.
     deadline=$((SECONDS + WAIT_SECONDS * 4 / 5))
