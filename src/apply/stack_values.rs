@@ -109,7 +109,7 @@ impl Values<'_> {
             "api_public_address" => self.public_address().or_else(|| self.get("api_address")),
             "service_account_key" => self.key(SERVICE_ACCOUNT_KEY),
             "encryption_key" => self.key(ENCRYPTION_KEY),
-            "wait_url" | "wait_token" => self.variable(name).or(Some(String::new())),
+            "wait_url" | "wait_token" | "roster_login" => self.variable(name).or(Some(String::new())),
             "kube_version" => word(KUBELET_UNIT, "KUBELET_IMAGE_TAG=")
                 .or_else(|| Some(word(DOWNLOADS, "kubelet kubelet-")?.rsplit_once('-')?.0.to_owned())),
             "hyperkube_image_repo" => word(KUBELET_UNIT, "KUBELET_IMAGE_URL=docker://"),

@@ -10,7 +10,7 @@ use super::console::{Console, now};
 use super::inputs::{Inputs, Loaded};
 use crate::apply::{self, Configs, Drain, Finding, Fleet, Node, Options, Rollout, Ssh, Standing};
 use crate::diagnostic::Diagnostic;
-use crate::params::Secrets;
+use crate::params::{Secrets, Target};
 use crate::text::counted;
 
 /// Bring running nodes to the config, over ssh and in a safe order
@@ -85,6 +85,12 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         patience: Duration::from_secs(args.patience.into()),
     };
     let loaded = load(args, console)?;
+    if loaded.params.cluster.format == Target::Magnum {
+        let error = Diagnostic::error("a driver's parameters do not say what the labels of one of its clusters chose");
+        let help = "add a file with `format: heat`, `certificates: magnum`, and the cluster's own `cloud_provider`, \
+                    `cinder_csi`, `etcd_volume_size` and `image_repository`";
+        bail!(console.diagnostics.refuse(error.at(loaded.params.place("format")).help(help)));
+    }
     let mut configs = Configs::new(loaded.job(), &loaded.layers, &loaded.reader, &mut console.diagnostics)?;
     console.diagnostics.stop_on_denied()?;
     console.catch_up();

@@ -35,6 +35,7 @@ mod leader;
 mod proxy;
 mod reboots;
 mod registry;
+mod roster;
 mod scheduler;
 mod signal;
 mod swap;
@@ -101,6 +102,7 @@ components! {
     CoreDns: coredns => "addons",
     Addons: addons => "addons",
     Signal: signal => "signal",
+    Roster: roster => "signal",
 }
 
 impl Name {

@@ -13,7 +13,7 @@ use super::payload::Payload;
 use crate::params::rules::Rule;
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Machine, Params, ROOT, Role, Signer};
-use crate::resolve::{Late, StackValue, as_text};
+use crate::resolve::{Late, OCTAVIA_PROVIDER, StackValue, as_text};
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{escape, joined};
 
@@ -29,9 +29,10 @@ pub const CREDENTIALS: [&str; 8] = [
     "application_credential_secret",
 ];
 
-/// Lengths with room to spare, for the path of a wait handle's URL and for a Keystone token.
+/// Lengths with room to spare, for the path of a wait handle's URL, a Keystone token, and a login.
 const WAIT_PATH_BYTES: usize = 220;
 const WAIT_TOKEN_BYTES: usize = 250;
+const ROSTER_LOGIN_BYTES: usize = 200;
 
 #[derive(Clone, Copy)]
 pub enum Origin {
@@ -68,7 +69,7 @@ pub struct LateValues {
 impl LateValues {
     pub fn of(params: &Params) -> Self {
         let of_parameters = ROOT.fields().iter().filter_map(|field| LateValue::of_parameter(field, params));
-        let of_stack = StackValue::ALL.into_iter().filter_map(|value| LateValue::of_stack(value, params));
+        let of_stack = StackValue::all().filter_map(|value| LateValue::of_stack(value, params));
         let holds = |condition: &Condition| condition.parameters().iter().any(|name| given(params, name).is_some());
         Self {
             all: of_parameters.chain(of_stack).collect(),
@@ -182,6 +183,11 @@ impl LateValue {
             StackValue::WaitUrl => format!("https://heat.example:8004/v1/{}", "x".repeat(WAIT_PATH_BYTES)),
             StackValue::WaitToken => "x".repeat(WAIT_TOKEN_BYTES),
             StackValue::WaitConditionTimeout => params.cloud.wait_condition_timeout.to_string(),
+            StackValue::RosterLogin => {
+                format!("password=!@#%^&*,auth_url={}", "x".repeat(ROSTER_LOGIN_BYTES))
+            }
+            StackValue::Parameter(OCTAVIA_PROVIDER) => params.cloud.octavia_provider.clone().unwrap_or_default(),
+            StackValue::Parameter(name) => super::magnum::default_of(name, params)?,
             // These two are as long as the random strings in kubecluster.yaml.
             StackValue::ServiceAccountKey if makes_keys && cluster.service_account_key.is_none() => "a".repeat(64),
             StackValue::EncryptionKey if makes_keys && cluster.encryption_key.is_none() => "a".repeat(43) + "=",
@@ -206,6 +212,7 @@ impl LateValue {
         let special = match self.origin {
             Origin::Parameter { rule, .. } => rule.special,
             Origin::Stack(StackValue::WaitUrl) => "%[]",
+            Origin::Stack(StackValue::RosterLogin) => "!#%&*[]^",
             Origin::Stack(StackValue::WaitToken) => "%",
             // The others are names, numbers, IPv4 addresses and keys in base64.
             Origin::Stack(_) => "",

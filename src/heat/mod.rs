@@ -59,6 +59,20 @@ pub fn build(
     reader: &mut Reader,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
+    let outputs = stack(job, layers, reader, diagnostics)?;
+    if job.params.cluster.format == Target::Magnum {
+        return magnum::driver(job, layers, reader, outputs, diagnostics);
+    }
+    Ok(outputs)
+}
+
+/// A driver's stack has no environment files.
+fn stack(
+    job: Job,
+    layers: &Layers,
+    reader: &mut Reader,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<Output>, Refused> {
     // The templates are rendered from these, so they cannot hold a secret.
     let Some(params) = &Params::concealed(layers, reader) else {
         return Err(diagnostics.refuse(Diagnostic::error("the parameters cannot be read a second time")));
@@ -86,12 +100,11 @@ pub fn build(
     let mut outputs = outputs.map_err(|error| diagnostics.refuse(*error))?;
     overrides::complete(&templates, params, &parameters, &mut outputs, diagnostics)?;
     diagnostics.extend(pools::too_many(params, &outputs));
-    let hosted = roles.iter().filter_map(|role| role.hosted.clone());
+    outputs.extend(roles.iter().filter_map(|role| role.hosted.clone()));
     if params.cluster.format == Target::Magnum {
-        let driver = magnum::driver(params, outputs, &roles, &parameters, diagnostics)?;
-        return Ok(driver.into_iter().chain(hosted).collect());
+        magnum::check(params, &roles, &parameters, diagnostics)?;
+        return Ok(outputs);
     }
-    outputs.extend(hosted);
 
     let environment =
         |comment: &str, values| format!("# {comment}\n{}", yaml::document(&json!({"parameters": values})));

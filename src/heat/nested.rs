@@ -27,10 +27,10 @@ pub fn template(
     for name in user_data.used_names() {
         let late_value = late.get(name);
         let (declaration, mut value) = match late_value.map(|value| value.origin) {
-            Some(Origin::Stack(value)) => (declaration(value, params), expression(value, user_data.group.role, params)),
-            Some(Origin::Parameter { .. }) | None => {
+            Some(Origin::Parameter { .. } | Origin::Stack(StackValue::Parameter(_))) | None => {
                 (parameters.iter().find(|parameter| parameter.name == name).map(mutable), json!({"get_param": name}))
             }
+            Some(Origin::Stack(value)) => (declaration(value, params), expression(value, user_data.group.role, params)),
         };
         if let Some(late_value) = late_value {
             value = late_value.expression(value, params.cluster.os.payload());
@@ -93,7 +93,10 @@ fn expression(value: StackValue, role: Role, params: &Params) -> Value {
         | StackValue::WaitUrl
         | StackValue::WaitToken
         | StackValue::WaitConditionTimeout
-        | StackValue::ServiceAccountKey => given(value.name()),
+        | StackValue::ServiceAccountKey
+        | StackValue::Parameter(_) => given(value.name()),
+        // Only kubekiln's own stack lists its servers.
+        StackValue::RosterLogin => json!(""),
         StackValue::EncryptionKey => json!({"list_join": ["", [given(value.name()), "="]]}),
         StackValue::ApiAddress => api_address,
         StackValue::ApiPublicAddress => given_or("api_public_address", api_address),

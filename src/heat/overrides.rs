@@ -26,6 +26,7 @@ pub fn landing_of(name: &str) -> String {
             "userdata-master.yaml, userdata-minion.yaml and userdata-pool-NAME.yaml of a stack".to_owned()
         }
         "kubecluster.yaml" | "masterport.yaml" | "removals.yaml" => format!("{name} of a stack"),
+        "nodegroup.yaml" => "nodegroup.yaml of a Magnum driver".to_owned(),
         _ => "(other templates include it)".to_owned(),
     }
 }

@@ -60,7 +60,7 @@ impl Parameter {
         }
     }
 
-    fn matching(mut self, Pattern { regex, description }: Pattern, may_be_empty: bool) -> Self {
+    pub fn matching(mut self, Pattern { regex, description }: Pattern, may_be_empty: bool) -> Self {
         let (optional, or_empty) = if may_be_empty { ("?", ", or empty") } else { ("", "") };
         // Heat takes Python's first match, so without the anchor a longer alternative would be missed.
         self.constraints.push(json!({"allowed_pattern": format!(r"(?:{regex}){optional}\Z"), "description": format!("must be {description}{or_empty}")}));
@@ -106,6 +106,7 @@ impl Builder<'_> {
         let mut all: Vec<Parameter> = fields(Heat::Late).filter(is_free).filter_map(|field| self.free(field)).collect();
         all.extend(fields(Heat::Cloud).map(|field| self.cloud(field)));
         all.extend(pools::parameters(params));
+        all.extend(super::magnum::parameters(params, self.used));
         let prefix = Parameter::new(
             "node_name_prefix",
             "string",
@@ -122,7 +123,7 @@ impl Builder<'_> {
         all.push(self.generation());
         all.push(Parameter {
             constraints: vec![
-                json!({"allowed_values": [true], "description": "must be true: extra node groups are not supported"}),
+                json!({"allowed_values": [true], "description": "must be true: a node group has a template of its own"}),
             ],
             ..unused("is_cluster_stack", "boolean", "Magnum sets this.", json!(true))
         });

@@ -13,7 +13,7 @@ use super::pools::INHERITED;
 use super::user_data::RoleUserData;
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
-use crate::params::{Params, Payload, Role};
+use crate::params::{Params, Payload, Role, Target};
 use crate::render::Templates;
 use crate::resolve::StackValue;
 
@@ -47,6 +47,12 @@ fn route(value: StackValue, role: Role) -> Route {
         }})),
         StackValue::ApiAddress | StackValue::ApiPublicAddress => passed(of_resource),
         StackValue::NodeNamePrefix => passed(json!({"get_param": "node_name_prefix"})),
+        StackValue::Parameter(name) => passed(json!({"get_param": name})),
+        StackValue::RosterLogin => Route::Own(json!({"yaql": {
+            // The attribute is JSON as text, and most of it would only take room in the user data.
+            "expression": r#"regex('"(auth_url|user_id|password|project_id)": "([^"]*)"').searchAll(coalesce($.data, ''), $2.value + '=' + $3.value).join(',')"#,
+            "data": {"get_attr": ["roster_reader", "signal"]},
+        }})),
         StackValue::MasterCount => passed(json!({"get_param": "number_of_masters"})),
         StackValue::MasterAddresses => of_masters("ip"),
         StackValue::EtcdMembers => of_masters("etcd_member"),
@@ -179,7 +185,9 @@ pub fn templates(
         context.insert("fragments", &choices);
         context.insert("tail", &user_data.tail(&mut fragments));
         outputs.push(Output::new(user_data.group.template(), templates.render("heat/kubenode.yaml", &context)?));
-        outputs.push(super::nested::template(templates, context.clone(), user_data, late, parameters, params)?);
+        if cluster.format != Target::Magnum {
+            outputs.push(super::nested::template(templates, context.clone(), user_data, late, parameters, params)?);
+        }
         outputs.extend(fragments.into_iter().map(|fragment| Output {
             path: fragment.path,
             text: fragment.text,
@@ -197,7 +205,8 @@ pub fn templates(
         "parameters",
         &parameters.iter().map(|parameter| (parameter.name.clone(), parameter.declaration())).collect::<Map<_, _>>(),
     );
-    for name in ["kubecluster.yaml", "masterport.yaml", "removals.yaml"] {
+    let of_driver = (cluster.format == Target::Magnum).then_some("nodegroup.yaml");
+    for name in ["kubecluster.yaml", "masterport.yaml", "removals.yaml"].into_iter().chain(of_driver) {
         outputs.push(Output::new(name, templates.render(&format!("heat/{name}"), &context)?));
     }
     Ok(outputs)

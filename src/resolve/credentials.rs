@@ -37,6 +37,7 @@ impl Resolver<'_> {
             bootstrap_token_secret: token.unwrap_or_default().1.to_owned(),
             registry_logins: logins.collect(),
             wait_url: self.of_stack_or(StackValue::WaitUrl, String::new),
+            roster_login: self.of_stack_or(StackValue::RosterLogin, String::new),
             wait_token: self.of_stack_or(StackValue::WaitToken, String::new),
         }
     }

@@ -6,6 +6,19 @@ use std::collections::BTreeMap;
 /// Code that renders may print such a value, or ask whether it is empty, and nothing else.
 pub type Late = BTreeMap<&'static str, String>;
 
+pub const OCTAVIA_PROVIDER: &str = "octavia_provider";
+pub const HAS_OCTAVIA: &str = "has_octavia";
+pub const MINION_LABELS: &str = "minion_labels";
+/// Each home of images, and the late value that stands for it in a Magnum driver.
+pub const IMAGE_SOURCES: [(&str, &str); 6] = [
+    ("registry.k8s.io", "kubernetes_images"),
+    ("registry.k8s.io/coredns", "coredns_images"),
+    ("registry.k8s.io/provider-os", "openstack_images"),
+    ("registry.k8s.io/sig-storage", "csi_images"),
+    ("ghcr.io/flannel-io", "flannel_images"),
+    ("quay.io/coreos", "coreos_images"),
+];
+
 /// A value that only the stack's resources can give.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum StackValue {
@@ -23,10 +36,14 @@ pub enum StackValue {
     WaitConditionTimeout,
     ServiceAccountKey,
     EncryptionKey,
+    /// The login with which a master lists the stack's servers, as `NAME=VALUE` with commas between.
+    RosterLogin,
+    /// The stack's parameter of this name, which is no late parameter of kubekiln's.
+    Parameter(&'static str),
 }
 
 impl StackValue {
-    pub const ALL: [Self; 14] = [
+    const OF_RESOURCES: [Self; 15] = [
         Self::NodeName,
         Self::NodeNamePrefix,
         Self::NodeIp,
@@ -41,7 +58,14 @@ impl StackValue {
         Self::WaitConditionTimeout,
         Self::ServiceAccountKey,
         Self::EncryptionKey,
+        Self::RosterLogin,
     ];
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let parameters =
+            [OCTAVIA_PROVIDER, HAS_OCTAVIA, MINION_LABELS].into_iter().chain(IMAGE_SOURCES.map(|(_, name)| name));
+        Self::OF_RESOURCES.into_iter().chain(parameters.map(Self::Parameter))
+    }
 
     /// Where a parameter has the same name, this value takes its place in a stack.
     pub fn name(self) -> &'static str {
@@ -60,6 +84,8 @@ impl StackValue {
             Self::WaitConditionTimeout => "wait_condition_timeout",
             Self::ServiceAccountKey => "service_account_key",
             Self::EncryptionKey => "encryption_key",
+            Self::RosterLogin => "roster_login",
+            Self::Parameter(name) => name,
         }
     }
 }

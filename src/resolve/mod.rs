@@ -10,7 +10,7 @@ use std::net::IpAddr;
 
 use serde_json::{Map, Value};
 
-pub use late::{Late, StackValue};
+pub use late::{HAS_OCTAVIA, IMAGE_SOURCES, Late, MINION_LABELS, OCTAVIA_PROVIDER, StackValue};
 pub use links::{Addressing, Link, Route};
 pub use view::*;
 
@@ -21,6 +21,7 @@ use crate::secrets::Bundle;
 use crate::text::{digest, joined};
 
 pub const POOL_LABEL: &str = "node.kubernetes.io/pool";
+const MAGNUM_MASTER_LABELS: &str = "magnum.openstack.org/nodegroup=default-master,magnum.openstack.org/role=master";
 
 pub struct Resolver<'a> {
     pub params: &'a Params,
@@ -53,6 +54,12 @@ impl<'a> Resolver<'a> {
     /// A parameter that may be late, as text; empty if unset.
     pub fn text(&self, name: &str) -> String {
         self.late_or(name, || as_text(self.params.public.get(name).unwrap_or(&Value::Null)))
+    }
+
+    /// Where nodes get the images that upstream has at `home`.
+    pub fn image_source(&self, home: &str) -> String {
+        let late = IMAGE_SOURCES.iter().find(|(known, _)| *known == home).and_then(|(_, name)| self.late.get(name));
+        late.or(self.params.cluster.image_repository.as_ref()).map_or(home, String::as_str).to_owned()
     }
 
     /// `path` with the parameters' own value where it begins with the stand-in of a late folder.
@@ -144,6 +151,7 @@ impl<'a> Resolver<'a> {
             openstack: self.params.has_cloud_provider(),
             openstack_trust: self.params.cloud_provider_uses_trust(),
             cloud_name: self.cloud_name(),
+            has_octavia: self.late_or(HAS_OCTAVIA, || "true".to_owned()),
             no_proxy: self.no_proxy(),
             api_endpoint: self.url(&self.text("api_address"), cluster.kubernetes_port),
             api_names: joined(api_names, ","),
@@ -274,11 +282,12 @@ impl<'a> Resolver<'a> {
                 taints.push(taint);
             }
         }
+        let mut labels: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        if let Some(of_group) = self.late.get(MINION_LABELS) {
+            labels.push(if is_master { MAGNUM_MASTER_LABELS } else { of_group }.to_owned());
+        }
         if !labels.is_empty() {
-            flags.push(format!(
-                "--node-labels={}",
-                joined(labels.iter().map(|(key, value)| format!("{key}={value}")), ",")
-            ));
+            flags.push(format!("--node-labels={}", labels.join(",")));
         }
         if !taints.is_empty() {
             flags.push(format!("--register-with-taints={}", taints.join(",")));

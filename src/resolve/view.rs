@@ -20,6 +20,7 @@ pub struct ClusterView {
     pub openstack: bool,
     pub openstack_trust: bool,
     pub cloud_name: String,
+    pub has_octavia: String,
     pub no_proxy: String,
     pub api_endpoint: String,
     pub api_names: String,
@@ -156,4 +157,5 @@ pub struct SecretsView {
     pub registry_logins: IndexMap<String, String>,
     pub wait_url: String,
     pub wait_token: String,
+    pub roster_login: String,
 }

@@ -30,6 +30,9 @@ setting() {
 {%- endif %}
   setting region "${REGION}"
   echo '[LoadBalancer]'
+  setting enabled "${HAS_OCTAVIA}"
+  [ -z "${OCTAVIA_PROVIDER}" ] || setting lb-provider "${OCTAVIA_PROVIDER}"
+  [ "${OCTAVIA_PROVIDER}" != ovn ] || setting lb-method SOURCE_IP_PORT
   setting floating-network-id "${FLOATING_NETWORK_ID}"
 {#- Node ports are closed to the load balancers unless the controller opens them. #}
   setting manage-security-groups true

@@ -192,6 +192,9 @@ outputs:{% block outputs %}{% endblock %}
   kube_minions_private:
     description: The minions' addresses on the cluster's network.
     value: {get_attr: [kube_minions, ip]}
+  minion_ids:
+    description: The minions' server IDs, by index.
+    value: {get_attr: [kube_minions, refs_map]}
   pools:
     description: The servers of each pool, by index, each with its name, id, ip and public_ip.
     value:{% if minion_groups | length == 1 %} {}{% endif %}

@@ -59,7 +59,8 @@ resources:{% block resources %}{% endblock %}
 {% include "heat/port.yaml" %}
 {%- endif %}
 {% include "heat/volumes.yaml" %}
-  wait_handle:
+{% if not has_cloud_provider %}{% include "heat/roster.yaml" %}
+{% endif %}  wait_handle:
     type: OS::Heat::WaitConditionHandle
 
   wait_condition:
@@ -71,6 +72,9 @@ resources:{% block resources %}{% endblock %}
 
   kube-{{ role }}:
     type: OS::Nova::Server
+{%- if not has_cloud_provider %}
+    depends_on: roster_entry
+{%- endif %}
     properties:{% block server %}{% endblock %}
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.

@@ -1,52 +1,36 @@
-"""Creates Magnum's clusters from the Heat templates beside this file."""
+"""Creates Magnum's clusters and node groups from the Heat templates beside this file."""
 
-import re
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
+from heatclient import exc
+from keystoneauth1.exceptions import EndpointNotFound
 from magnum import objects
-from magnum.common import cert_manager, exception
+from magnum.api import utils as api_utils
+from magnum.common import cert_manager, clients, exception
+from magnum.common.context import make_cluster_context
 from magnum.drivers.heat import driver, k8s_template_def
+from oslo_config import cfg
 from oslo_log import log
 
+from . import authorities, deletion, labels, rendered, stacks
+
 LOG = log.getLogger(__name__)
-HERE = Path(__file__).parent
-
-# Heat refuses a parameter that the stack does not declare, even a null one.
-DECLARED = {
-{%- for name in declared %}
-    {{ name | json }},
-{%- endfor %}
-}
-
-# Labels that Magnum's own classes do not pass on, and the parameter that each sets.
-LABELS = {
-    "availability_zone": "availability_zone",
-    "host_certs_path": "host_certs_path",
-    "hyperkube_image_repo": "hyperkube_image_repo",
-    "kube_certs_path": "kube_certs_path",
-    "master_lb_allowed_cidrs": "api_allowed_cidr",
-    "node_port_allowed_cidr": "node_port_allowed_cidr",
-    "ssh_allowed_cidr": "ssh_allowed_cidr",
-}
-RENAMED_LABELS = {"fixed_subnet_cidr", "kube_tag", "service_cluster_ip_range"}
 
 CERTIFICATE_REFS = ("ca_cert_ref", "etcd_ca_cert_ref", "front_proxy_ca_cert_ref", "magnum_cert_ref")
-INDEX_OR_SERVER_ID = re.compile("0|[1-9][0-9]*|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Besides Keystone and Magnum, what the nodes and the cloud provider call.
+SERVICES = ("orchestration", "compute", "network", "load-balancer", "volumev3", "block-storage")
 
 
-def node_name_prefix(cluster: Any) -> str:
-    name = re.sub("[^a-z0-9]+", "-", (cluster.name or "").lower())[:30].strip("-")
-    return f"{name or 'cluster'}-{cluster.uuid[:8]}"
-
-
-def group_member(cluster: Any, node: str) -> str:
-    """Heat ignores any other spelling of a minion, and then deletes the one with the last index."""
-    member = node.removeprefix(f"{node_name_prefix(cluster)}-minion-")
-    if not INDEX_OR_SERVER_ID.fullmatch(member):
-        message = f"{node} is not a minion's name, index or server ID"
-        raise exception.InvalidParameterValue(message=message)
-    return member
+def endpoints(cloud: Any, params: dict[str, Any]) -> Iterator[str]:
+    yield from (params["auth_url"], params["magnum_url"])
+    for service in SERVICES:
+        try:
+            yield cloud.url_for(
+                service_type=service, interface="public", region_name=params["openstack_region"]
+            )
+        except EndpointNotFound:
+            continue
 
 
 class TemplateDefinition(k8s_template_def.K8sTemplateDefinition):
@@ -56,48 +40,85 @@ class TemplateDefinition(k8s_template_def.K8sTemplateDefinition):
 
     @property
     def template_path(self) -> str:
-        return str(HERE / "templates" / "kubecluster.yaml")
+        return str(stacks.HERE / "templates" / "kubecluster.yaml")
 
     def get_discovery_url(self, cluster: Any) -> None:
         """The stack tells the etcd members of each other, so no public service is asked."""
 
-    def get_params(
-        self, context: Any, cluster_template: Any, cluster: Any, **kwargs: Any
-    ) -> dict[str, Any]:
-        params = super().get_params(context, cluster_template, cluster, **kwargs)
-        labels = cluster.labels or {}
+    def of_cluster(self, context: Any, cluster: Any) -> dict[str, Any]:
+        """More values than any stack declares."""
+        params: dict[str, Any] = self.get_params(context, cluster.cluster_template, cluster)
+        cloud = self.get_osc(context)
         params.update(
-            node_name_prefix=node_name_prefix(cluster),
+            labels.configured(),
+            node_name_prefix=stacks.node_name_prefix(cluster),
             server_image=params.get("master_image"),
             fixed_network_cidr=params.get("fixed_subnet_cidr"),
             master_lb_enabled=cluster.master_lb_enabled,
             floating_ip_enabled=cluster.floating_ip_enabled,
+            minion_labels=labels.node_labels(cluster.default_ng_worker),
+            openstack_region=cfg.CONF.cinder_client.region_name,
+            floating_network_id=params["external_network"],
+            has_octavia=str(bool(params["octavia_enabled"])).lower(),
         )
-        params.update({LABELS[label]: value for label, value in labels.items() if label in LABELS})
-        # Labels are text. Heat would take "24" for a change from 24, and refuse every resize.
-        if str(params.get("flannel_network_subnetlen")).isdecimal():
-            params["flannel_network_subnetlen"] = int(params["flannel_network_subnetlen"])
-{%- if brings_network %}
-        # The pod network is among this driver's add-ons, whatever the cluster template calls it.
-        params.pop("network_driver", None)
-{%- endif %}
-        known = {label for label in labels if LABELS.get(label, label) in DECLARED & set(params)}
-        unused = sorted(set(labels) - known - RENAMED_LABELS)
-        if unused:
-            LOG.warning("Cluster %s: these labels have no effect: %s", cluster.uuid, unused)
-        return {name: params[name] for name in DECLARED if params.get(name) is not None}
+        params.update(labels.parameters(cluster.labels or {}))
+        bundle = params["openstack_ca"]
+        params["openstack_ca"] = authorities.needed(bundle, lambda: endpoints(cloud, params))
+        if rendered.BRINGS_NETWORK:
+            params.pop("network_driver", None)
+        return params
+
+
+class Poller(driver.HeatPoller):
+    def get_version_info(self, stack: Any) -> None:
+        """Magnum's own method would give the cluster the version of its last node group."""
+        if self.nodegroup.is_default:
+            super().get_version_info(stack)
+
+    def aggregate_nodegroup_statuses(self, ng_statuses: list[Any]) -> None:
+        """Magnum's own method says only which groups have failed."""
+        super().aggregate_nodegroup_statuses(ng_statuses)
+        failed = [group for group in ng_statuses if group.status.endswith("_FAILED")]
+        if failed and self.cluster.status.endswith("_FAILED"):
+            names = {group.reason: group.name for group in failed}
+            reasons = [f"{name} failed: {reason}" for reason, name in names.items()]
+            self.cluster.status_reason = "; ".join(reasons)
+            self.cluster.save()
 
 
 class Driver(driver.KubernetesDriver):
     @property
     def provides(self) -> list[dict[str, str]]:
-        return [{"server_type": "vm", "os": {{ distro | json }}, "coe": "kubernetes"}]
+        return [{"server_type": "vm", "os": rendered.DISTRO, "coe": "kubernetes"}]
 
     def get_template_definition(self) -> TemplateDefinition:
         return TemplateDefinition()
 
-    def create_nodegroup(self, context: Any, cluster: Any, nodegroup: Any) -> NoReturn:
-        raise exception.NotSupported(operation="An extra node group")
+    def create_cluster(self, context: Any, cluster: Any, cluster_create_timeout: int) -> None:
+        labels.check_cluster(cluster)
+        values = self.get_template_definition().of_cluster(context, cluster)
+        request = stacks.of_cluster(cluster, values, cluster_create_timeout)
+        created = clients.OpenStackClients(context).heat().stacks.create(**request)
+        cluster.stack_id = created["stack"]["id"]
+
+    def create_nodegroup(self, context: Any, cluster: Any, nodegroup: Any) -> None:
+        cloud = clients.OpenStackClients(context)
+        labels.check_group(cluster, nodegroup)
+        template = cluster.cluster_template
+        if nodegroup.image_id not in (None, template.image_id):
+            image = api_utils.get_openstack_resource(
+                cloud.glance().images, nodegroup.image_id, "images"
+            )
+            if (image.get("os_distro") or "").lower() != rendered.DISTRO:
+                labels.refuse(f"The image {nodegroup.image_id} needs os_distro={rendered.DISTRO}.")
+        secrets = {
+            "trustee_password": cluster.trustee_password,
+            "trust_id": cluster.trust_id,
+            "http_proxy": template.http_proxy,
+            "https_proxy": template.https_proxy,
+        }
+        request = stacks.of_group(cloud.heat(), cluster, nodegroup, secrets)
+        nodegroup.stack_id = cloud.heat().stacks.create(**request)["stack"]["id"]
 
     def resize_cluster(
         self,
@@ -108,10 +129,13 @@ class Driver(driver.KubernetesDriver):
         nodes_to_remove: list[str] | None,
         nodegroup: Any,
     ) -> None:
-        # Magnum's own method would make any group's count the number of minions.
-        if nodegroup.uuid != cluster.default_ng_worker.uuid:
+        # Magnum's own method would make the masters' count the number of minions.
+        if nodegroup.role == "master":
             raise exception.NotSupported(operation=f"Resizing the node group {nodegroup.name}")
-        members = [group_member(cluster, node) for node in nodes_to_remove or []]
+        if not nodegroup.stack_id:
+            labels.refuse(f"The node group {nodegroup.name} was refused. Delete it.")
+        heat = clients.OpenStackClients(context).heat()
+        members = stacks.members(heat, cluster, nodegroup, nodes_to_remove or [])
         super().resize_cluster(context, cluster, resize_manager, node_count, members, nodegroup)
 
     def upgrade_cluster(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -130,9 +154,38 @@ class Driver(driver.KubernetesDriver):
         raise exception.NotSupported(operation="Rotating the CA")
 
     def delete_cluster(self, context: Any, cluster: Any) -> None:
-        # A refused node group has no stack. Magnum would take Heat's "not found" for it
-        # to mean that the whole cluster is gone, and leave the servers running.
         for nodegroup in cluster.nodegroups:
-            if not nodegroup.is_default and not nodegroup.stack_id:
-                nodegroup.destroy()
-        super().delete_cluster(context, cluster)
+            nodegroup.status = "DELETE_IN_PROGRESS"
+            nodegroup.save()
+        if self._delete_further(context, cluster, again=True):
+            # Magnum takes this to mean that only its own records are left to delete.
+            raise exc.HTTPNotFound
+
+    def _delete_further(self, context: Any, cluster: Any, *, again: bool) -> bool:
+        cloud = clients.OpenStackClients(context)
+        is_gone = deletion.step(
+            cloud, cluster, lambda: self.pre_delete_cluster(context, cluster), again=again
+        )
+        if is_gone:
+            deletion.delete_authorities(context, cluster)
+        return is_gone
+
+    def update_cluster_status(
+        self, context: Any, cluster: Any, use_admin_ctx: bool = False
+    ) -> None:
+        if cluster.stack_id is None:
+            return
+        as_owner = context if use_admin_ctx else make_cluster_context(cluster)
+        if "DELETE_IN_PROGRESS" in (cluster.status, cluster.default_ng_master.status):
+            try:
+                if not self._delete_further(as_owner, cluster, again=False):
+                    return
+            except exception.AuthorizationFailure:
+                # If the trust is gone, Magnum asks again as the administrator.
+                raise
+            except Exception as error:
+                LOG.exception("Cluster %s was not deleted", cluster.uuid)
+                cluster.status, cluster.status_reason = "DELETE_FAILED", str(error)
+                cluster.save()
+                return
+        Poller(clients.OpenStackClients(as_owner), context, cluster, self).poll_and_check()

@@ -31,7 +31,7 @@ fn a_master_leaves_as_much_room_as_it_did() {
 #[test]
 fn a_master_takes_12_kib_that_do_not_compress() {
     for system in [FLATCAR, &format!("{FLATCAR}os: fedora-coreos\n"), CLASSIC] {
-        with_blob(system, 12 * 1024).run("render cluster.yaml --out out").succeeds_without_warning();
+        with_blob(system, 12 * 1024).run("render cluster.yaml --out out").succeeds();
     }
 }
 

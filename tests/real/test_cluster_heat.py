@@ -27,6 +27,7 @@ HANDLE_TOKEN = "adomainusertoken"  # What the fake Keystone issues.
 PASSWORD = openstack.PARAMETERS["trustee_password"].replace("$private_ipv4", "")
 OLD, NEW = "v1.33.4", "v1.34.3"
 CERTS = "/srv/cluster/certs"
+ROSTER, READER = "kubekiln-roster", "kube_masters.0.roster_reader"
 RELEASED_STACK = tools.TESTS / "frozen/0.1.0/cluster/stack"
 # Heat made these, or was given them when the stack was created.
 SECRET_FILES = (
@@ -50,6 +51,8 @@ class Cluster:
     version: str
     # The servers that today's templates made.
     fresh: list[Server]
+    # The names that the mock of Heat's API lists, as real Heat gave them.
+    roster: list[str]
 
     def apply(self, *options: str, check: bool = True) -> Result:
         files = self.kubekiln.params(*self.layers)
@@ -66,13 +69,31 @@ class Cluster:
         }
 
 
-def signal_handler(signals):
+def heat_api(signals, roster, login):
+    """Takes signals and lists the roster. As Keystone, it knows the user that Heat made."""
+
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            signals.append((self.path, self.headers["X-Auth-Token"], body))
-            self.send_response(200)
+            if not self.path.startswith("/identity/v3/auth/tokens"):
+                signals.append((self.path, self.headers["X-Auth-Token"], body))
+                return self.answer(True, {})
+            user = {"id": login["user_id"], "password": login["password"]}
+            identity = {"methods": ["password"], "password": {"user": user}}
+            project = {"project": {"id": openstack.PROJECT}}
+            expected = {"identity": identity, "scope": {"project": {"id": login["project_id"]}}}
+            return self.answer(body == {"auth": expected}, {"token": project})
+
+        def do_GET(self):
+            path = f"/v1/{openstack.PROJECT}/software_deployments/metadata/{ROSTER}"
+            is_right = (self.path, self.headers["X-Auth-Token"]) == (path, openstack.TOKEN)
+            self.answer(is_right, {"metadata": [{"name": name} for name in roster]})
+
+        def answer(self, is_allowed, body):
+            self.send_response(200 if is_allowed else 401)
+            self.send_header("X-Subject-Token", openstack.TOKEN)
             self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
 
         def log_message(self, *args):
             pass
@@ -144,13 +165,15 @@ def cluster(request, tmp_path_factory, heat):
         }
         layers = [bed_parameters(), shared, own]
         out = kubekiln.render(*layers, format="heat")
-        bed.site.serve(signal_handler(signals), 8004)
         if request.param == "magnum":
             authorities = openstack.Authorities(kubekiln.folder, addresses.SITE)
             cleanup.callback(authorities.close)
             openstack.OpenStack(bed.site, authorities).password = PASSWORD
             values = {**values, **magnums_values(authorities), "trustee_password": PASSWORD}
         master, minion = fresh = create(heat, kubekiln, out, values)
+        login = {} if authorities else json.loads(heat.attribute(READER, "signal"))
+        roster = [entry["name"] for entry in heat.deployments(ROSTER, login.get("project_id", ""))]
+        bed.site.serve(heat_api(signals, roster, login), 8004)
         if request.param == "magnum":
             fresh, (_, minion) = [master], create(heat, kubekiln, RELEASED_STACK, values)
         else:
@@ -166,7 +189,7 @@ def cluster(request, tmp_path_factory, heat):
         kubectl.wait_ready(f"node/{master.name}", f"node/{minion.name}", timeout=300)
         for node in bed.nodes.values():
             ssh.trust(node)
-        yield Cluster(bed, kubectl, servers, signals, kubekiln, layers, ssh, version, fresh)
+        yield Cluster(bed, kubectl, servers, signals, kubekiln, layers, ssh, version, fresh, roster)
 
 
 def assert_runs(cluster, version):
@@ -225,6 +248,28 @@ def test_apply_updates_the_nodes_and_keeps_what_heat_gave_them(cluster):
     for node in cluster.bed.nodes.values():
         assert node.run("systemctl", "is-active", "kubekiln-signal", check=False).returncode != 0
     assert len(cluster.signals) == 2
+
+
+def test_the_node_of_a_deleted_server_goes_and_no_other(cluster):
+    kubectl, master = cluster.kubectl, cluster.bed.nodes[cluster.servers[0].name]
+    names = [server.name for server in cluster.servers]
+    assert sorted(cluster.roster) == names
+    silent = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+    for name in ("deleted", "only-down", "from-elsewhere"):
+        node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, "status": silent}
+        kubectl("create", "--filename=-", stdin=json.dumps(node))
+
+    def nodes_after_a_look():
+        master.run("systemctl", "start", "kubekiln-roster.service")
+        return {node["metadata"]["name"] for node in kubectl.get("nodes")["items"]}
+
+    cluster.roster += ["deleted", "only-down"]
+    master.run("systemctl", "stop", "kubekiln-roster.timer", "kubekiln-roster.service")
+    assert nodes_after_a_look() == {*names, "deleted", "only-down", "from-elsewhere"}
+    # The minion that still reports stays too.
+    cluster.roster[:] = [names[0], "only-down"]
+    assert nodes_after_a_look() == {*names, "only-down", "from-elsewhere"}
+    kubectl("delete", "nodes", "only-down", "from-elsewhere")
 
 
 def test_a_pod_reaches_a_service_by_name(cluster):

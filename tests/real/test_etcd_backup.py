@@ -1,6 +1,6 @@
 """`etcd_backup` on one hardened master, whose etcd has a disk of its own and its log elsewhere.
 
-Only etcd runs, since neither script may need the API. day_two/test_4_restore.py has three masters.
+Only etcd runs, since neither script may need the API. day_two/test_3_restore.py has three masters.
 """
 
 import json
@@ -156,7 +156,9 @@ def test_a_restore_keeps_the_old_data_and_ends_every_watch(master):
     assert master.node.run("stat", "--format=%a %U", DATA).stdout == "700 etcd\n"
 
     # The data that was put aside is what a surviving member has after a lost quorum.
-    (old,) = master.node.run("sh", "-c", f"ls {DATA}/before-restore-*/member/snap/db").stdout.split()
+    (old,) = master.node.run(
+        "sh", "-c", f"ls {DATA}/before-restore-*/member/snap/db"
+    ).stdout.split()
     assert master.restore(old, check=False).returncode == 2
     master.restore("--skip-hash-check", "--bump-revision", "2000000000", old)
     assert master.get() == "late"

@@ -51,7 +51,10 @@ def own_stack(out, nodes):
         nested = {"type": template, "properties": {"node_name": name, **properties}}
         server = {"name": name, "image": "a", "flavor": "a", "networks": [{"network": "net"}]}
         server |= {"user_data_format": "RAW", "user_data": {"get_attr": [name, "user_data"]}}
-        resources |= {name: nested, f"{name}_vm": {"type": "OS::Nova::Server", "properties": server}}
+        resources |= {
+            name: nested,
+            f"{name}_vm": {"type": "OS::Nova::Server", "properties": server},
+        }
     secrets = yaml.safe_load((out / "secrets-environment.yaml").read_text())["parameters"]
     (out / "defaults.yaml").write_text(yaml.dump({"parameter_defaults": secrets}))
     (out / "own.yaml").write_text(

@@ -178,7 +178,11 @@ def test_a_classic_pool_in_the_legacy_engine_takes_what_is_set_at_creation(kubek
 
 
 def test_the_load_balancers_of_services_reach_the_node_ports(kubekiln, heat):
-    params = {"kube_version": "v1.34.3", "number_of_minions": 0, "fixed_network_cidr": "10.7.0.0/24"}
+    params = {
+        "kube_version": "v1.34.3",
+        "number_of_minions": 0,
+        "fixed_network_cidr": "10.7.0.0/24",
+    }
     for provider, expected in (({}, set()), (CLOUD_PROVIDER, {"10.7.0.0/24"})):
         out = kubekiln.render(params, provider, format="heat")
         created = heat.create(out / "kubecluster.yaml", environments(out))

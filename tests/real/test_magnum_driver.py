@@ -1,12 +1,15 @@
 """Magnum's real classes find the rendered driver, and real Heat creates what they ask for."""
 
 import subprocess
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from harness import magnum, tools
-from harness.heat import HeatRefused
+from harness import magnum, tls, tools
+from harness.heat import HeatRefused, python_env
 from harness.kubekiln import CHECKOUT, Kubekiln
+from harness.netns import Netns
+from harness.process import run
 from harness.stacks import landed
 
 DRIVERS = {
@@ -56,6 +59,25 @@ def test_labels_and_template_settings_reach_the_nodes(kubekiln, heat, package):
     request.body["parameters"]["flannel_backend"] = "host-gw"
     with pytest.raises(HeatRefused, match="render the stack again"):
         heat.create_from_request(request.body)
+
+
+def test_of_a_systems_ca_bundle_the_nodes_get_what_the_cloud_needs(package, tmp_path):
+    certificate = tls.self_signed(tmp_path, "127.0.0.1")
+    program = """
+import sys, certifi
+from kubekiln_coreos import authorities
+print(authorities.needed(certifi.contents() + open(sys.argv[1]).read(), lambda: sys.argv[2:]))
+"""
+
+    def needed(url):
+        command = [tools.heat_python(), "-c", program, certificate, url]
+        return cloud.call(lambda: run(command, env=python_env(package[2]), check=False))
+
+    with Netns() as cloud:
+        cloud.serve(BaseHTTPRequestHandler, 5000, certificate=certificate)
+        assert needed("https://127.0.0.1:5000/v3").stdout == certificate.read_text()
+        refusal = needed("https://127.0.0.1:5001/v3").stderr
+    assert "too many for Nova's user data" in refusal and "just the cloud's own CA" in refusal
 
 
 def test_the_drivers_python_passes_ruff_and_mypy(package, tmp_path):

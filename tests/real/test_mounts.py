@@ -155,7 +155,12 @@ def test_a_master_formats_the_only_blank_disk_as_etcds_volume(kubekiln):
         host.run("mkdir", "-p", "/dev/disk/by-id", "/dev/disk/by-label")
         host.run("ln", "-s", "/disks/a.img", "/dev/test-a")
         # The volume has two names. The system's disk has a blank partition.
-        names = {"scsi-0volume": "a", "wwn-volume": "a", "virtio-root": "b", "virtio-root-part4": "c"}
+        names = {
+            "scsi-0volume": "a",
+            "wwn-volume": "a",
+            "virtio-root": "b",
+            "virtio-root-part4": "c",
+        }
         for name, disk in names.items():
             host.run("ln", "-s", f"/disks/{disk}.img", f"/dev/disk/by-id/{name}")
         volume, root, partition = (host.path(f"/disks/{name}.img") for name in storage.NAMES)

@@ -68,7 +68,7 @@ impl Image {
 impl Facts<'_> {
     /// `home/name:tag`, or the same from `image_repository`.
     pub fn image(&self, key: &'static str, home: &str, name: &str, tag: &str) -> Image {
-        let source = self.given.image_repository.as_deref().unwrap_or(home);
+        let source = self.resolver.image_source(home);
         Image::new(key, &format!("{source}/{name}"), tag, format!("{home}/{name}:{tag}"))
     }
 

@@ -93,7 +93,7 @@ def test_a_change_that_breaks_the_api_is_rolled_back_and_never_reaches_the_secon
     finally:
         cluster.layers.pop()
     assert result.returncode == 1, result.stderr
-    assert re.search(rf"{FIRST}: +\| .*invalid authentication config: parse error", result.stderr)
+    assert re.search(rf"{FIRST}: +\| .*parse error on line 1", result.stderr)
     assert f"{FIRST}: rolled back, and healthy" in result.stdout
     assert not OTHERS or f"{', '.join(OTHERS)}: not started" in result.stdout
     assert {name: changed_at(cluster, name) for name in OTHERS} == before

@@ -8,15 +8,20 @@ from typing import Any
 
 from harness import tools
 from harness.diagnostics import Diagnosable
-from harness.heat import Heat, HeatRefused, Stack, python_env
+from harness.heat import Call, Heat, HeatRefused, Stack, python_env
 from harness.process import tail
 
 
 class Conductor(Diagnosable):
-    """`driver` comes from `magnum.install_driver`. `stack` is what Heat last answered."""
+    """`driver` comes from `magnum.install_driver`.
+
+    `stack` is what Heat last answered, with the resources of all stacks. `calls` are those that
+    Heat made to the cloud during the last operation.
+    """
 
     def __init__(self, heat: Heat, driver: Path, folder: Path) -> None:
         self.stack: Stack | None = None
+        self.calls: list[Call] = []
         self._heat = heat
         self._log = folder / "conductor.log"
         with self._log.open("w") as log:
@@ -32,9 +37,10 @@ class Conductor(Diagnosable):
 
     def run(self, operation: str, **arguments: Any) -> dict[str, Any]:
         """Runs a method of `conductor_runner.Operations`. Returns its `refusal` and `state()`."""
+        self.calls = []
         answer = self._exchange({"operation": operation, "arguments": arguments})
         while "heat" in answer:
-            answer = self._exchange(self._ask_heat(answer["heat"], answer["fields"]))
+            answer = self._exchange(self._ask_heat(**answer["heat"]))
         return answer
 
     def _exchange(self, message: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,17 +51,22 @@ class Conductor(Diagnosable):
             raise RuntimeError(self.diagnostics())
         return dict(json.loads(line))
 
-    def _ask_heat(self, action: str, fields: dict[str, Any]) -> dict[str, Any]:
+    def _ask_heat(self, action: str, name: str, fields: dict[str, Any]) -> dict[str, Any]:
         try:
-            if action == "create":
+            if action == "files":
+                return {"result": self._heat.files(name)}
+            if action == "create" and self.stack and self.stack.resources:
+                self.stack = self._heat.add_from_request(fields)
+            elif action == "create":
                 self.stack = self._heat.create_from_request(fields)
             elif action == "update":
                 assert fields["existing"]
-                self.stack = self._heat.set(fields["parameters"])
+                self.stack = self._heat.set(fields["parameters"], name=name)
             else:
-                self.stack = self._heat.delete()
+                self.stack = self._heat.delete(name)
         except HeatRefused as refusal:
             return {"refused": str(refusal)}
+        self.calls += self.stack.calls
         return {"outputs": self.stack.outputs, "parameters": self.stack.parameters}
 
     def diagnostics(self) -> str:

@@ -20,10 +20,11 @@ from oslo_serialization import jsonutils
 
 from harness.magnum_runner import CLUSTER, OWNER, configure, fake_clients, new_cluster
 from harness.offline import forbid_network
+from harness.tenant import Tenant
 
 # Keep the answers apart from anything that Magnum prints.
 PARENT = os.fdopen(os.dup(1), "w")
-STACK_ID = "stack-id"
+MOST_POLLS = 5
 
 
 def exchange(message: dict[str, Any]) -> Any:
@@ -31,19 +32,24 @@ def exchange(message: dict[str, Any]) -> Any:
     return json.loads(sys.stdin.readline() or sys.exit())
 
 
+def ask_heat(action: str, name: str, fields: dict[str, Any]) -> Any:
+    answer = exchange({"heat": {"action": action, "name": name, "fields": fields}})
+    if "refused" in answer:
+        raise exc.HTTPBadRequest(answer["refused"])
+    return answer
+
+
 class Stacks:
-    """heatclient's `stacks`. Each request is over by the time that it returns."""
+    """heatclient's `stacks`. Each request is over by the time that it returns. An ID is a name."""
 
     def __init__(self) -> None:
-        self._stack: SimpleNamespace | None = None
+        self._stacks: dict[str | None, SimpleNamespace] = {}
 
-    def _ask(self, action: str, fields: dict[str, Any]) -> None:
-        answer = exchange({"heat": action, "fields": fields})
-        if "refused" in answer:
-            raise exc.HTTPBadRequest(answer["refused"])
+    def _change(self, action: str, name: str, fields: dict[str, Any]) -> None:
+        answer = ask_heat(action, name, fields)
         outputs = [{"output_key": k, "output_value": v} for k, v in answer["outputs"].items()]
-        self._stack = SimpleNamespace(
-            id=STACK_ID,
+        self._stacks[name] = SimpleNamespace(
+            id=name,
             stack_status=f"{action.upper()}_COMPLETE",
             stack_status_reason="",
             parameters=answer["parameters"],
@@ -52,29 +58,31 @@ class Stacks:
         )
 
     def create(self, **fields: Any) -> dict[str, Any]:
-        self._ask("create", fields)
-        return {"stack": {"id": STACK_ID}}
+        self._change("create", fields["stack_name"], fields)
+        return {"stack": {"id": fields["stack_name"]}}
 
     def get(self, stack_id: str | None, **_options: Any) -> SimpleNamespace:
-        if stack_id != STACK_ID or not self._stack:
+        if stack_id not in self._stacks:
             raise exc.HTTPNotFound()
-        return self._stack
+        return self._stacks[stack_id]
+
+    def files(self, stack_id: str) -> Any:
+        return ask_heat("files", self.get(stack_id).id, {})["result"]
 
     def update(self, stack_id: str | None, **fields: Any) -> None:
-        self.get(stack_id)
-        self._ask("update", fields)
+        self._change("update", self.get(stack_id).id, fields)
 
     def delete(self, stack_id: str | None) -> None:
-        self.get(stack_id)
-        self._ask("delete", {})
+        self._change("delete", self.get(stack_id).id, {})
 
 
 class Operations:
     """Each does what Magnum's API would, and calls the conductor's handler."""
 
-    def __init__(self) -> None:
+    def __init__(self, tenant: Tenant) -> None:
         from magnum.conductor.handlers import ca_conductor, cluster_conductor, nodegroup_conductor
 
+        self._tenant = tenant
         self._user = context.RequestContext(user_name="user", is_admin=True, **OWNER)
         self._clusters = cluster_conductor.Handler()
         self._groups = nodegroup_conductor.Handler()
@@ -86,11 +94,13 @@ class Operations:
     def _group(self, name: str) -> Any:
         return objects.NodeGroup.get_by_name(self._user, CLUSTER["uuid"], name)
 
-    def create(self, os_distro: str, minions: int, labels: dict[str, str]) -> None:
+    def create(
+        self, minions: int, labels: dict[str, str], template: dict[str, Any], **own: Any
+    ) -> None:
         flavors = {"flavor_id": "m1.small", "master_flavor_id": "m1.small"}
         settings = {"master_lb_enabled": False, "floating_ip_enabled": True, **flavors}
-        question = {"labels": labels, "template": {"cluster_distro": os_distro}}
-        cluster = new_cluster(self._user, {**question, "cluster": settings})
+        question = {"labels": labels, "template": template, "cluster": {**settings, **own}}
+        cluster = new_cluster(self._user, question)
         self._clusters.cluster_create(self._user, cluster, 1, minions, CLUSTER["create_timeout"])
 
     def resize(self, count: int, remove: list[str], group: str = "default-worker") -> None:
@@ -98,17 +108,30 @@ class Operations:
             self._user, self._cluster(), count, remove, self._group(group)
         )
 
-    def create_group(self, name: str) -> None:
+    def create_group(self, name: str, labels: dict[str, str] | None = None, **own: Any) -> None:
+        cluster = self._cluster()
+        inherited = {
+            "role": "worker",
+            "node_count": 1,
+            "flavor_id": cluster.flavor_id,
+            "image_id": cluster.cluster_template.image_id,
+            "docker_volume_size": None,
+        }
         group = objects.NodeGroup(
             self._user,
             name=name,
-            role="worker",
-            node_count=1,
             is_default=False,
             cluster_id=CLUSTER["uuid"],
             project_id=OWNER["project_id"],
+            # As with --merge-labels.
+            labels={**cluster.labels, **(labels or {})},
+            **{**inherited, **own},
         )
-        self._groups.nodegroup_create(self._user, self._cluster(), group)
+        self._groups.nodegroup_create(self._user, cluster, group)
+
+    def run_workloads(self) -> None:
+        for cluster in (CLUSTER["uuid"], "another"):
+            self._tenant.use(cluster)
 
     def delete_group(self, name: str) -> None:
         self._groups.nodegroup_delete(self._user, self._cluster(), self._group(name))
@@ -133,12 +156,20 @@ class Operations:
             cluster = self._cluster()
         except exception.ClusterNotFound:
             return {"status": "gone"}
-        if cluster.status.endswith("_IN_PROGRESS"):
+        for _ in range(MOST_POLLS):
+            if not cluster.status.endswith("_IN_PROGRESS"):
+                break
             driver = Driver.get_driver_for_cluster(self._user, cluster)
             driver.update_cluster_status(self._user, cluster, use_admin_ctx=True)
         refs = ("ca_cert_ref", "etcd_ca_cert_ref", "front_proxy_ca_cert_ref", "magnum_cert_ref")
         return {
             "status": cluster.status,
+            "reason": cluster.status_reason,
+            "groups": {
+                group.name: {"status": group.status, "reason": group.status_reason}
+                for group in cluster.nodegroups
+            },
+            "outside_heat": self._tenant.left(),
             "api_address": cluster.api_address,
             "minions": cluster.default_ng_worker.node_count,
             "certificates": sorted(getattr(cluster, field) for field in refs),
@@ -162,7 +193,7 @@ def main() -> None:
     clients.keystone().create_trust.return_value = SimpleNamespace(id="trust-id")
     mock.patch("magnum.conductor.utils.notify_about_cluster_operation").start()
 
-    operations = Operations()
+    operations = Operations(Tenant(clients))
     question = json.loads(sys.stdin.readline())
     while True:
         refusal = None

@@ -108,7 +108,7 @@ def _files(
 class Heat(Diagnosable):
     """One engine, which is slow to start. Share it through the `heat` fixture.
 
-    Updates and deletes go to the stack that was created last.
+    Each `create` begins a new project. A request that names no stack goes to that project's first.
     """
 
     def __init__(self) -> None:
@@ -147,6 +147,10 @@ class Heat(Diagnosable):
         settings = asdict(cloud or Cloud())
         return self._ask("create", body=body, name=name, cloud=settings, legacy=False)
 
+    def add_from_request(self, body: Mapping[str, Any]) -> Stack:
+        """Creates another stack in the same project. Its name begins its resources' paths."""
+        return self._ask("add", body=body, name=body["stack_name"])
+
     def update(
         self,
         template: Path,
@@ -157,17 +161,32 @@ class Heat(Diagnosable):
         files = _files(template, environments, parameters)
         return self._ask("update", files=files, existing=False, ids={})
 
-    def set(self, parameters: Mapping[str, Any], *, ids: Mapping[str, str] | None = None) -> Stack:
+    def set(
+        self, parameters: Mapping[str, Any], *, ids: Mapping[str, str] | None = None, name: str = ""
+    ) -> Stack:
         """As `openstack stack update --existing --parameter` does.
 
         From now on, the images and flavors that `ids` names have those IDs.
         """
-        return self._ask("update", body={"parameters": parameters}, existing=True, ids=ids or {})
+        body = {"parameters": parameters}
+        return self._ask("update", body=body, existing=True, ids=ids or {}, name=name)
 
-    def delete(self) -> Stack:
-        return self._ask("delete")
+    def delete(self, name: str = "") -> Stack:
+        return self._ask("delete", name=name)
 
-    def _ask(self, method: str, **arguments: Any) -> Stack:
+    def files(self, name: str) -> dict[str, str]:
+        """Those that Heat keeps with the stack."""
+        return dict(self._read("files", name=name))
+
+    def attribute(self, path: str, name: str) -> Any:
+        """Of a resource in the first stack, which may be in a nested one."""
+        return self._read("attribute", path=path, name=name)
+
+    def deployments(self, server: str, project: str = "") -> list[dict[str, Any]]:
+        """A server's software deployments, as a user of `project` or else the owner sees them."""
+        return list(self._read("deployments", server=server, project=project))
+
+    def _exchange(self, method: str, **arguments: Any) -> dict[str, Any]:
         assert self._worker.stdin and self._worker.stdout
         question = {"method": method, **arguments}
         print(json.dumps(question), file=self._worker.stdin, flush=True)
@@ -175,7 +194,16 @@ class Heat(Diagnosable):
         if not line:
             self._worker.wait()
             raise RuntimeError(self.diagnostics())
-        answer = json.loads(line)
+        return dict(json.loads(line))
+
+    def _read(self, method: str, **arguments: Any) -> Any:
+        answer = self._exchange(method, **arguments)
+        if "refused" in answer:
+            raise HeatRefused(answer["refused"], [])
+        return answer["result"]
+
+    def _ask(self, method: str, **arguments: Any) -> Stack:
+        answer = self._exchange(method, **arguments)
         calls = [Call(**one) for one in answer["calls"]]
         if "refused" in answer:
             raise HeatRefused(answer["refused"], calls)

@@ -28,23 +28,13 @@ SERVICES = ("OS::Nova::", "OS::Neutron::", "OS::Octavia::", "OS::Cinder::")
 MAX_USER_DATA = 65535  # Characters of base64.
 
 
-def path_of(resource: Any) -> str:
-    """The names from the top stack down. Unlike Heat's ids, it is the same on every run."""
-    names = [resource.name]
-    stack = Stack.get_by_id(resource.context, resource.stack.id)
-    while stack.owner_id:
-        names.insert(0, stack.parent_resource_name)
-        stack = Stack.get_by_id(resource.context, stack.owner_id)
-    return ".".join(names)
-
-
 def nova_hostname(name: str) -> str:
     return re.sub(r"[^a-z0-9-]", "", re.sub(r"[ _.]", "-", name[:63].lower())).strip("-")
 
 
 class FakeCloud:
     def __init__(self) -> None:
-        self.reset({})
+        self.reset("", {})
         self._type_names: dict[type, str] = {}
         self.ids: dict[str, str] = {}
         _accept_any_name(self.ids)
@@ -59,14 +49,26 @@ class FakeCloud:
         HeatWaitCondition.handle_delete = lambda resource: self._delete(resource)
         SoftwareDeployment.check_create_complete = lambda *_: True
 
-    def reset(self, settings: dict[str, Any]) -> None:
-        self._settings = settings
+    def reset(self, first_stack: str, settings: dict[str, Any]) -> None:
+        self._first_stack, self._settings = first_stack, settings
         self._handed_out: Counter[str] = Counter()
         self._by_id: dict[str, dict[str, Any]] = {}
         self.servers: dict[str, dict[str, Any]] = {}
         self.resources: dict[str, dict[str, Any]] = {}
         self.calls: list[dict[str, Any]] = []
         self._made: Counter[str] = Counter()
+
+    def _path_of(self, resource: Any) -> str:
+        """The names from the top stack down. Unlike Heat's ids, it is the same on every run.
+
+        In any stack but the project's first, it begins with that stack's name.
+        """
+        names = [resource.name]
+        stack = Stack.get_by_id(resource.context, resource.stack.id)
+        while stack.owner_id:
+            names.insert(0, stack.parent_resource_name)
+            stack = Stack.get_by_id(resource.context, stack.owner_id)
+        return ".".join(names if stack.name == self._first_stack else [stack.name, *names])
 
     def _take_over(self, type_name: str, kind: Any) -> None:
         self._type_names[kind] = type_name
@@ -113,7 +115,7 @@ class FakeCloud:
         return {**found["properties"], **found["attributes"]} if found else {}
 
     def _record(self, resource: Any) -> dict[str, Any]:
-        path = path_of(resource)
+        path = self._path_of(resource)
         identifier = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{path}#{self._made[path]}"))
         self._made[path] += 1
         self._log("create", resource)
@@ -128,7 +130,7 @@ class FakeCloud:
 
     def _log(self, action: str, resource: Any, changed: Iterable[str] = ()) -> None:
         kind = self._type_names[type(resource)]
-        call = {"action": action, "path": path_of(resource), "type": kind}
+        call = {"action": action, "path": self._path_of(resource), "type": kind}
         self.calls.append({**call, "changed": sorted(changed)})
 
     def _update(self, resource: Any, changed: dict[str, Any]) -> None:
@@ -142,14 +144,14 @@ class FakeCloud:
         heat_refusals.check_delete(resource.resource_id, self._by_id)
         self._by_id.pop(resource.resource_id, None)
         self._log("delete", resource)
-        path = path_of(resource)
+        path = self._path_of(resource)
         # If the resource was replaced, its path belongs to the new one by now.
         if resource.resource_id in (None, self.resources.get(path, {}).get("id")):
             self.resources.pop(path, None)
             self.servers.pop(path, None)
 
     def _address(self, resource: Any, first: str, requested: str | None = None) -> str:
-        address = requested or self._settings["pinned"].get(path_of(resource))
+        address = requested or self._settings["pinned"].get(self._path_of(resource))
         while not address:
             candidate = str(ipaddress.ip_address(self._settings[first]) + self._handed_out[first])
             self._handed_out[first] += 1
@@ -187,7 +189,7 @@ class FakeCloud:
         ips = [self._address_on(server, one) for one in record["properties"]["networks"] or []]
         ip = ips[0] if ips else None
         record["attributes"].update(name=request["name"], first_address=ip)
-        self.servers[path_of(server)] = {
+        self.servers[self._path_of(server)] = {
             "name": request["name"],
             "hostname": nova_hostname(request["name"]),
             "ip": ip,

@@ -13,6 +13,7 @@ from heat.db import api as database
 from heat.db import models
 from heat.engine import scheduler, service, worker
 from heat.engine.clients.os.keystone import heat_keystoneclient  # noqa: F401 (likewise)
+from heat.engine.clients.os.keystone.fake_keystoneclient import FakeKeystoneClient
 from heat.rpc.client import EngineClient
 from heat.rpc.worker_client import WorkerClient
 from oslo_config import cfg
@@ -121,11 +122,14 @@ class Engine:
     def create(
         self, name: str, body: dict[str, Any], cloud: dict[str, Any], legacy: bool
     ) -> dict[str, Any]:
-        self._cloud.reset(cloud)
+        self._cloud.reset(name, cloud)
         self._cloud.ids.clear()
         url = f"{cloud['heat_url']}/v1/%(tenant_id)s"
         cfg.CONF.set_override("url", url, group="clients_heat")
         cfg.CONF.set_override("convergence_engine", not legacy)
+        keystone = f"{cloud['heat_url']}/identity/v3"
+        FakeKeystoneClient.server_keystone_endpoint_url = lambda *_, **__: keystone
+        FakeKeystoneClient.create_stack_domain_project = lambda _, stack_id: f"users-of-{stack_id}"
         self._user = context.RequestContext(
             username="user",
             user_id="user-id",
@@ -138,25 +142,50 @@ class Engine:
             auth_url="https://keystone.invalid:5000/v3",
             auth_token="token",
         )
-        self._stack = EngineClient().create_stack(copy_of(self._user), name, **arguments(body))
-        return self._outcome()
+        self._first, self._stacks = name, {}
+        return self.add(name, body)
 
-    def update(self, body: dict[str, Any], existing: bool, ids: dict[str, str]) -> dict[str, Any]:
-        """Updates the stack that was created last."""
+    def add(self, name: str, body: dict[str, Any]) -> dict[str, Any]:
+        """Creates another stack in the same project."""
+        self._cloud.calls.clear()
+        user = copy_of(self._user)
+        self._stacks[name] = EngineClient().create_stack(user, name, **arguments(body))
+        return self._outcome(self._stacks[name])
+
+    def update(
+        self, body: dict[str, Any], existing: bool, ids: dict[str, str], name: str = ""
+    ) -> dict[str, Any]:
         self._cloud.calls.clear()
         self._cloud.ids.update(ids)
-        EngineClient().update_stack(copy_of(self._user), self._stack, **arguments(body, existing))
-        return self._outcome()
+        stack = self._stacks[name or self._first]
+        EngineClient().update_stack(copy_of(self._user), stack, **arguments(body, existing))
+        return self._outcome(stack)
 
-    def delete(self) -> dict[str, Any]:
+    def delete(self, name: str) -> dict[str, Any]:
         self._cloud.calls.clear()
-        EngineClient().delete_stack(copy_of(self._user), self._stack)
-        return self._outcome()
+        stack = self._stacks[name or self._first]
+        EngineClient().delete_stack(copy_of(self._user), stack)
+        return self._outcome(stack)
 
-    def _outcome(self) -> dict[str, Any]:
+    def files(self, name: str) -> dict[str, Any]:
+        return {"result": EngineClient().get_files(copy_of(self._user), self._stacks[name])}
+
+    def attribute(self, path: str, name: str) -> dict[str, Any]:
+        user, stack = copy_of(self._user), self._stacks[self._first]
+        for part in path.split("."):
+            resource = EngineClient().describe_stack_resource(user, stack, part, [name])
+            stack = resource.get("nested_stack_id")
+        return {"result": resource["attributes"][name]}
+
+    def deployments(self, server: str, project: str) -> dict[str, Any]:
+        user = copy_of(self._user)
+        user.project_id = project or user.project_id
+        return {"result": EngineClient().metadata_software_deployments(user, server)}
+
+    def _outcome(self, identity: dict[str, str]) -> dict[str, Any]:
         user = copy_of(self._user)
         user.show_deleted = True
-        stack = EngineClient().show_stack(user, self._stack)[0]
+        stack = EngineClient().show_stack(user, identity)[0]
         outputs = stack.get("outputs", [])
         calls = {"calls": self._cloud.calls}
         if stack["stack_status"] != "COMPLETE":

@@ -114,6 +114,19 @@ resources:
       volume_type: {if: [{not: {equals: [{get_param: etcd_volume_type}, ""]}}, {get_param: etcd_volume_type}]}
       availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
 
+  # Nothing is deployed. Masters can list these entries, and delete the Node of a minion whose entry is gone.
+  roster_entry:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: {get_param: name}
+      server: kubekiln-roster
+      signal_transport: NO_SIGNAL
+
+  # A login for that list. Heat gives it no rights in the project.
+  roster_reader:
+    type: OS::Heat::WaitConditionHandle
+    properties: {signal_transport: HEAT_SIGNAL}
+
   wait_handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -126,6 +139,7 @@ resources:
 
   kube-master:
     type: OS::Nova::Server
+    depends_on: roster_entry
     properties:
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
@@ -282,6 +296,21 @@ resources:
                 data:
                   - {get_param: wait_condition_timeout}
                   - {get_param: create_timeout}
+            "$ROSTER_LOGIN":
+              str_replace:
+                template:
+                  yaql:
+                    expression: "regex('\"(auth_url|user_id|password|project_id)\": \"([^\"]*)\"').searchAll(coalesce($.data, ''), $2.value + '=' + $3.value).join(',')"
+                    data: {get_attr: [roster_reader, signal]}
+                params:
+                  "!": "%21"
+                  "#": "%23"
+                  "%": "%25"
+                  "&": "%26"
+                  "*": "%2A"
+                  "[": "%5B"
+                  "]": "%5D"
+                  "^": "%5E"
             "$MASTER_CA_KEY_PEM": {get_param: master_ca_key_pem}
             "$MASTER_CA_PEM": {get_param: master_ca_pem}
             "$MASTER_ENCRYPTION_KEY": {get_param: master_encryption_key}

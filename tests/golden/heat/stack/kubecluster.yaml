@@ -392,7 +392,7 @@ parameters:
     default: true
     constraints:
       - allowed_values: [true]
-        description: "must be true: extra node groups are not supported"
+        description: "must be true: a node group has a template of its own"
   master_ca_key_pem:
     type: string
     description: "The content of /etc/kubekiln/pki/ca-key.pem, in base64."
@@ -789,6 +789,9 @@ outputs:
   kube_minions_private:
     description: The minions' addresses on the cluster's network.
     value: {get_attr: [kube_minions, ip]}
+  minion_ids:
+    description: The minions' server IDs, by index.
+    value: {get_attr: [kube_minions, refs_map]}
   pools:
     description: The servers of each pool, by index, each with its name, id, ip and public_ip.
     value: {}

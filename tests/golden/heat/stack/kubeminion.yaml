@@ -85,6 +85,14 @@ resources:
       volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
       availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
 
+  # Nothing is deployed. Masters can list these entries, and delete the Node of a minion whose entry is gone.
+  roster_entry:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: {get_param: name}
+      server: kubekiln-roster
+      signal_transport: NO_SIGNAL
+
   wait_handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -97,6 +105,7 @@ resources:
 
   kube-minion:
     type: OS::Nova::Server
+    depends_on: roster_entry
     properties:
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.

@@ -383,6 +383,18 @@ outputs:
                 template: {get_param: wait_token}
                 params: {"%": "%25"}
             "$WAIT_CONDITION_TIMEOUT": {get_param: wait_condition_timeout}
+            "$ROSTER_LOGIN":
+              str_replace:
+                template: ""
+                params:
+                  "!": "%21"
+                  "#": "%23"
+                  "%": "%25"
+                  "&": "%26"
+                  "*": "%2A"
+                  "[": "%5B"
+                  "]": "%5D"
+                  "^": "%5E"
             "$MASTER_CA_KEY_PEM": {get_param: master_ca_key_pem}
             "$MASTER_CA_PEM": {get_param: master_ca_pem}
             "$MASTER_ENCRYPTION_KEY": {get_param: master_encryption_key}

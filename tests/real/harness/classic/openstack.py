@@ -15,7 +15,7 @@ from harness.netns import Netns
 from harness.process import run
 
 KEYSTONE, MAGNUM = 13000, 9511
-TOKEN = "gAAAAAB-mock_token="
+TOKEN, PROJECT = "gAAAAAB-mock_token=", "mock-project"
 PARAMETERS = {
     "auth_url": f"https://127.0.0.1:{KEYSTONE}/v3",
     "magnum_url": f"https://127.0.0.1:{MAGNUM}/v1",
@@ -107,7 +107,8 @@ class OpenStack:
                 "identity": {"methods": ["password"], "password": {"user": user}},
                 "scope": {"OS-TRUST:trust": {"id": PARAMETERS["trust_id"]}},
             }
-            return (201, {"token": {}}) if body == {"auth": login} else (401, {})
+            token = {"project": {"id": PROJECT}}
+            return (201, {"token": token}) if body == {"auth": login} else (401, {})
         if headers["X-Auth-Token"] != TOKEN:
             return 401, {}
         if headers["OpenStack-API-Version"] != "container-infra latest":

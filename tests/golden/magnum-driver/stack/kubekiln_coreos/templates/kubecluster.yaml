@@ -321,6 +321,27 @@ parameters:
       - range:
           min: 300
           max: 43200
+  kubernetes_images:
+    type: string
+    description: "Where nodes get the images of registry.k8s.io."
+    default: "registry.k8s.io"
+    constraints:
+      - allowed_pattern: "(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*(?::[0-9]{1,5})?(?:/[a-z0-9][-a-z0-9._]*)*)\\Z"
+        description: "must be a registry and a path, as container_infra_prefix"
+  coreos_images:
+    type: string
+    description: "Where nodes get the images of quay.io/coreos."
+    default: "quay.io/coreos"
+    constraints:
+      - allowed_pattern: "(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*(?::[0-9]{1,5})?(?:/[a-z0-9][-a-z0-9._]*)*)\\Z"
+        description: "must be a registry and a path, as container_infra_prefix"
+  minion_labels:
+    type: string
+    description: "The minions' labels in Kubernetes."
+    default: "magnum.openstack.org/nodegroup=default-worker,magnum.openstack.org/role=worker"
+    constraints:
+      - allowed_pattern: "(?:[-A-Za-z0-9_./=,]+)\\Z"
+        description: "must be labels with commas"
   node_name_prefix:
     type: string
     description: "Servers and nodes are named PREFIX-master-0, PREFIX-minion-0 and so on."
@@ -438,7 +459,7 @@ parameters:
     default: true
     constraints:
       - allowed_values: [true]
-        description: "must be true: extra node groups are not supported"
+        description: "must be true: a node group has a template of its own"
   os:
     type: string
     description: "Not for setting. It makes Heat refuse the templates of another kind of cluster."
@@ -689,6 +710,8 @@ resources:
           etcd_endpoints:
             list_join: [",", {get_attr: [master_ports, etcd_endpoint]}]
           service_account_key: {get_attr: [service_account_key, value]}
+          kubernetes_images: {get_param: kubernetes_images}
+          coreos_images: {get_param: coreos_images}
 
   # The minions that are in no pool.
   removals:
@@ -749,6 +772,9 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           etcd_endpoints:
             list_join: [",", {get_attr: [master_ports, etcd_endpoint]}]
+          minion_labels: {get_param: minion_labels}
+          kubernetes_images: {get_param: kubernetes_images}
+          coreos_images: {get_param: coreos_images}
 
 outputs:
   api_address:
@@ -766,6 +792,9 @@ outputs:
   kube_minions_private:
     description: The minions' addresses on the cluster's network.
     value: {get_attr: [kube_minions, ip]}
+  minion_ids:
+    description: The minions' server IDs, by index.
+    value: {get_attr: [kube_minions, refs_map]}
   pools:
     description: The servers of each pool, by index, each with its name, id, ip and public_ip.
     value: {}

@@ -59,6 +59,8 @@ parameters:
   service_account_key:
     type: string
     hidden: true
+  kubernetes_images: {type: string}
+  coreos_images: {type: string}
 
 conditions:
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
@@ -95,6 +97,14 @@ resources:
       volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
       availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
 
+  # Nothing is deployed. Masters can list these entries, and delete the Node of a minion whose entry is gone.
+  roster_entry:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: {get_param: name}
+      server: kubekiln-roster
+      signal_transport: NO_SIGNAL
+
   wait_handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -107,6 +117,7 @@ resources:
 
   kube-master:
     type: OS::Nova::Server
+    depends_on: roster_entry
     properties:
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
@@ -140,7 +151,6 @@ resources:
                             - [""]
                             -
                               - {get_file: "fragments/master/node.yaml"}
-                              - {get_file: "fragments/master/system.yaml"}
                               - if:
                                   - has_proxy
                                   - if:
@@ -149,9 +159,6 @@ resources:
                                       - {get_file: "fragments/master/proxy.yaml"}
                                   - ""
                               - {get_file: "fragments/master/certificates.yaml"}
-                              - {get_file: "fragments/master/kubeconfig.yaml"}
-                              - {get_file: "fragments/master/etcd.yaml"}
-                              - {get_file: "fragments/master/network.yaml"}
                               - if:
                                   - has_insecure_registry
                                   - get_file: "fragments/master/registry.with-insecure-registry.yaml"
@@ -160,10 +167,6 @@ resources:
                                   - has_insecure_registry
                                   - get_file: "fragments/master/kubelet.with-insecure-registry.yaml"
                                   - {get_file: "fragments/master/kubelet.yaml"}
-                              - {get_file: "fragments/master/kube-apiserver.yaml"}
-                              - {get_file: "fragments/master/kube-controller-manager.yaml"}
-                              - {get_file: "fragments/master/kube-scheduler.yaml"}
-                              - {get_file: "fragments/master/kube-proxy.yaml"}
                               - {get_file: "fragments/master/addons.yaml"}
                               - {get_file: "fragments/master/signal.yaml"}
                               - if:
@@ -176,7 +179,8 @@ resources:
                                       - has_proxy
                                       - {get_file: "fragments/master/owned.with-proxy.yaml"}
                                       - {get_file: "fragments/master/owned.yaml"}
-                              - {get_file: "fragments/master/secrets.yaml"}
+                              - {get_file: "fragments/master/late-values.yaml"}
+                              - {get_file: "fragments/master/packed.yaml"}
                 - |
                   hostname: "$NODE_NAME"
                   coreos:
@@ -191,10 +195,23 @@ resources:
                       enable: true
                     - name: "kubekiln-renew.timer"
                       enable: true
+                    - name: "kubekiln-roster.timer"
+                      enable: true
                     - name: "kubekiln-signal.service"
                       enable: true
                     - name: "kubelet.service"
                       enable: true
+                    - name: kubekiln-unpack.service
+                      runtime: true
+                      command: start
+                      content: |
+                        [Unit]
+                        Description=Write the files that came packed in the user data
+
+                        [Service]
+                        Type=oneshot
+                        ExecStart=/usr/bin/env bash /etc/kubekiln/packed/unpack
+                        ExecStart=/usr/bin/systemctl daemon-reload
                     - name: kubekiln-start.service
                       runtime: true
                       command: start
@@ -206,7 +223,7 @@ resources:
                         Type=oneshot
                         ExecStart=-/bin/sh -c 'test -e /var/lib/kubekiln/started || systemctl --no-block try-restart "$$@"' - docker.service etcd-member.service flannel-docker-opts.service flanneld.service locksmithd.service update-engine.service
                         ExecStart=/usr/bin/install -D -m 0644 /dev/null /var/lib/kubekiln/started
-                        ExecStart=/usr/bin/systemctl --no-block start etcd-member.service flanneld.service kubekiln-addons.service kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-signal.service kubelet.service
+                        ExecStart=/usr/bin/systemctl --no-block start etcd-member.service flanneld.service kubekiln-addons.service kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-roster.timer kubekiln-signal.service kubelet.service
           params:
             "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
             "$HOST_CERTS_PATH": {get_param: host_certs_path}
@@ -262,6 +279,8 @@ resources:
                   - {get_param: wait_condition_timeout}
                   - {get_param: create_timeout}
             "$SERVICE_ACCOUNT_KEY": {get_param: service_account_key}
+            "$KUBERNETES_IMAGES": {get_param: kubernetes_images}
+            "$COREOS_IMAGES": {get_param: coreos_images}
 
 outputs:
   # Lets minions_to_remove name a server by its ID.

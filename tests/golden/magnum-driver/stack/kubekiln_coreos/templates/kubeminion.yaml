@@ -50,6 +50,9 @@ parameters:
   api_address: {type: string}
   master_addresses: {type: string}
   etcd_endpoints: {type: string}
+  minion_labels: {type: string}
+  kubernetes_images: {type: string}
+  coreos_images: {type: string}
 
 conditions:
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
@@ -92,6 +95,14 @@ resources:
       volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
       availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
 
+  # Nothing is deployed. Masters can list these entries, and delete the Node of a minion whose entry is gone.
+  roster_entry:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: {get_param: name}
+      server: kubekiln-roster
+      signal_transport: NO_SIGNAL
+
   wait_handle:
     type: OS::Heat::WaitConditionHandle
 
@@ -104,6 +115,7 @@ resources:
 
   kube-minion:
     type: OS::Nova::Server
+    depends_on: roster_entry
     properties:
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
@@ -245,6 +257,9 @@ resources:
                 data:
                   - {get_param: wait_condition_timeout}
                   - {get_param: create_timeout}
+            "$MINION_LABELS": {get_param: minion_labels}
+            "$KUBERNETES_IMAGES": {get_param: kubernetes_images}
+            "$COREOS_IMAGES": {get_param: coreos_images}
 
 outputs:
   # Lets minions_to_remove name a server by its ID.

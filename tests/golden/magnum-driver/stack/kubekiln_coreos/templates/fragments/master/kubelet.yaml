@@ -27,7 +27,7 @@ write_files:
       --node-ip=${NODE_IP} \
       --kubeconfig=/etc/kubernetes/config/worker-kubeconfig.yaml \
       --pod-manifest-path=/etc/kubernetes/manifests \
-      --pod-infra-container-image=registry.k8s.io/pause:3.1 \
+      --pod-infra-container-image=$KUBERNETES_IMAGES/pause:3.1 \
       --volume-plugin-dir=/var/lib/kubelet/volumeplugins \
       --read-only-port=0 \
       --allow-privileged=true \

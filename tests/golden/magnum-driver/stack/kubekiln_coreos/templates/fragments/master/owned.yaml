@@ -38,17 +38,14 @@ write_files:
     /opt/kubekiln/bin/client
     /opt/kubekiln/bin/addons
     /etc/systemd/system/kubekiln-addons.service
+    /opt/kubekiln/bin/roster
+    /etc/systemd/system/kubekiln-roster.service
+    /etc/systemd/system/kubekiln-roster.timer
     /etc/kubekiln/pki/service-account.key
     /etc/kubekiln/addons.plan
     enabled etcd-member.service
     enabled flanneld.service
     enabled kubekiln-addons.service
     enabled kubekiln-renew.timer
+    enabled kubekiln-roster.timer
     enabled kubelet.service
-- path: "/opt/kubekiln/late-defaults"
-  permissions: "0644"
-  content: |
-    kube_certs_path /etc/kubernetes/ssl
-    host_certs_path /usr/share/ca-certificates
-    hyperkube_image_repo quay.io/coreos/hyperkube
-    kube_version v1.9.6_coreos.0

@@ -1,11 +1,5 @@
 #cloud-config
 write_files:
-- path: "/etc/kubekiln/signal.env"
-  permissions: "0600"
-  content: |
-    WAIT_URL="$WAIT_URL"
-    WAIT_TOKEN="$WAIT_TOKEN"
-    WAIT_SECONDS=$WAIT_CONDITION_TIMEOUT
 - path: "/etc/systemd/system/kubekiln-metadata-guard.service"
   permissions: "0644"
   content: |
@@ -22,6 +16,30 @@ write_files:
 
     [Install]
     WantedBy=multi-user.target
+- path: "/etc/systemd/system/kubekiln-roster.service"
+  permissions: "0644"
+  content: |
+    [Unit]
+    Description=Delete the nodes that Heat has deleted
+
+    [Service]
+    Type=oneshot
+    ExecStart=/usr/bin/env /opt/kubekiln/bin/roster
+    SyslogIdentifier=roster
+    LogLevelMax=notice
+    SyslogLevel=notice
+- path: "/etc/systemd/system/kubekiln-roster.timer"
+  permissions: "0644"
+  content: |
+    [Unit]
+    Description=Look for nodes that Heat has deleted
+
+    [Timer]
+    OnActiveSec=1min
+    OnUnitInactiveSec=1min
+
+    [Install]
+    WantedBy=timers.target
 - path: "/etc/systemd/system/kubekiln-signal.service"
   permissions: "0644"
   content: |
@@ -37,46 +55,3 @@ write_files:
 
     [Install]
     WantedBy=multi-user.target
-- path: "/opt/kubekiln/bin/signal"
-  permissions: "0755"
-  content: |
-    #!/bin/bash
-    # Tells Heat, once, that this node is healthy, or why it is not.
-    # shellcheck source=/dev/null
-    . /opt/kubekiln/lib.sh
-    load /etc/kubekiln/node.env
-    load /etc/kubekiln/signal.env
-    [ -n "${WAIT_URL}" ] || exit 0
-    load /etc/sysconfig/heat-params
-    # Heat's clock started before this machine did, and its own time-out gives no reason.
-    deadline=$((SECONDS + WAIT_SECONDS * 4 / 5))
-
-    api() {
-      curl --silent --show-error --fail --max-time 10 \
-        --cacert "${KUBE_CERTS_PATH}/ca.pem" --cert "${KUBE_CERTS_PATH}/worker.pem" --key "${KUBE_CERTS_PATH}/worker-key.pem" \
-        --output "$WORK/node" "${API_SERVER}$1" 2>"$WORK/said"
-    }
-
-    is_healthy() {
-      api "/api/v1/nodes/${NODE_NAME}" || { reason="not registered: $(head -n 1 "$WORK/said")"; return 1; }
-      jq -r '.status.conditions[]? | select(.type == "Ready") | .status + " " + .message' "$WORK/node" >"$WORK/ready"
-      grep -q ^True "$WORK/ready" || { reason="not Ready: $(cut -d ' ' -f 2- "$WORK/ready")"; return 1; }
-      [ -e "$RUN/addons.done" ] || { reason="the add-ons are not applied yet"; return 1; }
-    }
-
-    status=FAILURE
-    until errors=$(cd "$RUN" && grep -sH . -- *.error || true) && [ -n "$errors" ] && reason=$errors; do
-      if is_healthy; then
-        status=SUCCESS reason=healthy
-        break
-      fi
-      [ "$SECONDS" -lt "$deadline" ] || break
-      sleep 2
-    done
-
-    echo "$status: $reason"
-    jq -n --arg status "$status" --arg reason "${NODE_NAME}: ${reason:0:2000}" '{status: $status, reason: $reason}' >"$WORK/body"
-    echo "header = \"X-Auth-Token: ${WAIT_TOKEN}\"" >"$WORK/session"
-    retry cloud_curl --fail --config "$WORK/session" --data "@$WORK/body" --output /dev/null "${WAIT_URL}" || fail "Heat does not take the signal"
-    touch /var/lib/kubekiln/signalled
-    [ "$status" = SUCCESS ]

@@ -16,7 +16,7 @@ write_files:
   permissions: "0644"
   content: |
     [Service]
-    Environment=FLANNEL_IMAGE_URL=docker://quay.io/coreos/flannel
+    Environment=FLANNEL_IMAGE_URL=docker://$COREOS_IMAGES/flannel
     Environment=FLANNEL_IMAGE_TAG=v0.11.0
 - path: "/etc/systemd/system/flanneld.service.d/10-kubekiln.conf"
   permissions: "0644"
@@ -27,10 +27,10 @@ write_files:
 
     [Service]
     EnvironmentFile=/run/kubekiln/node.env
-    Environment=FLANNEL_IMAGE_URL=docker://quay.io/coreos/flannel
+    Environment=FLANNEL_IMAGE_URL=docker://$COREOS_IMAGES/flannel
     Environment=FLANNEL_IMAGE_TAG=v0.11.0
     Environment=ETCD_SSL_DIR=$KUBE_CERTS_PATH
-    ExecStartPre=/opt/kubekiln/bin/fetch-image quay.io/coreos/flannel:v0.11.0
+    ExecStartPre=/opt/kubekiln/bin/fetch-image $COREOS_IMAGES/flannel:v0.11.0
     ExecStart=
     ExecStart=/usr/lib/coreos/flannel-wrapper \
       --ip-masq=true \

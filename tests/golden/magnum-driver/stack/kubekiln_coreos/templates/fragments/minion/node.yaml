@@ -34,7 +34,7 @@ write_files:
 - path: "/etc/kubekiln/registration.env"
   permissions: "0644"
   content: |
-    REGISTRATION_FLAGS=""
+    REGISTRATION_FLAGS="--node-labels=$MINION_LABELS"
 - path: "/etc/systemd/system/kubekiln-identify.service"
   permissions: "0644"
   content: |

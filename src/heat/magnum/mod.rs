@@ -1,26 +1,33 @@
 //! Packs a stack's templates as an out-of-tree Magnum driver.
 
+mod values;
+mod variants;
+
 use tera::Context;
 
-use super::Output;
 use super::conditions::Condition;
 use super::parameters::{Given, Parameter};
-use super::update::COMPARED_SETTINGS;
 use super::user_data::RoleUserData;
+use super::{HOSTED_FOLDER, Output};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::node::Claim;
-use crate::params::{NetworkDriver, Os, Params};
+use crate::params::{Layers, NetworkDriver, Os, Params, Reader, Role};
+use crate::pipeline::Job;
 use crate::render::Templates;
+use crate::resolve::IMAGE_SOURCES;
 use crate::text::digest;
 use crate::text::secrets::WAIVER;
+pub use values::{default_of, parameters};
 
-pub fn driver(
+const MODULES: [&str; 6] = ["authorities", "deletion", "driver", "labels", "rendered", "stacks"];
+
+/// Refuses what a stack can have and a driver cannot.
+pub fn check(
     params: &Params,
-    stack: Vec<Output>,
     roles: &[RoleUserData],
     parameters: &[Parameter],
     diagnostics: &mut Diagnostics,
-) -> Result<Vec<Output>, Refused> {
+) -> Result<(), Refused> {
     let cluster = &params.cluster;
     for secret in roles.iter().flat_map(|role| &role.hidden.all) {
         let provenance = &secret.file.provenance;
@@ -51,7 +58,20 @@ pub fn driver(
                 .help(format!("set `kubernetes_port: {port}`")),
         );
     }
-    diagnostics.stop_on_error()?;
+    diagnostics.stop_on_error()
+}
+
+/// `stack` is that of a cluster with no labels.
+pub fn driver(
+    job: Job,
+    layers: &Layers,
+    reader: &mut Reader,
+    stack: Vec<Output>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<Output>, Refused> {
+    let params = job.params;
+    let cluster = &params.cluster;
+    let (mut files, variants) = variants::all(job, layers, reader, stack, diagnostics);
 
     let module = format!("kubekiln_{}", cluster.cluster_name.replace('-', "_"));
     let mut context = Context::new();
@@ -59,23 +79,27 @@ pub fn driver(
     context
         .insert("distro", &if cluster.os == Os::ContainerLinux { "coreos".to_owned() } else { cluster.os.to_string() });
     context.insert("brings_network", &(cluster.network_driver == NetworkDriver::None));
-    let names = parameters.iter().map(|parameter| parameter.name.as_str());
-    context.insert("declared", &names.filter(|name| !COMPARED_SETTINGS.contains(name)).collect::<Vec<_>>());
-    // pip replaces an installed package only if its version differs.
-    context.insert(
-        "build",
-        &digest(stack.iter().flat_map(|output| output.text.bytes()).collect::<Vec<_>>().as_slice(), 8),
-    );
-    let render = |(template, path): (&str, String)| {
-        Ok(Output::new(path, Templates::of_folder("magnum")?.render(&format!("magnum/{template}"), &context)?))
+    context.insert("minors_behind", &params.role_model(Role::Minion).profile.settings.kube_version.allowed_lag());
+    context.insert("cloud_provider", &params.has_cloud_provider());
+    context.insert("cinder_csi", &cluster.cinder_csi);
+    context.insert("etcd_volume", &(params.cloud.etcd_volume_size > 0));
+    context.insert("image_sources", &IMAGE_SOURCES.map(|(_, name)| name));
+    context.insert("variants", &variants);
+
+    let templates = Templates::of_folder("magnum").map_err(|error| diagnostics.refuse(*error))?;
+    let mut render = |name: &str, context: &Context| {
+        templates.render(&format!("magnum/{name}"), context).map_err(|error| diagnostics.refuse(*error))
     };
-    let package = [
-        ("pyproject.toml", "pyproject.toml".to_owned()),
-        ("init.py", format!("{module}/__init__.py")),
-        ("driver.py", format!("{module}/driver.py")),
-    ];
-    let package: Result<Vec<Output>, Box<Diagnostic>> = package.into_iter().map(render).collect();
-    let templates =
-        stack.into_iter().map(|output| Output { path: format!("{module}/templates/{}", output.path), ..output });
-    Ok(package.map_err(|error| diagnostics.refuse(*error))?.into_iter().chain(templates).collect())
+    files.push(Output::new("__init__.py", render("init.py", &context)?));
+    for name in MODULES.map(|name| format!("{name}.py")) {
+        files.push(Output::new(&name, render(&name, &context)?));
+    }
+    // pip replaces an installed package only if its version differs.
+    context.insert("build", &digest(&files.iter().flat_map(|file| file.text.bytes()).collect::<Vec<_>>(), 8));
+    let project = Output::new("pyproject.toml", render("pyproject.toml", &context)?);
+    let place = |file: Output| match file.path.starts_with(HOSTED_FOLDER) {
+        true => file,
+        false => Output { path: format!("{module}/{}", file.path), ..file },
+    };
+    Ok([project].into_iter().chain(files.into_iter().map(place)).collect())
 }

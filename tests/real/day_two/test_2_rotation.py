@@ -4,6 +4,7 @@ The tests are the steps of one rotation, so they run in order and only together.
 """
 
 import base64
+import json
 import shutil
 
 import pytest
@@ -67,9 +68,10 @@ class Rotation:
     def ciphertext(self):
         """What etcd holds of a Secret that nobody changes."""
         login = ("--cacert", f"{CERTS}/etcd-ca.pem", *presenting("etcd-client", CERTS))
-        get = ("get", "/registry/secrets/default/untouched", "--write-out=json")
-        answer = self.master.run("etcdctl", "--endpoints=https://127.0.0.1:2379", *login, *get)
-        return base64.b64decode(yaml.safe_load(answer.stdout)["kvs"][0]["value"])
+        key = base64.b64encode(b"/registry/secrets/default/untouched").decode()
+        request = ("--data", json.dumps({"key": key}), "https://127.0.0.1:2379/v3/kv/range")
+        answer = self.master.run("curl", "-sS", *login, *request)
+        return base64.b64decode(json.loads(answer.stdout)["kvs"][0]["value"])
 
     def answers(self, folder, tokens):
         """For each kind of credential, the HTTP statuses that the masters give it."""

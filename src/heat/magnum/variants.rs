@@ -1,0 +1,110 @@
+//! The kinds of cluster that a Magnum driver offers.
+//!
+//! A label such as `cloud_provider_enabled` decides which files the nodes get, so Heat cannot act on it. The driver holds
+//! a stack for each choice instead, and each file that they share once.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::heat::{HOSTED_FOLDER, Output, stack};
+use crate::params::{Layers, Params, Reader, Secrets};
+use crate::pipeline::Job;
+
+/// Each choice's name in labels.py, whether it has the cloud provider and the Cinder driver, and what a refusal calls it.
+const CLOUDS: [(&str, bool, bool, &str); 3] = [
+    ("plain", false, false, "no cloud provider"),
+    ("cloud-provider", true, false, "the cloud provider"),
+    ("cinder", true, true, "the cloud provider and Cinder"),
+];
+
+#[derive(Default, Serialize)]
+pub struct Variants {
+    /// By name: where the package has each file that differs from the one in `templates`.
+    pub offered: BTreeMap<String, BTreeMap<String, String>>,
+    /// By name: what to tell a tenant who asks for it.
+    pub missing: BTreeMap<String, String>,
+}
+
+/// The files of all kinds, by their paths in the package. `usual` is the stack that the parameters give.
+pub fn all(
+    job: Job,
+    layers: &Layers,
+    reader: &mut Reader,
+    usual: Vec<Output>,
+    diagnostics: &mut Diagnostics,
+) -> (Vec<Output>, Variants) {
+    let params = job.params;
+    let mut files = Vec::new();
+    store("templates", usual, &mut files);
+    let mut variants = Variants::default();
+    for (cloud, has_provider, has_cinder, what) in CLOUDS {
+        for has_volume in [false, true] {
+            let name = if has_volume { format!("{cloud}-etcd-volume") } else { cloud.to_owned() };
+            let is_same_cloud = has_provider == params.has_cloud_provider()
+                && (!has_provider || has_cinder == params.cluster.cinder_csi);
+            let is_same_volume = has_volume == (params.cloud.etcd_volume_size > 0);
+            let mut layers = layers.with("cloud_provider", if has_provider { "openstack" } else { "none" });
+            if has_provider {
+                layers = layers.with("cinder_csi", &has_cinder.to_string());
+            }
+            if !is_same_volume {
+                // A label gives the real size.
+                layers = layers.with("etcd_volume_size", if has_volume { "10" } else { "0" });
+            }
+            let rendered = match () {
+                () if is_same_cloud && is_same_volume => Ok(Vec::new()),
+                () if has_provider && params.is_classic() => Err("it needs Flatcar or Fedora CoreOS".to_owned()),
+                () => render(job, &layers, reader),
+            };
+            match rendered {
+                Ok(stack) => {
+                    drop(variants.offered.insert(name.clone(), store(&format!("variants/{name}"), stack, &mut files)))
+                }
+                Err(reason) => {
+                    let volume = if has_volume { ", with a volume for etcd" } else { "" };
+                    let message = format!("cannot make a cluster with {what}{volume}: {reason}");
+                    if is_same_volume && !params.is_classic() {
+                        let warning = Diagnostic::warning(format!("the driver {message}")).rule("driver-label");
+                        diagnostics
+                            .push(warning.help("it refuses such a cluster; set `cloud_provider` to see the error"));
+                    }
+                    variants.missing.insert(name, format!("This driver {message}."));
+                }
+            }
+        }
+    }
+    (files, variants)
+}
+
+/// The error is the first reason why there is no such stack.
+fn render(job: Job, layers: &Layers, reader: &mut Reader) -> Result<Vec<Output>, String> {
+    let mut found = Diagnostics::default();
+    let rendered = Params::new(layers, Secrets::Concealed, reader, &mut found).and_then(|params| {
+        found.stop_on_error()?;
+        stack(Job { params: &params, ..job }, layers, reader, &mut found)
+    });
+    let first_error = found.iter().find(|finding| finding.severity == Severity::Error);
+    rendered.map_err(|_| first_error.map(|error| error.message.clone()).unwrap_or_default())
+}
+
+/// Adds the stack's files that `files` lacks. Returns where each is, unless that is its place in `templates`.
+fn store(folder: &str, stack: Vec<Output>, files: &mut Vec<Output>) -> BTreeMap<String, String> {
+    let mut elsewhere = BTreeMap::new();
+    for output in stack {
+        // Such a file is named by its digest, and is no part of the package.
+        let is_hosted = output.path.starts_with(HOSTED_FOLDER);
+        let is_same = |file: &&Output| file.text == output.text && file.path.ends_with(&output.path);
+        let known = files.iter().find(is_same).map(|file| file.path.clone());
+        let own = if is_hosted { output.path.clone() } else { format!("{folder}/{}", output.path) };
+        let path = known.clone().unwrap_or(own);
+        if !is_hosted && path != format!("templates/{}", output.path) {
+            elsewhere.insert(output.path.clone(), path.clone());
+        }
+        if known.is_none() {
+            files.push(Output { path, ..output });
+        }
+    }
+    elsewhere
+}
