@@ -11,7 +11,14 @@ from harness.stack_updates import ReviewedStack, immutable, outcome
 from harness.stacks import environments, landed
 
 EXAMPLE = CHECKOUT / "params" / "heat-pools.yaml"
+CLOUD_PROVIDER = {
+    "cloud_provider": "openstack",
+    "auth_url": "https://keystone.invalid/v3",
+    "application_credential_id": "21dced0fd20347869b93710d2b98aae0",
+    "application_credential_secret": "unused",
+}
 EVERYTHING = {
+    **CLOUD_PROVIDER,
     "number_of_masters": 1,
     "pools": {"web": {"count": 1, "boot_volume_size": 0, "nodes_affinity_policy": "none"}},
     "availability_zone": "zone-a",
