@@ -8,6 +8,7 @@ use crate::params::Secrets;
 use crate::text::joined;
 
 const SIGNAL_ENV: &str = "/etc/kubekiln/signal.env";
+const SIGNAL_UNIT: &str = "/etc/systemd/system/kubekiln-signal.service";
 const CLOUD_ENV: &str = "/etc/kubekiln/cloud.env";
 const SERVICE_ACCOUNT_KEY: &str = "/etc/kubekiln/pki/service-account.key";
 const ENCRYPTION_KEY: &str = "/etc/kubekiln/pki/encryption.key";
@@ -33,7 +34,16 @@ const VARIABLES: [(&str, &str); 4] = [
 
 /// The files to ask for, besides those that every survey has.
 pub fn paths(secrets: Secrets) -> impl Iterator<Item = &'static str> {
-    let open = [LATE_DEFAULTS, OWNED_BY_ROLE, CLUSTER_ENV, CERTIFICATE_PLAN, DOWNLOADS, KUBELET_UNIT, DOCKER_REGISTRY];
+    let open = [
+        LATE_DEFAULTS,
+        OWNED_BY_ROLE,
+        CLUSTER_ENV,
+        CERTIFICATE_PLAN,
+        DOWNLOADS,
+        SIGNAL_UNIT,
+        KUBELET_UNIT,
+        DOCKER_REGISTRY,
+    ];
     let secret = [SIGNAL_ENV, HEAT_PARAMS, CLOUD_ENV, PROXY_ENV, SERVICE_ACCOUNT_KEY, ENCRYPTION_KEY];
     let secret = secret.into_iter().filter(move |_| secrets == Secrets::Read);
     open.into_iter().chain(ETCD).chain(TRUSTING_PODS).chain(secret)
@@ -45,7 +55,7 @@ fn owns(node: &Survey, path: &str) -> bool {
 }
 
 pub fn is_of_stack(node: &Survey) -> bool {
-    owns(node, SIGNAL_ENV)
+    !node.file(SIGNAL_UNIT).is_empty()
 }
 
 pub struct Master {

@@ -319,7 +319,8 @@ fn items_of(entry: &Placement, setup: &Setup) -> Items {
 
 /// The files that only a Heat stack has are not listed, or else an update script would remove them from its nodes.
 fn ledger_of(paths: &[String], system: &System) -> File {
-    let of_stack: Vec<&str> = Name::Signal.component().files.iter().map(|file| file.path.as_str()).collect();
+    let of_stack = [Name::Signal, Name::Roster].into_iter().flat_map(|name| &name.component().files);
+    let of_stack: Vec<&str> = of_stack.map(|file| file.path.as_str()).collect();
     let mut system = system.clone();
     system.units.retain(|name, _| {
         !of_stack.iter().any(|path| crate::node::unit_at(path).is_some_and(|(unit, _)| unit == name))

@@ -44,14 +44,10 @@ write_files:
     /opt/kubekiln/bin/client
     /opt/kubekiln/bin/addons
     /etc/systemd/system/kubekiln-addons.service
-    /opt/kubekiln/bin/roster
-    /etc/systemd/system/kubekiln-roster.service
-    /etc/systemd/system/kubekiln-roster.timer
     /etc/kubekiln/pki/service-account.key
     /etc/kubekiln/addons.plan
     enabled etcd-member.service
     enabled flanneld.service
     enabled kubekiln-addons.service
     enabled kubekiln-renew.timer
-    enabled kubekiln-roster.timer
     enabled kubelet.service

@@ -49,9 +49,6 @@ write_files:
     /opt/kubekiln/bin/client
     /opt/kubekiln/bin/addons
     /etc/systemd/system/kubekiln-addons.service
-    /opt/kubekiln/bin/roster
-    /etc/systemd/system/kubekiln-roster.service
-    /etc/systemd/system/kubekiln-roster.timer
     /etc/kubekiln/pki/service-account.key
     /etc/kubekiln/addons.plan
     enabled etcd-member.service
@@ -59,6 +56,5 @@ write_files:
     enabled kubekiln-addons.service
     enabled kubekiln-disk-var-lib-etcd.service
     enabled kubekiln-renew.timer
-    enabled kubekiln-roster.timer
     enabled kubelet.service
     enabled var-lib-etcd.mount
