@@ -89,7 +89,8 @@ class Rotation:
         }
 
         def status(ip, ca, end, options):
-            curl = ("curl", "-so/dev/null", "-m20", "-w%{http_code}", "--cacert")
+            # etcd's peer port offers HTTP/2, and does not speak it.
+            curl = ("curl", "--http1.1", "-so/dev/null", "-m20", "-w%{http_code}", "--cacert")
             url = f"https://{ip}:{end}"
             return self.master.run(*curl, f"{CERTS}/{ca}.pem", *options, url, check=False).stdout
 
