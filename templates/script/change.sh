@@ -63,6 +63,14 @@ restart_unit() {
 # The kubelet stops a pod whose manifest is gone. A run that ends in between finds the file missing, and writes it.
 # Afterwards any container of these pods is a new one, so its health is that of the new files.
 stop_pods() {
+  local pod others=()
+  for pod; do [ "$pod" = pod:etcd ] || others+=("$pod"); done
+  stop_together "${others[@]}"
+  # An API server that has lost its etcd does not end until it is killed.
+  ! is_among pod:etcd "$@" || stop_together pod:etcd
+}
+
+stop_together() {
   local pod manifest container known=() must_wait deadline=$((SECONDS + 40))
   for pod; do
     manifest=$(manifest_of "$pod")
@@ -72,9 +80,9 @@ stop_pods() {
   done
   # The kubelet looks at its folder every 20 seconds at the latest.
   [[ -z $must_wait || $(systemctl is-active kubelet.service || true) != active ]] || sleep 21
+  # It has to see each pod go, even one that has no container left to stop.
+  [ -z "${known[*]}" ] || sleep 2
   for pod in "${known[@]}"; do
-    # The kubelet has to see the pod go, even if it has no container left to stop.
-    sleep 1
     while [[ -n $(running_containers "$pod") && $SECONDS -lt $deadline ]] && systemctl --quiet is-active kubelet.service; do sleep 1; done
     for container in $(running_containers "$pod"); do kill_container "$container"; done
   done
@@ -91,15 +99,25 @@ finish() {
 # A kubelet that has not reached the API since it started does not replace a pod.
 is_kubelet_stuck() { was_unhealthy pod:kube-apiserver || ! systemctl --quiet is-active kubelet.service; }
 
-# They stop together, so that the API is away only once.
+# All stop before any starts, so that the API is away only once.
 restart_pods() {
   local pod
   begin "$@"
   note_etcd_containers
   stop_pods "$@"
   for pod; do write "$(manifest_of "$pod")"; done
-  if [ -n "$is_live" ] && ! is_among kubelet.service "${actions[@]}" && is_kubelet_stuck; then restart_unit kubelet.service; fi
+  if [ -n "$is_live" ] && is_kubelet_stuck; then
+    is_among kubelet.service "${actions[@]}" || restart_unit kubelet.service
+  elif [ -n "$is_live" ] && is_among kubelet.service "${actions[@]}"; then
+    # A kubelet that starts while its API is away waits a while before it starts any pod.
+    within_seconds 15 have_started "$@" || true
+  fi
   finish "$@"
+}
+
+have_started() {
+  local pod
+  for pod; do [[ -z ${pod_names[$pod]} || -n $(running_containers "$pod") ]] || return 1; done
 }
 
 # The add-ons are left out: they need the API, so they wait until the node is healthy.

@@ -136,7 +136,7 @@ def test_a_node_that_missed_a_step_stops_the_next_before_it_begins(cluster, rota
     before = rotation.key_files()
     result = cluster.apply("--yes", check=False)
     said = result.stdout + result.stderr
-    assert result.returncode != 0 and f"{MINION} missed a step" in said, said
+    assert result.returncode == 2 and "minion missed a step" in said, said
     assert rotation.key_files() == before
 
     rotation.rotate("--back")
