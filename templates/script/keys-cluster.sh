@@ -170,7 +170,7 @@ reissue_stored_tokens() {
   within_seconds 180 are_tokens_refilled "$stale" || key_failure "the controller manager does not reissue the tokens"
   path=$(list_stored_tokens other) && [ -z "$path" ] ||
     key_failure "the controller manager still signs with the other key: has every master taken the step before this one?"
-  echo "Secrets that got a new service account token: $(wc -l <<<"$stale")"
+  echo "stored service account tokens reissued: $(wc -l <<<"$stale")"
 }
 
 # A patch that changes nothing makes an API server store a Secret again if, and only if, another key than its first
