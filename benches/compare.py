@@ -57,6 +57,45 @@ def parameters(nodes: int) -> str:
     return "\n".join(lines) + "\n"
 
 
+def varied_parameters(nodes: int) -> str:
+    """Each node has its own labels, MAC address, VLAN and one small file."""
+    lines = parameters(nodes).splitlines()[:3]
+    lines += [
+        "network: {interface: eno1, subnet: 10.0.0.0/16, gateway: 10.0.0.1, dns: [10.0.0.2]}",
+        "nodes:",
+    ]
+    for n in range(nodes):
+        role = "master" if n < 3 else "minion"
+        lines += [
+            f"  {role}-{n}:",
+            f"    role: {role}",
+            f"    ip: 10.0.{1 + n // 250}.{1 + n % 250}",
+            f'    mac: "52:54:00:00:{n // 256:02x}:{n % 256:02x}"',
+            f"    labels: {{rack: r{n // 40}, serial: s{n}}}",
+            f"    network: {{vlan: {1 + n % 4000}}}",
+            f'    files: {{/etc/asset: {{content: "tag={n}\\n"}}}}',
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def varied_cases(kubekiln: str, work: Path) -> dict[str, Case]:
+    params, kept, golden, out = (work / name for name in ("varied", "kept", "golden", "out"))
+    params.write_text(varied_parameters(SIZES[-1]))
+    for command in (
+        ("render", params, "--out", kept),
+        ("golden", "update", params, "--dir", golden),
+    ):
+        subprocess.run([kubekiln, *command], check=True, capture_output=True)
+    netboot = ("--base-url", "http://10.0.0.2", "--set", "netboot.os_version=4459.2.0")
+    return {
+        "render varied": Case([kubekiln, "render", params, "--out", out], out),
+        "cp -r varied": Case(["cp", "-r", kept, out], out),
+        "golden check varied": Case([kubekiln, "golden", "check", params, "--dir", golden]),
+        "script varied": Case([kubekiln, "render", params, "--format=script", "--out", out], out),
+        "netboot varied": Case([kubekiln, "netboot", params, *netboot, "--out", out], out),
+    }
+
+
 def prepare(kubekiln: str, kubeadm: str, work: Path) -> dict[str, Case]:
     def once(*command: str | Path) -> None:
         subprocess.run([kubekiln, *command], check=True, capture_output=True)
@@ -79,7 +118,7 @@ def prepare(kubekiln: str, kubeadm: str, work: Path) -> dict[str, Case]:
             cases[f"golden check {size}"] = Case(
                 [kubekiln, "golden", "check", params, "--dir", golden]
             )
-    return cases
+    return cases | varied_cases(kubekiln, work)
 
 
 def baseline_cases(baseline: str, cases: dict[str, Case]) -> dict[str, Case]:
@@ -100,15 +139,16 @@ def report(cases: dict[str, Case]) -> None:
         return cases[first].median / cases[second].median
 
     print()
-    for what, value, target in [
-        ("kubeadm / render 3", ratio("kubeadm", "render 3"), "at least 5"),
-        ("kubeadm / one of 5000", 5000 * ratio("kubeadm", "render 5000"), "at least 300"),
-        ("render 5000 / 500", ratio("render 5000", "render 500"), "at most 12"),
-        ("golden check 5000 / 500", ratio("golden check 5000", "golden check 500"), "at most 12"),
-        ("render / cp -r, 500", ratio("render 500", "cp -r 500"), "toward 3"),
-        ("render / cp -r, 5000", ratio("render 5000", "cp -r 5000"), "toward 3"),
+    for what, value in [
+        ("kubeadm / render 3", ratio("kubeadm", "render 3")),
+        ("kubeadm / one of 5000", 5000 * ratio("kubeadm", "render 5000")),
+        ("render 5000 / 500", ratio("render 5000", "render 500")),
+        ("golden check 5000 / 500", ratio("golden check 5000", "golden check 500")),
+        ("render / cp -r, 500", ratio("render 500", "cp -r 500")),
+        ("render / cp -r, 5000", ratio("render 5000", "cp -r 5000")),
+        ("render / cp -r, varied", ratio("render varied", "cp -r varied")),
     ]:
-        print(f"{what:<26}{value:>8.1f}   {target}")
+        print(f"{what:<26}{value:>8.1f}")
     for name in COMPARED:
         if f"{name}, baseline" in cases:
             print(f"{name + ' / baseline':<30}{ratio(name, f'{name}, baseline'):>5.2f}")

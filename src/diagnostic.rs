@@ -144,7 +144,7 @@ impl Diagnostic {
 }
 
 /// Messages repeat names from the input, which may be of any length and hold a terminal's control codes.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let mut characters = text.chars().map(|c| if c.is_control() && c != '\n' { '\u{fffd}' } else { c });
     let start: String = characters.by_ref().take(LONGEST_MESSAGE).collect();
     start + characters.next().map_or("", |_| "...")
@@ -198,6 +198,13 @@ impl Diagnostics {
     pub fn refuse(&mut self, diagnostic: Diagnostic) -> Refused {
         self.push(diagnostic);
         Refused
+    }
+
+    /// Drops what has been found so far, for an error that makes it meaningless.
+    pub fn refuse_alone(&mut self, diagnostic: Diagnostic) -> Refused {
+        self.found.clear();
+        (self.errors, self.unshown) = (0, 0);
+        self.refuse(diagnostic)
     }
 
     pub fn stop_on_error(&self) -> Result<(), Refused> {

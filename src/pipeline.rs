@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::format::Writers;
 use crate::limits::NOVA_USER_DATA_BYTES;
 use crate::lint::{self, Linter};
-use crate::node::NodeConfig;
+use crate::node::{File, NodeConfig};
 use crate::params::{Machine, Params, Payload, Target};
 use crate::render::{Renderer, Templates};
 use crate::resolve::{Late, Resolver};
@@ -98,12 +98,12 @@ impl<'a> Job<'a> {
         let mut measured = HashMap::<_, Measured>::new();
         let mut has_warned = false;
         for node in nodes {
-            let profile = Rc::as_ptr(&node.machine.profile);
-            if measured.get(&profile).is_some_and(|sibling| sibling.largest_size_of(&node.config) < limit) {
+            let system = Rc::as_ptr(&node.config.system);
+            if measured.get(&system).is_some_and(|sibling| sibling.largest_size_of(&node.config) < limit) {
                 continue;
             }
             let mut size = writers.plain.document(&node.config).len();
-            measured.insert(profile, Measured { size, worst_case: worst_case(&node.config) });
+            measured.insert(system, Measured { size, config: node.config.clone() });
             node.compress = size > limit;
             if node.compress {
                 size = writers.compressing.document(&node.config).len();
@@ -115,33 +115,39 @@ impl<'a> Job<'a> {
             };
             if self.params.cluster.max_user_data_bytes.is_some() {
                 diagnostics.push(finding.also(self.params.place("max_user_data_bytes"), "the limit"));
-            } else if !std::mem::replace(&mut has_warned, true) {
-                let note = "where nothing limits the size, as on bare metal, set `max_user_data_bytes: 0`";
-                diagnostics.push(Diagnostic { severity: Severity::Warning, ..finding }.note(note));
+            } else if !node.machine.is_bare_metal() && !std::mem::replace(&mut has_warned, true) {
+                let message = format!(
+                    "the user data of {} has {size} bytes, and a cloud may take only {limit}",
+                    node.machine.name
+                );
+                let help = format!(
+                    "where nothing limits the size, as on bare metal, set `max_user_data_bytes: 0`; else {}",
+                    finding.help.as_deref().unwrap_or_default()
+                );
+                diagnostics.push(Diagnostic { severity: Severity::Warning, message, ..finding }.help(help));
             }
         }
     }
 }
 
-/// A node whose document has been written. Writing one is slow, so the other nodes of its profile are estimated from it.
+/// A node whose document has been written. Writing one is slow, so the nodes that share its system are estimated from it.
 struct Measured {
     size: usize,
-    worst_case: usize,
+    config: NodeConfig,
 }
 
 impl Measured {
     fn largest_size_of(&self, sibling: &NodeConfig) -> usize {
-        /// Names and addresses of equal length may still be encoded at different lengths.
-        const MARGIN: usize = 1024;
-        self.size + worst_case(sibling).abs_diff(self.worst_case) + MARGIN
+        /// Percent-encoding takes up to three bytes for one, and a YAML escape four.
+        const GROWTH: usize = 4;
+        /// An entry's mode and punctuation, and a unit's place in the list of those to start.
+        const FRAME: usize = 200;
+        let mut shared = self.config.files.iter().peekable();
+        let mut is_own = |file: &Rc<File>| {
+            while shared.next_if(|other| !Rc::ptr_eq(other, file) && other.path < file.path).is_some() {}
+            shared.next_if(|other| Rc::ptr_eq(other, file)).is_none()
+        };
+        let own = sibling.files.iter().filter(|file| is_own(file));
+        self.size + own.map(|file| GROWTH * (file.content.len() + file.path.len()) + FRAME).sum::<usize>()
     }
-}
-
-/// The most bytes that the files could take in any payload.
-fn worst_case(config: &NodeConfig) -> usize {
-    /// Percent-encoding takes up to three bytes for one, and a YAML escape four.
-    const GROWTH: usize = 4;
-    /// An entry's path, mode and punctuation.
-    const FRAME: usize = 200;
-    config.files.iter().map(|file| GROWTH * file.content.len() + FRAME).sum()
 }

@@ -66,6 +66,8 @@ pub struct Source {
     pub directory: PathBuf,
     line_starts: OnceCell<Vec<usize>>,
     hidden: RefCell<HashSet<Range<usize>>>,
+    /// Stretches that cannot be secrets, though they are inside a hidden one or the text is not vetted.
+    revealed: RefCell<Vec<Range<usize>>>,
     vetted: Cell<bool>,
 }
 
@@ -83,8 +85,8 @@ impl Source {
     }
 
     fn within(name: String, text: String, directory: PathBuf) -> Rc<Self> {
-        let (line_starts, hidden, vetted) = Default::default();
-        Rc::new(Self { name, text, directory, line_starts, hidden, vetted })
+        let (line_starts, hidden, revealed, vetted) = Default::default();
+        Rc::new(Self { name, text, directory, line_starts, hidden, revealed, vetted })
     }
 
     /// Says that every secret in the text has been hidden. Until then, excerpts show keys only.
@@ -132,6 +134,13 @@ impl Span {
         self.source.hidden.borrow_mut().insert(self.range.clone());
     }
 
+    /// Shows this text in excerpts, unless it looks like a secret itself.
+    pub fn reveal(&self) {
+        if secrets::find(&self.source.text[self.range.clone()]).is_empty() {
+            self.source.revealed.borrow_mut().push(self.range.clone());
+        }
+    }
+
     /// The first line of the span with its secrets starred out, and the span's part of that line.
     pub fn excerpt(&self) -> (String, Range<usize>) {
         let start = self.source.line_starts()[self.line() - 1];
@@ -156,6 +165,10 @@ impl Span {
         let mut is_hidden = vec![false; line.len()];
         for range in hidden {
             is_hidden[range.start.min(line.len())..range.end.min(line.len())].fill(true);
+        }
+        for range in self.source.revealed.borrow().iter() {
+            let on_line = |at: usize| at.saturating_sub(start).min(line.len());
+            is_hidden[on_line(range.start)..on_line(range.end)].fill(false);
         }
 
         let mut shown = String::new();

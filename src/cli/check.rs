@@ -1,9 +1,9 @@
 use anyhow::Result;
 
+use super::Verdict;
 use super::console::Console;
-use super::findings::{self, Finding};
+use super::findings::{self, Finding, Form};
 use super::inputs::Inputs;
-use super::{Report, Verdict};
 use crate::text::counted;
 
 /// Run every check, with no secrets and no output files
@@ -11,24 +11,25 @@ use crate::text::counted;
 #[command(after_help = "\
 Examples:
   kubekiln check cluster.yaml --set kube_version=v1.35.8
-  kubekiln check cluster.yaml --deny-warnings --report json")]
+  kubekiln check cluster.yaml --deny-warnings --report json
+  kubekiln check cluster.yaml --report sarif > kubekiln.sarif")]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
     /// The form of the findings. Text goes to standard error, and the others to standard output
     #[arg(long, value_enum, default_value_t)]
-    report: Report,
+    report: Form,
 }
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let outcome = checked(&args.inputs, console);
     let outcome = console.settle(outcome);
-    if args.report != Report::Text {
+    if args.report != Form::Text {
         let all = console.diagnostics.iter().map(|diagnostic| Finding {
             file: diagnostic.place.as_ref().map(|place| place.source.name.as_str()),
             diagnostic,
         });
-        findings::print(&all.collect::<Vec<_>>(), args.report, console)?;
+        findings::print(&all.collect::<Vec<_>>(), args.inputs.files(), args.report, console)?;
         console.has_reported = true;
     }
     console.say(format!("checked {}: no errors", outcome?))

@@ -44,14 +44,13 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
 }
 
 fn compare_trees(old: &Path, new: &Path) -> Result<Comparison> {
-    let open = |dir: &Path| -> Result<_> {
-        let tree = stored::read(dir, 0)?;
-        Ok((stored::snapshot(&tree, dir)?, tree.written_by))
-    };
-    let (old, old_writer) = open(old)?;
-    let (new, new_writer) = open(new)?;
-    let writers = Some(Builds { old: old_writer, new: new_writer });
-    Ok(Comparison { writers, ..compare(&old, &new, Masking::Off) })
+    let (mut before, mut after) = (stored::read(old, 0)?, stored::read(new, 0)?);
+    let mut missing = stored::fill_gaps(&mut before, &after.files);
+    missing.extend(stored::fill_gaps(&mut after, &before.files));
+    missing.sort();
+    missing.dedup();
+    let comparison = compare(&stored::snapshot(&before, old)?, &stored::snapshot(&after, new)?, Masking::Off);
+    Ok(Comparison { writers: Some(Builds { old: before.written_by, new: after.written_by }), missing, ..comparison })
 }
 
 pub fn print(comparison: &Comparison, form: Report, console: &Console) -> Result<Verdict> {

@@ -120,7 +120,8 @@ fn steps(old: &Stored, new: &Tree) -> Option<Comparison> {
 }
 
 fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {
-    let stored = stored::read(dir, tree.len())?;
+    let mut stored = stored::read(dir, tree.len())?;
+    let missing = stored::fill_gaps(&mut stored, tree);
     let files = &stored.files;
     let mut comparison = Comparison::default();
     if files != tree {
@@ -132,6 +133,7 @@ fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {
     }
     comparison.writers = Some(Builds { old: stored.written_by, new: Build::current() });
     Ok(Comparison {
+        missing,
         orphans: stored.orphans.iter().map(|path| path.escape_debug().to_string()).collect(),
         ..comparison
     })

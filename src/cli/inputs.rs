@@ -43,6 +43,10 @@ pub struct Loaded {
 }
 
 impl Inputs {
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     /// Opens no secret.
     pub fn load_concealed(&self, console: &mut Console) -> Result<Loaded> {
         self.load(Secrets::Concealed, console)

@@ -13,6 +13,7 @@ mod init;
 mod inputs;
 mod kubeconfig;
 mod lint;
+mod man;
 mod netboot;
 mod render;
 mod rotate;
@@ -70,6 +71,7 @@ enum Command {
     #[command(subcommand)]
     Templates(templates::Command),
     Schema(schema::Args),
+    Man(man::Args),
     /// Print completions for a shell
     #[command(after_help = "Example:\n  source <(kubekiln completions bash)")]
     Completions {
@@ -118,6 +120,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Artifacts(args) => artifacts::run(&args, console),
         Command::Templates(command) => templates::run(&command, console),
         Command::Schema(args) => schema::run(&args, console),
+        Command::Man(args) => man::run(&args, Cli::command(), console),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "kubekiln", &mut script);

@@ -54,16 +54,18 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     let nodes = loaded.job().render_machines(machines, no_limit, &mut console.diagnostics, &|| progress.tick())?.nodes;
     drop(progress);
     let options = Options { base_url: &base_url, with_secrets: args.with_secrets };
-    let files = netboot::tree(loaded.job(), &inventory, &nodes, &options, &mut console.diagnostics)?;
+    netboot::check(loaded.job(), &inventory, &nodes, &options, &mut console.diagnostics);
+    console.diagnostics.stop_on_error()?;
     console.diagnostics.stop_on_denied()?;
 
     let mut directory = Directory::open(&args.out, Kind::Netboot)?;
-    for file in &files {
-        directory.add(&file.path, file.text.as_bytes(), if file.is_secret { 0o600 } else { 0o644 })?;
-    }
+    let mut secret = 0;
+    netboot::tree(loaded.job(), &inventory, &nodes, &options, &mut console.diagnostics, |file| {
+        secret += usize::from(file.is_secret);
+        directory.add(&file.path, file.text.as_bytes(), if file.is_secret { 0o600 } else { 0o644 })
+    })?;
     let summary = directory.commit(Prune::All)?;
     console.say(format!("rendered {base_url}/boot.ipxe {}", describe(&summary, &args.out)))?;
-    let secret = files.iter().filter(|file| file.is_secret).count();
     if secret > 0 {
         let count = counted(secret, "file");
         console.say(format!("{count} with secrets, mode 0600: run the web server as their owner, with no listings"))?;

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::Verdict;
 use super::console::Console;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::format::{self, UserData};
+use crate::format::{self, Consumer, UserData};
 use crate::review::{Cover, Masking, listing};
 use crate::source::read_bytes;
 
@@ -29,18 +29,23 @@ pub struct Args {
     mask_key: Option<PathBuf>,
 }
 
-/// The user data, and its size in bytes.
-pub fn read(path: &Path, console: &mut Console) -> Result<(UserData, usize)> {
+/// The user data, and its size in bytes. With no `consumer`, it is read for cloud-init if it has a sign of that.
+pub fn read(path: &Path, consumer: Option<Consumer>, console: &mut Console) -> Result<(UserData, usize)> {
     let bytes = read_bytes(path)?;
-    Ok((
-        format::read(&path.display().to_string(), &bytes).map_err(|error| console.diagnostics.refuse(*error))?,
-        bytes.len(),
-    ))
+    let mut read_for = |consumer| {
+        format::read_for(consumer, &path.display().to_string(), &bytes)
+            .map_err(|error| console.diagnostics.refuse(*error))
+    };
+    let mut user_data = read_for(consumer.unwrap_or(Consumer::Flatcar))?;
+    if consumer.is_none() && user_data.sign_of_cloud_init.is_some() {
+        user_data = read_for(Consumer::CloudInit)?;
+    }
+    Ok((user_data, bytes.len()))
 }
 
 /// The user data, with a warning for each file in it that cannot be shown as it would land.
 pub fn decode(path: &Path, console: &mut Console) -> Result<UserData> {
-    let (user_data, _) = read(path, console)?;
+    let (user_data, _) = read(path, None, console)?;
     let undecoded = user_data.undecoded.iter();
     console.diagnostics.extend(undecoded.map(|finding| Diagnostic { severity: Severity::Warning, ..finding.clone() }));
     Ok(user_data)

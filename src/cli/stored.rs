@@ -15,6 +15,14 @@ pub fn read(dir: &Path, expected_files: usize) -> Result<Stored> {
         .with_context(|| format!("{} is not a golden tree; `kubekiln golden update` writes one", dir.display()))
 }
 
+/// Takes each file that `stored` has lost from `other`, so that it does not pass for a change to the nodes. Returns their
+/// paths.
+pub fn fill_gaps(stored: &mut Stored, other: &golden::Tree) -> Vec<String> {
+    let found = stored.missing.iter().filter_map(|path| other.get_key_value(path));
+    stored.files.extend(found.map(|(path, content)| (path.clone(), content.clone())));
+    stored.missing.iter().map(|path| path.escape_debug().to_string()).collect()
+}
+
 pub fn snapshot(tree: &Stored, dir: &Path) -> Result<Snapshot> {
     let mut snapshot = golden::snapshot(&tree.files, &dir.display().to_string())?;
     if tree.written_by == Build::unrecorded() {

@@ -1,8 +1,10 @@
 //! Input files as trees that remember the source text and the place of every value.
 
 mod assignments;
+mod events;
 #[cfg(test)]
 mod properties;
+mod syntax;
 mod tree;
 mod yaml;
 

@@ -13,6 +13,64 @@ const DOCUMENTS: &[&str] = &[
     "# é\nexport A=\"é \\\" b\"\nB='c' # d\nA=\"é \\\" b\";\nC=\n",
 ];
 
+/// The specification forbids each of these, and libyaml takes it.
+const LAX_DOCUMENTS: &[&str] = &[
+    "a: [\n  \"b\",\nc\n]\nd: {\ne: 1,\n}\n",
+    "a:\n  b: \"c\n  d\\\n e\"\n  f: 'g\nh'\n",
+    "a:\n  - b: [1,\n\t2]#c\n    d: \"e\"#f\n",
+    "- &a b\n- *a: >-\n    c\n\n    d\n- !!str 1\n- e: |+\n    no last line break",
+];
+
+/// `None` for data that kubekiln does not take as it is: tags, keys that are no text, and merges.
+fn is_same(ours: &Node, theirs: &serde_yaml::Value) -> Option<bool> {
+    use serde_yaml::Value as Yaml;
+    let all = |pairs: Vec<(&Node, &Yaml)>| pairs.iter().try_fold(true, |all, (a, b)| Some(is_same(a, b)? && all));
+    match theirs {
+        Yaml::Null => Some(ours.is_null()),
+        Yaml::String(text) => Some(ours.text() == Some(text)),
+        // The parameter's type decides what a bare word is, so the tree keeps its text.
+        Yaml::Bool(_) | Yaml::Number(_) => Some(serde_yaml::from_str::<Yaml>(ours.text()?).ok()? == *theirs),
+        Yaml::Sequence(items) => {
+            Some(all(ours.items().iter().zip(items).collect())? && ours.items().len() == items.len())
+        }
+        Yaml::Mapping(entries) => {
+            let keys: Vec<&str> =
+                entries.keys().map(|key| key.as_str().filter(|key| *key != "<<")).collect::<Option<_>>()?;
+            let values = ours.entries().map(|(_, entry)| &entry.node).zip(entries.values());
+            Some(all(values.collect())? && ours.entries().map(|(key, _)| key).eq(keys))
+        }
+        Yaml::Tagged(_) => None,
+    }
+}
+
+fn assert_reads_like_serde_yaml(text: &str) {
+    let Ok(theirs) = serde_yaml::from_str::<serde_yaml::Value>(text) else { return };
+    match parse_yaml(&Source::new("", text)) {
+        Ok(parsed) => {
+            let root = parsed.documents.first().map_or(Node::null(super::Origin::Default), |(root, _)| root.clone());
+            assert_ne!(is_same(&root, &theirs), Some(false), "{text:?} is {}", root.to_json());
+        }
+        Err(error) => {
+            let is_on_purpose = ["tags are not", "a key must be text", "`<<` takes", "value that contains it"];
+            assert!(is_on_purpose.iter().any(|words| error.message.contains(words)), "{text:?}: {}", error.message);
+        }
+    }
+}
+
+#[test]
+fn what_only_libyaml_takes_is_read() {
+    for text in LAX_DOCUMENTS {
+        let (root, _) =
+            &parse_yaml(&Source::new("", *text)).unwrap_or_else(|error| panic!("{}", error.message)).documents[0];
+        assert_eq!(is_same(root, &serde_yaml::from_str(text).unwrap()), Some(true), "{text}");
+    }
+}
+
+#[test]
+fn what_only_the_specification_takes_is_read_too() {
+    assert_eq!(parsed("a: &b.c [?d]\ne: *b.c\n"), serde_json::json!({"a": ["?d"], "e": ["?d"]}));
+}
+
 fn assert_places_are_in_the_text(node: &Node) {
     let keys = node.entries().map(|(_, entry)| entry.key.span());
     for span in keys.chain([node.span()]) {
@@ -37,7 +95,7 @@ proptest! {
     #![proptest_config(seeded(400))]
 
     #[test]
-    fn any_text_gives_a_tree_with_true_places_or_an_error(text in prop_oneof![text(), mutated(DOCUMENTS)]) {
+    fn any_text_gives_a_tree_with_true_places_or_an_error(text in prop_oneof![text(), mutated(DOCUMENTS), mutated(LAX_DOCUMENTS)]) {
         let source = Source::new("a", text);
         let as_yaml = parse_yaml(&source).map(|parsed| {
             for (root, range) in parsed.documents {
@@ -48,6 +106,17 @@ proptest! {
         let as_assignments = parse_assignments(&source).map(|root| assert_places_are_in_the_text(&root));
         for error in [as_yaml, as_assignments].into_iter().filter_map(Result::err) {
             prop_assert!(error.styled().contains("a:"));
+        }
+    }
+
+    #[test]
+    fn whatever_serde_yaml_reads_is_read_to_the_same_values(
+        text in prop_oneof![text(), mutated(DOCUMENTS), mutated(LAX_DOCUMENTS), data().prop_map(|data| serde_yaml::to_string(&data).unwrap())],
+    ) {
+        // JSON is read as JSON, in which U+0085 and U+2028 end no line.
+        let is_json = serde_json::from_str::<Value>(&text).is_ok();
+        if let Some(text) = decode_text(text.as_bytes()).ok().filter(|_| !is_json || text.is_ascii()) {
+            assert_reads_like_serde_yaml(&text);
         }
     }
 

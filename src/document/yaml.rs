@@ -1,13 +1,13 @@
 //! YAML and JSON into a tree. The parser's events keep what serde would drop: places, source text and repeated keys.
 
-use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
+use serde::de::IgnoredAny;
 
-use super::{Entries, Entry, Node, Origin, Value};
+use super::events::{Event, Events, Libyaml, Marks, Strict, SyntaxError, Tag};
+use super::{Entries, Entry, Node, Origin, Value, syntax};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::{Source, Span};
@@ -35,23 +35,43 @@ impl RepeatedKey {
     }
 }
 
-type Parse<T> = Result<T, Box<Diagnostic>>;
-
 /// How many of the marks that begin or separate values `text` has.
 pub fn punctuation(text: &str) -> usize {
     text.bytes().filter(|byte| matches!(byte, b',' | b':' | b'[' | b'{' | b'&' | b'*' | b'!' | b'?' | b'#')).count()
 }
 
-pub fn parse_yaml(source: &Rc<Source>) -> Parse<Parsed> {
+/// Reads what libyaml reads, to the same values. What it refuses may still be YAML 1.2.
+pub fn parse_yaml(source: &Rc<Source>) -> Result<Parsed, Box<Diagnostic>> {
     if punctuation(&source.text) > limits::PUNCTUATION {
         let message = format!("{} is over the limit of {} punctuation marks", source.name, limits::PUNCTUATION);
         return Err(Box::new(Diagnostic::error(message)));
     }
-    let (text, offsets) = for_parser(&source.text);
+    let text = source.text.as_str();
+    let is_json = text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok();
+    let of_libyaml = match Libyaml::new(text).filter(|_| !is_json).map(|mut events| build(source, &mut events)) {
+        Some(Ok(parsed)) => return Ok(parsed),
+        Some(Err(Failure::Refusal(error))) => return Err(error),
+        Some(Err(Failure::Syntax(error))) => Some(error),
+        None => None,
+    };
+    Strict::read(text, |events| build(source, events)).map_err(|failure| match failure {
+        Failure::Syntax(error) => Box::new(syntax::explain(source, error, of_libyaml)),
+        Failure::Refusal(error) => error,
+    })
+}
+
+enum Failure {
+    /// The other parser may read it.
+    Syntax(SyntaxError),
+    Refusal(Box<Diagnostic>),
+}
+
+type Built<T> = Result<T, Failure>;
+
+fn build(source: &Rc<Source>, events: &mut dyn Events) -> Built<Parsed> {
     let mut builder = Builder {
         source,
-        parser: Parser::new_from_str(&text),
-        offsets,
+        events,
         anchors: HashMap::new(),
         size: Size::default(),
         deepest: 0,
@@ -61,7 +81,8 @@ pub fn parse_yaml(source: &Rc<Source>) -> Parse<Parsed> {
     loop {
         match builder.next()? {
             (Event::StreamEnd, _) => return Ok(builder.parsed),
-            (Event::DocumentStart(_), start) => {
+            (Event::DocumentStart, start) => {
+                builder.anchors.clear();
                 let first = builder.next()?;
                 let node = builder.node(first, 0)?;
                 let (_, end) = builder.next()?;
@@ -72,31 +93,6 @@ pub fn parse_yaml(source: &Rc<Source>) -> Parse<Parsed> {
             _ => {}
         }
     }
-}
-
-/// The text to parse, and the byte offset in `text` of each of its characters. ASCII needs no such table.
-/// JSON writes some characters as two escapes, `\ud83d\ude00`, which YAML does not have.
-fn for_parser(text: &str) -> (Cow<'_, str>, Option<Vec<u32>>) {
-    let may_have_pairs = text.contains("\\ud") || text.contains("\\uD");
-    if !may_have_pairs || serde_json::from_str::<serde::de::IgnoredAny>(text).is_err() {
-        return (text.into(), (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at as u32).collect()));
-    }
-    let mut joined = String::new();
-    let mut offsets = Vec::new();
-    let mut is_escaped = false;
-    let mut characters = text.char_indices();
-    while let Some((at, character)) = characters.next() {
-        let is_escape = character == '\\' && !is_escaped;
-        let pair = text.get(at..at + 12).filter(|_| is_escape);
-        let whole = pair.and_then(|pair| serde_json::from_str::<char>(&format!("\"{pair}\"")).ok());
-        if whole.is_some() {
-            characters.nth(10);
-        }
-        is_escaped = is_escape && whole.is_none();
-        joined.push(whole.unwrap_or(character));
-        offsets.push(at as u32);
-    }
-    (joined.into(), Some(offsets))
 }
 
 #[derive(Clone, Copy, Default)]
@@ -113,10 +109,9 @@ struct Anchored {
 
 struct Builder<'a> {
     source: &'a Rc<Source>,
-    parser: Parser<'a, saphyr_parser::StrInput<'a>>,
-    /// The byte offset of each character, since the parser counts characters.
-    offsets: Option<Vec<u32>>,
-    anchors: HashMap<usize, Anchored>,
+    events: &'a mut dyn Events,
+    /// `None` while the anchored value is still being read.
+    anchors: HashMap<String, Option<Anchored>>,
     size: Size,
     deepest: usize,
     /// Where the latest event ended.
@@ -124,76 +119,77 @@ struct Builder<'a> {
     parsed: Parsed,
 }
 
-impl<'a> Builder<'a> {
-    fn span(&self, start: usize, end: usize) -> Span {
-        let byte = |index: usize| match &self.offsets {
-            Some(offsets) => offsets.get(index).map_or(self.source.text.len(), |at| *at as usize),
-            None => index,
-        };
-        self.source.span(byte(start)..byte(end))
+impl Builder<'_> {
+    fn next(&mut self) -> Built<(Event, Span)> {
+        let (event, range) = self.events.next().map_err(Failure::Syntax)?;
+        let span = self.source.span(range);
+        self.end = span.range.end;
+        Ok((event, span))
     }
 
-    fn next(&mut self) -> Parse<(Event<'a>, Span)> {
-        match self.parser.next_event() {
-            Some(Ok((event, span))) => {
-                let span = self.span(span.start.index(), span.end.index());
-                self.end = span.range.end;
-                Ok((event, span))
-            }
-            Some(Err(error)) => {
-                let place = self.span(error.marker().index(), error.marker().index() + 1);
-                Err(Box::new(syntax_error(error.info(), &place)))
-            }
-            None => Ok((Event::StreamEnd, self.source.span(0..0))),
-        }
-    }
-
-    fn node(&mut self, (event, span): (Event<'a>, Span), depth: usize) -> Parse<Node> {
+    fn node(&mut self, (event, span): (Event, Span), depth: usize) -> Built<Node> {
         let before = self.size;
         let deepest_before = std::mem::take(&mut self.deepest);
         self.grow(Size { values: 1, bytes: 0 }, depth, &span)?;
 
         let (node, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
+            Event::Scalar { text, is_plain, marks } => {
                 self.grow(Size { values: 0, bytes: text.len() }, depth, &span)?;
-                let tag = core_tag(tag.as_deref(), &span)?;
-                let plain = style == ScalarStyle::Plain && !matches!(tag, Some("str" | "binary"));
+                let plain = match self.begin(&marks, &span)? {
+                    Some("str" | "binary") => false,
+                    Some("int" | "float" | "bool" | "null") => true,
+                    _ => is_plain,
+                };
                 let value = match &*text {
                     "" | "~" | "null" | "Null" | "NULL" if plain => Value::Null,
                     text => Value::Scalar { text: text.into(), plain },
                 };
                 // A block scalar ends only at the next key.
                 let length = self.source.text[span.range.clone()].trim_end_matches([' ', '\n']).len();
-                (
-                    Node { value, origin: Origin::File(self.source.span(span.range.start..span.range.start + length)) },
-                    anchor,
-                )
+                let origin = Origin::File(self.source.span(span.range.start..span.range.start + length));
+                (Node { value, origin }, marks.anchor)
             }
-            Event::SequenceStart(anchor, tag) => {
-                core_tag(tag.as_deref(), &span)?;
-                (Node::list(self.items(depth)?, self.to_closing_bracket(&span)), anchor)
+            Event::ListStart(marks) => {
+                self.begin(&marks, &span)?;
+                (Node::list(self.items(depth)?, self.to_closing_bracket(&span)), marks.anchor)
             }
-            Event::MappingStart(anchor, tag) => {
-                core_tag(tag.as_deref(), &span)?;
-                (Node::map(self.entries(depth)?, self.to_closing_bracket(&span)), anchor)
+            Event::MapStart(marks) => {
+                self.begin(&marks, &span)?;
+                (Node::map(self.entries(depth)?, self.to_closing_bracket(&span)), marks.anchor)
             }
-            Event::Alias(anchor) => {
-                let target = self.anchors.get(&anchor);
-                let target = target.ok_or_else(|| refusal("this alias refers to a value that contains it", &span))?;
-                let node = target.node.clone();
-                let size = target.size;
-                let height = target.height;
+            Event::Alias(name) => {
+                let (node, size, height) = match self.anchors.get(&name) {
+                    Some(Some(target)) => (target.node.clone(), target.size, target.height),
+                    Some(None) => return Err(refusal("this alias refers to a value that contains it", &span)),
+                    None => {
+                        let known = self.anchors.keys().map(String::as_str);
+                        return Err(Failure::Refusal(Box::new(syntax::unknown_anchor(&name, &span, known))));
+                    }
+                };
                 self.grow(size, depth + height, &span)?;
-                (node, 0)
+                (node, None)
             }
             _ => return Err(refusal("the file ends in the middle of a value", &span)),
         };
-        if anchor != 0 {
+        if let Some(anchor) = anchor {
             let size = Size { values: self.size.values - before.values, bytes: self.size.bytes - before.bytes };
-            self.anchors.insert(anchor, Anchored { node: node.clone(), size, height: self.deepest - depth });
+            self.anchors.insert(anchor, Some(Anchored { node: node.clone(), size, height: self.deepest - depth }));
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(node)
+    }
+
+    /// Notes the anchor of a value, and returns its tag.
+    fn begin<'m>(&mut self, marks: &'m Marks, span: &Span) -> Built<Option<&'m str>> {
+        self.anchors.extend(marks.anchor.clone().map(|anchor| (anchor, None)));
+        match &marks.tag {
+            Some(Tag::Core(name)) => Ok(Some(name)),
+            Some(Tag::Other) => {
+                let error = Diagnostic::error("YAML tags are not supported").at(span);
+                Err(Failure::Refusal(Box::new(error.help("if the value begins with `!`, quote it"))))
+            }
+            None => Ok(None),
+        }
     }
 
     /// The place of a collection that has just been read.
@@ -202,7 +198,7 @@ impl<'a> Builder<'a> {
         Origin::File(if is_bracketed { self.source.span(start.range.start..self.end) } else { start.clone() })
     }
 
-    fn grow(&mut self, by: Size, depth: usize, span: &Span) -> Parse<()> {
+    fn grow(&mut self, by: Size, depth: usize, span: &Span) -> Built<()> {
         self.size = Size { values: self.size.values + by.values, bytes: self.size.bytes + by.bytes };
         self.deepest = self.deepest.max(depth);
         let limit = if depth > limits::NESTING {
@@ -217,23 +213,23 @@ impl<'a> Builder<'a> {
         Err(refusal(&format!("the file is over the limit of {limit}"), span))
     }
 
-    fn items(&mut self, depth: usize) -> Parse<Vec<Node>> {
+    fn items(&mut self, depth: usize) -> Built<Vec<Node>> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd, _) => return Ok(items),
+                (Event::End, _) => return Ok(items),
                 event => items.push(self.node(event, depth + 1)?),
             }
         }
     }
 
-    fn entries(&mut self, depth: usize) -> Parse<Entries> {
+    fn entries(&mut self, depth: usize) -> Built<Entries> {
         let mut entries = Entries::new();
         let mut inherited = Vec::new();
         let mut repeated = HashSet::new();
         loop {
             let (event, span) = self.next()?;
-            if event == Event::MappingEnd {
+            if matches!(event, Event::End) {
                 break;
             }
             let key = self.node((event, span.clone()), depth + 1)?;
@@ -288,36 +284,6 @@ fn combine(first: &mut Node, again: &Node) {
     }
 }
 
-fn core_tag<'t>(tag: Option<&'t Tag>, span: &Span) -> Parse<Option<&'t str>> {
-    match tag {
-        Some(tag) if !tag.is_yaml_core_schema() => {
-            let error = Diagnostic::error("YAML tags are not supported").at(span);
-            Err(Box::new(error.help("if the value begins with `!`, quote it")))
-        }
-        tag => Ok(tag.map(|tag| tag.suffix.as_str())),
-    }
-}
-
-fn refusal(message: &str, span: &Span) -> Box<Diagnostic> {
-    Box::new(Diagnostic::error(message).at(span))
-}
-
-fn syntax_error(problem: &str, place: &Span) -> Diagnostic {
-    let [line, line_above] = [1, 2].map(|back| {
-        place.line().checked_sub(back).and_then(|index| place.source.text.lines().nth(index)).unwrap_or_default()
-    });
-    let help = if line.trim_start_matches(' ').starts_with('\t') {
-        "YAML is indented with spaces; replace the tabs"
-    } else if line.contains(['\u{a0}', '\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) {
-        "the line has a typographic quote or a no-break space; retype it in plain ASCII"
-    } else if line_above.contains('\u{a0}') {
-        "the line above has a no-break space; retype it in plain ASCII"
-    } else if line.starts_with("```") {
-        "remove the Markdown fence around the text"
-    } else if [line, line_above].iter().any(|line| line.trim_start().starts_with("//")) {
-        "a comment begins with `#`"
-    } else {
-        "check the indentation, quotes and brackets on this line and those above it"
-    };
-    Diagnostic::error(format!("not valid YAML or JSON: {problem}")).at(place).help(help)
+fn refusal(message: &str, span: &Span) -> Failure {
+    Failure::Refusal(Box::new(Diagnostic::error(message).at(span)))
 }

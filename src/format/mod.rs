@@ -14,7 +14,7 @@ use std::rc::Rc;
 use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
 
-pub use read::{UserData, read};
+pub use read::{Consumer, UserData, read, read_for};
 
 use crate::node::{File, NodeConfig, System};
 use crate::params::Payload;

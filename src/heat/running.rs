@@ -6,7 +6,7 @@ use super::late::{CREDENTIALS, LateValues, Origin, token};
 use super::user_data;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::node::NodeConfig;
-use crate::params::{Machine, Params};
+use crate::params::{Machine, Params, Secrets};
 use crate::pipeline::Job;
 use crate::resolve::Late;
 
@@ -60,7 +60,11 @@ impl Kept {
                     Some(format!("{}{host}", late.registry_scheme))
                 }
                 ("fixed_network_cidr", None) => Some(value.sample.clone()),
-                (_, None) if is_unset && CREDENTIALS.contains(&name) => Some(token(name)),
+                (_, None) if is_unset && CREDENTIALS.contains(&name) => Some(match params.secrets {
+                    Secrets::Read => token(name),
+                    // The files that hold it were not read, and are not compared either.
+                    Secrets::Concealed => value.sample.clone(),
+                }),
                 (_, own) => own,
             };
             kept.late.extend(own.map(|own| (name, own)));

@@ -45,6 +45,8 @@ pub struct Linter {
     /// `None` for foreign user data, when nobody has said.
     os: Option<Os>,
     payload: Payload,
+    /// Whether it may be none of kubekiln's three, and so have no read-only folders.
+    is_any_system: bool,
     places: Option<Places>,
     /// The files are kept so that their addresses cannot come to mean others.
     seen: HashMap<*const File, Rc<File>>,
@@ -60,6 +62,7 @@ impl Linter {
         Self {
             os,
             payload,
+            is_any_system: false,
             places: None,
             seen: HashMap::new(),
             launchers: HashMap::new(),
@@ -71,6 +74,10 @@ impl Linter {
     /// Lets findings in rendered configs point at the parameters that they blame.
     pub fn blaming(self, places: Places) -> Self {
         Self { places: Some(places), ..self }
+    }
+
+    pub fn on_any_system(self) -> Self {
+        Self { is_any_system: true, ..self }
     }
 
     /// For anybody's config.
@@ -154,6 +161,7 @@ impl Linter {
         let is_passing = ["/run/", "/tmp/"].iter().any(|start| path.starts_with(start));
         let reason = match (self.os, self.payload) {
             _ if !path.starts_with('/') => Some("the path must be absolute".to_owned()),
+            _ if self.is_any_system => None,
             (_, Payload::Ignition) if is_passing => {
                 Some("what Ignition writes to /run or /tmp is gone before the system starts".to_owned())
             }

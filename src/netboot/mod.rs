@@ -13,7 +13,7 @@ use tera::Context;
 pub use inventory::Inventory;
 
 use crate::components::derived::Artifact;
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{Writer, Writers};
 use crate::node::{File, NodeConfig, System, UNIT_DIRECTORY, UnitState, User};
 use crate::params::{Machine, Params, Payload, Role};
@@ -39,29 +39,54 @@ pub struct Served {
     pub is_secret: bool,
 }
 
-/// `nodes` are the machines of `inventory`, rendered.
+/// What keeps any of `nodes` from being served.
+pub fn check(job: Job, inventory: &Inventory, nodes: &[Rendered], options: &Options, diagnostics: &mut Diagnostics) {
+    for machine in nodes.iter().map(|node| node.machine).filter(|machine| inventory.selector(machine).is_some()) {
+        let release = Release::new(job.params, &machine.profile.settings.arch);
+        diagnostics.extend(release.err().map(|error| *error).or_else(|| withheld_secret(machine, options)));
+    }
+}
+
+/// `nodes` are the machines of `inventory`, rendered and checked. `write` gets the files of one at a time.
 pub fn tree(
     job: Job,
     inventory: &Inventory,
     nodes: &[Rendered],
     options: &Options,
     diagnostics: &mut Diagnostics,
-) -> Result<Vec<Served>, Refused> {
+    mut write: impl FnMut(Served) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let templates = Templates::of_folder("netboot").map_err(|error| diagnostics.refuse(*error))?;
     let mut tree = Tree { job, options, templates, writers: Writers::new(job.payload()), files: Vec::new() };
     for node in nodes {
         let Some(selector) = inventory.selector(node.machine) else { continue };
-        diagnostics.extend(tree.add_machine(node, selector).err().map(|error| *error));
+        tree.add_machine(node, selector).map_err(|error| diagnostics.refuse(*error))?;
+        tree.files.drain(..).try_for_each(&mut write)?;
     }
     let entry = tree.render("boot.ipxe", &json!({"base_url": options.base_url}));
-    tree.add("boot.ipxe".to_owned(), entry.map_err(|error| diagnostics.refuse(*error))?, false);
-    diagnostics.stop_on_error()?;
-    Ok(tree.files)
+    write(Served {
+        path: "boot.ipxe".to_owned(),
+        text: entry.map_err(|error| diagnostics.refuse(*error))?,
+        is_secret: false,
+    })
+}
+
+/// The error for a master that cannot boot without a secret that is not served.
+fn withheld_secret(machine: &Machine, options: &Options) -> Option<Diagnostic> {
+    let keys =
+        (machine.role == Role::Master && !options.with_secrets).then(|| machine.profile.first_boot_secret())??;
+    let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+    let place = (1..=keys.len()).rev().find_map(|depth| machine.profile.place(&keys[..depth]));
+    let message = format!("`{}` is a secret that a master needs at first boot", keys.join("."));
+    let help = "move it to `files`, which the script delivers, or pass --with-secrets on a network that you trust";
+    // An excerpt of the line could show the secret.
+    let notes = place.iter().map(|place| format!("at {place}")).collect();
+    Some(Diagnostic { notes, ..Diagnostic::error(message).help(help) })
 }
 
 /// The operating system's files, if the parameters say anything about netboot and enough to name them.
 pub fn artifacts(params: &Params) -> Vec<Artifact> {
-    let settings: Vec<_> = params.profiles().into_iter().map(|profile| &profile.settings).collect();
+    let settings: Vec<_> = params.profiles().into_iter().map(|profile| &*profile.settings).collect();
     let is_used = params.place("netboot").is_some() || settings.iter().any(|own| own.install_disk.is_some());
     let files = |own: &&crate::params::Settings| {
         Some(Release::new(params, &own.arch).ok()?.artifacts(own.install_disk.is_some()))
@@ -89,7 +114,7 @@ impl Tree<'_> {
             folder = format!("{folder}/{}", self.job.bundle.netboot_token(&machine.name));
         }
 
-        let config = self.served_config(node)?;
+        let config = self.served_config(node);
         let mut payload = self.job.payload();
         let path = format!("{folder}/config.{}", payload.extension());
         let text = self.writers.document(&config, node.compress);
@@ -104,27 +129,17 @@ impl Tree<'_> {
         self.add_entries(machine, selector, &boot, has_token || secrecy::boots_with_secret(machine))
     }
 
-    fn served_config<'n>(&self, node: &'n Rendered) -> Outcome<Cow<'n, NodeConfig>> {
+    fn served_config<'n>(&self, node: &'n Rendered) -> Cow<'n, NodeConfig> {
         let machine = node.machine;
         let mut config = Cow::Borrowed(&node.config);
         if machine.role == Role::Master && !self.options.with_secrets {
-            if let Some(keys) = machine.profile.first_boot_secret() {
-                let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-                let place = (1..=keys.len()).rev().find_map(|depth| machine.profile.place(&keys[..depth]));
-                let message = format!("`{}` is a secret that a master needs at first boot", keys.join("."));
-                let help =
-                    "move it to `files`, which the script delivers, or pass --with-secrets on a network that you trust";
-                // An excerpt of the line could show the secret.
-                let notes = place.iter().map(|place| format!("at {place}")).collect();
-                return Err(Box::new(Diagnostic { notes, ..Diagnostic::error(message).help(help) }));
-            }
             config = Cow::Owned(secrecy::without_secrets(&config));
         }
         // A diskless node has no boot loader for Ignition to edit, so only the iPXE script passes kernel arguments.
         if machine.profile.settings.install_disk.is_none() && !config.system.kernel_arguments.is_empty() {
             Rc::make_mut(&mut config.to_mut().system).kernel_arguments.clear();
         }
-        Ok(config)
+        config
     }
 
     /// A live system that only installs. It has `core`'s SSH keys, so that an operator can look into a failed install.

@@ -89,7 +89,11 @@ impl Release {
         Boot {
             kernel: format!("{url}/{kernel}"),
             initrd: [format!("{name}{url}/{initrd}")],
-            args: arguments.split(' ').map(str::to_owned).chain(more_arguments.iter().cloned()).collect(),
+            args: arguments
+                .split(' ')
+                .map(str::to_owned)
+                .chain(more_arguments.iter().map(without_grubs_escape))
+                .collect(),
         }
     }
 
@@ -108,4 +112,9 @@ impl Release {
         };
         names.into_iter().map(artifact).collect()
     }
+}
+
+/// GRUB needs `\$` for a dollar sign, and iPXE would pass the backslash on.
+fn without_grubs_escape(argument: impl AsRef<str>) -> String {
+    argument.as_ref().replace("\\$", "$")
 }

@@ -14,6 +14,8 @@ pub struct Stored {
     pub files: BTreeMap<String, Vec<u8>>,
     /// Whatever else is there, links included.
     pub orphans: Vec<String>,
+    /// What kubekiln recorded and is not there.
+    pub missing: Vec<String>,
     /// The kubekiln that last changed the tree.
     pub written_by: Build,
 }
@@ -23,7 +25,7 @@ impl Stored {
     pub fn read(root: &Path, tick: &dyn Fn()) -> Result<Option<Self>> {
         let Some(record) = Kind::Golden.recorded(root)? else { return Ok(None) };
         let written_by = record.written_by.unwrap_or_else(Build::unrecorded);
-        let mut stored = Self { files: BTreeMap::new(), orphans: Vec::new(), written_by };
+        let mut stored = Self { files: BTreeMap::new(), orphans: Vec::new(), missing: Vec::new(), written_by };
         let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {
             let cannot_list = || format!("cannot list {}", root.join(&folder).display());
@@ -45,6 +47,7 @@ impl Stored {
             }
         }
         stored.orphans.sort();
+        stored.missing = record.paths.into_iter().filter(|path| !stored.files.contains_key(path)).collect();
         Ok(Some(stored))
     }
 }

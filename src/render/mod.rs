@@ -4,6 +4,7 @@ mod addon_plan;
 mod closing;
 mod exposure;
 mod filters;
+mod growth;
 mod ledgers;
 mod mounts;
 mod names;
@@ -26,7 +27,7 @@ use crate::components::{Name, wiring};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, TOKEN_SIGNERS, stem_of};
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
-use crate::params::{Machine, Profile};
+use crate::params::{Machine, Profile, Role};
 use crate::resolve::Resolver;
 
 /// What a template's output depends on.
@@ -46,13 +47,24 @@ struct Row {
     scope: Scope,
 }
 
+/// What the templates give for a profile. It also serves the profiles that only add files to that one.
 struct Shared<'a> {
     context: Context,
     setup: Setup<'a>,
+    /// With the bundle's, and without the user's.
     files: Vec<Rc<File>>,
+    /// Their paths, and those of the rows that are left.
+    owned: Vec<String>,
     system: Rc<System>,
     /// The rows that are left for each machine.
     own: Vec<Row>,
+}
+
+/// All that the machines of one profile share.
+struct Completed<'a> {
+    shared: Rc<Shared<'a>>,
+    /// The user's files, the add-ons and the ledger.
+    files: Vec<Rc<File>>,
     /// Whether the wiring has been checked, which one machine does for all.
     is_checked: Cell<bool>,
 }
@@ -63,6 +75,7 @@ pub struct Renderer<'a> {
     base: Context,
     rows: Rc<[Row]>,
     shared: HashMap<*const Profile, Rc<Shared<'a>>>,
+    completed: HashMap<*const Profile, Rc<Completed<'a>>>,
     /// The last few versions of each path, so that equal files are kept, linted and encoded once.
     recent: HashMap<String, Vec<Rc<File>>>,
     /// Renders the same with a decoy for each secret in a guarded setting.
@@ -101,7 +114,8 @@ impl<'a> Renderer<'a> {
             .collect();
         let decoy =
             resolver.decoy.as_ref().map(|decoy| Box::new(Self::new(decoy, templates, &mut Diagnostics::default())));
-        let renderer = Self { resolver, templates, base, rows, shared: HashMap::new(), recent: HashMap::new(), decoy };
+        let (shared, completed, recent) = Default::default();
+        let renderer = Self { resolver, templates, base, rows, shared, completed, recent, decoy };
         if !templates.overrides.is_empty() {
             let view = names::checkable(whole_view(resolver));
             diagnostics.extend(
@@ -113,12 +127,18 @@ impl<'a> Renderer<'a> {
 
     pub fn node(&mut self, machine: &Machine, diagnostics: &mut Diagnostics) -> NodeConfig {
         let config = self.config(machine, Scope::Node, diagnostics);
-        if let Some(shared) = self.shared.get(&Rc::as_ptr(&machine.profile)) {
-            if !shared.is_checked.replace(true) {
-                diagnostics.extend(wiring::check(&shared.setup, &config, !self.templates.overrides.is_empty()));
+        let completed = self.completed(&machine.profile, diagnostics);
+        let setup = &completed.shared.setup;
+        if !completed.is_checked.replace(true) {
+            let found = wiring::check(setup, &config, !self.templates.overrides.is_empty());
+            // A check may be the first to look for one of the node's own files.
+            if !completed.shared.serves(&machine.profile) {
+                self.completed.remove(&Rc::as_ptr(&machine.profile));
+                return self.node(machine, diagnostics);
             }
-            diagnostics.extend(wiring::foreign_addresses(&shared.setup, machine));
+            diagnostics.extend(found);
         }
+        diagnostics.extend(wiring::foreign_addresses(setup, machine));
         config
     }
 
@@ -128,19 +148,13 @@ impl<'a> Renderer<'a> {
     }
 
     fn config(&mut self, machine: &Machine, depth: Scope, diagnostics: &mut Diagnostics) -> NodeConfig {
-        let key = Rc::as_ptr(&machine.profile);
-        let shared = self
-            .shared
-            .get(&key)
-            .cloned()
-            .unwrap_or_else(|| Rc::new(self.render_shared(&machine.profile, diagnostics)));
-        self.shared.insert(key, Rc::clone(&shared));
-
+        let completed = self.completed(&machine.profile, diagnostics);
+        let shared = &completed.shared;
         let node = self.resolver.node_view(machine);
         let mut context = shared.context.clone();
         context.insert("node", &shared.setup.node_view(&node));
         context.insert("registration", &self.resolver.registration(machine));
-        let mut files = shared.files.clone();
+        let mut files = [&shared.files[..], &completed.files].concat();
         let mut optional = Vec::new();
         for row in shared.own.iter().filter(|row| row.scope <= depth) {
             let entry = row.placement;
@@ -177,6 +191,43 @@ impl<'a> Renderer<'a> {
         }
     }
 
+    fn completed(&mut self, profile: &Rc<Profile>, diagnostics: &mut Diagnostics) -> Rc<Completed<'a>> {
+        if let Some(known) = self.completed.get(&Rc::as_ptr(profile)) {
+            return Rc::clone(known);
+        }
+        // Masters are few, and more of what they get depends on the user's files.
+        let refinement = profile.refines.as_ref().filter(|_| profile.role == Role::Minion);
+        let of_base = refinement.map(|refinement| self.shared(&refinement.base, diagnostics));
+        let shared =
+            of_base.filter(|shared| shared.serves(profile)).unwrap_or_else(|| self.shared(profile, diagnostics));
+
+        let facts = &shared.setup.facts;
+        let mut files = profile.files.clone();
+        if Facts::applies_addons(facts) {
+            let all = [&shared.files[..], &files].concat();
+            let plan = addon_plan::plan(&all, facts);
+            diagnostics.extend(addon_plan::unknown_step(&plan, &all));
+            files.extend(facts.params.manifests.iter().flat_map(|manifest| manifest.files.iter().cloned()));
+            files.push(self.intern(plan));
+        }
+        let owned = shared.owned.iter().chain(files.iter().map(|file| &file.path));
+        let ledger = self.intern(ledger_of(owned, &shared.system));
+        files.retain(|file| !is_masked(file, &shared.system));
+        files.push(ledger);
+        let completed = Rc::new(Completed { shared, files, is_checked: Cell::new(false) });
+        self.completed.insert(Rc::as_ptr(profile), Rc::clone(&completed));
+        completed
+    }
+
+    fn shared(&mut self, profile: &Rc<Profile>, diagnostics: &mut Diagnostics) -> Rc<Shared<'a>> {
+        if let Some(known) = self.shared.get(&Rc::as_ptr(profile)) {
+            return Rc::clone(known);
+        }
+        let shared = Rc::new(self.render_shared(profile, diagnostics));
+        self.shared.insert(Rc::as_ptr(profile), Rc::clone(&shared));
+        shared
+    }
+
     fn render_shared(&mut self, profile: &Rc<Profile>, diagnostics: &mut Diagnostics) -> Shared<'a> {
         let setup = Setup::new(self.resolver, profile);
         let mut context = self.base.clone();
@@ -209,25 +260,14 @@ impl<'a> Renderer<'a> {
         for (name, content) in self.resolver.secret_files(profile.role) {
             files.push(self.intern(bundle_file(format!("{PKI_DIRECTORY}{name}"), content)));
         }
-        files.extend_from_slice(&profile.files);
-        if Facts::applies_addons(facts) {
-            let plan = addon_plan::plan(&files, facts);
-            diagnostics.extend(addon_plan::unknown_step(&plan, &files));
-            files.extend(facts.params.manifests.iter().flat_map(|manifest| manifest.files.iter().cloned()));
-            files.push(self.intern(plan));
-        }
         owned.extend(files[built_in..].iter().map(|file| file.path.clone()));
         // It depends on the bundle, so it stays off the list of what is owned, which is also made without one.
         let signers = self.resolver.token_signers(profile.role);
         files.extend(signers.map(|content| self.intern(bundle_file(TOKEN_SIGNERS.to_owned(), content))));
 
         let system = settings::system(profile, units);
-        // Masking a unit puts a link to /dev/null at its path, so its file is left out.
-        files.retain(
-            |file| !matches!(file.unit(), Some((unit, None)) if system.units.get(unit) == Some(&UnitState::Masked)),
-        );
-        files.push(self.intern(ledger_of(&owned, &system)));
-        Shared { context, setup, files, system: Rc::new(system), own, is_checked: Cell::new(false) }
+        files.retain(|file| !is_masked(file, &system));
+        Shared { context, setup, files, owned, system: Rc::new(system), own }
     }
 
     fn render_row(
@@ -304,6 +344,20 @@ impl<'a> Renderer<'a> {
     }
 }
 
+impl Shared<'_> {
+    /// Whether nothing here depends on a file in which `profile` differs from the one that this was made for.
+    fn serves(&self, profile: &Rc<Profile>) -> bool {
+        let facts = &self.setup.facts;
+        let mut paths = profile.refines.iter().flat_map(|refinement| &refinement.paths);
+        Rc::ptr_eq(&facts.profile, profile) || !paths.any(|path| facts.has_asked_for(path))
+    }
+}
+
+/// Masking a unit puts a link to /dev/null at its path, so its file is left out.
+fn is_masked(file: &File, system: &System) -> bool {
+    matches!(file.unit(), Some((unit, None)) if system.units.get(unit) == Some(&UnitState::Masked))
+}
+
 fn bundle_file(path: String, content: String) -> File {
     let provenance = Provenance { maker: Maker::Bundle, secret: true, ..Provenance::default() };
     File { provenance, ..File::new(path, content, 0o600) }
@@ -318,12 +372,12 @@ fn items_of(entry: &Placement, setup: &Setup) -> Items {
 }
 
 /// The files that only a Heat stack has are not listed, or else an update script would remove them from its nodes.
-fn ledger_of(paths: &[String], system: &System) -> File {
+fn ledger_of<'p>(paths: impl Iterator<Item = &'p String>, system: &System) -> File {
     let of_stack = [Name::Signal, Name::Roster].into_iter().flat_map(|name| &name.component().files);
     let of_stack: Vec<&str> = of_stack.map(|file| file.path.as_str()).collect();
     let mut system = system.clone();
     system.units.retain(|name, _| {
         !of_stack.iter().any(|path| crate::node::unit_at(path).is_some_and(|(unit, _)| unit == name))
     });
-    ledgers::owned(OWNED_BY_ROLE, paths.iter().map(String::as_str).filter(|path| !of_stack.contains(path)), &system)
+    ledgers::owned(OWNED_BY_ROLE, paths.map(String::as_str).filter(|path| !of_stack.contains(path)), &system)
 }

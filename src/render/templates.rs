@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use tera::{Context, ErrorKind, Tera};
 
 use super::exposure::Exposure;
-use super::filters;
+use super::{filters, growth};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, closest};
 use crate::limits;
 use crate::source::{Source, Span};
@@ -43,7 +43,7 @@ fn with_overrides(built_in: BTreeMap<&str, &str>, overrides: &BTreeMap<String, R
         if text.contains("{% extends") { text.to_owned() } else { format!("{{% block all %}}{text}{{% endblock %}}") }
     };
     let built_in = built_in.into_iter().map(|(name, text)| (format!("{PREFIX}{name}"), wrap(text)));
-    built_in.chain(overrides.iter().map(|(name, source)| (name.clone(), source.text.clone()))).collect()
+    built_in.chain(overrides.iter().map(|(name, source)| (name.clone(), growth::bounded(&source.text)))).collect()
 }
 
 pub fn built_in(name: &str) -> Option<&'static str> {
@@ -122,6 +122,7 @@ impl Templates {
         let mut templates =
             Self { tera: Tera::new(), overrides, stack_overrides: BTreeMap::new(), exposure: Exposure::default() };
         filters::install(&mut templates.tera);
+        growth::install(&mut templates.tera);
         let loaded =
             templates.tera.set_fallback_prefixes([PREFIX]).and_then(|()| templates.tera.add_raw_templates(sources));
         loaded.map_err(|error| templates.explain(&error, ""))?;
@@ -182,7 +183,11 @@ impl Templates {
         Box::new(match error.kind() {
             ErrorKind::SyntaxError(report) | ErrorKind::RenderingError(report) => {
                 match self.overrides.get(report.filename()) {
-                    Some(source) => Diagnostic::error(report.message()).at(&source.span(report.span().range.clone())),
+                    Some(source) => {
+                        let range = &report.span().range;
+                        let [start, end] = [range.start, range.end].map(|at| growth::original_place(&source.text, at));
+                        Diagnostic::error(report.message()).at(&source.span(start..end))
+                    }
                     None => Diagnostic::error(report.message()).note(format!(
                         "in {}:{}",
                         report.filename(),

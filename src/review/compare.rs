@@ -64,6 +64,8 @@ pub struct Comparison {
     pub pools: BTreeMap<String, BTreeSet<String>>,
     /// Files in a golden tree that kubekiln did not write.
     pub orphans: Vec<String>,
+    /// Files that kubekiln wrote into a golden tree, and that are gone. They are not compared.
+    pub missing: Vec<String>,
     /// Files in a golden tree that differ, though no node or parameter does.
     pub stale: Vec<String>,
     /// What updating an existing Heat stack would do, the most consequential change first.
@@ -76,7 +78,7 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn is_empty(&self) -> bool {
-        let lists = [&self.added_nodes, &self.removed_nodes, &self.orphans, &self.stale];
+        let lists = [&self.added_nodes, &self.removed_nodes, &self.orphans, &self.missing, &self.stale];
         self.parameters.is_empty() && self.changes.is_empty() && lists.iter().all(|list| list.is_empty())
     }
 

@@ -2,7 +2,9 @@
 # Saves a verified snapshot of this master's etcd, hands it to the hook, prunes, and prints the snapshot's path.
 # shellcheck source=/dev/null
 . /opt/kubekiln/etcd-tools.sh
+{%- if cluster.tls %}
 declare -a tls
+{%- endif %}
 hook=/etc/kubekiln/etcd-backup-hook
 [ $# = 0 ] || fail "usage: etcd-backup"
 

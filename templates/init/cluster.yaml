@@ -3,6 +3,9 @@ cluster_name: demo
 os: flatcar
 kube_version: v1.34.3
 
+# Stops a colleague, or CI, from rendering this cluster with an older kubekiln.
+# min_kubekiln_version: 0.2.0
+
 # The secrets bundle. Name it here if this file is a layer over others.
 # secrets: secrets.yaml
 

@@ -13,7 +13,7 @@ runtime() {
 
 # False on a node that still waits for its secrets: there, nothing can be waited for.
 runs_kubernetes() {
-  [ "$(systemctl show --property InactiveExitTimestampMonotonic kubelet.service | setting '.*')" != 0 ] || return 1
+  [ "$(systemctl show --property InactiveExitTimestampMonotonic kubelet.service 2>/dev/null | setting '.*')" != 0 ] || return 1
   if is_classic; then runtime ps; else [ -S "$(containerd_socket)" ] && runtime version; fi >/dev/null 2>&1
 }
 
@@ -41,15 +41,16 @@ kill_container() {
   if is_classic; then runtime kill "$1"; else runtime tasks kill --signal SIGKILL "$1"; fi >/dev/null 2>&1 || true
 }
 
-# What the pod's newest container wrote last. Without one, the kubelet knows why.
+# What the pod's newest container wrote last, and why the kubelet could not start one.
 pod_log() {
   local newest
   if is_classic; then
     newest=$(containers "$1" | sed -n 1p)
-    [ -z "$newest" ] || { runtime logs --tail 15 "$newest" 2>&1; return; }
+    [ -z "$newest" ] || runtime logs --tail 15 "$newest" 2>&1
   elif [ -n "$(containers "$1")" ]; then
     newest=$(find /var/log/pods/*_"$(pod_name "$1")"_* -name '*.log' -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -n | tail -n 1)
-    [ -z "$newest" ] || { tail -n 15 "${newest#* }" | cut -d' ' -f4-; return; }
+    [ -z "$newest" ] || tail -n 15 "${newest#* }" | cut -d' ' -f4-
   fi
-  journalctl --unit kubelet.service --since "@$restarted_at" --output cat | grep -F "${pod_names[$1]}" | tail -n 5
+  journalctl --unit kubelet.service --since "@$restarted_at" --output cat | grep -F "$(pod_name "$1")" |
+    grep -E 'Error syncing pod|MountVolume|process manifest' | grep -v CrashLoopBackOff | tail -n 2
 }

@@ -84,7 +84,8 @@ find_held() {
     has_content "$path" || differs_in_kernel_arguments_only "$path" || needs_reprovisioning "$path"
   done
   for path in /etc/kubekiln/etcd-disk-*; do
-    [ ! -e "$path" ] || is_wanted "$path" || needs_reprovisioning "$path"
+    # The node itself notes the disk's UUID beside the setting.
+    [[ ! -e $path || $path == *.uuid ]] || is_wanted "$path" || needs_reprovisioning "$path"
   done
   for path in "${held[@]}"; do kept[$path]=yes; done
   hold_disks

@@ -137,3 +137,12 @@ fn bad_usage_exits_with_2_and_help_with_0() {
     folder.run("check gone.yaml").refuses("cannot read gone.yaml").has_errors(1);
     folder.run("render cluster.yaml --out cluster.yaml").refuses("cannot write to the folder cluster.yaml");
 }
+
+#[test]
+fn every_command_has_a_man_page() {
+    let folder = Folder::empty();
+    folder.run("man --out pages").succeeds();
+    let pages = folder.files("pages");
+    pages.assert_has("kubekiln.1", "apply").assert_has("kubekiln-secrets-rotate.1", "back");
+    pages.assert_has("kubekiln-apply.1", ".SH EXAMPLES");
+}

@@ -18,7 +18,7 @@ fn commands_run_and_print_what_the_pages_show() {
     let mut ran = 0;
     for (name, page) in pages() {
         let script = blocks(&page, "sh").concat().replace("cargo run --release --", "kubekiln");
-        let run = Folder::with_examples().shell(&format!("set -e\nexec 2>&1\n{script}"));
+        let run = Folder::like_a_checkout().shell(&format!("set -e\nexec 2>&1\n{script}"));
         assert_eq!(run.status, Some(0), "{name}:\n{}", run.stdout);
         for excerpt in blocks(&page, "text output").iter().flat_map(|block| block.split("...\n")) {
             assert!(run.stdout.contains(excerpt), "{name} shows\n{excerpt}\nbut its commands print\n{}", run.stdout);
@@ -36,18 +36,26 @@ fn the_reference_is_what_the_program_generates() {
 }
 
 #[test]
-fn links_lead_to_files_and_the_readme_lists_every_page() {
+fn links_lead_to_headings_and_the_readme_lists_every_page() {
     let pages = pages();
     let (_, readme) = pages.last().unwrap();
     for (name, page) in &pages {
         assert!(name == "README.md" || readme.contains(&format!("]({name})")), "the README does not list {name}");
-        for target in page
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|target| target.ends_with(".md"))
-        {
-            assert!(checkout(name).with_file_name(target).exists(), "{name} links to {target}");
+        for link in page.split("](").skip(1).filter_map(|rest| rest.split(')').next()) {
+            let (target, anchor) = link.split_once('#').unwrap_or((link, ""));
+            if !target.ends_with(".md") && !target.is_empty() {
+                continue;
+            }
+            let path = if target.is_empty() { checkout(name) } else { checkout(name).with_file_name(target) };
+            let text = std::fs::read_to_string(path).unwrap_or_else(|_| panic!("{name} links to {target}"));
+            assert!(anchor.is_empty() || anchors(&text).any(|it| it == anchor), "{name} links to {link}");
         }
     }
+}
+
+/// As GitHub names the headings.
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    let headings = page.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
+    let is_kept = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    headings.map(move |heading| heading.to_lowercase().replace(' ', "-").replace(|c| !is_kept(c), ""))
 }

@@ -162,7 +162,7 @@ fn user_data_over_the_limit_names_its_largest_files() {
     });
     let folder = current("files:\n  /etc/noise: {source: noise}\n");
     folder.write("noise", noise.take(60_000).collect::<Vec<u8>>());
-    folder.run("check cluster.yaml").succeeds().says("over Nova's limit");
+    folder.run("check cluster.yaml").succeeds().says("a cloud may take only 49149");
     let run = folder.run("render cluster.yaml --set max_user_data_bytes=49149 --out out");
     run.refuses("the largest files take").says("/etc/noise").says("with a `source` and its hash");
     assert!(!folder.exists("out"));

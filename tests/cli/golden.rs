@@ -152,7 +152,7 @@ fn check_sees_edits_losses_and_orphans_and_writes_nothing() {
         .run(CHECK)
         .exits(1)
         .prints("-edited")
-        .prints("added /etc/hostname on master")
+        .prints("  nodes/master/files/etc/hostname")
         .prints("  nodes/gone/notes.txt");
     folder.files("golden").assert_same_as(&before);
 

@@ -34,7 +34,7 @@ fn an_endless_file_is_refused() {
 #[test]
 fn deep_nesting_is_refused() {
     check(&"- ".repeat(10_000)).refuses("64 levels of nesting");
-    check(&format!("a: {}", "[".repeat(10_000))).refuses("recursion limit");
+    check(&format!("a: {}", "[".repeat(10_000))).refuses("64 levels of nesting");
     let through_aliases = numbered(100, |level| format!("a{}: &a{0} [*a{level}]\n", level + 1));
     check(&format!("a0: &a0 x\n{through_aliases}")).refuses("64 levels of nesting");
     capped(Folder::empty().write("a.yaml", CURRENT), &format!("check a.yaml --set {}=1", "a.".repeat(20_000))).exits(2);
@@ -62,13 +62,22 @@ fn too_many_nodes_are_refused() {
 }
 
 #[test]
-fn a_large_file_copied_to_many_nodes_is_refused() {
-    let nodes = numbered(250, |index| format!(" n{index}: {{role: minion, sysctls: {{a.b: {index}}}}}\n"));
+fn a_large_file_that_many_nodes_share_is_held_once() {
+    let nodes = numbered(250, |index| format!(" n{index}: {{role: minion, sysctls: {{vm.a: {index}}}}}\n"));
     let folder = Folder::empty();
     folder
         .write("big", vec![b'x'; 8 * MIB])
         .write("a.yaml", format!("{CURRENT}files: {{/etc/a: {{source: big}}}}\nnodes:\n{nodes}"));
-    capped(&folder, "check a.yaml").refuses("own settings are over the limit of 128 MiB");
+    capped(&folder, "check a.yaml").succeeds();
+}
+
+#[test]
+fn a_large_file_that_many_nodes_each_name_is_refused() {
+    let nodes =
+        numbered(250, |index| format!(" n{index}: {{role: minion, files: {{/etc/a{index}: {{source: big}}}}}}\n"));
+    let folder = Folder::empty();
+    folder.write("big", vec![b'x'; 8 * MIB]).write("a.yaml", format!("{CURRENT}nodes:\n{nodes}"));
+    capped(&folder, "check a.yaml").refuses("over the limit of");
 }
 
 #[test]

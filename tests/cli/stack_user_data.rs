@@ -12,7 +12,7 @@ const WITH_BLOB: &str = "format: heat\nnumber_of_masters: 3\nfiles:\n  /opt/blob
 const HOSTED: &str = "user_data_url: https://files.example/demo/\n";
 
 /// Digests do not compress.
-fn noise(bytes: usize) -> Vec<u8> {
+pub fn noise(bytes: usize) -> Vec<u8> {
     (0u32..).flat_map(|n| Sha256::digest(n.to_le_bytes())).take(bytes).collect()
 }
 

@@ -40,12 +40,20 @@ impl Folder {
         folder
     }
 
-    /// Holds a copy of the checkout's `params/`, with a new `params/secrets.yaml`.
-    pub fn with_examples() -> Self {
+    /// Holds `params/` as a fresh checkout has it.
+    pub fn like_a_checkout() -> Self {
         let folder = Self::empty();
-        for (path, file) in Files::under(&checkout("params")).0.iter().filter(|(path, _)| *path != "secrets.yaml") {
+        for (path, file) in
+            Files::under(&checkout("params")).0.iter().filter(|(path, _)| !path.ends_with("secrets.yaml"))
+        {
             folder.write(&format!("params/{path}"), &file.bytes);
         }
+        folder
+    }
+
+    /// The same, with a new `params/secrets.yaml`.
+    pub fn with_examples() -> Self {
+        let folder = Self::like_a_checkout();
         folder.run("secrets init params/secrets.yaml").succeeds();
         folder
     }

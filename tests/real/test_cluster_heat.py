@@ -132,7 +132,7 @@ def of_signer(signer, folder):
     if signer == "magnum":
         return NEW, {"kube_version": "v1.34.0"}
     # This makes the master's user data packed.
-    (folder / "blob").write_bytes(random.Random(1).randbytes(6 * 1024))
+    (folder / "blob").write_bytes(random.Random(1).randbytes(12 * 1024))
     return OLD, {
         "kube_version": "v1.33.0",
         # With this signer, verified kubelets pin the folder.

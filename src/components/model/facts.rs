@@ -1,5 +1,7 @@
 //! What a declaration may depend on.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use crate::kubernetes::Version;
@@ -18,6 +20,8 @@ pub struct Facts<'a> {
     pub cluster: &'a ClusterView,
     pub profile: Rc<Profile>,
     pub machine: MachineView,
+    /// The paths for which [`Self::users_file`] has been asked.
+    asked: RefCell<HashSet<String>>,
 }
 
 impl<'a> Facts<'a> {
@@ -29,6 +33,7 @@ impl<'a> Facts<'a> {
             cluster: &resolver.cluster,
             profile: Rc::clone(profile),
             machine: resolver.machine_view(profile),
+            asked: RefCell::default(),
         }
     }
 }
@@ -69,7 +74,15 @@ impl Facts<'_> {
 
     /// One of the user's `files`.
     pub fn users_file(&self, path: &str) -> Option<&File> {
+        if !self.has_asked_for(path) {
+            self.asked.borrow_mut().insert(path.to_owned());
+        }
         self.profile.files.iter().find(|file| file.path == path).map(Rc::as_ref)
+    }
+
+    /// Whether anything so far has depended on a file of the user's at `path`.
+    pub fn has_asked_for(&self, path: &str) -> bool {
+        self.asked.borrow().contains(path)
     }
 
     pub fn version(&self) -> &Version {

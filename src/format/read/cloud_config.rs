@@ -1,10 +1,10 @@
-//! Reads cloud-config as coreos-cloudinit does.
+//! Reads cloud-config, and says what its consumer would ignore or refuse.
 
 use std::rc::Rc;
 
 use serde_json::json;
 
-use super::{Outcome, Reader, base64};
+use super::{Consumer, Outcome, Reader, base64, cloud_init};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::document::{Node, parse_yaml};
 use crate::format::cloud_config::{ADDRESS_TOKENS, START_UNIT};
@@ -39,6 +39,33 @@ fn switch(node: &Node, key: &str) -> Option<bool> {
     node.text_of(key).map(|text| ["true", "yes", "on", "y"].contains(&text.to_lowercase().as_str()))
 }
 
+/// For the source of an Ignition config, which no machine reads.
+fn untranslated(source: &Source, root: &Node) -> Option<Diagnostic> {
+    let has = |key| root.get(key).is_some();
+    let (what, command) = match () {
+        () if has("variant") && has("version") => ("a Butane config", "butane --strict"),
+        () if source.text.starts_with("#cloud-config") => return None,
+        () if ["storage", "systemd", "passwd"].into_iter().any(has) => ("a Container Linux Config", "ct --in-file"),
+        () => return None,
+    };
+    let error = Diagnostic::error(format!("{} is {what}, which no machine reads as it is", source.name));
+    Some(
+        error.help(format!(
+            "run `{command} {}` first, and give kubekiln the Ignition config that it prints",
+            source.name
+        )),
+    )
+}
+
+fn unknown_key<'k>(written: &str, known: impl Iterator<Item = &'k str>) -> Diagnostic {
+    let help = match closest(&written.replace('-', "_"), known) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "remove it; if the file is for Canonical's cloud-init, lint it with `--os cloud-init`".to_owned(),
+    };
+    let shown = written.split([':', '=', ' ']).next().unwrap_or_default();
+    Diagnostic::error(format!("coreos-cloudinit ignores the key `{shown}`")).help(help)
+}
+
 impl Reader {
     pub(super) fn cloud_config(&mut self, source: &Rc<Source>, bytes: &[u8]) -> Outcome {
         let parsed = parse_yaml(source)?;
@@ -46,8 +73,13 @@ impl Reader {
         let has_header = first_line.trim_ascii_end() == b"#cloud-config";
         let is_config = |root: &Node| {
             root.as_map().is_some()
-                && (source.text.contains("cloud-config") || TOP.0.iter().any(|key| get(root, key).is_some()))
+                && (source.text.contains("cloud-config")
+                    || TOP.0.iter().any(|key| get(root, key).is_some())
+                    || root.entries().all(|(key, _)| cloud_init::knows(&[], key)))
         };
+        if let Some(error) = parsed.documents.first().and_then(|(root, _)| untranslated(source, root)) {
+            return Err(error.into());
+        }
         if !parsed.documents.first().map_or(has_header, |(root, _)| is_config(root)) {
             let error = Diagnostic::error(format!("{} is not user data", source.name));
             return Err(error
@@ -71,7 +103,7 @@ impl Reader {
             .iter()
             .filter_map(|token| source.text.find(token))
             .min()
-            .filter(|at| !source.text[..*at].ends_with('\\'))
+            .filter(|at| !source.text[..*at].ends_with('\\') && self.consumer != Consumer::CloudInit)
         {
             let warning = Diagnostic::warning("this address token becomes empty on bare metal and with a config drive")
                 .rule("address-token");
@@ -88,6 +120,7 @@ impl Reader {
     }
 
     fn document(&mut self, root: &Node) -> Outcome {
+        self.has_coreos_key |= root.get("coreos").is_some();
         self.rest(root, TOP, &[]);
         for entry in self.records(root, "write_files", "path", &[]) {
             self.file(entry)?;
@@ -137,7 +170,17 @@ impl Reader {
         for other in others {
             let error =
                 Diagnostic::error(format!("`{key}` takes a list of maps, each with a `{name}`")).rule("ignored-key");
-            self.findings.push(error.at(other.span()).help("Flatcar applies nothing at all when a type is wrong"));
+            // cloud-init also takes a user's bare name, such as `default`, and a map of users.
+            if key == "users" {
+                self.sign_of_cloud_init.get_or_insert_with(|| "a user that is no map with a `name`".to_owned());
+            }
+            match self.consumer {
+                Consumer::CloudInit if key == "users" => {}
+                Consumer::CloudInit => self.findings.push(error.at(other.span())),
+                _ => self
+                    .findings
+                    .push(error.at(other.span()).help("Flatcar applies nothing at all when a type is wrong")),
+            }
             self.keep(&[path, &[&format!("{key} (not understood)")]].concat(), json!([other.to_json()]));
         }
         named
@@ -151,22 +194,17 @@ impl Reader {
         for (written, entry) in node.entries() {
             let key = written.replace('-', "_");
             let names = || modelled.iter().copied().chain(known.split_whitespace());
-            let finding = if !names().any(|name| name == key) {
-                let help = closest(&key, names())
-                    .map_or("remove it; coreos-cloudinit is not Canonical's cloud-init".to_owned(), |meant| {
-                        format!("did you mean `{meant}`?")
-                    });
-                Some(
-                    Diagnostic::error(format!(
-                        "coreos-cloudinit ignores the key `{}`",
-                        written.split([':', '=', ' ']).next().unwrap_or_default()
-                    ))
-                    .help(help),
-                )
-            } else {
-                (key != *written).then(|| {
-                    Diagnostic::error(format!("Flatcar silently ignores `{written}`")).help(format!("write `{key}`"))
-                })
+            let is_known = names().any(|name| name == key);
+            if !is_known && cloud_init::knows(path, written) {
+                self.sign_of_cloud_init.get_or_insert_with(|| format!("the key `{written}`"));
+            }
+            let finding = match self.consumer {
+                Consumer::CloudInit => cloud_init::ignored_key(path, written),
+                _ if !is_known => Some(unknown_key(written, names())),
+                Consumer::Flatcar if key != *written => Some(
+                    Diagnostic::error(format!("Flatcar silently ignores `{written}`")).help(format!("write `{key}`")),
+                ),
+                Consumer::Flatcar | Consumer::ContainerLinux => None,
             };
             self.findings.extend(finding.map(|finding| finding.rule("ignored-key").at(entry.key.span())));
             let is_shadowed = key != *written && node.get(&key).is_some();
@@ -174,7 +212,11 @@ impl Reader {
                 && entry.node.text().is_none()
                 && !entry.node.is_null();
             if !modelled.contains(&key.as_str()) || is_shadowed || is_misshapen {
-                self.keep(&[path, &[written]].concat(), entry.node.to_json());
+                let keep = if path.is_empty() { Self::keep } else { Self::keep_each };
+                keep(self, &[path, &[written]].concat(), entry.node.to_json());
+            } else if key != *written {
+                // The files are the same with either spelling, and yet the machines are not.
+                self.keep(&[path, &[written]].concat(), "spelt with a hyphen, so Flatcar ignores it".into());
             }
         }
     }
@@ -205,12 +247,36 @@ impl Reader {
                 Vec::new()
             }
         };
-        let mode = self.mode(entry, path);
-        self.add(
-            File { owner: entry.text_of("owner").and_then(parse_owner), ..File::new(path, content, mode) },
-            entry.place(&["path"]),
-        );
+        let mode = if self.consumer == Consumer::CloudInit {
+            self.mode_for_cloud_init(entry, path)
+        } else {
+            self.mode(entry, path)
+        };
+        let mut file = File { owner: entry.text_of("owner").and_then(parse_owner), ..File::new(path, content, mode) };
+        let appends = self.consumer == Consumer::CloudInit && switch(entry, "append") == Some(true);
+        if let Some(earlier) = self.files.iter().position(|earlier| earlier.path == path).filter(|_| appends) {
+            file.content.splice(0..0, self.files.remove(earlier).content.clone());
+        }
+        self.add(file, entry.place(&["path"]));
         Ok(())
+    }
+
+    /// It reads text as octal, and takes a number as YAML gives it.
+    fn mode_for_cloud_init(&mut self, entry: &Node, path: &str) -> u32 {
+        let Some(node) = entry.get("permissions") else { return 0o644 };
+        let text = node.text().unwrap_or_default();
+        let as_octal = u32::from_str_radix(text.trim_start_matches("0o"), 8).ok();
+        let as_number = node.to_json().as_u64().and_then(|number| u32::try_from(number).ok());
+        let message = match (as_number, as_octal) {
+            (Some(number), Some(meant)) if usual_mode(number).is_none() && usual_mode(meant).is_some() => {
+                format!("the mode of {path} has no quotes and no leading zero, so cloud-init reads it as {number:04o}")
+            }
+            (Some(mode), _) | (None, Some(mode)) => return mode,
+            (None, None) => format!("the mode of {path} is not octal digits"),
+        };
+        let help = format!("write \"{:04o}\"", as_octal.unwrap_or(0o644));
+        self.findings.push(Diagnostic::error(message).rule("decimal-mode").at(node.span()).help(help));
+        as_number.unwrap_or(0o644)
     }
 
     fn mode(&mut self, entry: &Node, path: &str) -> u32 {
@@ -267,6 +333,9 @@ impl Reader {
             );
         }
         let state = UnitState::from_switches(switch(entry, "mask"), switch(entry, "enable"));
+        // `enable: false` does nothing, so it does not undo an earlier entry for the same unit.
+        let is_idle = |state: &UnitState| *state == UnitState::Disabled && self.system.units.contains_key(name);
+        let state = state.filter(|state| !is_idle(state));
         self.system.units.extend(state.map(|state| (name.to_owned(), state)));
     }
 }

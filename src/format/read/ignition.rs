@@ -87,6 +87,7 @@ impl Reader {
         self.findings.extend(parsed.repeated.iter().map(|key| key.diagnostic().rule("repeated-key")));
         let tree = parsed.documents.first().map(|(tree, _)| tree);
         tree.inspect(|tree| self.ignored_keys(tree, "", version.starts_with('2')));
+        self.findings.extend(tree.into_iter().flat_map(|tree| super::ignition_rules::check(tree, &version)));
         let place = |section: &str, list: &str, index: usize, key: &str| {
             tree.and_then(|tree| tree.get(section)?.items_of(list).get(index)?.place(&[key])).unwrap_or(&top).clone()
         };

@@ -1,7 +1,9 @@
 //! Reads user data, whoever wrote it. What a [`NodeConfig`] has no place for is kept in `System::other`.
 
 mod cloud_config;
+mod cloud_init;
 mod ignition;
+mod ignition_rules;
 mod packed;
 #[cfg(test)]
 mod properties;
@@ -29,11 +31,26 @@ pub struct UserData {
     pub findings: Vec<Diagnostic>,
     /// Those of the findings that say a file cannot be shown as it would land.
     pub undecoded: Vec<Diagnostic>,
+    /// Something in it that only Canonical's cloud-init reads, if it has nothing that only coreos-cloudinit does.
+    pub sign_of_cloud_init: Option<String>,
+}
+
+/// The program for which the findings about a cloud-config are made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Consumer {
+    /// The first coreos-cloudinit.
+    ContainerLinux,
+    /// Its fork, which takes less.
+    Flatcar,
+    CloudInit,
 }
 
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
 struct Reader {
+    consumer: Consumer,
+    sign_of_cloud_init: Option<String>,
+    has_coreos_key: bool,
     kinds: Vec<String>,
     format: Payload,
     files: Vec<Rc<File>>,
@@ -48,7 +65,14 @@ struct Reader {
 }
 
 pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
+    read_for(Consumer::Flatcar, name, bytes)
+}
+
+pub fn read_for(consumer: Consumer, name: &str, bytes: &[u8]) -> Outcome<UserData> {
     let mut reader = Reader {
+        consumer,
+        sign_of_cloud_init: None,
+        has_coreos_key: false,
         kinds: Vec::new(),
         format: Payload::CloudConfig,
         files: Vec::new(),
@@ -70,6 +94,7 @@ pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
         config,
         findings: reader.findings,
         undecoded: reader.undecoded,
+        sign_of_cloud_init: reader.sign_of_cloud_init.filter(|_| !reader.has_coreos_key),
     })
 }
 
@@ -115,6 +140,8 @@ impl Reader {
             self.count_marks(source).and_then(|()| self.ignition(source, bytes))
         } else if ["Content-Type:", "MIME-Version:", "From "].iter().any(is_header) {
             self.multipart(source)
+        } else if let Some(header) = cloud_init::header_of(start) {
+            self.count_marks(source).and_then(|()| self.of_cloud_init(header, source, bytes))
         } else if start.starts_with(super::packed::HEADER) {
             self.hosted_archive(source)
         } else if start.starts_with("#!") && script::is_update_script(start) {
@@ -150,19 +177,35 @@ impl Reader {
         let warning =
             Diagnostic::warning("Container Linux refuses multipart user data, and so does Flatcar before 3760")
                 .rule("header");
-        self.findings.push(warning.at(&source.line_span(1)).help("merge the parts into one #cloud-config"));
+        if self.consumer != Consumer::CloudInit {
+            self.findings.push(warning.at(&source.line_span(1)).help("merge the parts into one #cloud-config"));
+        }
         self.kinds.push("multipart".to_owned());
         for (index, part) in message.parts().filter(|part| part.subparts.is_empty()).enumerate() {
             let body = part.get_body_raw().map_err(|_| refusal())?;
-            let is_config = part.ctype.mimetype.ends_with("cloud-config")
-                || is_gzip(&body)
-                || body.starts_with(b"#cloud-config")
-                || body.starts_with(b"#!");
-            if is_config {
-                self.payload(&format!("{} (part {})", source.name, index + 1), &body)?;
-            } else {
-                self.unnamed(&part.ctype.mimetype, body, source);
-            }
+            self.part(index, &part.ctype.mimetype, body, source)?;
+        }
+        Ok(())
+    }
+
+    /// One part of a multipart or of an archive. `kind` is its MIME type.
+    fn part(&mut self, index: usize, kind: &str, body: Vec<u8>, source: &Rc<Source>) -> Outcome {
+        let has_header = cloud_init::header_of(&String::from_utf8_lossy(&body[..body.len().min(40)])).is_some();
+        let is_config = kind.ends_with("cloud-config")
+            || is_gzip(&body)
+            || body.starts_with(b"#cloud-config")
+            || body.starts_with(b"#!")
+            || has_header;
+        if !is_config {
+            self.unnamed(kind, body, source);
+            return Ok(());
+        }
+        // For cloud-init, the part's type stands in for the header.
+        let findings = self.findings.len();
+        self.payload(&format!("{} (part {})", source.name, index + 1), &body)?;
+        if self.consumer == Consumer::CloudInit && kind.ends_with("cloud-config") {
+            let of_part = self.findings.split_off(findings);
+            self.findings.extend(of_part.into_iter().filter(|finding| finding.rule != Some("header")));
         }
         Ok(())
     }
@@ -191,6 +234,18 @@ impl Reader {
     fn add(&mut self, file: File, place: Option<&Span>) {
         self.files
             .push(Rc::new(File { provenance: Provenance { place: place.cloned(), ..Provenance::default() }, ..file }));
+    }
+
+    /// The same as [`Self::keep`], for an entry that may be listed again. Each of its values is then kept, in order.
+    fn keep_each(&mut self, path: &[&str], value: Value) {
+        let earlier = path.split_first().and_then(|(first, rest)| {
+            rest.iter().try_fold(self.system.other.get_mut(*first)?, |parent, key| parent.get_mut(*key))
+        });
+        match earlier {
+            Some(Value::Array(values)) if !value.is_array() => values.push(value),
+            Some(earlier) if !earlier.is_object() && !earlier.is_array() => *earlier = [earlier.take(), value].into(),
+            _ => self.keep(path, value),
+        }
     }
 
     /// Keeps data that the model has no place for. Lists from several parts are joined.

@@ -96,3 +96,12 @@ fn is_lifted(key: &str) -> bool {
     ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"].contains(&key)
         || ["not-ready", "uninitialized"].iter().any(|end| key.ends_with(end))
 }
+
+/// Ignition hands the arguments to GRUB as they are, and GRUB takes `$` for the start of a variable.
+pub fn kernel_arguments(params: &Params, found: &mut Vec<Diagnostic>) {
+    let arguments = params.profiles().into_iter().flat_map(|profile| profile.tree.items_of("kernel_arguments"));
+    for argument in arguments.filter(|argument| argument.text().is_some_and(|it| it.replace("\\$", "").contains('$'))) {
+        let warning = Diagnostic::warning("on a node that boots from its disk, GRUB expands the `$` in this argument");
+        found.push(warning.at(argument.span()).help("write `\\$`, in single quotes; a netboot script gets it as `$`"));
+    }
+}

@@ -11,7 +11,7 @@ mod host;
 mod inventory;
 mod links;
 mod networks;
-mod passthrough;
+pub mod passthrough;
 mod platform;
 mod proxy;
 mod ranges;
@@ -77,6 +77,7 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("mount", disks::devices, &[]),
     ("swap", disks::swap, &["os", "device", "file", "zram", "size"]),
     ("extension", extensions::extensions, &["os", "format", "url", "sha256"]),
+    ("kernel-argument", host::kernel_arguments, &[]),
     ("taint", host::taints, &["nodes"]),
     ("access", access::audit, &["audit"]),
     ("access", access::oidc, &["oidc"]),

@@ -8,6 +8,7 @@ use crate::document::Node;
 use crate::params::{Os, Params};
 use crate::text::secrets::PLACEHOLDER;
 
+const SCHEMES: [&str; 5] = ["http", "https", "tftp", "s3", "gs"];
 const RAID_LEVELS: [&str; 15] = [
     "linear", "raid0", "0", "stripe", "raid1", "1", "mirror", "raid4", "4", "raid5", "5", "raid6", "6", "raid10", "10",
 ];
@@ -17,21 +18,41 @@ const LONGEST_LABELS: [(&str, usize); 5] = [("ext4", 16), ("btrfs", 256), ("xfs"
 pub fn ignition(params: &Params, found: &mut Vec<Diagnostic>) {
     for profile in params.profiles() {
         let Some(root) = profile.tree.get("ignition") else { continue };
-        let mut review = Review { found };
+        let wanted = profile.tree.items_of("kernel_arguments");
+        Review { found, schemes: &SCHEMES }.config(root, wanted, Some(params.cluster.os));
+    }
+}
+
+/// The same rules for a whole config of version 3, whoever wrote it.
+pub fn foreign_ignition(root: &Node, found: &mut Vec<Diagnostic>) {
+    let minor = root.get("ignition").and_then(|it| it.text_of("version")?.split('.').nth(1)?.parse().ok());
+    let schemes = match minor.unwrap_or(0) {
+        0 | 1 => &SCHEMES[..4],
+        2 | 3 => &SCHEMES,
+        _ => &["http", "https", "tftp", "s3", "gs", "arn"][..],
+    };
+    let mut review = Review { found, schemes };
+    review.config(root, items(root, &["kernelArguments", "shouldExist"]), None);
+    let replacement = root.get("ignition").and_then(|ignition| ignition.get("config")?.get("replace"));
+    replacement.into_iter().for_each(|resource| review.resource(resource, false));
+}
+
+impl Review<'_> {
+    /// `wanted` are its kernel arguments.
+    fn config(&mut self, root: &Node, wanted: &[Node], os: Option<Os>) {
         for path in [&["ignition", "config", "merge"][..], &["ignition", "security", "tls", "certificateAuthorities"]] {
             let resources = items(root, path);
-            review.unique(resources.iter().filter_map(|resource| field(resource, "source")), "source");
-            resources.iter().for_each(|resource| review.resource(resource, true));
+            self.unique(resources.iter().filter_map(|resource| field(resource, "source")), "source");
+            resources.iter().for_each(|resource| self.resource(resource, true));
         }
-        review.unique(items(root, &["ignition", "proxy", "noProxy"]), "host");
-        review.unique_by(items(root, &["passwd", "groups"]), "name");
+        self.unique(items(root, &["ignition", "proxy", "noProxy"]), "host");
+        self.unique_by(items(root, &["passwd", "groups"]), "name");
         let unwanted = items(root, &["kernelArguments", "shouldNotExist"]);
-        let wanted = profile.tree.items_of("kernel_arguments");
         let contested = wanted.iter().filter(|one| unwanted.iter().any(|other| one.text() == other.text()));
-        review.unique(contested.chain(unwanted), "kernel argument");
+        self.unique(contested.chain(unwanted), "kernel argument");
         if let Some(storage) = root.get("storage") {
-            review.devices(storage);
-            review.entries(storage, params.cluster.os);
+            self.devices(storage);
+            self.entries(storage, os);
         }
     }
 }
@@ -65,9 +86,9 @@ fn has_scheme(text: &str, schemes: &[&str]) -> bool {
     url::Url::parse(text).is_ok_and(|url| schemes.contains(&url.scheme()))
 }
 
-fn is_source(text: &str) -> bool {
+fn is_source(text: &str, schemes: &[&str]) -> bool {
     let Some(data) = text.strip_prefix("data:") else {
-        return has_scheme(text, &["http", "https", "tftp", "s3", "gs"]);
+        return has_scheme(text, schemes);
     };
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"%;/?:@&=+$,-_.!~*'()".contains(&byte);
     let starts_with_hex = |rest: &str| rest.get(..2).is_some_and(|digits| is_hex(digits, 2));
@@ -81,6 +102,8 @@ fn is_source(text: &str) -> bool {
 /// No message quotes a value, since some are secrets.
 struct Review<'a> {
     found: &'a mut Vec<Diagnostic>,
+    /// Those that a source may have, besides `data`.
+    schemes: &'a [&'a str],
 }
 
 impl Review<'_> {
@@ -118,7 +141,8 @@ impl Review<'_> {
 
     fn resource(&mut self, resource: &Node, needs_source: bool) {
         let help = "write an http, https, tftp, s3 or gs URL, or `data:,` and percent-encoded text";
-        self.expect(resource, "source", is_source, help);
+        let schemes = self.schemes;
+        self.expect(resource, "source", |source| is_source(source, schemes), help);
         let verification = field(resource, "verification").filter(|node| field(node, "hash").is_some());
         if let Some(verification) = verification {
             let is_hash = |text: &str| match text.split_once('-') {
@@ -213,7 +237,7 @@ impl Review<'_> {
         }
     }
 
-    fn entries(&mut self, storage: &Node, os: Os) {
+    fn entries(&mut self, storage: &Node, os: Option<Os>) {
         let entries = || ["files", "directories", "links"].into_iter().flat_map(|kind| storage.items_of(kind));
         let paths = |kind| storage.items_of(kind).iter().filter_map(|entry| entry.text_of("path"));
         self.unique(entries().filter_map(|entry| field(entry, "path")), "path");
@@ -227,7 +251,7 @@ impl Review<'_> {
             let is_mounted =
                 |path: &&str| paths("filesystems").any(|mount| std::path::Path::new(path).starts_with(mount));
             if let Some(advice) =
-                entry.text_of("path").filter(|path| !is_mounted(path)).and_then(|path| os.unwritable(path))
+                entry.text_of("path").filter(|path| !is_mounted(path)).and_then(|path| os?.unwritable(path))
             {
                 let error = Diagnostic::error("nothing can be provisioned here").at(entry.place(&["path"]));
                 self.found.push(error.help(advice));

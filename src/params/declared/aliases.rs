@@ -1,6 +1,9 @@
 //! Other people's names for our parameters and values.
 
-const KEYS: [(&str, &str); 26] = [
+use crate::params::shape::Field;
+
+/// These hold for every field of the name. An alias of a common word, such as `mode`, goes on its field: `Shape::also`.
+const KEYS: &[(&str, &str)] = &[
     ("portal_network_cidr", "service_cidr"),
     ("service_cluster_ip_range", "service_cidr"),
     ("flannel_network_cidr", "pod_cidr"),
@@ -25,8 +28,6 @@ const KEYS: [(&str, &str); 26] = [
     ("kube_controller_manager", "controller_manager"),
     ("kube_scheduler", "scheduler"),
     ("kube_proxy", "proxy"),
-    ("permissions", "mode"),
-    ("drop_ins", "dropins"),
 ];
 
 const VALUES: [(&str, &str); 9] = [
@@ -62,7 +63,7 @@ pub fn spelling(written: &str) -> String {
 
 /// Our name for a key written in any case, or by an alias.
 pub fn key(written: &str) -> String {
-    look_up(&KEYS, spelling(written))
+    look_up(KEYS, spelling(written))
 }
 
 /// Our name for one of a set of choices.
@@ -70,8 +71,8 @@ pub fn value(written: &str) -> String {
     look_up(&VALUES, written.trim().to_lowercase().replace('_', "-"))
 }
 
-pub fn of_key(name: &str) -> impl Iterator<Item = &'static str> {
-    KEYS.iter().filter(move |(_, ours)| *ours == name).map(|(alias, _)| *alias)
+pub fn of_field(field: &Field) -> impl Iterator<Item = &'static str> {
+    KEYS.iter().filter(|(_, ours)| *ours == field.name).map(|(alias, _)| *alias).chain(field.shape.alias)
 }
 
 pub fn of_value(name: &str) -> impl Iterator<Item = &'static str> {

@@ -146,7 +146,7 @@ parameters! {
         openstack_ca: Option<String> = text(&CERTIFICATE_LINE).late(),
         /// With Magnum as the signer, the key that signs service account tokens. Several masters need it, unless a stack makes it.
         service_account_key: Option<Secret> = secret(&PRIVATE_KEY),
-        /// With Magnum as the signer, the key that encrypts Secrets at rest. The same holds.
+        /// With Magnum as the signer, the key that encrypts Secrets at rest. Several masters need it, unless a stack makes it.
         encryption_key: Option<Secret> = secret(&ENCRYPTION_KEY).current(),
 
         /// `openstack` gives the cluster [load balancers and volumes](cloud-provider.md), and each node its provider ID.
@@ -172,6 +172,8 @@ parameters! {
         max_user_data_bytes: Option<usize> = integer(0..=1 << 30),
         /// Where you serve the folder `hosted` of a rendered stack. Nodes then [fetch](heat-user-data.md#hosting) from there the part of their user data that holds no secret.
         user_data_url: Option<String> = text(&URL),
+        /// The oldest kubekiln that may render this cluster. An older one [says so and stops](install.md#pin-a-version).
+        min_kubekiln_version: Option<String> = text(&KUBEKILN_VERSION),
         /// The [rules](checks.md) whose warnings to leave out. Errors cannot be allowed.
         allow: Vec<String> = list(text(&WORD)),
         /// Your own values, for your own templates.

@@ -88,7 +88,7 @@ fn storage() -> Shape {
         ("wipeVolume", boolean()),
         ("clevis", clevis),
     ]);
-    let mode = || integer(0..=0o777);
+    let mode = || integer(0..=0o777).also("permissions");
     object([
         (
             "disks",

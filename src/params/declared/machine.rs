@@ -150,7 +150,7 @@ parameters! {
         /// A file to copy byte for byte, relative to the file that names it.
         source: Option<String> = text(&LINE),
         /// Its permissions. A mode that shuts out other users makes the file a secret.
-        mode: Option<String> = text(&MODE).derived("0600 for a secret, else 0644"),
+        mode: Option<String> = text(&MODE).derived("0600 for a secret, else 0644").also("permissions"),
         /// Its owner, if not root.
         owner: Option<String> = text(&OWNER),
         /// Keep the content out of golden trees, reports and Heat templates. Unset, its mode, name and text decide; `false` publishes what only looks secret.
@@ -169,7 +169,7 @@ parameters! {
         /// Treat the unit file and its drop-ins as secrets.
         secret: Option<bool> = boolean(),
         /// Drop-ins, by name: the text, or a map.
-        dropins: IndexMap<String, DropinSpec> = map(&DROPIN, record(DropinSpec::fields()).shorthand("content")),
+        dropins: IndexMap<String, DropinSpec> = map(&DROPIN, record(DropinSpec::fields()).shorthand("content")).also("drop_ins"),
     }
 
     pub struct DropinSpec {
@@ -215,7 +215,7 @@ parameters! {
         /// Its members.
         interfaces: Vec<String> = list(text(&INTERFACE)).required(),
         /// How they share traffic.
-        mode: String = choice(&["802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"]).default("802.3ad"),
+        mode: String = choice(&["802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"]).default("802.3ad").formerly_also("permissions"),
     }
 }
 

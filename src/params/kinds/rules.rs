@@ -175,6 +175,8 @@ pub static VERSION: Rule = Rule::new("a Kubernetes version", "v1.34.3")
     .matching(r"v1\.[0-9]+\.[0-9]+(?:[-+_][-+A-Za-z0-9_.]+)?");
 pub static RELEASE: Rule =
     Rule::new("a release number", "v1.9.1").with(|text| Ok(with_v(text))).matching(r"v[0-9]+\.[0-9]+\.[0-9]+");
+pub static KUBEKILN_VERSION: Rule =
+    Rule::new("a version of kubekiln", "0.2.0").matching(r"[vV]?[0-9]{1,9}(?:\.[0-9]{1,9}){1,2}");
 pub static REPOSITORY: Rule =
     Rule::new("an image repository, with no tag", "quay.io/coreos/hyperkube").with(repository).matching(repository!());
 pub static TAG: Rule = Rule::new("an image tag", "v1.18.8-rancher1").matching("[A-Za-z0-9_][-A-Za-z0-9_.]*");
@@ -238,8 +240,9 @@ pub static TAINT: Rule = Rule::new("a taint", "gpu=true:NoSchedule")
     .matching(concat!(label_key!(), "=", label_value!(), ":(?:NoSchedule|PreferNoSchedule|NoExecute)"));
 pub static SYSCTL: Rule =
     Rule::new("a sysctl's name", "vm.max_map_count").matching(r"[a-z][a-z0-9_]*(?:[./][-A-Za-z0-9_*]+)+");
-pub static KERNEL_ARGUMENT: Rule =
-    Rule::new("a kernel argument", "console=ttyS0,115200").matching("[-A-Za-z0-9_.,:=/+@]+").keeping_commas();
+pub static KERNEL_ARGUMENT: Rule = Rule::new("a kernel argument", "console=ttyS0,115200")
+    .matching(r"[-A-Za-z0-9_.,:=/+@](?:[-A-Za-z0-9_.,:=/+@!#$%&'()*;<>?\[\]^|~]|\\\$)*")
+    .keeping_commas();
 pub static SSH_KEY: Rule =
     Rule::new("a public SSH key", "ssh-ed25519 AAAA... ops@example").with(ssh_key).keeping_commas();
 pub static CERTIFICATE: Rule = Rule::new("certificates in PEM", "-----BEGIN CERTIFICATE----- ...").with(certificates);

@@ -77,7 +77,7 @@ fn schema_of(shape: &Shape) -> Value {
                     field_schema(field)
                 };
                 for name in
-                    [field.name].into_iter().chain(aliases::of_key(field.name)).chain(aliases::of_value(field.name))
+                    [field.name].into_iter().chain(aliases::of_field(field)).chain(aliases::of_value(field.name))
                 {
                     properties.insert(name.to_owned(), schema.clone());
                 }
@@ -132,8 +132,8 @@ fn rows(page: &mut String, prefix: &str, fields: &[Field]) {
         if shape.heat == Heat::Late {
             meaning += " *Late.*";
         }
-        if aliases::of_key(field.name).next().is_some() {
-            let _ = write!(meaning, " Also `{}`.", joined(aliases::of_key(field.name), "`, `"));
+        if !field.shape.is_alias_unlisted && aliases::of_field(field).next().is_some() {
+            let _ = write!(meaning, " Also `{}`.", joined(aliases::of_field(field), "`, `"));
         }
         let _ = writeln!(page, "| `{prefix}{}` | {} | {default} | {meaning} |", field.name, shape.expectation());
         match &shape.kind {

@@ -29,6 +29,10 @@ pub struct Shape {
     pub heat: Heat,
     /// The name in Heat templates, where Magnum's is not ours.
     pub heat_name: Option<&'static str>,
+    /// Another name for this field, and for no other field of the same name.
+    pub alias: Option<&'static str>,
+    /// The alias is only there for the files of earlier releases, so the reference leaves it out.
+    pub is_alias_unlisted: bool,
 }
 
 #[derive(Clone)]
@@ -93,6 +97,8 @@ fn shape(kind: Kind) -> Shape {
         takes_list: false,
         heat: Heat::Fixed,
         heat_name: None,
+        alias: None,
+        is_alias_unlisted: false,
     }
 }
 
@@ -195,6 +201,14 @@ impl Shape {
 
     pub fn in_heat(self, name: &'static str) -> Self {
         Self { heat_name: Some(name), ..self }
+    }
+
+    pub fn also(self, alias: &'static str) -> Self {
+        Self { alias: Some(alias), ..self }
+    }
+
+    pub fn formerly_also(self, alias: &'static str) -> Self {
+        Self { is_alias_unlisted: true, ..self.also(alias) }
     }
 
     pub fn fields(&self) -> &[Field] {

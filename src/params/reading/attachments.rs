@@ -1,15 +1,17 @@
 //! Users' own `files` and `units`, read into the files that they become.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::convert::{Converter, Secrets, path_in, reference};
-use crate::diagnostic::Diagnostic;
-use crate::document::Node;
+use crate::diagnostic::{Diagnostic, Refused};
+use crate::document::{Entries, Node};
 use crate::layout::AUDIT_POLICY;
 use crate::node::{Claim, File, Maker, Provenance, UNIT_DIRECTORY, parse_owner};
 use crate::params::Cluster;
-use crate::params::declared::machine::Settings;
+use crate::params::declared::machine::{FileSpec, Settings};
 use crate::params::declared::values::Secret;
+use crate::params::shape::Shape;
 use crate::secrecy;
 use crate::source::decode_text;
 use crate::text::secrets::PLACEHOLDER;
@@ -21,18 +23,66 @@ fn is_secret(spec: &Node) -> bool {
         || spec.get("content").and_then(reference).is_some()
 }
 
-impl Converter<'_> {
-    pub fn attachments(&mut self, settings: &Settings, tree: &Node) -> Vec<Rc<File>> {
+/// An entry, held so that its address cannot come to mean another, and its file if it has no fault.
+type Attached = (Node, Option<Rc<File>>);
+
+/// The entries of `files` that have been read. One that many profiles inherit is read once, and is one file to all.
+pub struct Attachments {
+    shape: Shape,
+    /// By path and by the entry's address.
+    known: HashMap<(String, *const Entries), Attached>,
+    /// The size of all their contents.
+    pub bytes: usize,
+}
+
+impl Attachments {
+    pub fn new() -> Self {
+        let shape = crate::params::shape::record(FileSpec::fields());
+        Self { shape, known: HashMap::new(), bytes: 0 }
+    }
+
+    /// Those of `tree`, which has a profile's settings.
+    pub fn of(&mut self, tree: &Node, converter: &mut Converter) -> Result<Vec<Rc<File>>, Refused> {
         let mut files = Vec::new();
-        for (path, spec) in &settings.files {
-            let Some(mut file) = self.attachment(path.clone(), tree, &["files", path], spec.content.as_ref(), None)
-            else {
+        let mut outcome = Ok(());
+        for (path, entry) in tree.get("files").into_iter().flat_map(Node::entries) {
+            let Some(entries) = entry.node.as_map() else { continue };
+            let key = (path.clone(), std::ptr::from_ref(entries));
+            if let Some((_, file)) = self.known.get(&key) {
+                files.extend(file.clone());
                 continue;
-            };
-            file.mode = spec.mode.as_ref().and_then(|mode| u32::from_str_radix(mode, 8).ok()).unwrap_or(file.mode);
-            file.owner = spec.owner.as_deref().and_then(parse_owner);
-            files.push(file);
+            }
+            match converter.typed(&entry.node, self.shape.fields()) {
+                Ok(spec) => {
+                    let file = converter.users_file(path, &spec, tree);
+                    self.bytes += file.as_ref().map_or(0, |file| file.content.len());
+                    files.extend(file.clone());
+                    self.known.insert(key, (entry.node.clone(), file));
+                }
+                Err(refused) => outcome = Err(refused),
+            }
         }
+        outcome.map(|()| files)
+    }
+}
+
+fn judged(mut file: File) -> Rc<File> {
+    if !file.provenance.secret && file.provenance.claim != Claim::Waived {
+        secrecy::infer(&mut file);
+    }
+    Rc::new(file)
+}
+
+impl Converter<'_> {
+    fn users_file(&mut self, path: &str, spec: &FileSpec, tree: &Node) -> Option<Rc<File>> {
+        let mut file = self.attachment(path.to_owned(), tree, &["files", path], spec.content.as_ref(), None)?;
+        file.mode = spec.mode.as_ref().and_then(|mode| u32::from_str_radix(mode, 8).ok()).unwrap_or(file.mode);
+        file.owner = spec.owner.as_deref().and_then(parse_owner);
+        Some(judged(file))
+    }
+
+    pub fn unit_files(&mut self, settings: &Settings, tree: &Node) -> Vec<Rc<File>> {
+        let mut files = Vec::new();
         for (name, unit) in &settings.units {
             let path = format!("{UNIT_DIRECTORY}{name}");
             if unit.content.is_some() || unit.source.is_some() {
@@ -49,10 +99,7 @@ impl Converter<'_> {
                 ));
             }
         }
-        for file in files.iter_mut().filter(|file| !file.provenance.secret && file.provenance.claim != Claim::Waived) {
-            secrecy::infer(file);
-        }
-        files.into_iter().map(Rc::new).collect()
+        files.into_iter().map(judged).collect()
     }
 
     /// The masters' file for an audit policy of the user's own. `tree` has the cluster's parameters.

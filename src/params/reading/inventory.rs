@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use super::attachments::Attachments;
 use super::convert::Converter;
 use crate::diagnostic::{Diagnostic, Refused, closest};
 use crate::document::{Entries, Entry, Node, Origin};
@@ -23,11 +24,20 @@ use crate::source::Span;
 pub struct Profile {
     pub role: Role,
     pub pool: Option<String>,
-    pub settings: Settings,
+    /// Without `files`.
+    pub settings: Rc<Settings>,
     pub files: Vec<Rc<File>>,
+    /// Set if this differs from its role's or pool's profile in nothing but `files`, as real fleets' nodes often do.
+    pub refines: Option<Refinement>,
     /// The same profile in [`crate::params::Params::decoy`].
     pub decoy: OnceCell<Rc<Profile>>,
     pub(in crate::params) tree: Node,
+}
+
+pub struct Refinement {
+    pub base: Rc<Profile>,
+    /// The paths of the files that the node adds, changes or removes.
+    pub paths: Vec<String>,
 }
 
 impl Profile {
@@ -54,6 +64,11 @@ impl Machine {
     /// Whether the config is for one machine, as opposed to any number.
     pub fn is_one(&self) -> bool {
         !self.ips.is_empty() || self.mac.is_some()
+    }
+
+    /// Whether its parameters show that no cloud hands it its config.
+    pub fn is_bare_metal(&self) -> bool {
+        self.mac.is_some() || self.profile.settings.install_disk.is_some()
     }
 
     pub fn pool(&self) -> Option<&str> {
@@ -94,6 +109,7 @@ struct Builder<'c, 'a> {
     settings: FieldGroup,
     host: FieldGroup,
     identity: Vec<Field>,
+    files: Attachments,
     /// By the profile that they refine, and the fingerprint of what they change.
     profiles: HashMap<(*const Profile, String), Rc<Profile>>,
     ipv6_first: bool,
@@ -107,6 +123,8 @@ pub struct Machines {
     pub pool_models: Vec<Machine>,
     pub machines: Vec<Machine>,
 }
+
+const FILES: &str = "files";
 
 /// The label `node-role.kubernetes.io/NAME` of a pool with one of these names would pass its minions off as masters.
 const NOT_FOR_POOLS: [&str; 2] = ["master", "control-plane"];
@@ -141,6 +159,7 @@ pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result
         settings: FieldGroup { fields: Settings::fields() },
         host: FieldGroup { fields: Host::fields() },
         identity: Identity::fields(),
+        files: Attachments::new(),
         profiles: HashMap::new(),
         copied_bytes: 0,
         ipv6_first: matches!(cluster.service_cidr.first(), Some(ipnet::IpNet::V6(_))),
@@ -278,12 +297,38 @@ impl Builder<'_, '_> {
     }
 
     fn profile(&mut self, role: Role, pool: Option<String>, tree: Node) -> Result<Rc<Profile>, Refused> {
-        self.copied_bytes += weight(&tree);
-        let settings = self.converter.typed(&tree, &self.settings.fields)?;
-        let mut files = self.converter.attachments(&settings, &tree);
+        let without_files = tree.select(|key| key != FILES);
+        let settings = self.converter.typed(&without_files, &self.settings.fields);
+        let mut files = self.users_files(&tree)?;
+        let settings: Rc<Settings> = Rc::new(settings?);
+        let of_units = self.converter.unit_files(&settings, &tree);
+        self.copied_bytes += weight(&without_files) + of_units.iter().map(|file| file.content.len()).sum::<usize>();
+        files.extend(of_units);
         files.extend(self.audit_policy.clone().filter(|_| role == Role::Master));
-        self.copied_bytes += files.iter().map(|file| file.content.len()).sum::<usize>();
-        Ok(Rc::new(Profile { role, pool, settings, files, decoy: OnceCell::new(), tree }))
+        Ok(Rc::new(Profile { role, pool, settings, files, refines: None, decoy: OnceCell::new(), tree }))
+    }
+
+    /// `base` with the node's `own` files. `tree` has both.
+    fn refinement(&mut self, base: &Rc<Profile>, own: &Node, tree: Node) -> Result<Rc<Profile>, Refused> {
+        let mut files = self.users_files(&tree)?;
+        files.extend_from_slice(&base.files[self.users_files(&base.tree)?.len()..]);
+        let paths = own.entries().map(|(path, _)| path.clone()).collect();
+        Ok(Rc::new(Profile {
+            role: base.role,
+            pool: base.pool.clone(),
+            settings: Rc::clone(&base.settings),
+            files,
+            refines: Some(Refinement { base: Rc::clone(base), paths }),
+            decoy: OnceCell::new(),
+            tree,
+        }))
+    }
+
+    fn users_files(&mut self, tree: &Node) -> Result<Vec<Rc<File>>, Refused> {
+        let before = self.files.bytes;
+        let files = self.files.of(tree, self.converter)?;
+        self.copied_bytes += self.files.bytes - before + entries(tree, FILES).count() * size_of::<Entry>();
+        Ok(files)
     }
 
     fn machine(
@@ -301,10 +346,14 @@ impl Builder<'_, '_> {
             Machine { name: name.to_owned(), ips: ip, mac, place: place.cloned(), own: own.clone(), ..model.clone() };
         self.refine_host(&mut machine, own)?;
         if let Some(tree) = self.settings.refined(&machine.profile.tree, own) {
-            let key = (Rc::as_ptr(&model.profile), fingerprint(&self.settings.part_of(own)));
-            machine.profile = match self.profiles.get(&key) {
-                Some(profile) => Rc::clone(profile),
-                None => self.profile(model.role, model.profile.pool.clone(), tree)?,
+            let settings = self.settings.part_of(own);
+            let key = (Rc::as_ptr(&model.profile), fingerprint(&settings));
+            machine.profile = match (self.profiles.get(&key), settings.get(FILES)) {
+                (Some(profile), _) => Rc::clone(profile),
+                (None, Some(files)) if settings.entries().count() == 1 => {
+                    self.refinement(&model.profile, files, tree)?
+                }
+                (None, _) => self.profile(model.role, model.profile.pool.clone(), tree)?,
             };
             self.profiles.insert(key, Rc::clone(&machine.profile));
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::validate::{Validator, field_named};
+use super::{minimum_version, resource_registry};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::document::{Entries, Node, Origin, looks_like_assignments, parse_assignments, parse_yaml};
 use crate::limits;
@@ -84,6 +85,9 @@ impl Layers {
             let source = Source::new("--set", assignment.as_str());
             parsed.push((Rc::clone(&source), set_layer(&source)));
         }
+        if let Some(error) = minimum_version::unmet(&parsed) {
+            return Err(diagnostics.refuse_alone(error));
+        }
         let mut all_parsed = Ok(());
         for (source, layer) in parsed {
             match layer {
@@ -144,6 +148,10 @@ fn file_layer(source: &Rc<Source>, diagnostics: &mut Diagnostics) -> Result<Node
     if root.get("ca").is_some() && root.get("format").is_some() {
         return Err(refusal("a secrets bundle", "ca", "pass it with --secrets").into());
     }
+    if root.get("variant").is_some() && root.get("version").is_some() {
+        let help = "move its files, units and users to the parameters of those names, and its disks to `ignition`";
+        return Err(refusal("a Butane config, not a file of parameters", "variant", help).into());
+    }
     if !root.entries().any(|(key, _)| HEAT_SECTIONS[..3].contains(&key.as_str())) {
         return Ok(root);
     }
@@ -163,6 +171,7 @@ fn file_layer(source: &Rc<Source>, diagnostics: &mut Diagnostics) -> Result<Node
         section.entries().filter_map(|(key, _)| values.get(key)).for_each(Node::hide);
         values.overlay(section);
     }
+    diagnostics.extend(resource_registry::ignored(&root, &values));
     Ok(from_magnum(&values, diagnostics))
 }
 
@@ -188,6 +197,10 @@ fn set_layer(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
         let error = Diagnostic::error("--set takes KEY=VALUE").at(&source.span(0..source.text.len()));
         return Err(error.help("for example: --set nodes.minion-0.ip=10.0.0.20").into());
     };
+    // A mistyped `--set password:a=b` has part of its value before the `=`.
+    if !path.contains([':', ' ', '@']) {
+        source.span(0..path.len() + 1).reveal();
+    }
     let key = Origin::File(source.span(0..path.len()));
     let value = Origin::File(source.span(path.len() + 1..source.text.len()));
     let (keys, shape) = split_path(path);

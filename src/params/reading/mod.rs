@@ -7,6 +7,8 @@ pub mod derive;
 pub mod guarded;
 pub mod inventory;
 pub mod layers;
+mod minimum_version;
 #[cfg(test)]
 mod properties;
+mod resource_registry;
 pub mod validate;

@@ -34,6 +34,10 @@ pub fn field_named<'s>(shape: &'s Shape, written: &str) -> Option<&'s Field> {
         .or_else(|| shape.field(&aliases::spelling(written)))
         .or_else(|| shape.field(&aliases::key(written)))
         .or_else(|| shape.field(&aliases::value(written)))
+        .or_else(|| {
+            let spelling = aliases::spelling(written);
+            shape.fields().iter().find(|field| field.shape.alias == Some(&spelling))
+        })
 }
 
 impl Validator<'_> {
@@ -239,10 +243,12 @@ impl Validator<'_> {
 
     fn unknown(&mut self, written: &str, entry: &Entry, shape: &Shape) {
         let names = || shape.fields().iter().map(|field| field.name);
-        let meant = closest(written, names().chain(names().flat_map(aliases::of_key))).map(aliases::key);
+        let meant = closest(written, names().chain(shape.fields().iter().flat_map(aliases::of_field)))
+            .and_then(|name| field_named(shape, name))
+            .map(|field| field.name.to_owned());
         let help = match (elsewhere(written, self.root, &self.path), &meant) {
             (Some(help), _) => help,
-            (None, Some(meant)) => format!("did you mean `{}`?", closest(meant, names()).unwrap_or(meant)),
+            (None, Some(meant)) => format!("did you mean `{meant}`?"),
             (None, None) if self.path.is_empty() => {
                 "`kubekiln schema --report markdown` lists the parameters".to_owned()
             }

@@ -73,6 +73,7 @@ pub fn json(comparison: &Comparison) -> Value {
         "added_nodes": comparison.added_nodes,
         "removed_nodes": comparison.removed_nodes,
         "orphans": comparison.orphans,
+        "missing": comparison.missing,
         "stale": comparison.stale,
         "changes": changes.collect::<Value>(),
         "written_by": comparison.writers.as_ref().map(writers),

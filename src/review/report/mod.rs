@@ -69,6 +69,7 @@ fn headline(comparison: &Comparison) -> String {
     count(comparison.added_nodes.len(), "node", "added");
     count(comparison.removed_nodes.len(), "node", "removed");
     count(comparison.orphans.len(), "file", "orphaned");
+    count(comparison.missing.len(), "recorded file", "missing");
     count(comparison.stale.len(), "golden file", "out of date");
     let verdict = if comparison.refused.is_empty() { "" } else { "Refused: " };
     format!("{verdict}{}.", parts.join(", "))
@@ -116,6 +117,10 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
     let lists = [
         ("A running cluster cannot take this step, and the update scripts refuse it", refused_steps(comparison)),
         ("New masters that do not join etcd", Vec::from_iter(new_etcd(comparison))),
+        (
+            "Recorded files that are missing, and so not compared (git may ignore them: `golden update`, then `git add --force`)",
+            comparison.missing.clone(),
+        ),
         ("Written by another kubekiln", Vec::from_iter(writers)),
         ("Parameters", parameters.collect()),
         (stack_heading, on_stack.collect()),

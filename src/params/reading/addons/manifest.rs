@@ -86,6 +86,12 @@ impl Converter<'_> {
                 self.diagnostics.extend(parsed.repeated.iter().map(|key| key.diagnostic()));
                 Ok(Some(Yaml { bytes, source, documents: parsed.documents }))
             }
+            Err(_) if ["{{ .Values.", "{{- ", "{{ .Release."].iter().any(|sign| source.text.contains(sign)) => {
+                bail!(
+                    "{} is a template of Helm's, and the masters have no Helm: use what `helm template` prints",
+                    source.name
+                )
+            }
             Err(error) => {
                 self.diagnostics.push(*error);
                 Ok(None)

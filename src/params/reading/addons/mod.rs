@@ -264,9 +264,24 @@ fn find(path: &Path) -> Result<Vec<Found>> {
     Ok(found)
 }
 
+/// A chart's folder, its archive, or a part of it that only Helm can read. Its `crds` are plain manifests.
+fn is_of_helm_chart(path: &Path, depth: usize) -> bool {
+    let is_chart = |folder: &Path| folder.join("Chart.yaml").is_file();
+    let is_part = |part: &Path| {
+        part.file_name().is_some_and(|name| ["Chart.yaml", "values.yaml", "templates"].iter().any(|it| name == *it))
+            && part.parent().is_some_and(is_chart)
+    };
+    let has_kustomization = || kustomize::FILE_NAMES.iter().any(|name| is_kustomization(&path.join(name)));
+    let is_archive = path.extension().is_some_and(|extension| extension == "tgz");
+    (is_chart(path) && !has_kustomization()) || (depth == 0 && (is_archive || path.ancestors().any(is_part)))
+}
+
 fn collect(path: &Path, name: String, depth: usize, found: &mut Vec<Found>) -> Result<()> {
     if name.contains(char::is_control) {
         bail!("{path:?} has a control character in its name");
+    }
+    if is_of_helm_chart(path, depth) {
+        bail!("{} is a Helm chart, and the masters have no Helm: use what `helm template` prints", path.display());
     }
     if !path.is_dir() {
         let is_manifest = path
@@ -280,9 +295,6 @@ fn collect(path: &Path, name: String, depth: usize, found: &mut Vec<Found>) -> R
     if kustomize::FILE_NAMES.iter().any(|name| is_kustomization(&path.join(name))) {
         found.push(Found { path: path.to_owned(), name, is_kustomization: true });
         return Ok(());
-    }
-    if path.join("Chart.yaml").is_file() {
-        bail!("{} is a Helm chart, and the masters have no Helm: use what `helm template` prints", path.display());
     }
     if depth > 16 {
         bail!("{} is more than 16 folders deep; is it a link to its own parent?", path.display());

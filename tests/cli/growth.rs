@@ -1,0 +1,76 @@
+//! A node costs what is its own, and what grows without end is refused.
+
+use crate::common::{CURRENT, Folder};
+
+const HEAD: &str = "kube_version: v1.34.3\npod_cidr: 10.64.0.0/10\nmax_user_data_bytes: 0\n";
+const MASTER: &str = "nodes:\n  master: {role: master, ip: 10.0.0.1, mac: '52:54:00:01:00:00'}\n";
+
+/// Each node has `own`, with its number for `N`, and all share a file of 300 kB.
+fn fleet(size: usize, own: &str) -> Folder {
+    let node = |n: usize| {
+        let own = own.replace('N', &n.to_string());
+        format!("  n{n}: {{role: minion, mac: '52:54:00:00:{:02x}:{:02x}', {own}}}\n", n / 256, n % 256)
+    };
+    let nodes: String = (0..size).map(node).collect();
+    let folder = Folder::with_cluster(&format!("{HEAD}files: {{/opt/blob: {{source: blob}}}}\n{MASTER}{nodes}"));
+    folder.write("blob", crate::stack_user_data::noise(300_000));
+    folder
+}
+
+#[test]
+fn a_shared_file_counts_once() {
+    fleet(500, "files: {/etc/own: 'N'}").run("check cluster.yaml").succeeds();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_command_holds_all_of_its_output() {
+    // The output is 120 MB.
+    let folder = fleet(300, "files: {/etc/own: 'N'}");
+    for command in ["netboot --base-url http://10.0.0.2", "render", "render --format script"] {
+        folder.shell(&format!("ulimit -d 60000 && kubekiln {command} cluster.yaml --out out && rm -r out")).succeeds();
+    }
+}
+
+/// A setting that changes nothing keeps a node from sharing what its role has rendered.
+#[test]
+fn a_node_that_only_adds_files_gets_what_it_would_get_alone() {
+    let of_all = "files: {/etc/a: one, /etc/b: two}\nos: fedora-coreos\nunits: {a.service: {mask: true}}\n\
+                  extra_args: {kubelet: {resolv-conf: /etc/own-resolv.conf}}\nroles: {master: {files: {/etc/own-resolv.conf: ''}}}\n";
+    for files in [
+        "/etc/c: three, /etc/a: {mode: 0755}, /etc/b: null, /etc/own-resolv.conf: ''",
+        "/etc/systemd/zram-generator.conf: '[zram0]', /etc/own-resolv.conf: ''",
+        "/etc/systemd/system/a.service: '[Unit]', /etc/own-resolv.conf: ''",
+    ] {
+        let [shared, alone] = ["", ", sysctls: {}"].map(|idle| {
+            let nodes = format!("{MASTER}  n: {{role: minion, ip: 10.0.0.2, files: {{{files}}}{idle}}}\n");
+            format!("{HEAD}{of_all}{nodes}")
+        });
+        let folder = Folder::with_cluster(&shared);
+        folder.write("alone.yaml", alone);
+        folder.tree("cluster.yaml").assert_same_as(&folder.tree("alone.yaml"));
+    }
+}
+
+#[test]
+fn each_nodes_own_files_are_checked() {
+    let flag = "extra_args: {kubelet: {config-dir: null, client-ca-file: /etc/own/ca.pem}}\n";
+    let nodes = "  a: {role: minion, ip: 10.0.0.2, files: {/etc/own/ca.pem: x}}\n  b: {role: minion, ip: 10.0.0.3, files: {/etc/other: x}}\n";
+    let folder = Folder::with_cluster(&format!("{HEAD}roles:\n  minion:\n    {flag}{MASTER}{nodes}"));
+    folder.run("check cluster.yaml").refuses("missing-file");
+    folder.run("check cluster.yaml --set nodes.b=null").succeeds();
+}
+
+#[test]
+fn an_override_that_doubles_a_text_is_refused_at_its_line() {
+    let folder = Folder::with_cluster(CURRENT);
+    let start = "{% set text = 'x %}' -%}\n{% raw %}# {% set a = 1 %}{% endraw %}\n{% for n in range(end=COUNT) -%}\n";
+    let template = format!("{start}{{% set_global text = text ~ text -%}}\n{{% endfor %}}# {{{{ text | length }}}}\n");
+    folder.write("own/common/node.env", template.replace("COUNT", "64"));
+    folder.run("check cluster.yaml --templates own").refuses("over the limit of 4 MiB").says("node.env:4:");
+    folder.write("own/common/node.env", template.replace("COUNT", "2"));
+    assert_eq!(
+        folder.tree("cluster.yaml --templates own").text("minion/etc/kubekiln/node.env"),
+        "# {% set a = 1 %}\n# 16\n"
+    );
+}
