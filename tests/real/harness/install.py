@@ -26,6 +26,7 @@ LANES: list[list[Callable[[], Path]]] = [
         tools.oc,
         tools.coredns,
         tools.strace,
+        tools.report_readers,
     ],
 ]
 

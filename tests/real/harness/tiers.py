@@ -46,7 +46,10 @@ TIERS = (
     ),
     Tier(
         "tools",
-        ("test_adoption.py", "test_disk.py", "test_harness.py", "test_workflows.py"),
+        (
+            *("test_action.py", "test_adoption.py", "test_disk.py", "test_harness.py"),
+            *("test_reports.py", "test_workflows.py"),
+        ),
         machine.need_linux_amd64,
     ),
     Tier("programs", ("*",)),
