@@ -285,7 +285,10 @@ def test_only_certificates_that_need_it_are_made_again(kubekiln, master):
 
     master.path(f"{CERTS}/scheduler.pem").write_text("")
     master.path(f"{CERTS}/admin-key.pem").unlink()
-    assert changed_by_certificates(master) == {"scheduler.pem", "admin.pem", "admin-key.pem"}
+    assert changed_by_certificates(master) == {
+        *("scheduler.pem", "scheduler-key.pem"),
+        *("admin.pem", "admin-key.pem"),
+    }
 
 
 def test_certificate_near_its_end_is_renewed_with_the_same_key(master):

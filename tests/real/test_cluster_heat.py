@@ -132,7 +132,7 @@ def of_signer(signer, folder):
     if signer == "magnum":
         return NEW, {"kube_version": "v1.34.0"}
     # This makes the master's user data packed.
-    (folder / "blob").write_bytes(random.Random(1).randbytes(12 * 1024))
+    (folder / "blob").write_bytes(random.Random(1).randbytes(6 * 1024))
     return OLD, {
         "kube_version": "v1.33.0",
         # With this signer, verified kubelets pin the folder.
@@ -213,7 +213,7 @@ def test_values_changed_at_creation_reach_the_nodes(cluster):
 
 def test_each_node_signals_success_to_its_own_handle(cluster):
     wait_until("two signals", lambda: len(cluster.signals) >= 2, 180)
-    signals = sorted(cluster.signals, key=lambda signal: signal[0])
+    signals = sorted(cluster.signals, key=lambda signal: signal[0].partition("/stacks/")[2])
     for (path, token, body), server in zip(signals, cluster.servers, strict=True):
         group = server.path.partition(".")[0]
         assert f"-{group}-" in path and path.endswith("/resources/wait_handle/signal")

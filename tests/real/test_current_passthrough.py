@@ -112,3 +112,50 @@ def test_a_read_only_path_is_refused_though_the_validator_takes_it(kubekiln, ign
     settings = "storage: {links: [{path: /usr/bin/kubectl, target: /opt/bin/kubectl}]}"
     assert ignition_takes(settings)
     assert "nothing can be provisioned here" in render(kubekiln, settings).stderr
+
+
+UNITS = "systemd: {units: [%s]}"
+# What kubekiln's own parameters cannot say, or refuse by their types.
+REFUSED_IN_ANY_CONFIG = [
+    "storage: {filesystems: [{device: sdb1, format: xfs}]}",
+    "storage: {filesystems: [{device: /dev/sdb, format: ntfs}]}",
+    "storage: {filesystems: [{device: /dev/sdb, path: /srv}]}",
+    "storage: {filesystems: [{device: /dev/sdb, format: xfs, path: srv}]}",
+    "storage: {disks: [{wipeTable: true}]}",
+    "storage: {disks: [{device: /dev/sdb, wipeTable: 'true'}]}",
+    "storage: {disks: {device: /dev/sdb}}",
+    "storage: {directories: [{path: /opt/a/}]}",
+    "storage: {directories: [{path: /opt/a, mode: 9999}]}",
+    "storage: {links: [{path: /opt/a}]}",
+    "storage: {files: [{path: opt/a}]}",
+    FILE % "contents: {source: 'htps://files.example/a'}",
+    FILE % f"contents: {{{SOURCE}, compression: xz}}",
+    FILE % "contents: text",
+    FILE % "user: core",
+    RAID % "level: raid1, devices: [sdb]",
+    RAID % "devices: [/dev/sdb]",
+    LUKS % "name: a, clevis: {tang: [{url: 'http://tang.example'}]}",
+    UNITS % "{name: kubelet}",
+    UNITS % "{name: a.service}, {name: a.service}",
+    UNITS % "{name: a.service, dropins: [{name: b}]}",
+    UNITS % "{name: a.service, enabled: 1}",
+    "passwd: {users: [{name: a}, {name: a}]}",
+    "passwd: {users: [{name: a, sshAuthorizedKeys: key}]}",
+    "passwd: {users: [{name: a, uid: '500'}]}",
+    "ignition: {proxy: {httpProxy: 'socks5://proxy.example'}}",
+    "ignition: {config: {replace: {source: 'ftp://files.example/a'}}}",
+    "kernelArguments: {shouldExist: [quiet], shouldNotExist: [quiet]}",
+]
+
+
+def test_lint_finds_what_the_validator_refuses(kubekiln, ignition_takes):
+    cases = [*REFUSED, *REFUSED_IN_ANY_CONFIG, *ACCEPTED]
+    for index, settings in enumerate(cases):
+        config = yaml.safe_load(settings)
+        config.setdefault("ignition", {})["version"] = "3.3.0"
+        (kubekiln.folder / str(index)).write_text(json.dumps(config, indent=1))
+    names = map(str, range(len(cases)))
+    report = json.loads(kubekiln.run("lint", *names, "--report=json", check=False).stdout)
+    found = {cases[int(it["file"])] for it in report["findings"] if it["severity"] == "error"}
+    assert not any(map(ignition_takes, REFUSED_IN_ANY_CONFIG))
+    assert found == {*REFUSED, *REFUSED_IN_ANY_CONFIG}

@@ -19,6 +19,7 @@ def follow(kubekiln: Kubekiln, block: int) -> None:
     """Runs one of the page's `sh` blocks."""
     (kubekiln.folder / "params").mkdir()
     (kubekiln.folder / "params/heat.yaml").write_text((CHECKOUT / "params/heat.yaml").read_text())
+    # The comparison with a direct render needs the same bundle.
     (kubekiln.folder / "params/secrets.yaml").symlink_to(kubekiln.secrets())
     commands = re.findall(r"\n```sh\n(.*?)\n```", PAGE, re.S)[block]
     run(["bash", "-ec", f'kubekiln() {{ "$KUBEKILN" "$@"; }}\n{commands}'], cwd=kubekiln.folder)
@@ -39,7 +40,8 @@ def test_the_template_on_the_page_creates(kubekiln, heat):
 
     (server,) = created.servers.values()
     known = {"api_address": server.ip, "nodes": {"solo": {"role": "master", "ip": server.ip}}}
-    tree = kubekiln.render(folder / "params/heat.yaml", known, format="tree")
+    counts = {"number_of_masters": None, "number_of_minions": None}
+    tree = kubekiln.render(folder / "params/heat.yaml", known, counts, format="tree")
     files = assert_same_files(kubekiln, server, tree)
     assert b'WAIT_URL="https://heat.invalid:8004/' in files["/etc/kubekiln/signal.env"][1]
 

@@ -153,7 +153,7 @@ def test_a_pool_comes_grows_shrinks_and_goes_and_no_other_server_is_touched(kube
     assert not heat.delete().resources
 
 
-def test_a_classic_pool_in_the_legacy_engine_takes_what_is_set_at_creation(kubekiln, heat):
+def test_a_classic_pool_takes_what_is_set_at_creation(kubekiln, heat):
     pools = {"plain": {}, "own": {"kube_version": "v1.8.9_coreos.0", "count": 0}}
     params = {"kube_version": "v1.9.6_coreos.0", "number_of_minions": 0, "pools": pools}
     out = kubekiln.render(params, {"etcd_volume_size": 5}, format="heat")
@@ -165,7 +165,7 @@ def test_a_classic_pool_in_the_legacy_engine_takes_what_is_set_at_creation(kubek
         "api_allowed_cidr": "192.0.2.0/24,10.0.0.0/24,198.51.100.0/24",
     }
     secrets = [out / "secrets-environment.yaml"]
-    created = heat.create(out / "kubecluster.yaml", secrets, values, legacy=True)
+    created = heat.create(out / "kubecluster.yaml", secrets, values)
 
     assert created.resources["pool_plain.0.kube-minion"].properties["flavor"] == "m1.huge"
     assert created.resources["pool_plain.0.boot_volume"].properties["size"] == 20

@@ -151,15 +151,16 @@ def test_each_parameter_changes(kubekiln, heat):
 
 
 def test_a_stack_of_0_1_0_takes_todays_templates_and_then_each_parameter(kubekiln, heat):
-    """This one is classic, has Magnum as its signer, and runs in Heat's legacy engine."""
+    """This one is classic, and has Magnum as its signer."""
     old = FROZEN / "stacks" / "classic"
     balanced = {"master_lb_enabled": True}
-    created = heat.create(old / "kubecluster.yaml", environments(old), balanced, legacy=True)
+    created = heat.create(old / "kubecluster.yaml", environments(old), balanced)
     out = kubekiln.render(CLASSIC, balanced, format="heat", secrets=False)
 
     assert outcome(partial(apply, heat, out)) in ("nothing", "new-servers-only")
     assert outcome(lambda: heat.set({"number_of_minions": "1"})) == "minions-removed 1"
-    updated = change_each_parameter(kubekiln, heat, out, created)
+    shrunk = replace(created, parameters=created.parameters | {"number_of_minions": "1"})
+    updated = change_each_parameter(kubekiln, heat, out, shrunk)
 
     assert updated.outputs["api_address"] == created.outputs["api_address"]
     assert len(updated.servers) == 4

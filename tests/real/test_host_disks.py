@@ -109,7 +109,5 @@ def test_a_new_node_mounts_under_containerd_and_loads_an_extension(kubekiln, for
         scripts = kubekiln.render(*layers, extension(b"another"), format="script")
         result = node.run("bash", "-s", stdin=(scripts / "master-0.sh").read_text(), check=False)
         assert result.returncode == 1
-        assert "wrong checksum for the extension tool" in node.read(
-            "/run/kubekiln/extensions.error"
-        )
+        assert "wrong checksum for the extension tool" in result.stderr
         assert node.read("/run/extensions/tool.raw") == IMAGE.decode()

@@ -104,7 +104,7 @@ def is_rebooting(node):
 def waits(node, reason):
     def last_line():
         assert not is_rebooting(node)
-        return node.journal("locksmithd.service").splitlines()[-1] == f"waiting: {reason}"
+        return node.journal("locksmithd.service").splitlines()[-1:] == [f"waiting: {reason}"]
 
     wait_until(f"{node.name} to say that {reason}", last_line, 120)
 

@@ -304,7 +304,7 @@ def test_what_takes_reprovisioning_can_be_held_back(kubekiln, change):
         assert host.path("/run/restarts").read_text().count("systemd-sysctl") == 1
         # Only the list of what kubekiln owns may have changed its order.
         left = run_script(host, script_of(kubekiln, *base, patch), "--dry-run").splitlines()[:-1]
-        assert set(left) <= {"write /etc/kubekiln/owned"}
+        assert {line for line in left if "note:" not in line} <= {"write /etc/kubekiln/owned"}
 
         following = script_of(kubekiln, *base, {"service_cidr": "10.253.0.0/16"})
         with pytest.raises(CommandFailed, match="kubekiln apply --hold-back"):

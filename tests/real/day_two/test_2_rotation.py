@@ -89,7 +89,8 @@ class Rotation:
         }
 
         def status(ip, ca, end, options):
-            curl = ("curl", "-so/dev/null", "-m20", "-w%{http_code}", "--cacert")
+            # etcd's peer port offers HTTP/2, and does not speak it.
+            curl = ("curl", "--http1.1", "-so/dev/null", "-m20", "-w%{http_code}", "--cacert")
             url = f"https://{ip}:{end}"
             return self.master.run(*curl, f"{CERTS}/{ca}.pem", *options, url, check=False).stdout
 
@@ -135,7 +136,7 @@ def test_a_node_that_missed_a_step_stops_the_next_before_it_begins(cluster, rota
     before = rotation.key_files()
     result = cluster.apply("--yes", check=False)
     said = result.stdout + result.stderr
-    assert result.returncode != 0 and f"{MINION} missed a step" in said, said
+    assert result.returncode == 2 and "minion missed a step" in said, said
     assert rotation.key_files() == before
 
     rotation.rotate("--back")

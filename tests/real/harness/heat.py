@@ -131,21 +131,17 @@ class Heat(Diagnosable):
         *,
         name: str = "demo",
         cloud: Cloud | None = None,
-        legacy: bool = False,
     ) -> Stack:
-        """As in real Heat, an environment file's `parameters:` win over `parameters`.
-
-        `legacy` picks the engine that Heat had before convergence.
-        """
+        """As in real Heat, an environment file's `parameters:` win over `parameters`."""
         files = _files(template, environments, parameters)
         settings = asdict(cloud or Cloud())
-        return self._ask("create", files=files, name=name, cloud=settings, legacy=legacy)
+        return self._ask("create", files=files, name=name, cloud=settings)
 
     def create_from_request(self, body: Mapping[str, Any], *, cloud: Cloud | None = None) -> Stack:
         """`body` is what a client would POST to /stacks, such as Magnum's."""
         name = body.get("stack_name", "demo")
         settings = asdict(cloud or Cloud())
-        return self._ask("create", body=body, name=name, cloud=settings, legacy=False)
+        return self._ask("create", body=body, name=name, cloud=settings)
 
     def add_from_request(self, body: Mapping[str, Any]) -> Stack:
         """Creates another stack in the same project. Its name begins its resources' paths."""

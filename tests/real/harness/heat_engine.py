@@ -119,14 +119,11 @@ class Engine:
         finally:
             self._queues.pop()
 
-    def create(
-        self, name: str, body: dict[str, Any], cloud: dict[str, Any], legacy: bool
-    ) -> dict[str, Any]:
+    def create(self, name: str, body: dict[str, Any], cloud: dict[str, Any]) -> dict[str, Any]:
         self._cloud.reset(name, cloud)
         self._cloud.ids.clear()
         url = f"{cloud['heat_url']}/v1/%(tenant_id)s"
         cfg.CONF.set_override("url", url, group="clients_heat")
-        cfg.CONF.set_override("convergence_engine", not legacy)
         keystone = f"{cloud['heat_url']}/identity/v3"
         FakeKeystoneClient.server_keystone_endpoint_url = lambda *_, **__: keystone
         FakeKeystoneClient.create_stack_domain_project = lambda _, stack_id: f"users-of-{stack_id}"

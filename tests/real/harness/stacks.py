@@ -9,12 +9,17 @@ from harness import consumers
 from harness.heat import Server, Stack
 from harness.kubekiln import Kubekiln, Layer
 
-ONLY_IN_A_STACK = {
+ON_EVERY_NODE_OF_A_STACK = {
     "/etc/kubekiln/signal.env",
     "/opt/kubekiln/bin/signal",
     "/opt/kubekiln/late-defaults",
     "/etc/systemd/system/kubekiln-signal.service",
     "/etc/systemd/system/kubekiln-metadata-guard.service",
+}
+ONLY_IN_A_STACK = ON_EVERY_NODE_OF_A_STACK | {
+    "/opt/kubekiln/bin/roster",
+    "/etc/systemd/system/kubekiln-roster.service",
+    "/etc/systemd/system/kubekiln-roster.timer",
 }
 MADE_BY_THE_STACK = {
     "service_account_key": "/etc/kubekiln/pki/service-account.key",
@@ -73,7 +78,7 @@ def assert_equals_direct_render(
     tree = kubekiln.render(params, known, values, format="tree")
 
     for name, files in resolved.items():
-        assert set(files) >= ONLY_IN_A_STACK
+        assert set(files) >= ON_EVERY_NODE_OF_A_STACK
         of_the_node = {path: file for path, file in files.items() if path not in ONLY_IN_A_STACK}
         assert of_the_node == consumers.files_in(tree / name)
         assert b'WAIT_URL="https://heat.invalid:8004/' in files["/etc/kubekiln/signal.env"][1]

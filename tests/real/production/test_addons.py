@@ -49,13 +49,18 @@ def test_a_service_answers_through_nftables(cluster):
     assert "KUBE-SVC" not in cluster.master.run("iptables-save").stdout
 
 
-def test_an_update_changes_the_mode_and_names_a_wrong_digest(cluster):
+def test_a_wrong_digest_is_named_and_rolled_back(cluster):
     publish(cluster.bed.mirror, "/releases.example/tampered.yaml", config_map("tampered"))
     wrong = {"url": "https://releases.example/tampered.yaml", "sha256": "0" * 64}
-    with pytest.raises(AssertionError, match=f"{UNIT} did not restart"):
-        cluster.update(cluster.master, {"kube_proxy": "iptables", "addons": {"manifests": [wrong]}})
-    assert "/tampered.yaml.url: wrong sha256 for " in cluster.master.journal(UNIT)
+    with pytest.raises(
+        AssertionError, match=r"(?s)tampered.yaml.url: wrong sha256 .* is rolled back"
+    ):
+        cluster.update(cluster.master, {"addons": {"manifests": [wrong]}})
     assert "NotFound" in cluster.kubectl("get", "configmap/tampered", check=False).stderr
+
+
+def test_an_update_changes_the_mode(cluster):
+    cluster.update(cluster.master, {"kube_proxy": "iptables", "addons": {"manifests": []}})
     assert cluster.kubectl.get("configmap/live-map", APP), "a removed add-on's objects stay"
 
     cluster.kubectl("rollout", "status", "daemonset/kube-proxy", "-n", "kube-system", check=False)
