@@ -19,6 +19,10 @@ const USER_DATA: &[&str] = &[
      coreos:\n  units:\n  - name: a.service\n    enable: true\n    drop_ins: [{name: a.conf, content: é}]\n",
     r#"{"ignition":{"version":"3.3.0"},"storage":{"files":[{"path":"/etc/a","mode":420,"contents":{"source":"data:,%41"}}]},"systemd":{"units":[{"name":"a.service","contents":"é"}]}}"#,
     "Content-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: text/cloud-config\n\n#cloud-config\nhostname: a\n--b\n\n#!/bin/sh\n--b--\n",
+    "#cloud-config\npackages: [a]\nruncmd: [[a, b]]\nusers: [default, {name: a, sudo: b}]\nwrite_files:\n- {path: a, permissions: 644, append: true}\n",
+    "#cloud-config-archive\n- type: text/cloud-boothook\n  content: a\n- |\n  #cloud-config\n  hostname: a\n",
+    "#include\nhttps://a.example/b\n",
+    r#"{"ignition":{"version":"3.3.0"},"storage":{"disks":[{"device":"/dev/a","partitions":[{"label":"a","number":1}]}],"filesystems":[{"device":"/dev/a1","format":"ext4","path":"/a"}],"files":[{"path":"/a","contents":{"source":"https://a.example/é","verification":{"hash":"sha512-ab"}}}]}}"#,
 ];
 
 #[rustfmt::skip]

@@ -12,6 +12,7 @@ const FILES: &[&str] = &[
     include_str!("../../../params/fedora-coreos.yaml"),
     include_str!("../../../params/magnum.yaml"),
     "KUBE_VERSION=v1.9.6\nKUBE_MASTER_IP=\"10.0.0.10\"\nNO_PROXY=a,b\nWAIT_CURL=c\n",
+    include_str!("../../../params/production/base.yaml"),
 ];
 
 #[rustfmt::skip]
