@@ -99,9 +99,20 @@ finish() {
 # A kubelet that has not reached the API since it started does not replace a pod.
 is_kubelet_stuck() { was_unhealthy pod:kube-apiserver || ! systemctl --quiet is-active kubelet.service; }
 
+# Without its etcd an API server hangs, and the kubelet waits minutes for it before it starts etcd again.
+would_strand_api() {
+  [[ -n $is_live && -n ${pod_names[pod:kube-apiserver]} ]] && is_among pod:etcd "$@" && ! is_among pod:kube-apiserver "$@" &&
+    grep -qsE -- '--etcd-servers=[^,]*$' "$(manifest_of pod:kube-apiserver)"
+}
+
 # All stop before any starts, so that the API is away only once.
 restart_pods() {
   local pod
+  if would_strand_api "$@"; then
+    echo "the API server has no other etcd, so it restarts too"
+    save "$(manifest_of pod:kube-apiserver)"
+    set -- "$@" pod:kube-apiserver
+  fi
   begin "$@"
   note_etcd_containers
   stop_pods "$@"

@@ -329,6 +329,7 @@ def test_a_new_etcd_that_never_started_is_rolled_back(cluster):
     result = cluster.run(MASTER, cluster.script(MASTER, absent), "--patience", "30", check=False)
     assert (result.returncode, "registry.k8s.io/absent" in result.stderr) == (1, True)
     assert "absent" not in cluster.nodes[MASTER].read(ETCD)
+    assert cluster.kubectl("get", "--raw=/readyz").stdout == "ok"
 
 
 def test_a_failed_upgrade_is_rolled_back_but_for_an_etcd_that_has_started(cluster):
