@@ -21,12 +21,12 @@ class Tier:
 
 # The longest come first, so that no worker is left alone with one at the end.
 TIERS = (
-    Tier("slow", ("slow",), machine.need_root),
+    Tier("slow", ("day_two", "slow"), machine.need_root),
     Tier("vms", ("test_vm*",), machine.need_root),
     Tier(
         "clusters",
         (
-            *("day_two", "test_cluster*", "test_update.py", "production"),
+            *("test_cluster*", "test_update.py", "production"),
             *("test_settings.py", "test_host_*", "test_etcd_backup.py"),
         ),
         machine.need_root,
