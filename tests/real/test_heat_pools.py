@@ -176,8 +176,10 @@ def test_a_classic_pool_takes_what_is_set_at_creation(kubekiln, heat):
     grown = heat.set({"pool_own_count": "1", "pool_plain_count": "1"})
     assert {call.path.split(".")[0] for call in grown.calls} == {"pool_own"}
     for pool, version in {"plain": "v1.9.11_coreos.0", "own": "v1.8.9_coreos.0"}.items():
-        text = text_of(landed(kubekiln, grown.servers[f"pool_{pool}.0.kube-minion"]))
-        assert set(re.findall(r"v1\.\d+\.\d+_coreos\.0", text)) == {version}
+        files = landed(kubekiln, grown.servers[f"pool_{pool}.0.kube-minion"])
+        # It records what was rendered, so that `apply` can tell what the stack changed.
+        del files["/opt/kubekiln/late-defaults"]
+        assert set(re.findall(r"v1\.\d+\.\d+_coreos\.0", text_of(files))) == {version}
 
     # These masters could not do without the volume.
     with pytest.raises(HeatRefused, match="rendered to mount the volume"):
