@@ -16,7 +16,8 @@ case $target in
   *) echo "no release is built for $target" >&2 && exit 2 ;;
 esac
 if [[ $platform == linux-* ]]; then
-  flags+=" -C target-feature=+crt-static"
+  # Linked statically, getrandom would need /dev/urandom, which an empty root lacks.
+  flags+=' -C target-feature=+crt-static --cfg getrandom_backend="linux_getrandom"'
 fi
 
 # Naming the target keeps the flags away from procedural macros, which cannot be linked statically.
