@@ -2,12 +2,9 @@
 //!
 //! The system's services read these files, so `impact/system.rs` says what a change to most of them takes.
 
-use tera::Value;
-
-use super::model::{Component, Effect, Facts, Items, Placement, Port};
+use super::model::{Component, Effect, Facts, Placement, Port};
 use crate::layout::{NETWORKD_DIRECTORY, port};
 use crate::params::Os;
-use crate::resolve::{Link, NodeView};
 
 const TRUST_UNIT: &str = "kubekiln-trust.service";
 
@@ -17,24 +14,24 @@ pub fn component() -> Component {
         files: vec![
             Placement::file("common/link.network", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.network"))
                 .when(networkd)
-                .for_each_of_node(|node| links(node, |link| !link.is_extra)),
+                .for_each_link(|link| !link.is_extra),
             // networkd takes the first file that fits an interface, so these cannot take the main link away.
             Placement::file("common/link.network", format!("{NETWORKD_DIRECTORY}20-kubekiln-*.network"))
                 .when(networkd)
-                .for_each_of_node(|node| links(node, |link| link.is_extra)),
+                .for_each_link(|link| link.is_extra),
             Placement::file("common/link.netdev", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.netdev"))
                 .when(networkd)
-                .for_each_of_node(|node| links(node, |link| link.kind != "ethernet")),
+                .for_each_link(|link| link.kind != "ethernet"),
             Placement::file("current/bond.link", format!("{NETWORKD_DIRECTORY}10-kubekiln-*.link"))
                 .when(Facts::current)
-                .for_each_of_node(|node| links(node, |link| link.kind == "bond" && link.bond_mac.is_empty())),
+                .for_each_link(|link| link.kind == "bond" && link.bond_mac.is_empty()),
             Placement::file(
                 "current/link.nmconnection",
                 "/etc/NetworkManager/system-connections/kubekiln-*.nmconnection",
             )
             .when(Facts::fedora)
             .mode(0o600)
-            .for_each_of_node(|node| links(node, |_| true)),
+            .for_each_link(|_| true),
             Placement::file("current/modules.conf", "/etc/modules-load.d/kubekiln.conf").when(Facts::current),
             Placement::file("common/sysctl.conf", "/etc/sysctl.d/90-kubekiln.conf"),
             Placement::file("common/update.conf", "/etc/coreos/update.conf").when(Facts::classic),
@@ -60,9 +57,4 @@ pub fn component() -> Component {
         ports: |_, _| vec![Port::tcp(port::SSH)],
         ..Component::default()
     }
-}
-
-fn links(node: &NodeView, keep: fn(&Link) -> bool) -> Items {
-    let kept = node.links.iter().filter(|link| keep(link));
-    kept.map(|link| (link.name.clone(), Value::from_serializable(link))).collect()
 }

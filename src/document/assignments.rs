@@ -32,7 +32,7 @@ pub fn parse_assignments(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
     if text.lines().nth(limits::VALUES).is_some() {
         return Err(Diagnostic::error(format!("{} is over the limit of {} lines", source.name, limits::VALUES)).into());
     }
-    let mut entries = Entries::new();
+    let mut entries = Entries::default();
     let mut at = 0;
     loop {
         at = text.len() - text[at..].trim_start().len();

@@ -24,7 +24,7 @@ pub enum Value {
     Map(Rc<Entries>),
 }
 
-pub type Entries = IndexMap<String, Entry>;
+pub type Entries = IndexMap<String, Entry, foldhash::fast::RandomState>;
 
 #[derive(Clone)]
 pub struct Entry {

@@ -224,7 +224,7 @@ impl Builder<'_> {
     }
 
     fn entries(&mut self, depth: usize) -> Built<Entries> {
-        let mut entries = Entries::new();
+        let mut entries = Entries::default();
         let mut inherited = Vec::new();
         let mut repeated = HashSet::new();
         loop {

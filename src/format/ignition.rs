@@ -34,7 +34,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b')');
 
 pub fn percent_encoded(bytes: &[u8]) -> String {
-    percent_encode(bytes, ESCAPED).to_string()
+    let mut text = String::with_capacity(2 * bytes.len());
+    text.extend(percent_encode(bytes, ESCAPED));
+    text
 }
 
 /// JSON in which no `$` is left for Heat to mistake for a placeholder.

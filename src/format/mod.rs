@@ -7,12 +7,12 @@ mod read;
 pub mod script;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::io::Write;
 use std::rc::Rc;
 
 use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
+use foldhash::{HashMap, HashMapExt};
 
 pub use read::{Consumer, UserData, read, read_for};
 

@@ -24,7 +24,7 @@ use crate::layout::{
     ADDON_DIRECTORY, CLOUD_UNIT, DISK_UNIT_START, ONCE_ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, PROXY_ADDON,
     REGISTRATION_ENV, UNIT_DIRECTORY,
 };
-use crate::node::{File, NodeConfig, UnitState, unit_at};
+use crate::node::{NodeConfig, UnitState, unit_at};
 use readers::{Readers, Unread};
 
 pub type Effects = BTreeSet<Effect>;
@@ -56,12 +56,11 @@ impl Impact {
 
     /// Whether `config` has the same files with the same readers, as most nodes of a role do.
     fn holds_for(&self, config: &NodeConfig) -> bool {
-        let is_alike = |(ours, theirs): (&Rc<File>, &Rc<File>)| {
-            ours == theirs || (ours.path == theirs.path && readers::read_the_same(ours, theirs, config))
-        };
+        let pairs = || self.config.files.iter().zip(&config.files);
         (Rc::ptr_eq(&self.config.system, &config.system) || self.config.system.units == config.system.units)
             && self.config.files.len() == config.files.len()
-            && self.config.files.iter().zip(&config.files).all(is_alike)
+            && pairs().all(|(ours, theirs)| ours.path == theirs.path)
+            && pairs().all(|(ours, theirs)| ours == theirs || readers::read_the_same(ours, theirs, config))
     }
 }
 

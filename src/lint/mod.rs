@@ -13,8 +13,10 @@ mod settings;
 mod tracked;
 mod units;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::diagnostic::Diagnostic;
 use crate::node::{File, NodeConfig, POD_DIRECTORY};

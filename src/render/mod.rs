@@ -14,9 +14,10 @@ mod settings;
 mod templates;
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use tera::{Context, Value};
 
 pub use templates::{Templates, built_in, built_in_names};
@@ -101,7 +102,7 @@ impl<'a> Renderer<'a> {
                 );
             }
             match entry.each {
-                Each::OfNode(_) => Scope::Node,
+                Each::OfNode(_) | Each::Link(_) => Scope::Node,
                 _ if variables.contains("node") => Scope::Node,
                 _ if variables.contains("registration") => Scope::Registration,
                 _ => Scope::Profile,
@@ -152,7 +153,10 @@ impl<'a> Renderer<'a> {
         let shared = &completed.shared;
         let node = self.resolver.node_view(machine);
         let mut context = shared.context.clone();
-        context.insert("node", &shared.setup.node_view(&node));
+        let view = Value::from_serializable(&shared.setup.node_view(&node));
+        let links = view.get_from_path("links");
+        let links = links.and_then(Value::as_array).unwrap_or_default();
+        context.insert_value("node", view.clone());
         context.insert("registration", &self.resolver.registration(machine));
         let mut files = [&shared.files[..], &completed.files].concat();
         let mut optional = Vec::new();
@@ -160,10 +164,14 @@ impl<'a> Renderer<'a> {
             let entry = row.placement;
             let items = match entry.each {
                 Each::OfNode(items) => items(&node),
+                Each::Link(is_meant) => {
+                    let links = node.links.iter().zip(links).filter(|(link, _)| is_meant(link));
+                    links.map(|(link, item)| (link.name.clone(), item.clone())).collect()
+                }
                 _ => items_of(entry, &shared.setup),
             };
             let rendered = self.render_row(row, items, &mut context, &shared.setup, diagnostics);
-            if matches!(entry.each, Each::OfNode(_)) && entry.path.contains('*') {
+            if matches!(entry.each, Each::OfNode(_) | Each::Link(_)) && entry.path.contains('*') {
                 optional.extend(rendered.iter().map(|file| file.path.clone()));
             }
             files.extend(rendered);
@@ -367,7 +375,7 @@ fn items_of(entry: &Placement, setup: &Setup) -> Items {
     match entry.each {
         Each::Once => vec![(String::new(), Value::from(stem_of(&entry.path)))],
         Each::OfProfile(items) => items(setup),
-        Each::OfNode(_) => Vec::new(),
+        Each::OfNode(_) | Each::Link(_) => Vec::new(),
     }
 }
 

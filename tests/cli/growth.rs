@@ -25,10 +25,10 @@ fn a_shared_file_counts_once() {
 #[cfg(target_os = "linux")]
 #[test]
 fn no_command_holds_all_of_its_output() {
-    // The output is 120 MB.
+    // Each output is over 90 MB. The limit also counts what the allocator reserves and never touches.
     let folder = fleet(300, "files: {/etc/own: 'N'}");
     for command in ["netboot --base-url http://10.0.0.2", "render", "render --format script"] {
-        folder.shell(&format!("ulimit -d 60000 && kubekiln {command} cluster.yaml --out out && rm -r out")).succeeds();
+        folder.shell(&format!("ulimit -d 80000 && kubekiln {command} cluster.yaml --out out && rm -r out")).succeeds();
     }
 }
 

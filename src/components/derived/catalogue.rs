@@ -1,5 +1,7 @@
 //! Every file that a component can put on a node.
 
+use std::sync::LazyLock;
+
 use crate::components::Name;
 use crate::components::model::{Effect, Placement};
 use crate::node::{File, Maker};
@@ -11,7 +13,13 @@ pub fn all() -> impl Iterator<Item = (Name, &'static Placement)> {
 
 /// The declaration of the file at `path`, if that is one of kubekiln's.
 pub fn at(path: &str) -> Option<(Name, &'static Placement)> {
-    all().find(|(_, placement)| placement.lands_at(path) && !placement.shares_path)
+    type Row = (Name, &'static Placement);
+    /// Each with the part of its path before any `*`, by which most can be ruled out at once.
+    static ROWS: LazyLock<Vec<(&str, Row)>> = LazyLock::new(|| {
+        let rows = all().filter(|(_, placement)| !placement.shares_path);
+        rows.map(|row| (row.1.path.split('*').next().unwrap_or_default(), row)).collect()
+    });
+    ROWS.iter().find(|(start, (_, placement))| path.starts_with(start) && placement.lands_at(path)).map(|(_, row)| *row)
 }
 
 /// What a change to one of a component's files takes, by its own declaration.

@@ -9,7 +9,7 @@ use crate::components::derived::Setup;
 use crate::layout::{
     ADDON_DIRECTORY, CLUSTER_ENV, POD_DIRECTORY, PROXY_ENV, SCRIPT_DIRECTORY, SCRIPT_LIBRARY, UNIT_DIRECTORY,
 };
-use crate::resolve::NodeView;
+use crate::resolve::{Link, NodeView};
 
 /// What a changed file takes, in order of cost.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,6 +55,8 @@ pub enum Each {
     Once,
     OfProfile(fn(&Setup) -> Items),
     OfNode(fn(&NodeView) -> Items),
+    /// A file for each of the node's links that passes the test.
+    Link(fn(&Link) -> bool),
 }
 
 pub struct Placement {
@@ -166,6 +168,10 @@ impl Placement {
 
     pub fn for_each_of_node(self, items: fn(&NodeView) -> Items) -> Self {
         Self { each: Each::OfNode(items), ..self }
+    }
+
+    pub fn for_each_link(self, is_meant: fn(&Link) -> bool) -> Self {
+        Self { each: Each::Link(is_meant), ..self }
     }
 
     pub fn takes<const N: usize>(self, effects: [Effect; N]) -> Self {

@@ -45,7 +45,7 @@ pub fn fill(tree: &mut Node) {
     let is_hardened = tree.text_of("hardening") == Some("cis") && !is_classic;
     derive(tree, "kubelet_serving_certificates", |_| Some(is_hardened));
     if is_hardened && tree.get("audit").is_none() {
-        tree.insert("audit", Node::map(Entries::new(), Origin::Rule("on with `hardening: cis`")));
+        tree.insert("audit", Node::map(Entries::default(), Origin::Rule("on with `hardening: cis`")));
     }
     let format = tree.text_of("format").unwrap_or_default().to_owned();
     // In a stack, each pool has a count of its own.
@@ -78,7 +78,7 @@ fn mount_etcd_volume(tree: &mut Node) {
 /// `node` with `value` at `path`, unless it has something there.
 fn with_default(node: Option<&Node>, path: &[&str], value: &Node) -> Node {
     let Some((key, rest)) = path.split_first() else { return node.unwrap_or(value).clone() };
-    let mut map = node.cloned().unwrap_or_else(|| Node::map(Entries::new(), value.origin.clone()));
+    let mut map = node.cloned().unwrap_or_else(|| Node::map(Entries::default(), value.origin.clone()));
     let inner = with_default(map.get(key), rest, value);
     match map.with_children(|name, _, _| (name == *key).then(|| inner.clone())) {
         Some(changed) => map = changed,

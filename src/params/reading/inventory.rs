@@ -209,7 +209,7 @@ pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result
 
 impl Builder<'_, '_> {
     fn role_model(&mut self, tree: &Node, role: Role) -> Result<Machine, Refused> {
-        let nothing = Node::map(Entries::new(), Origin::Default);
+        let nothing = Node::map(Entries::default(), Origin::Default);
         let of_role = tree.get("roles").and_then(|roles| roles.get(&role.to_string())).unwrap_or(&nothing);
         let merged =
             |group: &FieldGroup| group.refined(&group.part_of(tree), of_role).unwrap_or_else(|| group.part_of(tree));

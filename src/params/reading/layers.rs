@@ -62,8 +62,11 @@ impl Layers {
         assignments: &[String],
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let empty =
-            Self { tree: Node::map(Entries::new(), Origin::Default), broken: HashSet::new(), has_suspect_text: false };
+        let empty = Self {
+            tree: Node::map(Entries::default(), Origin::Default),
+            broken: HashSet::new(),
+            has_suspect_text: false,
+        };
         empty.under(sources, assignments, diagnostics)
     }
 
@@ -163,7 +166,7 @@ fn file_layer(source: &Rc<Source>, diagnostics: &mut Diagnostics) -> Result<Node
         )
         .into());
     }
-    let mut values = Node::map(Entries::new(), root.origin.clone());
+    let mut values = Node::map(Entries::default(), root.origin.clone());
     for section in HEAT_SECTIONS[..2].iter().filter_map(|name| root.get(name)) {
         if section.as_map().is_none() {
             return Err(Diagnostic::error("this section must be a map of parameters").at(section.span()).into());
@@ -223,7 +226,7 @@ fn set_layer(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
     };
     Ok(keys.iter().rev().fold(node, |node, name| {
         let entry = crate::document::Entry { key: key.clone(), node };
-        Node::map(Entries::from([(name.clone(), entry)]), key.clone())
+        Node::map(Entries::from_iter([(name.clone(), entry)]), key.clone())
     }))
 }
 

@@ -102,7 +102,7 @@ impl Validator<'_> {
             (Kind::Map(key, value), Value::Map(entries)) => Some(self.map(node, entries, key, value)),
             (Kind::Record(_), Value::Map(entries)) => Some(self.record(node, entries, shape)),
             (Kind::Record(_), Value::Scalar { .. }) if shape.shorthand.is_some() => {
-                let mut whole = Node::map(Entries::new(), node.origin.clone());
+                let mut whole = Node::map(Entries::default(), node.origin.clone());
                 whole.insert(shape.shorthand?, node.clone());
                 self.check(&whole, shape)
             }
@@ -135,6 +135,9 @@ impl Validator<'_> {
 
     fn scalar(&mut self, node: &Node, what: &str, outcome: Result<String, String>) -> Option<Node> {
         match outcome {
+            Ok(text) if matches!(&node.value, Value::Scalar { text: given, plain: true } if **given == *text) => {
+                Some(node.clone())
+            }
             Ok(text) => Some(Node::scalar(&text, node.origin.clone())),
             Err(help) => {
                 if node.text().is_some_and(may_hold_login) {
@@ -176,7 +179,7 @@ impl Validator<'_> {
     }
 
     fn map(&mut self, node: &Node, entries: &Entries, key: &Rule, value: &Shape) -> Node {
-        let mut checked = Entries::with_capacity(entries.len());
+        let mut checked = Entries::with_capacity_and_hasher(entries.len(), Default::default());
         for (written, entry) in entries {
             if self.has_given_up() {
                 break;
@@ -195,7 +198,7 @@ impl Validator<'_> {
     }
 
     fn record(&mut self, node: &Node, entries: &Entries, shape: &Shape) -> Node {
-        let mut checked = Entries::with_capacity(entries.len());
+        let mut checked = Entries::with_capacity_and_hasher(entries.len(), Default::default());
         let mut follows_secret = false;
         for (written, entry) in entries {
             if self.has_given_up() {
