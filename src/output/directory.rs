@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::new_folder::NewFolder;
 use super::record::{Record, check_inside};
-use super::{Kind, Transaction};
+use super::{Kind, Transaction, leftovers};
 use crate::review::Build;
 
 /// Which of the recorded files that were not written again are removed.
@@ -50,24 +51,37 @@ pub struct Directory {
     checked_folders: HashSet<String>,
     /// Those of them that do not exist yet.
     absent_folders: HashSet<String>,
+    /// Set if the root does not exist yet. It then takes the files, in place of `staged`.
+    new_root: Option<NewFolder>,
     transaction: Transaction,
 }
 
 impl Directory {
     pub fn open(root: &Path, kind: Kind) -> Result<Self> {
         let cannot_write = || format!("cannot write to the folder {}", root.display());
-        let transaction = Transaction::begin_making(root).with_context(cannot_write)?;
+        let (new_root, transaction) = match NewFolder::begin(root).with_context(cannot_write)? {
+            Some((folder, transaction)) => (Some(folder), transaction),
+            None => (None, Transaction::begin_making(root).with_context(cannot_write)?),
+        };
         transaction.require_lock().with_context(cannot_write)?;
-        transaction.clear_leftovers();
+        let record = kind.recorded(root)?;
+        if new_root.is_none() {
+            transaction.clear_leftovers();
+        }
+        // A first run that was killed may have left the whole folder beside its place.
+        if let Some(parent) = root.parent().filter(|_| record.is_none()) {
+            leftovers::clear_unless_in_use(&Path::new(".").join(parent));
+        }
         Ok(Self {
             root: root.to_owned(),
             kind,
-            record: kind.recorded(root)?.unwrap_or_default(),
+            record: record.unwrap_or_default(),
             wanted: BTreeSet::new(),
             discarded: BTreeSet::new(),
             staged: Vec::new(),
             checked_folders: HashSet::new(),
             absent_folders: HashSet::new(),
+            new_root,
             transaction,
         })
     }
@@ -80,6 +94,10 @@ impl Directory {
     pub fn add(&mut self, path: &str, content: &[u8], mode: u32) -> Result<()> {
         check_inside(path)?;
         ensure!(self.wanted.insert(path.to_owned()), "two outputs have the path {path}");
+        if let Some(folder) = &mut self.new_root {
+            let cannot_write = || format!("cannot write {}", self.root.join(path).display());
+            return folder.add(path, content, mode).with_context(cannot_write);
+        }
         let target = self.root.join(path);
         let mut occupant = Occupant::Nothing;
         if let Some(existing) = self.existing(path)? {
@@ -152,6 +170,9 @@ impl Directory {
     }
 
     pub fn commit(mut self, prune: Prune) -> Result<Summary> {
+        if let Some(folder) = self.new_root.take() {
+            return self.commit_new(folder);
+        }
         let is_pruned = |path: &&String| match prune {
             Prune::All => true,
             Prune::Under(node) => path.strip_prefix(node).is_some_and(|rest| rest.starts_with('/')),
@@ -176,6 +197,14 @@ impl Directory {
         self.remove_emptied_folders(&stale);
         let written = self.staged.len();
         Ok(Summary { written, unchanged: self.wanted.len() - written, removed: to_remove.len() })
+    }
+
+    fn commit_new(mut self, mut folder: NewFolder) -> Result<Summary> {
+        let record = self.kind.record_text(self.wanted.iter());
+        let outcome = folder.add(&self.kind.new_record_name()?, record.as_bytes(), self.kind.record_mode());
+        let outcome = outcome.and_then(|()| folder.place());
+        self.transaction.finish(outcome.with_context(|| format!("cannot write to {}", self.root.display())))?;
+        Ok(Summary { written: self.wanted.len(), ..Summary::default() })
     }
 
     fn apply(&mut self, stale: &BTreeSet<String>, to_remove: &[&str]) -> Result<()> {

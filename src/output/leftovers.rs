@@ -16,10 +16,17 @@ const OLD_SECRET_FILES: [&str; 2] = [
 pub fn clear_beside(file: &Path) {
     let Some(file) = file.canonicalize().ok().filter(|file| file.is_file()) else { return };
     let Some(folder) = file.parent() else { return };
-    let Ok(lock) = File::open(folder) else { return };
     // The user may be reading the keys from a leftover, to recover them.
     let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".kubekiln-"));
-    if !is_hidden && lock.try_lock().is_ok() {
+    if !is_hidden {
+        clear_unless_in_use(folder);
+    }
+}
+
+pub(super) fn clear_unless_in_use(folder: &Path) {
+    if let Ok(lock) = File::open(folder)
+        && lock.try_lock().is_ok()
+    {
         clear(folder);
     }
 }

@@ -3,6 +3,7 @@
 mod directory;
 mod file;
 mod leftovers;
+mod new_folder;
 mod record;
 mod stored;
 mod transaction;

@@ -43,6 +43,14 @@ impl Kind {
     }
 
     /// The web server may run as that owner, so a netboot record also gets a name that nobody can guess.
+    pub(super) fn new_record_name(self) -> Result<String> {
+        if self != Self::Netboot {
+            return Ok(self.record_name().to_owned());
+        }
+        let suffix = getrandom::u64().ok().context("the system gives no random numbers")?;
+        Ok(format!("{}-{suffix:016x}", self.record_name()))
+    }
+
     pub(super) fn record_path(self, root: &Path) -> Result<PathBuf> {
         let name = self.record_name();
         if self != Self::Netboot {
@@ -52,8 +60,7 @@ impl Kind {
         if let Some(record) = entries.find(|entry| entry.file_name().to_string_lossy().starts_with(name)) {
             return Ok(record.path());
         }
-        let suffix = getrandom::u64().ok().context("the system gives no random numbers")?;
-        Ok(root.join(format!("{name}-{suffix:016x}")))
+        Ok(root.join(self.new_record_name()?))
     }
 
     /// What kubekiln wrote under `root`, or `None` if it has written nothing.

@@ -62,18 +62,14 @@ impl Transaction {
         }
     }
 
-    /// Writes a file into the staging folder. It is 0600 until it is whole.
+    /// Writes a file into the staging folder.
     pub fn stage(&mut self, content: &[u8], mode: u32) -> io::Result<PathBuf> {
         let path = self.next_name()?;
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;
-        file.write_all(content)?;
-        if mode != 0o600 {
-            file.set_permissions(fs::Permissions::from_mode(mode))?;
-        }
-        Ok(path)
+        write_new(&path, content, mode).map(|()| path)
     }
 
-    fn next_name(&mut self) -> io::Result<PathBuf> {
+    /// A free path in the staging folder.
+    pub(super) fn next_name(&mut self) -> io::Result<PathBuf> {
         let staging = match &self.staging {
             Some(staging) => staging,
             None => {
@@ -82,7 +78,8 @@ impl Transaction {
             }
         };
         self.staged_names += 1;
-        Ok(staging.join(self.staged_names.to_string()))
+        // ext4 searches a block of a folder name by name, and fewer long names fit in one.
+        Ok(staging.join(format!("{:040}", self.staged_names)))
     }
 
     pub fn make_folders(&mut self, folder: &Path) -> io::Result<()> {
@@ -170,6 +167,16 @@ impl Drop for Transaction {
             let _ = fs::remove_dir(folder);
         }
     }
+}
+
+/// The file is 0600 until it is whole.
+pub(super) fn write_new(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    file.write_all(content)?;
+    if mode != 0o600 {
+        file.set_permissions(fs::Permissions::from_mode(mode))?;
+    }
+    Ok(())
 }
 
 /// Copies a file, or a symbolic link itself.

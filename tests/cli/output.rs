@@ -173,6 +173,24 @@ fn a_kill_in_mid_write_changes_nothing_and_the_next_run_clears_up() {
 }
 
 #[test]
+fn a_new_folder_appears_whole_or_not_at_all() {
+    let folder = cluster();
+    folder.write("big", "x".repeat(200_000)).write("more.yaml", "nodes: {w: {files: {/var/big: {source: big}}}}");
+    let overflow = |prelude| folder.shell(&format!("{prelude} ulimit -c 0 -f 100; exec kubekiln {TREE} more.yaml"));
+    overflow("trap '' XFSZ;").refuses("cannot write out/w/var/big");
+    assert!(!folder.exists("out") && !folder.exists(".kubekiln-staging"));
+
+    for prelude in ["", "mkdir out;"] {
+        assert_eq!(overflow("").status, None);
+        assert!(!folder.exists("out") && folder.read(".kubekiln-staging/.gitignore") == "*\n");
+        folder.shell(&format!("{prelude} kubekiln {TREE} more.yaml")).succeeds();
+        assert!(folder.exists("out/w/var/big") && !folder.exists(".kubekiln-staging"));
+        folder.run(&format!("{TREE} more.yaml")).succeeds().says("0 files written");
+        folder.shell("rm -r out").succeeds();
+    }
+}
+
+#[test]
 fn runs_at_once_take_turns() {
     let folder = cluster();
     let line = |port: u16| format!("--set kubernetes_port={port} --set files./etc/of-{port}=x");
