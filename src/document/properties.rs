@@ -18,6 +18,7 @@ const LAX_DOCUMENTS: &[&str] = &[
     "a: [\n  \"b\",\nc\n]\nd: {\ne: 1,\n}\n",
     "a:\n  b: \"c\n  d\\\n e\"\n  f: 'g\nh'\n",
     "a:\n  - b: [1,\n\t2]#c\n    d: \"e\"#f\n",
+    "a: [\n'b !c,d', e!,\nf\n]\n",
     "- &a b\n- *a: >-\n    c\n\n    d\n- !!str 1\n- e: |+\n    no last line break",
 ];
 
@@ -69,6 +70,14 @@ fn what_only_libyaml_takes_is_read() {
 #[test]
 fn what_only_the_specification_takes_is_read_too() {
     assert_eq!(parsed("a: &b.c [?d]\ne: *b.c\n"), serde_json::json!({"a": ["?d"], "e": ["?d"]}));
+}
+
+#[test]
+fn a_tag_before_a_comma_is_read_or_refused() {
+    assert_eq!(parsed("[a!, !!str, b]"), serde_json::json!(["a!", "", "b"]));
+    for text in ["{\"a\"!,b}", "[[]!a,b]", "['a'!<b>,c]", "[a !, !b,]"] {
+        assert!(parse_yaml(&Source::new("", text)).is_err(), "{text}");
+    }
 }
 
 fn assert_places_are_in_the_text(node: &Node) {

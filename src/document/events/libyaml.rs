@@ -20,18 +20,15 @@ pub struct Libyaml<'a> {
 impl<'a> Libyaml<'a> {
     /// `None` for text on which the port would panic: that with a tag which ends at a comma.
     pub fn new(text: &'a str) -> Option<Self> {
-        let ends_at_comma = |(at, _): (usize, &str)| {
-            let is_tag = text[..at].chars().next_back().is_none_or(|c| c.is_whitespace() || "[{,:?".contains(c));
-            is_tag && text[at..].chars().take_while(|c| !c.is_whitespace()).any(|c| c == ',')
-        };
-        if text.match_indices('!').any(ends_at_comma) {
-            return None;
-        }
+        (!has_tag_before_comma(text)).then(|| Self::unguarded(text))
+    }
+
+    fn unguarded(text: &'a str) -> Self {
         let mut parser = Parser::new();
         let end = if text.ends_with('\n') { "" } else { ADDED_BREAK };
         // Given all of the text at once, it would hold it a second time, at four bytes a character.
         parser.set_input(BufReader::new(text.as_bytes().chain(end.as_bytes())));
-        Some(Self { text, parser })
+        Self { text, parser }
     }
 
     /// Where the value itself begins.
@@ -47,6 +44,30 @@ impl<'a> Libyaml<'a> {
             rest = after_line(rest).trim_start_matches([' ', '\n']);
         }
         place.end - rest.len()
+    }
+}
+
+/// Only the parser knows whether a `!` begins a tag. So it reads a copy with a backtick for each `!` in doubt, which is
+/// harmless inside a value, and an error where a tag would begin.
+fn has_tag_before_comma(text: &str) -> bool {
+    if !text.contains('!') {
+        return false;
+    }
+    let masked = |word: &str| match word.rsplit_once(',') {
+        Some((start, end)) => format!("{},{end}", start.replace('!', "`")),
+        None => word.to_owned(),
+    };
+    let copy: String = text.split_inclusive([' ', '\n']).map(masked).collect();
+    if copy == text {
+        return false;
+    }
+    let mut events = Libyaml::unguarded(&copy);
+    loop {
+        match events.next() {
+            Ok((Event::StreamEnd, _)) => return false,
+            Ok(_) => {}
+            Err(error) => return copy.as_bytes().get(error.at) != text.as_bytes().get(error.at),
+        }
     }
 }
 
