@@ -8,6 +8,9 @@ mod components;
 mod diagnostic;
 mod document;
 mod format;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod go;
 mod heat;
 mod impact;

@@ -1,0 +1,14 @@
+//! Gives libFuzzer's inputs to the parser that `KUBEKILN_PARSER` names.
+
+#![no_main]
+
+use std::sync::LazyLock;
+
+static PARSER: LazyLock<fn(&[u8]) -> bool> = LazyLock::new(|| {
+    let wanted = std::env::var("KUBEKILN_PARSER").unwrap_or_default();
+    kubekiln::fuzzing::PARSERS.iter().find(|(name, _)| *name == wanted).expect("no such parser").1
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    PARSER(bytes);
+});
