@@ -24,21 +24,22 @@ pub fn parse(text: &str) -> (Vec<Setting<'_>>, Vec<usize>) {
     let mut settings = Vec::new();
     let mut bad = Vec::new();
     let mut section = "";
-    let mut lines = text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.starts_with(['#', ';']));
+    // To systemd, a no-break space is a letter like any other.
+    let mut lines = text.lines().map(str::trim_ascii).enumerate().filter(|(_, line)| !line.starts_with(['#', ';']));
     while let Some((index, line)) = lines.next() {
         match (line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')), line.split_once('=')) {
             (Some(name), _) => section = name,
             (None, Some((key, value)))
                 if !section.is_empty()
-                    && key.trim_end().chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+                    && key.trim_ascii_end().chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
                     && !key.starts_with('-') =>
             {
-                let mut value = value.trim_start().to_owned();
+                let mut value = value.trim_ascii_start().to_owned();
                 while value.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1 {
                     value.pop();
                     value.extend([" ", lines.next().map_or("", |(_, line)| line)]);
                 }
-                settings.push(Setting { line: index + 1, section, key: key.trim_end(), value });
+                settings.push(Setting { line: index + 1, section, key: key.trim_ascii_end(), value });
             }
             _ => bad.extend((!line.is_empty()).then_some(index + 1)),
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_yaml::Value;
 
 use super::{Authority, Key, Pair, pki};
@@ -118,7 +118,10 @@ fn encryption_config_in(folder: &Path) -> Option<PathBuf> {
 pub fn encryption_key(path: &Path) -> Result<(String, Option<String>)> {
     let shown = path.display();
     // The parser's own error could quote a key.
-    let config: Value = serde_yaml::from_str(&Source::read(path)?.text).unwrap_or_default();
+    let config: Value = serde_yaml::from_str(&Source::read(path)?.text).map_err(|error| {
+        let line = error.location().map_or(String::new(), |place| format!(", at line {}", place.line()));
+        anyhow!("{shown} is not an EncryptionConfiguration: it is not one valid YAML document{line}")
+    })?;
     let Some([entry, other_entries @ ..]) = config["resources"].as_sequence().map(Vec::as_slice) else {
         bail!("{shown} is not an EncryptionConfiguration");
     };

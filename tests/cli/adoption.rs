@@ -80,6 +80,7 @@ fn an_encryption_config_is_adopted_only_if_the_masters_could_read_what_it_wrote(
         (encryption_config("secrets", &provider("secretbox", "other")), "named key1"),
         (encryption_config("secrets, configmaps", &ours), "`secrets` alone"),
         (format!("[{KEY}"), "is not an EncryptionConfiguration"),
+        (format!("resources:\n\t- {KEY}\n"), "not one valid YAML document, at line 2"),
     ] {
         adopt(config).refuses(reason).omits(KEY);
     }

@@ -212,3 +212,25 @@ fn files_that_git_left_out_of_a_golden_tree_are_named_as_missing() {
     folder.run("golden update cluster.yaml --dir golden").succeeds();
     folder.run("golden check cluster.yaml --dir golden").succeeds();
 }
+
+#[test]
+fn a_no_break_space_is_no_blank_in_a_unit_or_a_sysctl() {
+    let folder = Folder::with_cluster(&format!("{CURRENT}units: {{a.service: {{source: unit}}}}\n"));
+    for line in ["\u{a0}Restart=always", "Restart\u{a0}=always"] {
+        folder.write("unit", format!("[Service]\nExecStart=/usr/bin/true\n{line}\n"));
+        folder.run("check cluster.yaml").refuses("line 3: systemd cannot read this line");
+    }
+    let folder = Folder::with_cluster(&format!("{CURRENT}files: {{/etc/sysctl.d/a.conf: {{source: sysctl}}}}\n"));
+    folder.write("sysctl", "vm.swappiness =\u{a0}10\n");
+    folder.run("check cluster.yaml").succeeds().says("the kernel refuses this value for `vm.swappiness`");
+}
+
+#[test]
+fn blanks_around_a_password_in_a_file_are_pointed_out() {
+    let login = "registries: {r.example: {username: a, password: {file: password}}}\n";
+    let folder = Folder::with_cluster(&format!("{CURRENT}{login}"));
+    let render = |password| folder.write("password", password).run("render cluster.yaml --out out");
+    render("two words\r\n").succeeds_without_warning();
+    render("swordfish \n").succeeds().says("begins or ends with a blank").omits("swordfish");
+    render("swordfish\n  \n").refuses("has more than one line").omits("swordfish");
+}

@@ -1,5 +1,8 @@
 //! Kernel parameters that the kernel refuses, or that work against Kubernetes. The boot only logs a refusal.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use super::Survey;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::layout::KUBELET_CONFIG;
@@ -70,13 +73,14 @@ fn read(file: &File) -> impl Iterator<Item = Sysctl<'_>> {
     // A leading dash says that failure is expected.
     lines.filter(|(_, line)| !line.trim_start().starts_with(['#', ';', '-'])).filter_map(move |(index, line)| {
         let (written, value) = line.split_once('=')?;
-        let written = written.trim();
-        Some(Sysctl { file, line: index + 1, written, name: written.replace('/', "."), value: value.trim() })
+        let written = written.trim_ascii();
+        Some(Sysctl { file, line: index + 1, written, name: written.replace('/', "."), value: value.trim_ascii() })
     })
 }
 
 fn is_common(name: &str) -> bool {
-    COMMON.split_whitespace().any(|known| known == name)
+    static NAMES: LazyLock<BTreeSet<&str>> = LazyLock::new(|| COMMON.split_whitespace().collect());
+    NAMES.contains(name)
 }
 
 fn misspelt(Sysctl { name, .. }: &Sysctl) -> Option<Diagnostic> {
@@ -105,7 +109,7 @@ fn unreadable(Sysctl { name, value, .. }: &Sysctl) -> Option<Diagnostic> {
     let has_unit = value.starts_with(|first: char| first.is_ascii_digit())
         && is_number(value.trim_end_matches(['k', 'K', 'm', 'M', 'g', 'G', 'i', 'B', 's']));
     let is_switch = ["true", "false", "yes", "no"].contains(&value.to_lowercase().as_str());
-    ((is_common(name) || has_unit || is_switch) && !value.split_whitespace().all(is_number)).then(|| {
+    ((is_common(name) || has_unit || is_switch) && !value.split_ascii_whitespace().all(is_number)).then(|| {
         Diagnostic::warning(format!("the kernel refuses this value for `{name}`, and keeps its default"))
             .help("write whole numbers with no unit, with blanks between several, and 1 or 0 for a switch")
     })

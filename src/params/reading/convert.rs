@@ -172,7 +172,17 @@ impl Converter<'_> {
         };
         let error = match rule.apply(&text) {
             _ if text.is_empty() => Diagnostic::error("the secret that this refers to is empty"),
-            Ok(text) => return Ok(text),
+            Ok(text) => {
+                if text.trim() != text && !text.contains('\n') {
+                    let warning = Diagnostic::warning("the secret that this refers to begins or ends with a blank");
+                    let help = "the blank counts as part of it; remove it, unless it is meant";
+                    self.diagnostics.push(warning.rule("stray-blank").at(reference.span()).help(help));
+                }
+                return Ok(text);
+            }
+            Err(_) if text.lines().next().is_some_and(|first| rule.apply(first).is_ok()) => {
+                Diagnostic::error("the secret that this refers to has more than one line").help("keep only the value")
+            }
             Err(help) => Diagnostic::error(format!("the secret that this refers to is not {}", rule.what)).help(help),
         };
         Err(self.diagnostics.refuse(error.at(reference.span())))
