@@ -8,6 +8,8 @@ import subprocess
 from pathlib import Path
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Dozens of Go programs share a few cores here. With one thread each, they idle a quarter cheaper.
+ONE_GO_THREAD = {"GOMAXPROCS": "1"}
 
 
 class Unavailable(Exception):

@@ -21,7 +21,8 @@ class Tier:
 
 # The longest come first, so that no worker is left alone with one at the end.
 TIERS = (
-    Tier("slow", ("day_two", "slow"), machine.need_root),
+    Tier("slow", ("slow",), machine.need_root),
+    Tier("day-two", ("day_two",), machine.need_root),
     Tier("vms", ("test_vm*",), machine.need_root),
     Tier(
         "clusters",
@@ -68,9 +69,8 @@ def tier_of(test: str) -> Tier:
     return next(tier for tier in TIERS if any(fnmatch(suite, one) for one in tier.suites))
 
 
-def rank_of(test: str) -> tuple[int, bool]:
-    """Sorts by tier. The longest suite of all starts first in its own."""
-    return TIERS.index(tier_of(test)), suite_of(test) != "day_two"
+def rank_of(test: str) -> int:
+    return TIERS.index(tier_of(test))
 
 
 def summary(reports: dict[str, list[pytest.TestReport]], left_out: Iterable[str]) -> list[str]:

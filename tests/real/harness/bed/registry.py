@@ -11,6 +11,7 @@ from harness.bed import images
 from harness.bed.static_server import Reply, StaticServer, sha256_of
 
 OCI = "application/vnd.oci.image"
+IMAGE_ENV = {"PATH": machine.SYSTEM_PATH, **machine.ONE_GO_THREAD}
 # Only the last part of a repository's name counts, so coredns/coredns is coredns.
 ROUTE = re.compile(r"/v2/(?:.+/)?(?P<name>[^/]+)/(?:manifests|blobs)/(?P<reference>[^/]+)")
 
@@ -40,7 +41,7 @@ class Registry(StaticServer):
             "architecture": "amd64",
             "os": "linux",
             "config": {
-                "Env": [f"PATH={machine.SYSTEM_PATH}"],
+                "Env": [f"{name}={value}" for name, value in IMAGE_ENV.items()],
                 "Entrypoint": image.entrypoint,
                 "User": image.user,
             },
