@@ -41,16 +41,31 @@ kill_container() {
   if is_classic; then runtime kill "$1"; else runtime tasks kill --signal SIGKILL "$1"; fi >/dev/null 2>&1 || true
 }
 
+# The pod's two latest runs, newest first: Docker's containers, or else containerd's logs, each after the time of its end.
+latest_runs() {
+  if is_classic; then
+    containers "$1"
+  elif [ -n "$(containers "$1")" ]; then
+    find /var/log/pods/*_"$(pod_name "$1")"_* -name '*.log' -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -rn
+  fi | sed -n 1,2p
+}
+
+# run_log RUN SINCE
+run_log() {
+  if is_classic; then
+    runtime logs --since "$2" --tail 15 "$1" 2>&1
+  elif [ "${1%%.*}" -ge "$2" ]; then
+    tail -n 15 "${1#* }" | cut -d' ' -f4-
+  fi
+}
+
 # What the pod's newest container wrote last, and why the kubelet could not start one.
 pod_log() {
-  local newest
-  if is_classic; then
-    newest=$(containers "$1" | sed -n 1p)
-    [ -z "$newest" ] || runtime logs --tail 15 "$newest" 2>&1
-  elif [ -n "$(containers "$1")" ]; then
-    newest=$(find /var/log/pods/*_"$(pod_name "$1")"_* -name '*.log' -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -n | tail -n 1)
-    [ -z "$newest" ] || tail -n 15 "${newest#* }" | cut -d' ' -f4-
-  fi
+  local runs
+  mapfile -t runs < <(latest_runs "$1")
+  # A run that has only just begun has yet to meet what ended the one before.
+  [[ -z ${runs[1]} || -z $(running_containers "$1") ]] || run_log "${runs[1]}" "$restarted_at"
+  [ -z "${runs[0]}" ] || run_log "${runs[0]}" 0
   journalctl --unit kubelet.service --since "@$restarted_at" --output cat | grep -F "$(pod_name "$1")" |
     grep -E 'Error syncing pod|MountVolume|process manifest' | grep -v CrashLoopBackOff | tail -n 2
 }
