@@ -21,10 +21,15 @@ class Case:
     command: list[str | Path]
     # Removed after each run, so that every run writes all of it.
     output: Path | None = None
+    # What the output folder holds at the start. With none, it does not exist.
+    earlier: Path | None = None
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
 
     def run(self, env: dict[str, str]) -> None:
+        if self.earlier and self.output:
+            subprocess.run(["cp", "-a", self.earlier, self.output], check=True)
+            os.sync()
         start = time.perf_counter()
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(self.command, stdout=quiet, stderr=quiet, env=env)
@@ -87,7 +92,9 @@ def varied_cases(kubekiln: str, work: Path) -> dict[str, Case]:
     ):
         subprocess.run([kubekiln, *command], check=True, capture_output=True)
     netboot = ("--base-url", "http://10.0.0.2", "--set", "netboot.os_version=4459.2.0")
+    change = ("--set", "kubernetes_port=443")
     return {
+        "replace varied": Case([kubekiln, "render", params, *change, "--out", out], out, kept),
         "render varied": Case([kubekiln, "render", params, "--out", out], out),
         "cp -r varied": Case(["cp", "-r", kept, out], out),
         "golden check varied": Case([kubekiln, "golden", "check", params, "--dir", golden]),

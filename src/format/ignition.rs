@@ -34,14 +34,13 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b')');
 
 pub fn percent_encoded(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(2 * bytes.len());
-    text.extend(percent_encode(bytes, ESCAPED));
-    text
+    percent_encode(bytes, ESCAPED).collect()
 }
 
 /// JSON in which no `$` is left for Heat to mistake for a placeholder.
-fn inert(value: &Value) -> String {
-    value.to_string().replace('$', "\\u0024")
+fn inert(value: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string(value).unwrap_or_default();
+    if json.contains('$') { json.replace('$', "\\u0024") } else { json }
 }
 
 /// Whether `systemd.units` can carry the file. It has no modes or owners, and its parser is fussier than systemd.
@@ -54,24 +53,27 @@ pub fn fits_in_unit(file: &File) -> bool {
 }
 
 pub fn entry(file: &File, carriage: Carriage) -> String {
-    let mut out = format!("{{\"path\":{},\"mode\":{},\"overwrite\":true", inert(&file.path.as_str().into()), file.mode);
+    /// About what an entry has besides its path and its content.
+    const FRAME: usize = 160;
+    let mut out = String::with_capacity(FRAME + file.path.len() + 2 * file.content.len());
+    let _ = write!(out, "{{\"path\":{},\"mode\":{},\"overwrite\":true", inert(&file.path), file.mode);
     if let Some((user, group)) = file.owner.as_ref().and_then(|owner| owner.split_once(':')) {
         let account = |name: &str| name.parse::<u32>().map_or_else(|_| json!({"name": name}), |id| json!({"id": id}));
         let _ = write!(out, ",\"user\":{},\"group\":{}", account(user), account(group));
     }
-    let (compression, source) = match carriage {
-        Carriage::Readable if file.text().is_some() => ("", format!(",{}", percent_encoded(&file.content))),
-        Carriage::Compressed => {
-            ("\"compression\":\"gzip\",", format!(";base64,{}", STANDARD.encode(super::gzip(&file.content))))
-        }
-        Carriage::Encoded => ("", format!(";base64,{}", String::from_utf8_lossy(&file.content))),
-        Carriage::EncodedGzip => {
-            ("\"compression\":\"gzip\",", format!(";base64,{}", String::from_utf8_lossy(&file.content)))
-        }
-        _ => ("", format!(";base64,{}", STANDARD.encode(&file.content))),
-    };
-    let _ = write!(out, ",\"contents\":{{{compression}\"source\":\"data:{source}\"}}}}");
-    out
+    out += ",\"contents\":{";
+    if matches!(carriage, Carriage::Compressed | Carriage::EncodedGzip) {
+        out += "\"compression\":\"gzip\",";
+    }
+    let is_readable = carriage == Carriage::Readable && file.text().is_some();
+    out += if is_readable { "\"source\":\"data:," } else { "\"source\":\"data:;base64," };
+    match carriage {
+        _ if is_readable => out.extend(percent_encode(&file.content, ESCAPED)),
+        Carriage::Readable | Carriage::Base64 => STANDARD.encode_string(&file.content, &mut out),
+        Carriage::Compressed => STANDARD.encode_string(super::gzip(&file.content), &mut out),
+        Carriage::Encoded | Carriage::EncodedGzip => out += &String::from_utf8_lossy(&file.content),
+    }
+    out + "\"}}"
 }
 
 /// A whole config that has no files but those of the parameter `ignition`.

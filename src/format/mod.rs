@@ -102,11 +102,15 @@ impl Writer {
     pub fn document(&mut self, config: &NodeConfig) -> String {
         match self.payload {
             Payload::Ignition => {
+                // What the last tail carried is known to fit, and looking again would mean reading it.
+                let was_in_unit = |file| self.tail.0.files.iter().any(|other| Rc::ptr_eq(other, file));
                 let (in_units, files): (Vec<_>, Vec<_>) =
-                    config.files.iter().partition(|file| ignition::fits_in_unit(file));
+                    config.files.iter().partition(|file| was_in_unit(file) || ignition::fits_in_unit(file));
                 let entries: Vec<_> = files.into_iter().map(|file| self.entry(file)).collect();
-                let tail = self.ignition_tail(&config.system, &in_units);
-                [ignition::HEAD, &entries.join(ignition::SEPARATOR), tail].concat()
+                let mut parts = vec![ignition::HEAD];
+                parts.extend(entries.iter().flat_map(|entry| [ignition::SEPARATOR, entry]).skip(1));
+                parts.push(self.ignition_tail(&config.system, &in_units));
+                parts.concat()
             }
             Payload::CloudConfig => {
                 let entries: Vec<_> = config.files.iter().map(|file| self.entry(file)).collect();

@@ -69,7 +69,10 @@ fn scalar(value: &Value) -> TeraResult<String> {
     if value.is_undefined() || value.is_none() || value.is_map() || value.is_array() {
         return Err(Error::message(format!("this filter takes text or a number, not {}", value.name())));
     }
-    let text = value.to_string();
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    if text.is_ascii() {
+        return Ok(text);
+    }
     if text.contains(UNSAFE) {
         return Err(Error::message("a value inside this text was printed without an escaping filter"));
     }
@@ -86,7 +89,7 @@ fn guard(text: &str, out: &mut dyn Write) -> std::io::Result<()> {
 
 /// Takes the guard's marks out of a template's output. The error is the output's line, with `{{ ? }}` for the value.
 pub fn unguarded(output: String, is_yaml: bool) -> Result<String, (usize, String)> {
-    if !output.contains([UNSAFE, UNSAFE_AS_YAML]) {
+    if output.is_ascii() || !output.contains([UNSAFE, UNSAFE_AS_YAML]) {
         return Ok(output);
     }
     for (index, line) in output.lines().enumerate() {
