@@ -4,9 +4,11 @@
 
 use std::sync::LazyLock;
 
-static PARSER: LazyLock<fn(&[u8]) -> bool> = LazyLock::new(|| {
+use kubekiln::fuzzing::{PARSERS, Parser};
+
+static PARSER: LazyLock<Parser> = LazyLock::new(|| {
     let wanted = std::env::var("KUBEKILN_PARSER").unwrap_or_default();
-    kubekiln::fuzzing::PARSERS.iter().find(|(name, _)| *name == wanted).expect("no such parser").1
+    PARSERS.iter().find(|(name, _)| *name == wanted).expect("no such parser").1
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

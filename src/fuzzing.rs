@@ -15,8 +15,10 @@ use crate::render::Templates;
 use crate::secrets::{Bundle, BundleFile};
 use crate::source::{Source, decode_text};
 
-/// Each returns whether it took the input, which lets a test see that the samples reach the parser.
-pub const PARSERS: [(&str, fn(&[u8]) -> bool); 7] = [
+/// Returns whether it took the input, which lets a test see that the samples reach the parser.
+pub type Parser = fn(&[u8]) -> bool;
+
+pub const PARSERS: [(&str, Parser); 7] = [
     ("yaml", yaml),
     ("user-data", user_data),
     ("settings", settings),
