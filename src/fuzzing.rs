@@ -1,4 +1,4 @@
-//! The parsers as `fuzz/run` calls them. Each takes any bytes, and must end without a panic.
+//! The parsers as `tests/fuzz/run` calls them. Each takes any bytes, and must end without a panic.
 
 use std::fs;
 use std::path::Path;
