@@ -12,6 +12,7 @@ mod ssh;
 mod stack;
 mod stack_values;
 mod survey;
+mod turn;
 
 use std::time::Duration;
 

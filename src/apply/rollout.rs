@@ -10,6 +10,7 @@ use super::cluster::{Cluster, why_needed};
 use super::configs::Configs;
 use super::fleet::{Finding, Fleet, Node};
 use super::ssh::{Answer, Call, at_once};
+use super::turn::Turn;
 use super::{Drain, Options};
 
 const PAUSE: Duration = Duration::from_secs(3);
@@ -70,9 +71,10 @@ impl<'a> Rollout<'a> {
         let mut standings: Vec<_> = self.fleet.chosen().map(|node| (node, self.at_first(node))).collect();
         let mut waiting: Vec<&Node> = self.fleet.chosen().filter(|node| node.has_work(self.options)).collect();
         let total = waiting.len();
+        let mut turn = Turn::new(self.fleet);
         while !waiting.is_empty() && !standings.iter().any(|(_, standing)| standing.is_failure()) {
             let done = total - waiting.len();
-            let (batch, outcomes) = match self.next_batch(&mut waiting) {
+            let (batch, outcomes) = match self.next_batch(&mut waiting, &mut turn) {
                 Ok(batch) => {
                     for (index, node) in batch.iter().enumerate() {
                         (self.tell)(&node.name, &format!("starting, as {} of {total}", done + index + 1));
@@ -87,6 +89,7 @@ impl<'a> Rollout<'a> {
                 standings.iter_mut().filter(|(other, _)| other.name == node.name).for_each(|it| it.1 = outcome.clone());
             }
         }
+        turn.release();
         standings
     }
 
@@ -99,19 +102,27 @@ impl<'a> Rollout<'a> {
         }
     }
 
-    fn next_batch<'n>(&self, waiting: &mut Vec<&'n Node>) -> Result<Vec<&'n Node>, String> {
+    fn next_batch<'n>(&self, waiting: &mut Vec<&'n Node>, turn: &mut Turn) -> Result<Vec<&'n Node>, String> {
         match waiting.iter().take_while(|node| node.is_master).count() {
-            0 => Ok(waiting.drain(..self.options.batch.min(waiting.len())).collect()),
-            masters => self.spare_master(&waiting[..masters]).map(|index| vec![waiting.remove(index)]),
+            0 => {
+                turn.release();
+                Ok(waiting.drain(..self.options.batch.min(waiting.len())).collect())
+            }
+            masters => self.spare_master(&waiting[..masters], turn).map(|index| vec![waiting.remove(index)]),
         }
     }
 
     /// The first of these that the cluster can do without. So a master that is down goes before the healthy ones.
-    fn spare_master(&self, masters: &[&Node]) -> Result<usize, String> {
+    fn spare_master(&self, masters: &[&Node], turn: &mut Turn) -> Result<usize, String> {
         let first = masters[0];
         let is_alone =
             self.fleet.nodes.iter().filter(|node| node.is_master).count() == 1 && self.options.skipped.is_empty();
-        let disturbs = first.says("restarts") || first.reboots(self.options);
+        let take = |turn: &mut Turn| match is_alone {
+            true => Ok(()),
+            false => turn.take(self.options.patience, &|line| (self.tell)(&first.name, line)),
+        };
+        take(turn)?;
+        let disturbs = first.says("restarts") || first.reboots(self.options) || turn.has_waited;
         let deadline = Instant::now() + LONGEST_RECOVERY.min(self.options.patience);
         if !disturbs {
             return Ok(0);
@@ -141,6 +152,7 @@ impl<'a> Rollout<'a> {
                 (self.tell)(&first.name, &format!("waiting: {reason}"));
             }
             sleep(PAUSE);
+            take(turn)?;
         }
     }
 

@@ -62,6 +62,43 @@ members() {
   done < <(jq -r '.members[] | select(.isLearner | not) | "\(.name // .ID) \(.clientURLs[0] // "")"' <<<"$list")
 }
 
+# Holds the run whose turn it is to update a master, and the uptime at which that ends.
+turn=/run/kubekiln-turn
+
+# An update script holds the lock of /etc/kubekiln. A reboot that it began outlasts it.
+is_updating() {
+  [[ $(systemctl is-system-running 2>/dev/null) == stopping ]] ||
+    { [ -d /etc/kubekiln ] && ! flock --shared --nonblock 7 7</etc/kubekiln; }
+}
+
+read_turn() {
+  umask 077
+  exec 8>>"$turn"
+  flock 8
+  read -r holder ends <"$turn" || true
+}
+
+# reserve RUN SECONDS
+reserve() {
+  local holder ends now
+  read_turn
+  IFS=. read -r now _ </proc/uptime
+  if is_updating; then
+    fact updating
+  elif [[ $holder != "$1" && $now -lt ${ends:-0} ]]; then
+    fact reserved
+  else
+    echo "$1 $((now + $2))" >"$turn"
+  fi
+}
+
+# release RUN
+release() {
+  local holder ends
+  read_turn
+  [ "$holder" != "$1" ] || : >"$turn"
+}
+
 client() { HOME=/run/kubekiln /opt/kubekiln/bin/client "$@"; }
 
 # The mark tells a later run that kubekiln, and not a person, took the node out of service.

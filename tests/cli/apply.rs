@@ -105,6 +105,35 @@ fn a_master_that_is_down_goes_first_and_no_other_goes_while_it_is() {
 }
 
 #[test]
+fn no_master_is_started_while_another_run_is_at_one() {
+    let folder = cluster();
+    folder.write("10.0.0.12.reserve", "fact updating").write("any.release", "echo $address >>released");
+    apply(&folder, "--yes --patience 1")
+        .exits(1)
+        .prints("master-0: not started: another update is running on master-2");
+    assert_eq!(done(&folder), "");
+    assert!(folder.read("released").contains("10.0.0.10"));
+
+    // The other run leaves a master down. That counts, although this run had planned no restart.
+    folder.write("any.plan", "differs").write("10.0.0.12.reserve", "test -e seen || fact reserved; touch seen");
+    folder
+        .write("any.members", "fact member master-0 up up; fact member master-1 up up; fact member master-2 down down");
+    apply(&folder, "--yes --node master-0 --patience 1")
+        .exits(1)
+        .says("waiting: another `apply` has reserved the masters")
+        .prints("etcd has no majority without master-0");
+    assert_eq!(done(&folder), "");
+}
+
+#[test]
+fn a_master_that_does_not_answer_has_no_say_in_whose_turn_it_is() {
+    let folder = cluster();
+    folder.write("10.0.0.12.any", "echo $question >>asked; exit 255");
+    apply(&folder, "--yes --node master-0 --node master-1").succeeds();
+    assert_eq!((done(&folder), folder.read("asked")), ("10, 11".to_owned(), "reserve\n".to_owned()));
+}
+
+#[test]
 fn a_minion_is_drained_when_the_change_calls_for_it() {
     let folder = cluster();
     let web_0 = |options: &str, status| {

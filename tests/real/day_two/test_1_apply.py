@@ -125,6 +125,23 @@ def test_no_master_restarts_while_etcd_has_no_majority_to_spare(cluster):
     cluster.wait_until_healthy()
 
 
+def test_several_runs_at_once_take_turns_at_the_masters(cluster):
+    if not OTHERS:
+        pytest.skip("the node's own lock is enough for one master")
+    cluster.change({"extra_args": {"scheduler": {"v": 2}}})
+    runs = [cluster.start_apply("--yes", "--node", name) for name in MASTERS]
+    at_work = set()
+
+    def have_ended():
+        logs = [run.log() for run in runs]
+        at_work.add(sum("starting, as" in log and " is updated" not in log for log in logs))
+        return not any(run.running for run in runs)
+
+    wait_until("the runs to end", have_ended, 900, 0.2)
+    assert [run.wait() for run in runs] == [0] * len(runs), [run.log() for run in runs]
+    assert max(at_work) == 1
+
+
 def test_a_change_that_takes_reprovisioning_can_be_held_back(cluster):
     patch = {"nodes": {"minion": {"files": {"/etc/patched": "yes\n"}}}}
     cluster.change(
