@@ -9,6 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::new_folder::NewFolder;
 use super::record::{Record, check_inside};
+use super::scribe::{NewFile, Scribe};
+use super::transaction::write_new;
 use super::{Kind, Transaction, leftovers};
 use crate::review::Build;
 
@@ -53,6 +55,8 @@ pub struct Directory {
     absent_folders: HashSet<String>,
     /// Set if the root does not exist yet. It then takes the files, in place of `staged`.
     new_root: Option<NewFolder>,
+    /// Before `transaction`, so that it has stopped when that is undone.
+    scribe: Scribe,
     transaction: Transaction,
 }
 
@@ -82,6 +86,7 @@ impl Directory {
             checked_folders: HashSet::new(),
             absent_folders: HashSet::new(),
             new_root,
+            scribe: Scribe::default(),
             transaction,
         })
     }
@@ -94,11 +99,12 @@ impl Directory {
     pub fn add(&mut self, path: &str, content: &[u8], mode: u32) -> Result<()> {
         check_inside(path)?;
         ensure!(self.wanted.insert(path.to_owned()), "two outputs have the path {path}");
-        if let Some(folder) = &mut self.new_root {
-            let cannot_write = || format!("cannot write {}", self.root.join(path).display());
-            return folder.add(path, content, mode).with_context(cannot_write);
-        }
         let target = self.root.join(path);
+        let cannot_write = || format!("cannot write {}", target.display());
+        if let Some(folder) = &mut self.new_root {
+            let staged = folder.prepare(path).with_context(cannot_write)?;
+            return self.scribe.write(NewFile { staged, target, content, mode });
+        }
         let mut occupant = Occupant::Nothing;
         if let Some(existing) = self.existing(path)? {
             let is_same = existing.is_file()
@@ -116,10 +122,9 @@ impl Directory {
             );
             occupant = if existing.is_dir() { Occupant::Folder } else { Occupant::File };
         }
-        let file =
-            self.transaction.stage(content, mode).with_context(|| format!("cannot write {}", target.display()))?;
-        self.staged.push(Staged { path: path.to_owned(), file, occupant });
-        Ok(())
+        let staged = self.transaction.next_name().with_context(cannot_write)?;
+        self.staged.push(Staged { path: path.to_owned(), file: staged.clone(), occupant });
+        self.scribe.write(NewFile { staged, target, content, mode })
     }
 
     fn is_ours(&self, path: &str) -> bool {
@@ -170,6 +175,7 @@ impl Directory {
     }
 
     pub fn commit(mut self, prune: Prune) -> Result<Summary> {
+        self.scribe.finish()?;
         if let Some(folder) = self.new_root.take() {
             return self.commit_new(folder);
         }
@@ -201,7 +207,8 @@ impl Directory {
 
     fn commit_new(mut self, mut folder: NewFolder) -> Result<Summary> {
         let record = self.kind.record_text(self.wanted.iter());
-        let outcome = folder.add(&self.kind.new_record_name()?, record.as_bytes(), self.kind.record_mode());
+        let outcome = folder.prepare(&self.kind.new_record_name()?);
+        let outcome = outcome.and_then(|staged| write_new(&staged, record.as_bytes(), self.kind.record_mode()));
         let outcome = outcome.and_then(|()| folder.place());
         self.transaction.finish(outcome.with_context(|| format!("cannot write to {}", self.root.display())))?;
         Ok(Summary { written: self.wanted.len(), ..Summary::default() })

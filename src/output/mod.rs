@@ -5,6 +5,7 @@ mod file;
 mod leftovers;
 mod new_folder;
 mod record;
+mod scribe;
 mod stored;
 mod transaction;
 

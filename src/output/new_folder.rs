@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::transaction::{Transaction, write_new};
+use super::transaction::Transaction;
 
 pub struct NewFolder {
     target: PathBuf,
@@ -33,14 +33,15 @@ impl NewFolder {
         Ok(Some((Self { target, staged, made: HashSet::new() }, transaction)))
     }
 
-    pub fn add(&mut self, path: &str, content: &[u8], mode: u32) -> io::Result<()> {
+    /// Where to write the file that will be at `path`. Its folder is made.
+    pub fn prepare(&mut self, path: &str) -> io::Result<PathBuf> {
         if let Some((folder, _)) = path.rsplit_once('/')
             && !self.made.contains(folder)
         {
             fs::create_dir_all(self.staged.join(folder))?;
             self.made.insert(folder.to_owned());
         }
-        write_new(&self.staged.join(path), content, mode)
+        Ok(self.staged.join(path))
     }
 
     pub fn place(&self) -> io::Result<()> {
