@@ -32,6 +32,7 @@ mod source;
 #[cfg(test)]
 mod testing;
 mod text;
+mod worker;
 
 /// Runs one command, with `arguments` as a program gets them, the first being its name.
 ///

@@ -75,12 +75,11 @@ impl<'a> Job<'a> {
         diagnostics.stop_on_error()?;
         let mut linter = self.linter();
         let mut nodes = Vec::with_capacity(self.params.machines.len());
-        for machine in machines {
-            let config = renderer.node(machine, diagnostics);
+        renderer.nodes(&Vec::from_iter(machines), diagnostics, |machine, config, diagnostics| {
             diagnostics.extend(linter.check_rendered(machine, &config));
             nodes.push(Rendered { machine, config, compress: false });
             tick();
-        }
+        });
         // A role or pool whose nodes all have settings of their own may be unfit to render, which harms nobody.
         let groups = self.params.groups().map(|model| (model, renderer.group(model, &mut Diagnostics::default())));
         let groups = groups.collect();

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde::de::IgnoredAny;
 
-use super::events::{Event, Events, Libyaml, Marks, Strict, SyntaxError, Tag};
+use super::events::{Event, Events, Libyaml, Marks, Strict, SyntaxError, Tag, read_ahead};
 use super::{Entries, Entry, Node, Origin, Value, syntax};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
@@ -48,7 +48,8 @@ pub fn parse_yaml(source: &Rc<Source>) -> Result<Parsed, Box<Diagnostic>> {
     }
     let text = source.text.as_str();
     let is_json = text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok();
-    let of_libyaml = match Libyaml::new(text).filter(|_| !is_json).map(|mut events| build(source, &mut events)) {
+    let read = |parser| read_ahead(parser, text.len(), |events| build(source, events));
+    let of_libyaml = match Libyaml::new(text).filter(|_| !is_json).map(read) {
         Some(Ok(parsed)) => return Ok(parsed),
         Some(Err(Failure::Refusal(error))) => return Err(error),
         Some(Err(Failure::Syntax(error))) => Some(error),

@@ -4,10 +4,12 @@ mod addon_plan;
 mod closing;
 mod exposure;
 mod filters;
+mod fleet;
 mod growth;
 mod ledgers;
 mod mounts;
 mod names;
+mod order;
 #[cfg(test)]
 mod properties;
 mod settings;
@@ -16,6 +18,7 @@ mod templates;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use tera::{Context, Value};
@@ -30,6 +33,7 @@ use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, TOKEN_SIGNERS, 
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
 use crate::params::{Machine, Profile, Role};
 use crate::resolve::Resolver;
+use order::{Order, Outputs};
 
 /// What a template's output depends on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +54,7 @@ struct Row {
 
 /// What the templates give for a profile. It also serves the profiles that only add files to that one.
 struct Shared<'a> {
-    context: Context,
+    context: Arc<Context>,
     setup: Setup<'a>,
     /// With the bundle's, and without the user's.
     files: Vec<Rc<File>>,
@@ -128,6 +132,11 @@ impl<'a> Renderer<'a> {
 
     pub fn node(&mut self, machine: &Machine, diagnostics: &mut Diagnostics) -> NodeConfig {
         let config = self.config(machine, Scope::Node, diagnostics);
+        self.wired(machine, config, diagnostics)
+    }
+
+    /// Checks that the flags, files and ports of a machine's config fit together.
+    fn wired(&mut self, machine: &Machine, config: NodeConfig, diagnostics: &mut Diagnostics) -> NodeConfig {
         let completed = self.completed(&machine.profile, diagnostics);
         let setup = &completed.shared.setup;
         if !completed.is_checked.replace(true) {
@@ -150,27 +159,34 @@ impl<'a> Renderer<'a> {
 
     fn config(&mut self, machine: &Machine, depth: Scope, diagnostics: &mut Diagnostics) -> NodeConfig {
         let completed = self.completed(&machine.profile, diagnostics);
+        let outputs = self.order(machine, &completed.shared, depth).run(self.templates.tera());
+        self.assemble(machine, &completed, depth, outputs, diagnostics)
+    }
+
+    fn order(&self, machine: &Machine, shared: &Shared, depth: Scope) -> Order {
+        Order {
+            shared: Arc::clone(&shared.context),
+            node: shared.setup.node_view(self.resolver.node_view(machine)),
+            registration: self.resolver.registration(machine),
+            rows: shared.own_rows(depth).map(|row| (row.placement, items_of(row.placement, &shared.setup))).collect(),
+        }
+    }
+
+    /// `outputs` are those of the machine's [`Order`].
+    fn assemble(
+        &mut self,
+        machine: &Machine,
+        completed: &Completed,
+        depth: Scope,
+        outputs: Vec<Outputs>,
+        diagnostics: &mut Diagnostics,
+    ) -> NodeConfig {
         let shared = &completed.shared;
-        let node = self.resolver.node_view(machine);
-        let mut context = shared.context.clone();
-        let view = Value::from_serializable(&shared.setup.node_view(&node));
-        let links = view.get_from_path("links");
-        let links = links.and_then(Value::as_array).unwrap_or_default();
-        context.insert_value("node", view.clone());
-        context.insert("registration", &self.resolver.registration(machine));
         let mut files = [&shared.files[..], &completed.files].concat();
         let mut optional = Vec::new();
-        for row in shared.own.iter().filter(|row| row.scope <= depth) {
+        for (row, outputs) in shared.own_rows(depth).zip(outputs) {
             let entry = row.placement;
-            let items = match entry.each {
-                Each::OfNode(items) => items(&node),
-                Each::Link(is_meant) => {
-                    let links = node.links.iter().zip(links).filter(|(link, _)| is_meant(link));
-                    links.map(|(link, item)| (link.name.clone(), item.clone())).collect()
-                }
-                _ => items_of(entry, &shared.setup),
-            };
-            let rendered = self.render_row(row, items, &mut context, &shared.setup, diagnostics);
+            let rendered = self.files_of(row, outputs, &shared.setup, diagnostics);
             if matches!(entry.each, Each::OfNode(_) | Each::Link(_)) && entry.path.contains('*') {
                 optional.extend(rendered.iter().map(|file| file.path.clone()));
             }
@@ -251,7 +267,8 @@ impl<'a> Renderer<'a> {
             let entry = row.placement;
             let items = items_of(entry, &setup);
             let paths: Vec<String> = if row.scope == Scope::Profile {
-                let rendered = self.render_row(row, items, &mut context, &setup, diagnostics);
+                let outputs = order::run_row(self.templates.tera(), entry, items, &mut context);
+                let rendered = self.files_of(row, outputs, &setup, diagnostics);
                 files.extend_from_slice(&rendered);
                 rendered.iter().map(|file| file.path.clone()).collect()
             } else {
@@ -275,25 +292,15 @@ impl<'a> Renderer<'a> {
 
         let system = settings::system(profile, units);
         files.retain(|file| !is_masked(file, &system));
-        Shared { context, setup, files, owned, system: Rc::new(system), own }
+        Shared { context: Arc::new(context), setup, files, owned, system: Rc::new(system), own }
     }
 
-    fn render_row(
-        &mut self,
-        row: &Row,
-        items: Items,
-        context: &mut Context,
-        setup: &Setup,
-        diagnostics: &mut Diagnostics,
-    ) -> Vec<Rc<File>> {
+    fn files_of(&mut self, row: &Row, outputs: Outputs, setup: &Setup, diagnostics: &mut Diagnostics) -> Vec<Rc<File>> {
         let entry = row.placement;
         let volumes = if entry.is_pod { &setup.part(row.component).volumes[..] } else { &[] };
         let mut files = Vec::new();
-        // A template can also reach the context as a whole, without naming `secrets`.
-        let withheld = (!entry.secret).then(|| context.remove("secrets")).flatten();
-        for (name, item) in items {
-            context.insert_value("item", item);
-            let output = self.templates.render(entry.template, context).map(closing::split);
+        for (name, output) in outputs {
+            let output = self.templates.vetted(entry.template, output).map(closing::split);
             let is_closed = output.as_ref().is_ok_and(|(_, asks_for_it)| *asks_for_it)
                 || (entry.is_closed_if_hardened && Facts::hardened(&setup.facts));
             match output
@@ -318,9 +325,6 @@ impl<'a> Renderer<'a> {
                 }
                 Err(error) => diagnostics.push(*error),
             }
-        }
-        if let Some(secrets) = withheld {
-            context.insert_value("secrets", secrets);
         }
         files
     }
@@ -353,6 +357,10 @@ impl<'a> Renderer<'a> {
 }
 
 impl Shared<'_> {
+    fn own_rows(&self, depth: Scope) -> impl Iterator<Item = &Row> {
+        self.own.iter().filter(move |row| row.scope <= depth)
+    }
+
     /// Whether nothing here depends on a file in which `profile` differs from the one that this was made for.
     fn serves(&self, profile: &Rc<Profile>) -> bool {
         let facts = &self.setup.facts;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyhow::Context as _;
 use include_dir::{Dir, include_dir};
-use tera::{Context, ErrorKind, Tera};
+use tera::{Context, ErrorKind, Tera, TeraResult};
 
 use super::exposure::Exposure;
 use super::{filters, growth};
@@ -143,9 +143,16 @@ impl Templates {
     }
 
     pub fn render(&self, name: &str, context: &Context) -> Result<String, Box<Diagnostic>> {
-        filters::reset_steps();
-        let mut output = Bounded(Vec::new());
-        self.tera.render_to(name, context, &mut output).map_err(|error| {
+        self.vetted(name, run(&self.tera, name, context))
+    }
+
+    pub(super) fn tera(&self) -> &Tera {
+        &self.tera
+    }
+
+    /// What [`run`] gave, unless the template failed or printed a value unescaped.
+    pub(super) fn vetted(&self, name: &str, output: TeraResult<String>) -> Result<String, Box<Diagnostic>> {
+        let output = output.map_err(|error| {
             let mut fault = self.explain(&error, name);
             // Tera's errors quote the value that they fail on, which may be a secret.
             if self.reads(name, "secrets")
@@ -156,7 +163,6 @@ impl Templates {
             }
             fault
         })?;
-        let output = String::from_utf8_lossy(&output.0).into_owned();
         filters::unguarded(output, name.ends_with(".yaml")).map_err(|(number, start)| {
             let error = Diagnostic::error(format!("{name} prints a value that must be escaped, on line {number} of its output"));
             let help = "pass it through the filter for that place: `yaml`, `json`, `toml`, `sh`, `env`, `systemd_arg`, `systemd_env`, `pod_arg` or `line`";
@@ -220,6 +226,13 @@ impl Templates {
         });
         Diagnostic::error(message).at(place.as_ref())
     }
+}
+
+pub(super) fn run(tera: &Tera, name: &str, context: &Context) -> TeraResult<String> {
+    filters::reset_steps();
+    let mut output = Bounded(Vec::new());
+    tera.render_to(name, context, &mut output)?;
+    Ok(String::from_utf8_lossy(&output.0).into_owned())
 }
 
 fn names_file(text: &str, path: &str) -> bool {

@@ -34,6 +34,7 @@ mod hardening;
 mod host;
 mod kube_proxy;
 mod kustomize;
+mod large_fleets;
 mod layers;
 mod leftovers;
 mod limits;

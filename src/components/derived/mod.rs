@@ -17,5 +17,5 @@ pub use firewall::Firewall;
 pub use needs::settings_in;
 pub use pods::{Mount, RenderedPod, innermost};
 pub use setup::{Part, Setup};
-pub use view::whole_view;
+pub use view::{WholeNode, whole_view};
 pub use volumes::Volume;

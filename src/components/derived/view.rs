@@ -38,9 +38,9 @@ pub struct WholeMachine<'a> {
 
 /// `node` in templates.
 #[derive(Serialize)]
-pub struct WholeNode<'a> {
+pub struct WholeNode {
     #[serde(flatten)]
-    resolved: &'a NodeView,
+    pub resolved: NodeView,
     flags: BTreeMap<&'static str, Vec<String>>,
 }
 
@@ -78,9 +78,9 @@ impl Setup<'_> {
         }
     }
 
-    pub fn node_view<'n>(&self, node: &'n NodeView) -> WholeNode<'n> {
-        let flags = self.with_node_flags.iter().map(|name| self.flags(self.part(*name), Some(node)));
-        WholeNode { resolved: node, flags: flags.collect() }
+    pub fn node_view(&self, node: NodeView) -> WholeNode {
+        let flags = self.with_node_flags.iter().map(|name| self.flags(self.part(*name), Some(&node)));
+        WholeNode { flags: flags.collect(), resolved: node }
     }
 
     fn flags(&self, part: &Part, node: Option<&NodeView>) -> (&'static str, Vec<String>) {
@@ -128,7 +128,7 @@ pub fn whole_view(resolver: &Resolver) -> Value {
         "params": resolver.parameters(),
         "cluster": resolver.cluster,
         "machine": WholeMachine { downloads: vec![Download::default()], probes, ..setup.machine_view() },
-        "node": setup.node_view(&node),
+        "node": setup.node_view(node),
         "registration": resolver.registration(model),
         "secrets": resolver.secrets_view(Role::Master),
         "item": null,

@@ -3,11 +3,13 @@
 //! kubectl, PyYAML and coreos-cloudinit all follow libyaml, which takes some text that the specification forbids. JSON and
 //! YAML 1.2 in turn allow some that libyaml refuses.
 
+mod ahead;
 mod libyaml;
 mod strict;
 
 use std::ops::Range;
 
+pub use ahead::read_ahead;
 pub use libyaml::Libyaml;
 pub use strict::Strict;
 
