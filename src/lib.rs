@@ -3,6 +3,7 @@
 //! The command line is the interface. This library offers just that, to programs that would rather link than spawn.
 
 mod apply;
+mod change;
 mod cli;
 mod components;
 mod diagnostic;

@@ -29,6 +29,7 @@ use crate::pipeline::Job;
 use crate::text::yaml;
 use group::Group;
 use late::LateValues;
+pub use late::str_replace;
 pub use overrides::landing_of;
 pub use packing::{HOSTED_FOLDER, hosted_url};
 use parameters::Given;

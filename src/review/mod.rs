@@ -9,6 +9,7 @@ mod listing;
 mod mask;
 pub mod report;
 mod stack;
+pub mod stack_nodes;
 mod steps;
 
 use std::collections::BTreeMap;

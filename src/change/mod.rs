@@ -1,0 +1,3 @@
+//! What a change means to a running cluster.
+
+pub mod state;
