@@ -6,6 +6,7 @@
 mod cluster;
 mod configs;
 mod fleet;
+mod mask;
 mod plan;
 mod rollout;
 mod ssh;

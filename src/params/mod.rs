@@ -6,6 +6,7 @@ mod kinds;
 mod reading;
 mod views;
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -26,7 +27,7 @@ pub use declared::values::{
 };
 pub use kinds::{rules, schema, shape};
 pub use reading::addons::{Form, Manifest};
-pub use reading::convert::{Reader, Secrets};
+pub use reading::convert::{Disclosed, Reader, Secrets};
 pub use reading::inventory::{Machine, Profile};
 pub use reading::layers::{Layers, canonical_key};
 pub use views::explain::Setting;
@@ -75,6 +76,8 @@ pub struct Params {
     /// The parameters of [`Cluster`] and [`Cloud`] as data. Those that are secrets by their type are concealed.
     pub public: serde_json::Map<String, serde_json::Value>,
     pub secrets: Secrets,
+    /// The secrets that were read, but for those in files and add-ons.
+    pub disclosed: BTreeSet<Disclosed>,
     /// The same parameters with a decoy for each secret in a guarded setting, if there is any such secret.
     pub decoy: Option<Box<Params>>,
     /// Whether a value that templates print as it is, such as a label or a URL, looks like a secret.
@@ -91,7 +94,8 @@ impl Params {
         reader: &mut Reader,
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
-        let mut converter = Converter { secrets, reader, diagnostics, broken: &layers.broken };
+        let mut converter =
+            Converter { secrets, reader, diagnostics, broken: &layers.broken, disclosed: BTreeSet::new() };
         let (mut params, has_guarded_secret) = Self::convert(layers, &mut converter, false)?;
         if has_guarded_secret {
             // Whatever is wrong has just been reported.
@@ -160,6 +164,7 @@ impl Params {
             manifests,
             public,
             secrets,
+            disclosed: std::mem::take(&mut converter.disclosed),
             decoy: None,
             has_suspect_text: layers.has_suspect_text,
             private,

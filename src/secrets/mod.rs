@@ -95,6 +95,15 @@ impl Bundle {
         [("minion", &self.minion, &self.ca), ("minion_etcd", &self.minion_etcd, &self.etcd_ca)]
     }
 
+    /// Every key and token, whether in use or kept by a rotation.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        let in_use =
+            [&self.ca.issuing, &self.etcd_ca.issuing, &self.front_proxy_ca.issuing, &self.minion, &self.minion_etcd];
+        let pairs = in_use.into_iter().chain(self.rotations.iter().flat_map(Rotation::pairs));
+        let alone = [&self.service_account_key, &self.encryption_key, &self.bootstrap_token, &self.netboot_secret];
+        pairs.map(|pair| &pair.key).chain(alone).map(String::as_str).filter(|secret| !secret.contains(PLACEHOLDER))
+    }
+
     /// The keys and tokens as a file stores them, in the order of a new file. `None` is an entry that is missing.
     fn entries(&self) -> [(&'static str, Option<Value>); 9] {
         let pair = |pair: &Pair| (!pair.is_empty()).then(|| json!(pair));

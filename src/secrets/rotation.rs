@@ -59,6 +59,10 @@ impl Rotation {
         self.next.as_ref().or(self.previous.as_ref())
     }
 
+    pub(super) fn pairs(&self) -> impl Iterator<Item = &Pair> {
+        self.all().map(|(_, pair)| pair)
+    }
+
     pub fn is_under_way(&self) -> bool {
         self.other().is_some()
     }

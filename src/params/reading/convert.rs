@@ -1,6 +1,6 @@
 //! From a checked tree to typed values: fills in defaults, and reads or conceals secrets.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -22,6 +22,16 @@ pub enum Secrets {
     Read,
     /// Stand a placeholder in for each, and open no file that holds one.
     Concealed,
+}
+
+/// A secret that was read from the parameters. There is no `Debug`, so it cannot be printed by accident.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Disclosed {
+    Whole(String),
+    /// Text of which only a part is spelt like a secret.
+    Within(String),
+    /// A URL that may have a login.
+    Url(String),
 }
 
 /// The files that parameters name, each read once: it may be a pipe, or be named by every node.
@@ -79,6 +89,7 @@ pub struct Converter<'a> {
     pub reader: &'a mut Reader,
     pub diagnostics: &'a mut Diagnostics,
     pub broken: &'a HashSet<String>,
+    pub disclosed: BTreeSet<Disclosed>,
 }
 
 impl Converter<'_> {
@@ -154,12 +165,15 @@ impl Converter<'_> {
 
     fn secret(&mut self, node: &Node, rule: &Rule) -> Result<String, Refused> {
         let text = node.text().unwrap_or_default();
-        match (reference(node), self.secrets) {
-            (Some(reference), Secrets::Read) => self.read_value(reference, rule),
-            (Some(_), Secrets::Concealed) => Ok(secrets::PLACEHOLDER.to_owned()),
-            (None, Secrets::Read) => Ok(text.to_owned()),
-            (None, Secrets::Concealed) => Ok(concealed(text, rule)),
-        }
+        let secret = match (reference(node), self.secrets) {
+            (Some(reference), Secrets::Read) => self.read_value(reference, rule)?,
+            (Some(_), Secrets::Concealed) => return Ok(secrets::PLACEHOLDER.to_owned()),
+            (None, Secrets::Read) => text.to_owned(),
+            (None, Secrets::Concealed) => return Ok(concealed(text, rule)),
+        };
+        let kind = if rule.is_url_with_login { Disclosed::Url } else { Disclosed::Whole };
+        self.disclosed.insert(kind(secret.clone()));
+        Ok(secret)
     }
 
     /// The one value, such as a password, that `reference` leads to.

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::convert::{Converter, Secrets, described};
+use super::convert::{Converter, Disclosed, Secrets, described};
 use crate::document::Node;
 use crate::params::rules;
 use crate::params::shape::{Kind, Shape};
@@ -62,6 +62,10 @@ impl Substitution<'_, '_> {
             }
             (_, Value::String(text)) if node.text().is_some_and(|given| given != text) => {
                 self.found = true;
+                if is_read && !self.use_decoy {
+                    let kind = if text == PLACEHOLDER { Disclosed::Whole } else { Disclosed::Within };
+                    self.converter.disclosed.extend(node.text().map(|given| kind(given.to_owned())));
+                }
                 Some(text.clone()).filter(|_| self.use_decoy || !is_read)?
             }
             _ => {
@@ -83,6 +87,7 @@ impl Substitution<'_, '_> {
             Secrets::Read => match self.converter.read_value(reference, rule) {
                 Ok(secret) => {
                     self.converter.diagnostics.conceal(&secret);
+                    self.converter.disclosed.insert(Disclosed::Whole(secret.clone()));
                     secret
                 }
                 // The error has been reported, and ends the run once the other checks have run.

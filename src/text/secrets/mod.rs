@@ -2,15 +2,19 @@
 
 mod assignments;
 mod commands;
+mod known;
 mod manifests;
 mod names;
+mod pieces;
 mod shapes;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
+pub use known::Known;
 pub use names::{is_secret_datum, is_secret_name};
+pub use pieces::{Pieces, label};
 pub use shapes::data_url;
 
 /// What stands for a secret in reviews.
@@ -103,9 +107,13 @@ fn merged(mut all: Vec<Found>) -> Vec<Found> {
 
 /// `text` with each secret replaced by what `cover` makes of it.
 pub fn replace(text: &str, cover: impl Fn(&str) -> String) -> String {
+    replace_found(text, find(text), cover)
+}
+
+fn replace_found(text: &str, all: Vec<Found>, cover: impl Fn(&str) -> String) -> String {
     let mut out = String::new();
     let mut done = 0;
-    for found in find(text) {
+    for found in all {
         out.push_str(&text[done..found.range.start]);
         done = found.range.end;
         out.push_str(&cover(&text[found.range]));
@@ -115,6 +123,12 @@ pub fn replace(text: &str, cover: impl Fn(&str) -> String) -> String {
 
 pub fn conceal(text: &str) -> String {
     replace(text, |_| PLACEHOLDER.to_owned())
+}
+
+/// The same, and the `known` secrets too. Both are sought in the same text, since covering one could break up the other.
+pub fn conceal_with(text: &str, known: &Known) -> String {
+    let known = known.find(text).into_iter().map(|range| Found { kind: Kind::Credential, range });
+    replace_found(text, merged(known.chain(find(text)).collect()), |_| PLACEHOLDER.to_owned())
 }
 
 /// The stretches of `text` whose bytes all pass `belongs`, which must pass only ASCII.

@@ -33,7 +33,7 @@ enum Naming {
 }
 
 /// `AWS_SECRET_ACCESS_KEY` and `awsSecretAccessKey` give the same words. Digits are dropped.
-fn words_of(name: &str) -> Vec<String> {
+pub(super) fn words_of(name: &str) -> Vec<String> {
     let mut words = vec![String::new()];
     let mut previous = ' ';
     for character in name.chars() {

@@ -40,11 +40,14 @@ pub fn token(text: &str, range: Range<usize>) -> Option<Range<usize>> {
     let has_prefix = TOKEN_PREFIXES.iter().any(|(prefix, least)| word.len() >= *least && word.starts_with(prefix));
     let is_name = word.bytes().all(|byte| byte.is_ascii_lowercase() || matches!(byte, b'-' | b'_'));
     let is_jwt = word.starts_with("eyJ") && word.contains(".eyJ");
-    let is_bootstrap_token = word.len() == 23
+    let is_token = is_bootstrap_token(word) && word.contains(|c: char| c.is_ascii_digit());
+    ((has_prefix && !is_name) || is_jwt || is_token).then_some(range)
+}
+
+pub fn is_bootstrap_token(word: &str) -> bool {
+    word.len() == 23
         && word.find('.') == Some(6)
         && word.bytes().filter(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()).count() == 22
-        && word.contains(|c: char| c.is_ascii_digit());
-    ((has_prefix && !is_name) || is_jwt || is_bootstrap_token).then_some(range)
 }
 
 pub fn private_keys(text: &str, all: &mut Vec<Found>) {
