@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
+use crate::change::impact::Impacts;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::document::{parse_assignments, parse_yaml};
-use crate::impact::Impacts;
 use crate::lint::Linter;
 use crate::node::{File, NodeConfig};
 use crate::params::{Layers, Params, Payload, Reader, Secrets};

@@ -14,7 +14,7 @@ mod format;
 pub mod fuzzing;
 mod go;
 mod heat;
-mod impact;
+
 mod kubernetes;
 mod layout;
 mod limits;

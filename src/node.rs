@@ -60,6 +60,10 @@ impl UnitState {
         }
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Enabled, Self::Disabled, Self::Masked].into_iter().find(|state| state.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Enabled => "enabled",

@@ -4,21 +4,22 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::ssh::{Answer, Call, Ssh};
+use super::api::{items, text};
+use super::protocol::{Event, Member};
+use super::ssh::{Answer, QUERY_LIMIT, Ssh};
 use crate::kubernetes::Version;
+use crate::resolve::POOL_LABEL;
 use crate::text::joined;
 
-pub const QUERIES: &str =
-    concat!(include_str!("../../templates/script/ask.sh"), "\n", include_str!("../../templates/script/queries.sh"));
-/// Long enough to type a passphrase, or to check a host key.
-pub const QUERY_LIMIT: Duration = Duration::from_secs(180);
+/// This annotation tells a later run that kubekiln, and not a person, took the node out of service.
+const MARK: &str = "kubekiln.io/cordoned";
 /// The exit status of a master that cannot answer, although another might.
 const ASK_ANOTHER: i32 = 3;
 
 /// A node as the API knows it.
-#[derive(Clone, Deserialize)]
+#[derive(Clone)]
 pub struct Registered {
     pub name: String,
     address: String,
@@ -29,6 +30,18 @@ pub struct Registered {
 }
 
 impl Registered {
+    fn new(node: &Value) -> Option<Self> {
+        let address = items(&node["status"]["addresses"]).find(|it| it["type"] == "InternalIP");
+        Some(Self {
+            name: node["metadata"]["name"].as_str()?.to_owned(),
+            address: address.map_or("", |it| text(&it["address"])).to_owned(),
+            version: text(&node["status"]["nodeInfo"]["kubeletVersion"]).to_owned(),
+            pool: node["metadata"]["labels"][POOL_LABEL].as_str().map(str::to_owned),
+            is_cordoned: node["spec"]["unschedulable"] == true,
+            is_marked: !node["metadata"]["annotations"][MARK].is_null(),
+        })
+    }
+
     /// A kubelet reports this itself, so nothing but an address may reach ssh's command line.
     pub fn address(&self) -> Option<IpAddr> {
         self.address.parse().ok()
@@ -44,14 +57,6 @@ impl Registered {
     }
 }
 
-/// A voting member of etcd.
-pub struct Member {
-    pub name: String,
-    pub is_healthy: bool,
-    /// Whether the API server on the same master is ready.
-    pub serves_api: bool,
-}
-
 pub struct Cluster<'a> {
     pub ssh: &'a Ssh,
     /// The masters' addresses, in the order in which they are asked.
@@ -60,11 +65,10 @@ pub struct Cluster<'a> {
 
 impl Cluster<'_> {
     /// The answer of the first master that can give one.
-    fn ask(&self, question: &[&str], limit: Duration, hear: &dyn Fn(&str)) -> Result<Answer> {
-        let arguments: Vec<String> = question.iter().map(ToString::to_string).collect();
+    pub fn ask(&self, question: &[&str], limit: Duration, hear: &dyn Fn(&str)) -> Result<Answer> {
         let mut excuses = Vec::new();
         for address in &self.masters {
-            let answer = self.ssh.run(&Call { address, script: QUERIES, arguments: &arguments, limit }, hear)?;
+            let answer = self.ssh.query(address, question, limit, hear)?;
             if answer.succeeded() {
                 return Ok(answer);
             }
@@ -80,26 +84,18 @@ impl Cluster<'_> {
     }
 
     pub fn nodes(&self) -> Result<Vec<Registered>> {
-        let answer = self.ask(&["nodes"], QUERY_LIMIT, &|_| {})?;
-        Ok(answer.facts("node").map(serde_json::from_str).collect::<Result<_, _>>()?)
+        self.list("/api/v1/nodes", None, Registered::new)
     }
 
     pub fn members(&self) -> Result<Vec<Member>> {
-        let member = |fact: &str| match fact.split(' ').collect::<Vec<_>>()[..] {
-            [name, etcd, api] => {
-                Some(Member { name: name.to_owned(), is_healthy: etcd == "up", serves_api: api == "up" })
-            }
-            _ => None,
-        };
-        Ok(self.ask(&["members"], QUERY_LIMIT, &|_| {})?.facts("member").filter_map(member).collect())
+        let events = self.ask(&["members"], QUERY_LIMIT, &|_| {})?.events.into_iter();
+        Ok(events.filter_map(|event| if let Event::Member(member) = event { Some(member) } else { None }).collect())
     }
 
-    pub fn cordon(&self, node: &str) -> Result<()> {
-        self.ask(&["cordon", node], QUERY_LIMIT, &|_| {}).map(drop)
-    }
-
-    pub fn uncordon(&self, node: &str) -> Result<()> {
-        self.ask(&["uncordon", node], QUERY_LIMIT, &|_| {}).map(drop)
+    pub fn cordon(&self, node: &str, is_cordoned: bool) -> Result<()> {
+        let (mark, unschedulable) = is_cordoned.then_some(("by apply", true)).unzip();
+        let patch = json!({"metadata": {"annotations": {MARK: mark}}, "spec": {"unschedulable": unschedulable}});
+        self.patch(&format!("/api/v1/nodes/{node}"), &patch)
     }
 
     pub fn drain(&self, node: &str, force: bool, limit: Duration, hear: &dyn Fn(&str)) -> Result<()> {

@@ -1,24 +1,30 @@
-//! The config that each running node should have, and its update script.
+//! The config that each running node should have, and the plan that leads to it.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 
 use super::Options;
+use super::fleet::Node;
 use super::stack::{self, OfNode, Stack};
-use super::survey::{Survey, setting};
+use super::survey::Survey;
+use crate::change::facts::{Facts, Knowledge};
+use crate::change::impact::Impacts;
+use crate::change::record::setting;
+use crate::change::{self, Choices, Host, Plan, Refusal};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
-use crate::format::script::ScriptWriter;
+use crate::format::script::Probe;
 use crate::layout::{PROVISIONED, REGISTRATION_ENV};
 use crate::node::NodeConfig;
 use crate::params::{Layers, Machine, Params, Reader, Role, Secrets};
 use crate::pipeline::Job;
 use crate::secrets::Bundle;
-use crate::text::joined;
 use crate::text::secrets::PLACEHOLDER;
+use crate::text::{digest, joined};
 
 /// The parameters that a node's record has under their own names, and that many of its other files follow.
 const FIXED_AT_PROVISIONING: [&str; 7] = [
@@ -54,7 +60,9 @@ pub struct Configs<'a> {
     reader: &'a RefCell<Reader>,
     plain: ByName,
     variants: HashMap<Variant, ByName>,
-    writer: ScriptWriter,
+    impacts: Impacts,
+    /// For the machines that the parameters do not name.
+    shared_probe: Option<Arc<Probe>>,
     pub stack: Option<Stack<'a>>,
 }
 
@@ -68,14 +76,16 @@ impl<'a> Configs<'a> {
     ) -> Result<Self, Refused> {
         let is_stack = job.params.cluster.format.is_stack();
         let plain = if is_stack { stack::render_groups(job, diagnostics) } else { render(job, diagnostics) }?;
-        let writer = ScriptWriter::new(job.params.secrets);
-        Ok(Self { job, layers, reader, plain, variants: HashMap::new(), writer, stack: None })
+        let shared: Vec<&Wanted> = plain.values().filter(|wanted| is_stack || !wanted.machine.is_one()).collect();
+        let shared_probe = (!shared.is_empty()).then(|| probe(&shared, job.params));
+        let impacts = Impacts::default();
+        Ok(Self { job, layers, reader, plain, variants: HashMap::new(), impacts, shared_probe, stack: None })
     }
 
     /// Under Heat, a master must be asked before any node has a config.
     pub fn find_stack(&mut self, options: &Options) -> Result<()> {
-        if self.job.params.cluster.format.is_stack() {
-            self.stack = Some(Stack::find(self.job.params, options)?);
+        if let Some(probe) = self.shared_probe.as_ref().filter(|_| self.job.params.cluster.format.is_stack()) {
+            self.stack = Some(Stack::find(self.job.params, probe, options)?);
         }
         Ok(())
     }
@@ -138,15 +148,60 @@ impl<'a> Configs<'a> {
         }
     }
 
-    pub fn script(&mut self, name: &str, variant: &Variant) -> Result<String> {
-        let configs = match self.variants.entry(variant.clone()) {
-            _ if *variant == Variant::default() => &self.plain,
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(render_variant(self.job, self.layers, self.reader, variant)?),
-        };
-        let wanted = configs.get(name).ok_or_else(|| anyhow!("there is no config `{name}`"))?;
-        Ok(self.writer.document(&wanted.machine, &wanted.config))
+    /// What to ask a node with this config, or with any shared one. `None` if no config could be for it.
+    pub fn probe(&self, name: Option<&str>) -> Option<Arc<Probe>> {
+        let own =
+            name.and_then(|name| self.plain.get(name)).filter(|wanted| self.stack.is_none() && wanted.machine.is_one());
+        own.map(|wanted| probe(&[wanted], self.job.params)).or_else(|| self.shared_probe.clone())
     }
+
+    pub fn wanted(&mut self, node: &Node) -> Result<&Wanted> {
+        if let Entry::Vacant(new) = self.variants.entry(node.variant.clone())
+            && node.variant != Variant::default()
+        {
+            new.insert(render_variant(self.job, self.layers, self.reader, &node.variant)?);
+        }
+        self.rendered(node)
+    }
+
+    fn rendered(&self, node: &Node) -> Result<&Wanted> {
+        let name = node.config.as_deref().unwrap_or_default();
+        self.variants
+            .get(&node.variant)
+            .unwrap_or(&self.plain)
+            .get(name)
+            .ok_or_else(|| anyhow!("there is no config `{name}`"))
+    }
+
+    pub fn plan(&mut self, node: &Node, facts: &Facts, options: &Options) -> Result<(Plan, Host), Vec<Refusal>> {
+        let unfit = |error: anyhow::Error| vec![Refusal::reprovision(format!("{error:#}"))];
+        self.wanted(node).map_err(unfit)?;
+        let Wanted { machine, config } = self.rendered(node).map_err(unfit)?;
+        let has_secrets = self.job.params.secrets == Secrets::Read;
+        let is_known = has_secrets || machine.profile.first_boot_secret().is_none();
+        let whole_digest = is_known.then(|| digest(machine.profile.first_boot_settings().as_bytes(), 16));
+        let now = facts.observed(config, &Knowledge { has_secrets, whole_digest });
+        options.ssh.learn_secrets(|mask| {
+            mask.learn(config);
+            // The node's logs may quote what it has now, too.
+            let replaced =
+                config.files.iter().filter(|file| file.provenance.secret && now.config.file(&file.path) != Some(file));
+            replaced.filter_map(|file| facts.texts.get(&file.path)).for_each(|text| mask.learn_text(text));
+        });
+        match change::plan(&now, config, Choices { holds_back: options.holds_back }, &self.impacts) {
+            Ok(plan) => Ok((plan, now.host)),
+            Err(refused) => Err(refused.reasons),
+        }
+    }
+}
+
+fn probe(configs: &[&Wanted], params: &Params) -> Arc<Probe> {
+    let mut question = Survey::question();
+    configs.iter().for_each(|wanted| question.add(&wanted.config, params.secrets == Secrets::Read));
+    if params.cluster.format.is_stack() {
+        question.texts.extend(super::stack_values::paths(params.secrets).map(str::to_owned));
+    }
+    Arc::new(Probe::new(&question))
 }
 
 fn text_of<'w>(wanted: &'w Wanted, path: &str) -> &'w str {

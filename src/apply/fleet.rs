@@ -1,22 +1,27 @@
-//! Finds the running nodes, and asks each what its config would change.
+//! Finds the running nodes, probes each, and makes its plan.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
 use super::Options;
-use super::cluster::{Cluster, QUERIES, QUERY_LIMIT, Registered};
+use super::cluster::{Cluster, Registered};
 use super::configs::{Configs, Variant};
-use super::ssh::{Answer, Call, at_once};
+use super::planned::Planned;
+use super::rotation;
+use super::ssh::at_once;
 use super::stack::Stack;
 use super::survey::Survey;
+use crate::change::{ClusterStep, Refusal, Workload};
 use crate::diagnostic::suggest;
+use crate::format::script::Probe;
 use crate::params::Role;
 use crate::text::counted;
 
 /// Below the ten connections that sshd lets log in at once by default, since all may pass one jump host.
-const CONNECTIONS: usize = 8;
+pub const CONNECTIONS: usize = 8;
 
 pub struct Node {
     pub name: String,
@@ -37,9 +42,8 @@ pub enum Finding {
     Unreachable(String),
     /// It is in the cluster, and no config is for it.
     Foreign(String),
-    Refused(Vec<String>),
-    /// What the dry run of its script said.
-    Planned(Answer),
+    Refused(Vec<Refusal>),
+    Planned(Box<Planned>),
 }
 
 impl Node {
@@ -55,10 +59,6 @@ impl Node {
             is_chosen: false,
             finding: Finding::NotAsked,
         }
-    }
-
-    pub fn says(&self, fact: &str) -> bool {
-        matches!(&self.finding, Finding::Planned(answer) if answer.says(fact))
     }
 }
 
@@ -85,9 +85,9 @@ impl<'a> Fleet<'a> {
         fleet.note_masters(options);
         fleet.ask_api();
         if fleet.unlisted.is_some() {
-            // The script of a killed run may still be restarting the API server. A master's dry run waits for it.
+            // The update of a killed run may still be restarting the API server. A master's probe waits for it.
             fleet.examine(configs, options, &|node| node.is_master, tell)?;
-            if fleet.nodes.iter().any(|node| node.says("live")) {
+            if fleet.nodes.iter().any(Node::is_live) {
                 fleet.ask_api();
             }
         }
@@ -164,8 +164,7 @@ impl<'a> Fleet<'a> {
             if index % 16 == 0 {
                 tell(&format!("looking at {}", counted(total - index * CONNECTIONS, "node")));
             }
-            survey(group, configs, options)?;
-            plan(group, configs, options)?;
+            examine(group, configs, options)?;
         }
         self.note_masters(options);
         Ok(())
@@ -174,72 +173,84 @@ impl<'a> Fleet<'a> {
     pub fn chosen(&self) -> impl Iterator<Item = &Node> {
         self.nodes.iter().filter(|node| node.is_chosen)
     }
+
+    /// The add-ons that the chosen masters roll out.
+    pub fn rollouts(&self) -> Vec<Workload> {
+        let masters = self.nodes.iter().take_while(|node| node.is_master).filter(|node| node.is_chosen);
+        let rollouts = masters.filter_map(Node::planned).flat_map(|planned| planned.plan.rollouts());
+        rollouts.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Before the CA is switched, the plan names the pods that would lose the API.
+    pub fn note_pods_with_old_trust(&mut self) {
+        let mut plans = self.nodes.iter_mut().filter_map(|node| match &mut node.finding {
+            Finding::Planned(planned) if planned.plan.before.contains(&ClusterStep::GivePodsBothCas) => {
+                Some(&mut planned.plan)
+            }
+            _ => None,
+        });
+        if let Some(first) = plans.next() {
+            let note = rotation::pods_with_old_trust(&self.cluster);
+            [first].into_iter().chain(plans).for_each(|plan| plan.notes.extend(note.clone()));
+        }
+    }
 }
 
-/// Finds each node's config, or else gives the node its finding.
-fn survey(nodes: &mut [&mut Node], configs: &Configs, options: &Options) -> Result<()> {
-    let has_shared_config = configs.machines().any(|machine| !machine.is_one());
-    for node in nodes.iter_mut() {
-        if node.config.is_none() && !has_shared_config {
-            node.finding = Finding::Foreign("the parameters have no such node".to_owned());
-        } else if node.address.is_empty() {
-            node.finding = Finding::Unreachable("it has no `ip`, and the API gives no address for it".to_owned());
-        }
-    }
-    let mut open: Vec<_> = nodes.iter_mut().filter(|node| matches!(node.finding, Finding::NotAsked)).collect();
-    let arguments = &configs.stack.as_ref().map_or_else(Survey::question, Stack::question);
-    let ask = |node: &&mut &mut Node| {
-        options.ssh.run(&Call { address: &node.address, script: QUERIES, arguments, limit: QUERY_LIMIT }, &|_| {})
-    };
-    let answers = at_once(&open, ask)?;
-    for (node, answer) in open.iter_mut().zip(answers) {
-        let survey = Survey::new(&answer);
-        let config = match node.config.clone() {
-            _ if !answer.succeeded() => Err(Finding::Unreachable(answer.reason())),
-            Some(config) => Ok(config),
-            None if !survey.is_provisioned() => Err(Finding::Foreign("kubekiln did not provision it".to_owned())),
-            None => configs.shared_by(&survey).map_err(Finding::Foreign),
-        };
-        match config {
-            Ok(config) => {
-                node.variant = configs.variant(&config, &survey, options.holds_back);
-                if let Some(machine) = configs.machine(&config) {
-                    node.is_master = machine.role == Role::Master;
-                    node.pool = machine.pool().map(str::to_owned);
-                }
-                node.config = Some(config);
-                configs.stack.iter().for_each(|stack| stack.complete(node, &survey));
+/// Asks each node once, and gives it its finding.
+fn examine(nodes: &mut [&mut Node], configs: &mut Configs, options: &Options) -> Result<()> {
+    let mut open: Vec<(&mut Node, Arc<Probe>)> = Vec::new();
+    for node in nodes {
+        match configs.probe(node.config.as_deref()) {
+            None => node.finding = Finding::Foreign("the parameters have no such node".to_owned()),
+            Some(_) if node.address.is_empty() => {
+                node.finding = Finding::Unreachable("it has no `ip`, and the API gives no address for it".to_owned());
             }
-            Err(finding) => node.finding = finding,
+            Some(probe) => open.push((node, probe)),
         }
     }
-    Ok(())
-}
-
-fn plan(nodes: &mut [&mut Node], configs: &mut Configs, options: &Options) -> Result<()> {
-    let mut open = Vec::new();
-    for node in nodes.iter_mut().filter(|node| matches!(node.finding, Finding::NotAsked)) {
-        match configs.script(node.config.as_deref().unwrap_or_default(), &node.variant) {
-            Ok(script) => open.push((node, script)),
-            Err(error) => node.finding = Finding::Refused(vec![format!("refused: {error:#}")]),
-        }
-    }
-    let arguments = &[options.script_options(options.reboots), vec!["--dry-run".to_owned()]].concat();
-    // The script first waits for an earlier run that is still going on.
-    let limit = QUERY_LIMIT + 3 * options.patience;
-    let ask = |(node, script): &(&mut &mut Node, String)| {
-        options.ssh.run(&Call { address: &node.address, script, arguments, limit }, &|_| {})
-    };
-    let answers = at_once(&open, ask)?;
-    for ((node, _), answer) in open.into_iter().zip(answers) {
-        node.finding = match answer.status {
-            Some(0) if answer.says("planned") => Finding::Planned(answer),
-            Some(0) => {
-                Finding::Unreachable("the command of --ssh did not run the script on its standard input".to_owned())
-            }
-            Some(2) => Finding::Refused(answer.errors),
-            _ => Finding::Unreachable(answer.reason()),
+    let surveys = at_once(&open, |(node, probe)| Survey::take(&node.address, probe, options))?;
+    for ((node, probe), survey) in open.into_iter().zip(surveys) {
+        node.finding = match survey {
+            Ok(survey) => find_config(node, &survey, configs, options)
+                .unwrap_or_else(|| plan(node, survey, probe, configs, options)),
+            Err(reason) => Finding::Unreachable(reason),
         };
     }
     Ok(())
+}
+
+/// Gives the node its config, or else returns its finding.
+fn find_config(node: &mut Node, survey: &Survey, configs: &Configs, options: &Options) -> Option<Finding> {
+    let config = match node.config.clone() {
+        Some(config) if survey.is_provisioned() => config,
+        Some(_) => {
+            let reason = "this machine was not provisioned from a kubekiln config".to_owned();
+            return Some(Finding::Refused(vec![Refusal::reprovision(reason)]));
+        }
+        None if !survey.is_provisioned() => return Some(Finding::Foreign("kubekiln did not provision it".to_owned())),
+        None => match configs.shared_by(survey) {
+            Ok(config) => config,
+            Err(reason) => return Some(Finding::Foreign(reason)),
+        },
+    };
+    node.variant = configs.variant(&config, survey, options.holds_back);
+    if let Some(machine) = configs.machine(&config) {
+        node.is_master = machine.role == Role::Master;
+        node.pool = machine.pool().map(str::to_owned);
+    }
+    node.config = Some(config);
+    configs.stack.as_ref()?.complete(node, survey)
+}
+
+fn plan(node: &Node, survey: Survey, probe: Arc<Probe>, configs: &mut Configs, options: &Options) -> Finding {
+    match configs.plan(node, &survey.facts, options) {
+        Ok((plan, host)) => Finding::Planned(Box::new(Planned {
+            plan,
+            host,
+            probe,
+            digest: survey.digest,
+            last_update: survey.last_update,
+        })),
+        Err(reasons) => Finding::Refused(reasons),
+    }
 }

@@ -1,31 +1,40 @@
-//! Brings running nodes to their config, by running their update scripts over ssh.
+//! Brings running nodes to their config, over ssh.
 //!
-//! A script decides what its node has to do, waits for health and rolls back. This decides the order, and what only a
-//! view of the whole cluster can: whether etcd can spare a master, and whether a minion must be drained.
+//! It probes each node, has `change` make its plan, and sends that to the node's runner. What it adds is what only a view
+//! of the whole cluster can decide: the order, and whether etcd can spare a master.
 
+mod api;
 mod cluster;
 mod configs;
 mod fleet;
 mod mask;
-mod plan;
+mod overview;
+mod planned;
+pub mod preflight;
+mod protocol;
+pub mod report;
 mod rollout;
+mod rotation;
 mod ssh;
 mod stack;
 mod stack_values;
 mod survey;
 mod turn;
+mod update;
 
 use std::time::Duration;
 
 pub use configs::Configs;
 pub use fleet::{Finding, Fleet, Node};
-pub use plan::{describe, missing_machines, names, objections};
-pub use rollout::{Rollout, Standing};
+pub use mask::Mask;
+pub use overview::{describe, missing_machines, names, objections};
+pub use rollout::Rollout;
 pub use ssh::Ssh;
+pub use update::{Outcome, Standing};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Drain {
-    /// Before a new minor release or a reboot. A pod that no controller would start again stops the run
+    /// Before a new minor release, a reboot or another change that pods cannot stay through. A pod that no controller would start again stops the run
     Auto,
     /// The same, and such pods are deleted
     Force,
@@ -59,10 +68,9 @@ impl Options {
         [&node.name].into_iter().chain(&node.config).any(|name| self.chooses_name(name, node.pool.as_deref()))
     }
 
-    fn script_options(&self, may_reboot: bool) -> Vec<String> {
+    /// `task` is `prepare` or `update`.
+    fn runner_arguments(&self, task: &str, may_reboot: bool) -> Vec<String> {
         let patience = self.patience.as_secs().to_string();
-        let always = ["--facts", "--patience", &patience].into_iter();
-        let chosen = [(self.holds_back, "--hold-back"), (may_reboot, "--reboot")].into_iter();
-        always.chain(chosen.filter_map(|(is_on, option)| is_on.then_some(option))).map(str::to_owned).collect()
+        [task, "--patience", &patience].into_iter().chain(may_reboot.then_some("--reboot")).map(str::to_owned).collect()
     }
 }

@@ -1,26 +1,32 @@
 //! Runs a script on a node, through the user's own `ssh`.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+use super::mask::Mask;
+use super::protocol::{Ending, Event, MARK};
+use crate::format::script;
 use crate::text::escape::sh;
-use crate::text::secrets::conceal;
 
-/// How a script's lines for kubekiln begin. All others are for people.
-const FACT: &str = "#kubekiln ";
+/// Long enough to type a passphrase, or to check a host key.
+pub const QUERY_LIMIT: Duration = Duration::from_secs(180);
 /// ssh's exit status when the connection fails.
 const NO_CONNECTION: i32 = 255;
 const POLL: Duration = Duration::from_millis(200);
 
+#[derive(Clone)]
 pub struct Ssh {
     program: String,
     options: Vec<String>,
     user: String,
+    mask: Arc<RwLock<Mask>>,
 }
 
 /// One script to run.
@@ -38,7 +44,7 @@ pub struct Answer {
     pub status: Option<i32>,
     pub output: Vec<String>,
     pub errors: Vec<String>,
-    facts: Vec<String>,
+    pub events: Vec<Event>,
 }
 
 enum Line {
@@ -55,11 +61,41 @@ impl Ssh {
         if user.is_empty() || user.starts_with('-') || user.contains(char::is_whitespace) {
             bail!("--user takes the name of an account on the nodes, such as core");
         }
-        Ok(Self { program: program.clone(), options: options.to_vec(), user: user.to_owned() })
+        Ok(Self { program: program.clone(), options: options.to_vec(), user: user.to_owned(), mask: Arc::default() })
+    }
+
+    /// The same, over a new connection even if OpenSSH has one to share. Another command gets no options from kubekiln.
+    pub fn afresh(&self) -> Self {
+        let mut ssh = self.clone();
+        if Path::new(&self.program).file_stem().is_some_and(|name| name == "ssh") {
+            ssh.options.extend(["-S", "none"].map(str::to_owned));
+        }
+        ssh
+    }
+
+    pub fn learn_secrets(&self, learn: impl FnOnce(&mut Mask)) {
+        learn(&mut self.mask.write().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    /// A program's log may quote a secret, or hold codes that a terminal would act on.
+    pub fn for_people(&self, line: &str) -> String {
+        let covered = self.mask.read().unwrap_or_else(PoisonError::into_inner).cover(line);
+        covered.replace(|c: char| c.is_control() && c != '\t', "?")
+    }
+
+    /// Runs the function of `queries.sh` that the first word names.
+    pub fn query(&self, address: &str, words: &[&str], limit: Duration, hear: &dyn Fn(&str)) -> Result<Answer> {
+        let name: Vec<String> = words.iter().take(1).map(ToString::to_string).collect();
+        self.run(&Call { address, script: &script::query(words), arguments: &name, limit }, hear)
     }
 
     /// `hear` gets each line for people as it comes. An error means that the command itself cannot be started.
     pub fn run(&self, call: &Call, hear: &dyn Fn(&str)) -> Result<Answer> {
+        self.watch(call, hear, &|_| {})
+    }
+
+    /// The same, and `notice` gets each event as it comes.
+    pub fn watch(&self, call: &Call, hear: &dyn Fn(&str), notice: &dyn Fn(&Event)) -> Result<Answer> {
         let mut child = Command::new(&self.program)
             .args(&self.options)
             .arg(format!("{}@{}", self.user, call.address))
@@ -89,7 +125,7 @@ impl Ssh {
         let mut ended_at = None;
         loop {
             match lines.recv_timeout(POLL) {
-                Ok(line) => answer.take(line, hear),
+                Ok(line) => self.take(line, &mut answer, hear, notice),
                 Err(RecvTimeoutError::Disconnected) if ended_at.is_some() => break,
                 Err(RecvTimeoutError::Disconnected) => thread::sleep(POLL / 20),
                 // A connection that ssh keeps for later can hold the pipes open.
@@ -103,12 +139,28 @@ impl Ssh {
                 } else if Instant::now() > deadline {
                     child.kill()?;
                     child.wait()?;
-                    answer.take(Line::Error(format!("no answer within {} seconds", call.limit.as_secs())), hear);
+                    let line = Line::Error(format!("no answer within {} seconds", call.limit.as_secs()));
+                    self.take(line, &mut answer, hear, notice);
                     break;
                 }
             }
         }
         Ok(answer)
+    }
+
+    fn take(&self, line: Line, answer: &mut Answer, hear: &dyn Fn(&str), notice: &dyn Fn(&Event)) {
+        let (text, kept) = match line {
+            Line::Output(text) => match text.strip_prefix(MARK) {
+                Some(line) => {
+                    return answer.events.extend(Event::parse(line, &|it| self.for_people(it)).inspect(notice));
+                }
+                None => (text, &mut answer.output),
+            },
+            Line::Error(text) => (text, &mut answer.errors),
+        };
+        let text = self.for_people(text.trim_end());
+        hear(&text);
+        kept.push(text);
     }
 }
 
@@ -121,25 +173,11 @@ fn for_remote_shell(word: &str) -> String {
 fn forward(stream: impl Read + Send + 'static, kind: fn(String) -> Line, sender: Sender<Line>) {
     thread::spawn(move || {
         let mut lines = BufReader::new(stream).split(b'\n').map_while(Result::ok);
-        lines.try_for_each(|line| sender.send(kind(String::from_utf8_lossy(&line).trim_end().to_owned())))
+        lines.try_for_each(|line| sender.send(kind(String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned())))
     });
 }
 
 impl Answer {
-    fn take(&mut self, line: Line, hear: &dyn Fn(&str)) {
-        let (text, kept) = match line {
-            Line::Output(text) => match text.strip_prefix(FACT) {
-                Some(fact) => return self.facts.push(fact.to_owned()),
-                None => (text, &mut self.output),
-            },
-            Line::Error(text) => (text, &mut self.errors),
-        };
-        // A program's log may quote a secret, or hold codes that a terminal would act on.
-        let text = conceal(&text).replace(|c: char| c.is_control() && c != '\t', "?");
-        hear(&text);
-        kept.push(text);
-    }
-
     pub fn succeeded(&self) -> bool {
         self.status == Some(0)
     }
@@ -148,13 +186,12 @@ impl Answer {
         self.status.is_none_or(|status| status == NO_CONNECTION)
     }
 
-    pub fn says(&self, fact: &str) -> bool {
-        self.facts.iter().any(|said| said == fact)
+    pub fn has(&self, is_meant: fn(&Event) -> bool) -> bool {
+        self.events.iter().any(is_meant)
     }
 
-    /// What follows `name` in each fact that begins with it.
-    pub fn facts<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.facts.iter().filter_map(move |fact| fact.strip_prefix(name)?.strip_prefix(' '))
+    pub fn ending(&self) -> Option<&Ending> {
+        self.events.iter().rev().find_map(|event| if let Event::Ended(ending) = event { Some(ending) } else { None })
     }
 
     /// Why it failed, in one line.

@@ -3,13 +3,14 @@
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Options;
-use super::cluster::{QUERIES, QUERY_LIMIT};
 use super::configs::{ByName, Wanted};
 use super::fleet::{Finding, Node};
-use super::ssh::Call;
 use super::stack_values::{self, Master, Values};
-use super::survey::{Survey, setting};
+use super::survey::Survey;
+use crate::change::Refusal;
+use crate::change::record::setting;
 use crate::diagnostic::{Diagnostics, Refused};
+use crate::format::script::Probe;
 use crate::heat::Kept;
 use crate::layout::{LATE_DEFAULTS, PROVISIONED};
 use crate::params::{Machine, Params, Role};
@@ -63,15 +64,13 @@ pub struct Stack<'a> {
 }
 
 impl<'a> Stack<'a> {
-    pub fn find(params: &'a Params, options: &Options) -> Result<Self> {
+    pub fn find(params: &'a Params, probe: &Probe, options: &Options) -> Result<Self> {
         let address = options.master.clone().context(
             "the parameters of a stack hold no addresses, so name a master with --master ADDRESS; \
              `openstack stack output show STACK kube_masters` lists them",
         )?;
-        let call = Call { address: &address, script: QUERIES, arguments: &question(params), limit: QUERY_LIMIT };
-        let answer = options.ssh.run(&call, &|_| {})?;
-        ensure!(answer.succeeded(), "cannot reach the master {address}: {}", answer.reason());
-        let survey = Survey::new(&answer);
+        let survey = Survey::take(&address, probe, options)?
+            .map_err(|reason| anyhow!("cannot reach the master {address}: {reason}"))?;
         ensure!(survey.is_provisioned(), "kubekiln did not provision {address}");
         let (theirs, ours) = (setting(survey.file(PROVISIONED), "cluster_name"), &params.cluster.cluster_name);
         ensure!(
@@ -87,11 +86,6 @@ impl<'a> Stack<'a> {
         let masters = stack_values::masters(&survey)
             .ok_or_else(|| anyhow!("the etcd of {address} has no `--initial-cluster` that names the masters"))?;
         Ok(Self { params, first_address: address, first_master: survey, masters })
-    }
-
-    /// The arguments for the script of queries.
-    pub fn question(&self) -> Vec<String> {
-        question(self.params)
     }
 
     pub fn masters(&self) -> impl Iterator<Item = Node> {
@@ -117,8 +111,8 @@ impl<'a> Stack<'a> {
         model.ok_or_else(|| format!("the parameters have no pool `{}`", survey.pool().unwrap_or_default()))
     }
 
-    /// Gives `node` the late values that it has, or else its finding.
-    pub fn complete(&self, node: &mut Node, survey: &Survey) {
+    /// Gives `node` the late values that it has, or else returns its finding.
+    pub fn complete(&self, node: &mut Node, survey: &Survey) -> Option<Finding> {
         let values = Values {
             node: survey,
             first_master: &self.first_master,
@@ -127,22 +121,15 @@ impl<'a> Stack<'a> {
         };
         if let Some(other) = survey.given_name().filter(|name| *name != node.name) {
             let reason = format!("its address is now that of `{}`", other.escape_debug());
-            node.finding = Finding::Unreachable(reason);
-            return;
+            return Some(Finding::Unreachable(reason));
         }
         if let Some(name) = values.missing() {
-            node.finding = Finding::Refused(vec![format!("refused: its files no longer say its `{name}`")]);
-            return;
+            return Some(Finding::Refused(vec![Refusal::reprovision(format!("its files no longer say its `{name}`"))]));
         }
-        let Some(model) = self.params.groups().find(|model| Some(&model.name) == node.config.as_ref()) else { return };
+        let model = self.params.groups().find(|model| Some(&model.name) == node.config.as_ref())?;
         let kept = Kept::of_node(self.params, model, survey.file(LATE_DEFAULTS), |name| values.get(name));
         node.variant.held.retain(|held| !held.split_once('=').is_some_and(|(name, _)| kept.has(name)));
         node.variant.stack = Some(OfNode { name: node.name.clone(), config: model.name.clone(), kept });
+        None
     }
-}
-
-fn question(params: &Params) -> Vec<String> {
-    let usual = Survey::question().into_iter().skip(1);
-    let own = stack_values::paths(params.secrets).map(str::to_owned);
-    ["stack_files".to_owned()].into_iter().chain(usual).chain(own).collect()
 }

@@ -20,7 +20,7 @@ const ETCD: [&str; 2] =
     ["/etc/kubernetes/manifests/etcd.yaml", "/etc/systemd/system/etcd-member.service.d/10-kubekiln.conf"];
 const TRUSTING_PODS: [&str; 2] =
     ["/etc/kubernetes/manifests/kube-apiserver.yaml", "/etc/kubernetes/manifests/kube-proxy.yaml"];
-/// The node sends only those of these whose registry is insecure.
+/// The probe names those of these whose registry is insecure.
 const REGISTRY_FILE: (&str, &str) = ("/etc/containerd/certs.d/", "/hosts.toml");
 
 const VARIABLE_FILES: [&str; 6] = [NODE_ENV, CLUSTER_ENV, SIGNAL_ENV, HEAT_PARAMS, CLOUD_ENV, PROXY_ENV];
@@ -170,7 +170,7 @@ impl Values<'_> {
 
     fn insecure_registry(&self) -> Option<String> {
         let (start, end) = REGISTRY_FILE;
-        let of_containerd = self.node.paths().filter(|path| self.owns(path));
+        let of_containerd = self.node.insecure.iter().filter(|path| self.owns(path));
         let of_containerd = of_containerd.filter_map(|path| path.strip_prefix(start)?.strip_suffix(end)).min();
         let of_docker = word_after(self.node.file(DOCKER_REGISTRY), "--insecure-registry=");
         Some(of_containerd.or(of_docker).unwrap_or_default().to_owned())

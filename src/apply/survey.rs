@@ -1,40 +1,75 @@
-//! The few files of a node that decide which config it gets.
+//! A node's answer to the probe, and the few of its files that decide which config it gets.
 
-use std::collections::HashMap;
+use anyhow::Result;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
-use super::ssh::Answer;
+use super::Options;
+use super::protocol::{Ending, Event};
+use super::ssh::{Call, QUERY_LIMIT};
+use crate::change::facts::{Facts, Question};
+use crate::change::record::setting;
+use crate::format::script::Probe;
 use crate::layout::{NODE_ENV, PROVISIONED, REGISTRATION_ENV};
 use crate::resolve::POOL_LABEL;
 
 const TRUSTED_CAS: &str = "/etc/kubekiln/pki/ca.pem";
 
 #[derive(Default)]
-pub struct Survey(HashMap<String, String>);
+pub struct Survey {
+    pub facts: Facts,
+    /// Of all that a plan is made from.
+    pub digest: String,
+    pub last_update: Option<Ending>,
+    /// The settings of insecure registries, by their paths.
+    pub insecure: Vec<String>,
+}
 
 impl Survey {
-    /// The arguments for the script of queries.
-    pub fn question() -> Vec<String> {
-        ["files", PROVISIONED, NODE_ENV, REGISTRATION_ENV, TRUSTED_CAS].map(str::to_owned).into()
+    /// What every node is asked.
+    pub fn question() -> Question {
+        let texts = [PROVISIONED, NODE_ENV, REGISTRATION_ENV, TRUSTED_CAS].map(str::to_owned).into();
+        Question { texts, ..Question::default() }
     }
 
-    pub fn new(answer: &Answer) -> Self {
-        let file = |fact: &str| {
-            let (path, content) = fact.split_once(' ').unwrap_or((fact, ""));
-            Some((path.to_owned(), String::from_utf8(STANDARD.decode(content).ok()?).ok()?))
-        };
-        Self(answer.facts("file").filter_map(file).collect())
+    /// The inner error says why the node gave none. The probe first waits for an update that is still going on.
+    pub fn take(address: &str, probe: &Probe, options: &Options) -> Result<Result<Self, String>> {
+        let wait = 3 * options.patience;
+        let (script, arguments) = (&probe.script(wait.as_secs()), &["probe".to_owned()]);
+        let answer = options.ssh.run(&Call { address, script, arguments, limit: QUERY_LIMIT + wait }, &|_| {})?;
+        if !answer.succeeded() {
+            return Ok(Err(answer.reason()));
+        }
+        Ok(Self::new(answer.events)
+            .ok_or("the command of --ssh did not run the script on its standard input".to_owned()))
+    }
+
+    /// `None` if the probe did not run to its end.
+    fn new(events: Vec<Event>) -> Option<Self> {
+        let mut survey = Self::default();
+        for event in events {
+            let Facts { files, texts, units, users, host } = &mut survey.facts;
+            match event {
+                Event::File(path, stat) => drop(files.insert(path, stat)),
+                Event::Text { path, text } => drop(texts.insert(path, text)),
+                Event::Unit { name, state } => drop(units.insert(name, state)),
+                Event::User(name, account) => drop(users.insert(name, account)),
+                Event::Pending(subject) => host.pending.push(subject),
+                Event::Interrupted => host.is_interrupted = true,
+                Event::Live => host.is_live = true,
+                Event::HasCertificates => host.has_certificates = true,
+                Event::NeedsReboot => host.needs_reboot = true,
+                Event::Forgets(why) => host.forgets = Some(why),
+                Event::Insecure(path) => survey.insecure.push(path),
+                Event::Ended(ending) => survey.last_update = Some(ending),
+                Event::Probed(digest) => return Some(Self { digest: digest.unwrap_or_default(), ..survey }),
+                _ => {}
+            }
+        }
+        None
     }
 
     /// Empty if the node has no such file.
     pub fn file(&self, path: &str) -> &str {
-        self.0.get(path).map_or("", String::as_str)
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.facts.text(path)
     }
 
     pub fn is_provisioned(&self) -> bool {
@@ -63,10 +98,4 @@ impl Survey {
     pub fn trusted_cas(&self) -> usize {
         self.file(TRUSTED_CAS).matches("-----BEGIN").count()
     }
-}
-
-/// The value of `key` among `KEY=VALUE` lines, without its quotes.
-pub fn setting<'t>(text: &'t str, key: &str) -> Option<&'t str> {
-    let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='))?;
-    Some(value.trim_matches(['"', '\'']))
 }

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::cluster::{QUERIES, QUERY_LIMIT};
 use super::fleet::Fleet;
-use super::ssh::{Answer, Call, at_once};
+use super::protocol::Event;
+use super::ssh::{Answer, QUERY_LIMIT, at_once};
 
 /// Long enough to check etcd's health, and to start the script.
 const RESERVATION: Duration = Duration::from_secs(60);
@@ -67,32 +67,31 @@ impl<'a> Turn<'a> {
     pub fn release(&mut self) {
         if std::mem::take(&mut self.is_reserved) {
             // If this fails, the reservation still runs out.
-            let _ = self.ask_all("release");
+            let _ = self.ask_all(Duration::ZERO);
         }
     }
 
     fn reserve(&mut self) -> Result<Option<Obstacle>> {
         self.is_reserved = true;
-        let answers = self.ask_all("reserve")?;
+        let answers = self.ask_all(RESERVATION)?;
         let answered = self.masters.iter().zip(&answers).filter(|(_, answer)| answer.succeeded());
         self.masters = answered.map(|(address, _)| *address).collect();
         if self.masters.len() < answers.len() {
             // While ssh waited for a master that is down, the reservation may have run out on the others.
             return self.reserve();
         }
-        if let Some(index) = answers.iter().position(|answer| answer.says("updating")) {
+        if let Some(index) = answers.iter().position(|answer| answer.has(|it| matches!(it, Event::Updating))) {
             let address = self.masters[index];
             let node = self.fleet.nodes.iter().find(|node| node.address == address);
             return Ok(Some(Obstacle::Update { master: node.map_or(address, |node| &node.name).to_owned() }));
         }
-        Ok(answers.iter().any(|answer| answer.says("reserved")).then_some(Obstacle::Reservation))
+        Ok(answers.iter().any(|answer| answer.has(|it| matches!(it, Event::Reserved))).then_some(Obstacle::Reservation))
     }
 
-    fn ask_all(&self, question: &str) -> Result<Vec<Answer>> {
-        let arguments = &[question.to_owned(), self.run.to_string(), RESERVATION.as_secs().to_string()];
+    /// A reservation of no length gives the turn up.
+    fn ask_all(&self, length: Duration) -> Result<Vec<Answer>> {
+        let question = ["turn", &self.run.to_string(), &length.as_secs().to_string()];
         let ssh = self.fleet.cluster.ssh;
-        at_once(&self.masters, |address| {
-            ssh.run(&Call { address, script: QUERIES, arguments, limit: QUERY_LIMIT }, &|_| {})
-        })
+        at_once(&self.masters, |address| ssh.query(address, &question, QUERY_LIMIT, &|_| {}))
     }
 }

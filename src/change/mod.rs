@@ -1,3 +1,25 @@
-//! What a change means to a running cluster.
+//! What a change does to a running node. The review and `apply` both ask [`plan`], so they cannot disagree.
+//!
+//! Nothing here does I/O.
 
+pub mod demands;
+pub mod facts;
+pub mod hold;
+pub mod impact;
+pub mod keys;
+mod observed;
+mod planner;
+#[cfg(test)]
+mod properties;
+pub mod record;
 pub mod state;
+mod steps;
+mod system;
+pub mod versions;
+
+pub use observed::{Forgets, Host, Observed};
+pub use planner::{Choices, RESTART_ORDER, effects_of, plan, reprovisioning, stopping_master};
+pub use steps::{
+    Action, Cause, ClusterStep, Need, NodeStep, Plan, Proof, Refusal, Refused, Subject, UnitChange, Workload,
+};
+pub use system::{KERNEL_ARGUMENTS, OTHER_SETTINGS, UNITS, USERS, first_boot_reason, vital_subjects};

@@ -8,7 +8,7 @@ use super::Verdict;
 use super::bundle::BundlePath;
 use super::console::{Console, now};
 use super::inputs::{Inputs, Loaded};
-use crate::apply::{self, Configs, Drain, Finding, Fleet, Node, Options, Rollout, Ssh, Standing};
+use crate::apply::{self, Configs, Drain, Finding, Fleet, Mask, Node, Options, Outcome, Rollout, Ssh, Standing};
 use crate::diagnostic::Diagnostic;
 use crate::params::{Secrets, Target};
 use crate::text::counted;
@@ -49,7 +49,7 @@ pub struct Args {
     /// Reboot each node whose change needs it
     #[arg(long)]
     reboot: bool,
-    /// When to drain a minion
+    /// When to drain a node
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     drain: Drain,
     /// How many minions to update at a time
@@ -67,8 +67,39 @@ pub struct Args {
     /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers. A Heat stack needs it
     #[arg(long, value_name = "ADDRESS")]
     master: Option<String>,
+    /// The form of the plan and the outcome
+    #[arg(long, value_enum, default_value_t)]
+    report: Report,
     #[command(flatten)]
     bundle: BundlePath,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Report {
+    #[default]
+    Text,
+    /// One document on standard output, at the end
+    Json,
+}
+
+/// How a run ends.
+struct End<'a> {
+    /// Its name in JSON.
+    result: &'static str,
+    verdict: Verdict,
+    /// With any of these, no node was changed.
+    errors: Vec<String>,
+    outcomes: Vec<(&'a Node, Outcome)>,
+}
+
+impl End<'_> {
+    fn new(result: &'static str, verdict: Verdict) -> Self {
+        Self { result, verdict, errors: Vec::new(), outcomes: Vec::new() }
+    }
+
+    fn refused(errors: Vec<String>) -> Self {
+        Self { errors, ..Self::new("refused", Verdict::Attention) }
+    }
 }
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
@@ -95,34 +126,71 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     console.diagnostics.stop_on_denied()?;
     console.catch_up();
 
+    options.ssh.learn_secrets(|mask| *mask = Mask::new(&loaded.params, &loaded.bundle));
     configs.find_stack(&options)?;
     let mut fleet = Fleet::find(&mut configs, &options, &now)?;
-    if !args.dry_run && fleet.chosen().any(|node| node.says("keys")) {
+    if !args.dry_run && fleet.chosen().any(|node| node.plans(|plan| plan.changes_keys)) {
         fleet.examine(&mut configs, &options, &|_| true, &now)?;
     }
     if let Some(reason) = &fleet.unlisted {
         now(&format!("the API gives no list of nodes: {reason}"));
     }
-    console.data(apply::describe(&fleet, &options).as_bytes())?;
-    if args.dry_run {
-        return report_drift(&fleet, &configs, &options, console);
-    }
+    fleet.note_pods_with_old_trust();
+    show(&apply::describe(&fleet, &options), args, console)?;
 
-    console.diagnostics.extend(apply::objections(&fleet, &configs, &options).into_iter().map(Diagnostic::error));
-    if console.diagnostics.errors() > 0 {
-        console.say("nothing was changed")?;
-        console.diagnostics.stop_on_error()?;
+    let end = if args.dry_run {
+        find_drift(&fleet, &configs, &options, console)?
+    } else {
+        match stop_before_change(args, &mut fleet, &mut configs, &options, console)? {
+            Some(end) => end,
+            None => roll_out(args, &fleet, &mut configs, &options, console)?,
+        }
+    };
+    if args.report == Report::Json {
+        console.json(&apply::report::json(&fleet, &options, end.result, &end.errors, &end.outcomes))?;
     }
-    let count = fleet.chosen().filter(|node| node.has_work(&options)).count();
-    if count == 0 {
-        return console.say("nothing to do");
+    console.diagnostics.extend(end.errors.iter().map(|error| Diagnostic::error(options.ssh.for_people(error))));
+    console.diagnostics.stop_on_error()?;
+    Ok(end.verdict)
+}
+
+/// Text for people, which makes way for a report in JSON.
+fn show(text: &str, args: &Args, console: &Console) -> Result<()> {
+    match args.report {
+        Report::Text => console.data(text.as_bytes()).map(drop),
+        Report::Json => {
+            text.lines().for_each(now);
+            Ok(())
+        }
     }
-    if !args.yes && !agrees(&format!("Update {}? [y/N]", counted(count, "node")))? {
-        console.say("nothing was changed")?;
-        return Ok(Verdict::Attention);
+}
+
+/// `None` if the plan is approved, and every node has shown that it can carry its part out.
+fn stop_before_change(
+    args: &Args,
+    fleet: &mut Fleet,
+    configs: &mut Configs,
+    options: &Options,
+    console: &mut Console,
+) -> Result<Option<End<'static>>> {
+    let mut errors = apply::objections(fleet, configs, options);
+    if errors.is_empty() {
+        let count = fleet.chosen().filter(|node| node.has_work(options)).count();
+        if count == 0 {
+            console.say("nothing to do")?;
+            return Ok(Some(End::new("nothing-to-do", Verdict::Fine)));
+        }
+        if !args.yes && !agrees(&format!("Update {}? [y/N]", counted(count, "node")))? {
+            console.say("nothing was changed")?;
+            return Ok(Some(End::new("declined", Verdict::Attention)));
+        }
+        errors = apply::preflight::check(fleet, configs, options, &now)?;
     }
-    let tell = |node: &str, line: &str| now(&format!("{node}: {line}"));
-    conclude(&Rollout { fleet: &fleet, options: &options, tell: &tell }.run(&mut configs), console)
+    if errors.is_empty() {
+        return Ok(None);
+    }
+    console.say("nothing was changed")?;
+    Ok(Some(End::refused(errors)))
 }
 
 fn load(args: &Args, console: &mut Console) -> Result<Loaded> {
@@ -138,21 +206,21 @@ fn load(args: &Args, console: &mut Console) -> Result<Loaded> {
 }
 
 /// A node that was not seen is neither drift nor its absence.
-fn report_drift(fleet: &Fleet, configs: &Configs, options: &Options, console: &mut Console) -> Result<Verdict> {
+fn find_drift(fleet: &Fleet, configs: &Configs, options: &Options, console: &mut Console) -> Result<End<'static>> {
     let unseen: Vec<&Node> = fleet.chosen().filter(|node| matches!(node.finding, Finding::Unreachable(_))).collect();
-    if !unseen.is_empty() {
-        bail!("cannot reach {}; mend that, or leave a node out with --skip NAME", apply::names(&unseen));
-    }
-    if let Some(reason) = apply::missing_machines(fleet, configs, options) {
-        bail!("{reason}");
+    let unseen = (!unseen.is_empty())
+        .then(|| format!("cannot reach {}; fix that, or leave a node out with --skip NAME", apply::names(&unseen)));
+    if let Some(error) = unseen.or_else(|| apply::missing_machines(fleet, configs, options)) {
+        return Ok(End::refused(vec![error]));
     }
     let drifted = fleet.chosen().filter(|node| node.has_drifted(options)).count();
     let seen = counted(fleet.chosen().count(), "node");
     if drifted == 0 {
-        return console.say(format!("no drift on {seen}"));
+        console.say(format!("no drift on {seen}"))?;
+        return Ok(End::new("no-drift", Verdict::Fine));
     }
     console.say(format!("drift on {drifted} of {seen}; nothing was changed"))?;
-    Ok(Verdict::Attention)
+    Ok(End::new("drift", Verdict::Attention))
 }
 
 fn agrees(question: &str) -> Result<bool> {
@@ -163,17 +231,26 @@ fn agrees(question: &str) -> Result<bool> {
     Ok(["y", "yes"].contains(&answer?.trim().to_lowercase().as_str()))
 }
 
-fn conclude(standings: &[(&Node, Standing)], console: &mut Console) -> Result<Verdict> {
+fn roll_out<'a>(
+    args: &Args,
+    fleet: &'a Fleet<'a>,
+    configs: &mut Configs,
+    options: &'a Options,
+    console: &mut Console,
+) -> Result<End<'a>> {
+    let outcomes = Rollout { fleet, options, tell: &|node, line| now(&format!("{node}: {line}")) }.run(configs);
     let mut groups = IndexMap::<&Standing, Vec<&Node>>::new();
-    standings.iter().for_each(|(node, standing)| groups.entry(standing).or_default().push(node));
+    outcomes.iter().for_each(|(node, outcome)| groups.entry(&outcome.standing).or_default().push(node));
     let lines = groups.iter().map(|(standing, nodes)| format!("{}: {standing}\n", apply::names(nodes)));
-    console.data(format!("\n{}", lines.collect::<String>()).as_bytes())?;
+    let notes =
+        outcomes.iter().flat_map(|(node, it)| it.notes.iter().map(|note| format!("{}: note: {note}\n", node.name)));
+    show(&format!("\n{}", lines.chain(notes).collect::<String>()), args, console)?;
     if groups.keys().any(|standing| standing.is_failure()) {
-        console.say("stopped; mend the fault and run this again, which goes on from here")?;
-        return Ok(Verdict::Attention);
+        console.say("stopped; fix the fault and run this again, which goes on from here")?;
+        return Ok(End { outcomes, ..End::new("stopped", Verdict::Attention) });
     }
-    if standings.iter().any(|(node, standing)| *standing == Standing::NeedsReboot && !node.says("forgets-at-boot")) {
+    if outcomes.iter().any(|(node, outcome)| outcome.standing == Standing::NeedsReboot && !node.forgets_at_boot()) {
         console.say("to reboot them in a safe order, run this again with --reboot")?;
     }
-    Ok(Verdict::Fine)
+    Ok(End { outcomes, ..End::new("updated", Verdict::Fine) })
 }

@@ -80,7 +80,7 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, is_new: bool, console: 
     let old = is_golden.then(|| stored::read(dir, tree.len())).transpose()?;
     let steps = old.as_ref().filter(|_| !is_new).and_then(|old| steps(old, tree)).unwrap_or_default();
     ensure!(
-        steps.refused.is_empty(),
+        steps.running.refused.is_empty(),
         "a running cluster cannot take this step, so {} is left as it was\n  {}\n\
          if no cluster runs the stored config, add --new-cluster",
         dir.display(),

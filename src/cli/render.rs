@@ -7,7 +7,7 @@ use super::bundle::BundlePath;
 use super::console::{Console, Progress};
 use super::inputs::{Inputs, Loaded};
 use crate::diagnostic::{Diagnostic, suggest};
-use crate::format::script::ScriptWriter;
+use crate::format::script::GuardedWriter;
 use crate::heat;
 use crate::output::{Directory, Kind, Prune, Summary};
 use crate::params::{Payload, Target};
@@ -39,7 +39,7 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
     match loaded.params.cluster.format {
         Target::Files(payload) => write_user_data(args, &loaded, payload, console),
         Target::Script => {
-            let mut writer = ScriptWriter::new(loaded.params.secrets);
+            let mut writer = GuardedWriter::default();
             let nodes = chosen(args, &loaded, console)?.nodes;
             write_documents(args, &nodes, Target::Script, "sh", console, |node| {
                 writer.document(node.machine, &node.config)

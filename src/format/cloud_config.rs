@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Carriage, packed};
-use crate::impact::{self, Effect};
+use crate::change::impact::{self, Effect};
 use crate::node::{File, NodeConfig, UNIT_DIRECTORY, UnitState, User};
 use crate::text::{escape, joined};
 

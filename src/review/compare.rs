@@ -7,13 +7,14 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use similar::TextDiff;
 
-use super::listing::{KERNEL_ARGUMENTS, UNITS, USERS, access, sections};
+use super::founders::founders;
+use super::listing::{access, sections};
 use super::mask::printable;
+use super::running::Running;
 use super::stack::{self, StackChange};
-use super::steps::{self, Refusals};
 use super::{Masking, Snapshot};
-use crate::impact::{self, Effect, Impacts};
-use crate::node::{File, NodeConfig, POD_DIRECTORY, System, UnitState};
+use crate::change::{Action, Cause, Plan};
+use crate::node::{File, NodeConfig, System};
 use crate::text::secrets;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,7 +41,7 @@ pub struct Change {
     pub status: Status,
     pub nodes: Vec<String>,
     /// `None` where there is no running node to act on.
-    pub effects: Option<BTreeSet<Effect>>,
+    pub actions: Option<BTreeSet<Action>>,
     pub notes: Vec<String>,
     /// Unified hunks, with the context of the first node.
     pub diff: String,
@@ -70,8 +71,7 @@ pub struct Comparison {
     pub stale: Vec<String>,
     /// What updating an existing Heat stack would do, the most consequential change first.
     pub stack: Vec<StackChange>,
-    /// The steps of Kubernetes and etcd that running nodes cannot take.
-    pub refused: Refusals,
+    pub running: Running,
     /// New masters that would start an etcd of their own.
     pub founders: Vec<String>,
 }
@@ -89,20 +89,12 @@ impl Comparison {
         self.pools.iter().filter(|(_, members)| has_all(members)).map(|(pool, _)| pool).collect()
     }
 
-    /// The running nodes that change, grouped by all that it takes on them.
-    pub fn by_effects(&self) -> IndexMap<BTreeSet<Effect>, Vec<String>> {
-        let mut of_node = BTreeMap::<_, BTreeSet<Effect>>::new();
-        for (change, effects) in self.changes.iter().filter_map(|change| Some((change, change.effects.as_ref()?))) {
-            change
-                .nodes
-                .iter()
-                .for_each(|node| of_node.entry((natural(node), node)).or_default().extend(effects.iter().cloned()));
-        }
+    /// The running nodes that change, grouped by all that happens on them.
+    pub fn by_actions(&self) -> IndexMap<&BTreeSet<Action>, Vec<String>> {
+        let mut nodes: Vec<_> = self.running.actions.iter().collect();
+        nodes.sort_by_key(|(name, _)| natural(name));
         let mut groups = IndexMap::<_, Vec<String>>::new();
-        for ((_, node), mut effects) in of_node {
-            keep_decisive(&mut effects);
-            groups.entry(effects).or_default().push(node.clone());
-        }
+        nodes.into_iter().for_each(|(name, actions)| groups.entry(actions).or_default().push(name.clone()));
         groups
     }
 }
@@ -113,12 +105,6 @@ fn natural(name: &str) -> (&str, usize, &str) {
     (stem, name.len(), name)
 }
 
-fn keep_decisive(effects: &mut BTreeSet<Effect>) {
-    if effects.contains(&Effect::Reprovision) {
-        *effects = BTreeSet::from([Effect::Reprovision]);
-    }
-}
-
 fn names<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<&'a String> {
     let mut names: Vec<&String> = old.machines.keys().chain(new.machines.keys()).collect();
     names.sort_by_key(|name| natural(name));
@@ -126,36 +112,45 @@ fn names<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<&'a String> {
     names
 }
 
-/// Only what concerns the steps of Kubernetes and etcd, which takes no diff.
+/// Only what happens to the running nodes, which needs no diff.
 pub fn compare_steps(old: &Snapshot, new: &Snapshot) -> Comparison {
+    plan_nodes(old, new, &mut |_, _| {})
+}
+
+/// `each` gets every name in turn, with its plan if it is a running node.
+fn plan_nodes(old: &Snapshot, new: &Snapshot, each: &mut dyn FnMut(&String, Option<&Plan>)) -> Comparison {
     let names = names(old, new);
-    Comparison {
-        refused: steps::refusals(old, new, names.iter().copied()),
-        founders: steps::founders(old, new, names),
-        ..Comparison::default()
+    let mut running = Running::default();
+    for name in &names {
+        let plan = match old.machines.get(*name).zip(new.machines.get(*name)) {
+            Some((before, after)) if after.is_stack => {
+                running.add_stack(name, [old, new], [&before.config, &after.config]);
+                None
+            }
+            both => both.map(|(before, after)| running.add_node(name, &before.config, &after.config)),
+        };
+        each(name, plan.as_ref());
     }
+    running.spread_rollouts(old, new);
+    Comparison { running, founders: founders(old, new, names), ..Comparison::default() }
 }
 
 pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
-    let mut comparison = compare_steps(old, new);
-    let mut grouper = Grouper { masking, groups: IndexMap::new(), known: HashMap::new(), impacts: Rc::default() };
+    let mut grouper = Grouper { masking, groups: IndexMap::new(), known: HashMap::new() };
+    let mut comparison =
+        plan_nodes(old, new, &mut |name, plan| match (old.machines.get(name), new.machines.get(name)) {
+            (Some(old), Some(new)) => grouper.machine(name, &old.config, &new.config, plan),
+            (None, Some(added)) => grouper.machine(name, new.baseline(added, old), &added.config, None),
+            (Some(removed), None) => grouper.machine(name, &removed.config, old.baseline(removed, new), None),
+            (None, None) => {}
+        });
     for name in names(old, new) {
-        if let Some(pool) = new.machines.get(name).or(old.machines.get(name)).and_then(|subject| subject.pool.as_ref())
-        {
+        let (before, after) = (old.machines.get(name), new.machines.get(name));
+        if let Some(pool) = after.or(before).and_then(|subject| subject.pool.as_ref()) {
             comparison.pools.entry(printable(pool)).or_default().insert(name.clone());
         }
-        match (old.machines.get(name), new.machines.get(name)) {
-            (Some(old), Some(new)) => grouper.machine(name, &old.config, &new.config, !new.is_stack),
-            (None, Some(added)) => {
-                comparison.added_nodes.push(name.clone());
-                grouper.machine(name, new.baseline(added, old), &added.config, false);
-            }
-            (Some(removed), None) => {
-                comparison.removed_nodes.push(name.clone());
-                grouper.machine(name, &removed.config, old.baseline(removed, new), false);
-            }
-            (None, None) => {}
-        }
+        comparison.added_nodes.extend(before.is_none().then(|| name.clone()));
+        comparison.removed_nodes.extend(after.is_none().then(|| name.clone()));
     }
     comparison.changes = grouper.groups.into_values().collect();
     comparison.changes.sort_by(|a, b| a.path.cmp(&b.path));
@@ -172,14 +167,22 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
 }
 
 /// Two changes are grouped if all of this is equal. Their context lines may differ.
-type Key = (String, Status, Option<BTreeSet<Effect>>, Vec<String>, String);
+type Key = (String, Status, Option<BTreeSet<Action>>, Vec<String>, String);
 
 struct Grouper<'a> {
     masking: Masking<'a>,
     groups: IndexMap<Key, Change>,
-    /// The groups that a pair of shared files or systems led to, so that each pair is compared once.
-    known: HashMap<(usize, usize, bool), Vec<usize>>,
-    impacts: Rc<Impacts>,
+    /// The differences between a pair of shared files or systems, so that each pair is compared once.
+    known: HashMap<(usize, usize), Vec<Difference>>,
+}
+
+/// A change before any node's plan is added to it.
+struct Difference {
+    /// The key of its cause in a plan.
+    source: String,
+    change: Change,
+    /// The group that each cause has led to.
+    groups: HashMap<Option<Cause>, usize>,
 }
 
 /// Foreign user data may write one path twice, so each file is keyed by its path and its number.
@@ -189,41 +192,52 @@ fn by_path(config: &NodeConfig) -> BTreeMap<(&str, usize), &Rc<File>> {
 }
 
 impl Grouper<'_> {
-    fn machine(&mut self, name: &str, old: &NodeConfig, new: &NodeConfig, is_running: bool) {
+    fn machine(&mut self, name: &str, old: &NodeConfig, new: &NodeConfig, plan: Option<&Plan>) {
         let old_files = by_path(old);
         let new_files = by_path(new);
         let masking = self.masking;
-        let impacts = Rc::clone(&self.impacts);
         for key in old_files.keys().chain(new_files.keys().filter(|key| !old_files.contains_key(key))) {
             let files = [old_files.get(key).copied(), new_files.get(key).copied()];
             let [old_address, new_address] = files.map(|file| file.map_or(0, |file| Rc::as_ptr(file).addr()));
-            self.add(name, (old_address, new_address, is_running), || {
-                file_change(files, [old, new], masking, &impacts).into_iter().collect()
+            self.add(name, (old_address, new_address), plan, || {
+                file_change(files, masking).map(|change| (key.0.to_owned(), change)).into_iter().collect()
             });
         }
         let [old_address, new_address] = [old, new].map(|config| Rc::as_ptr(&config.system).addr());
-        self.add(name, (old_address, new_address, is_running), || system_changes(&old.system, &new.system, masking));
+        self.add(name, (old_address, new_address), plan, || {
+            system_changes(&old.system, &new.system, masking).into_iter().map(|it| (it.path.clone(), it)).collect()
+        });
     }
 
-    fn add(&mut self, node: &str, pair: (usize, usize, bool), changes: impl FnOnce() -> Vec<Change>) {
-        let group = |mut change: Change| {
-            change.effects = change.effects.filter(|_| pair.2);
-            let lines =
-                change.diff.lines().filter(|line| line.starts_with(['+', '-'])).flat_map(|line| [line, "\n"]).collect();
-            let entry = self.groups.entry((
-                change.path.clone(),
-                change.status,
-                change.effects.clone(),
-                change.notes.clone(),
-                lines,
-            ));
-            let index = entry.index();
-            entry.or_insert(change);
-            index
-        };
-        let indices = self.known.entry(pair).or_insert_with(|| changes().into_iter().map(group).collect());
-        indices.iter().for_each(|index| self.groups[*index].nodes.push(node.to_owned()));
+    fn add(
+        &mut self,
+        node: &str,
+        pair: (usize, usize),
+        plan: Option<&Plan>,
+        compare: impl FnOnce() -> Vec<(String, Change)>,
+    ) {
+        let unplanned = |(source, change)| Difference { source, change, groups: HashMap::new() };
+        let differences = self.known.entry(pair).or_insert_with(|| compare().into_iter().map(unplanned).collect());
+        for Difference { source, change, groups } in differences {
+            let cause = plan.map(|plan| plan.causes.get(source).cloned().unwrap_or_default());
+            let index = groups.entry(cause).or_insert_with_key(|cause| group(&mut self.groups, change, cause.as_ref()));
+            self.groups[*index].nodes.push(node.to_owned());
+        }
     }
+}
+
+fn group(groups: &mut IndexMap<Key, Change>, change: &Change, cause: Option<&Cause>) -> usize {
+    let mut change = change.clone();
+    if let Some(cause) = cause {
+        let is_decisive = cause.actions.contains(&Action::Reprovision);
+        change.actions = Some(if is_decisive { BTreeSet::from([Action::Reprovision]) } else { cause.actions.clone() });
+        change.notes.extend(cause.notes.iter().map(|note| printable(note)));
+    }
+    let lines = change.diff.lines().filter(|line| line.starts_with(['+', '-'])).flat_map(|line| [line, "\n"]).collect();
+    let entry = groups.entry((change.path.clone(), change.status, change.actions.clone(), change.notes.clone(), lines));
+    let index = entry.index();
+    entry.or_insert(change);
+    index
 }
 
 fn hunks(old: &str, new: &str) -> String {
@@ -235,12 +249,7 @@ fn hunks(old: &str, new: &str) -> String {
         .to_string()
 }
 
-fn file_change(
-    [old, new]: [Option<&Rc<File>>; 2],
-    [old_config, new_config]: [&NodeConfig; 2],
-    masking: Masking,
-    impacts: &Impacts,
-) -> Option<Change> {
+fn file_change([old, new]: [Option<&Rc<File>>; 2], masking: Masking) -> Option<Change> {
     let path = &new.or(old).filter(|_| old != new)?.path;
     let mut notes = Vec::new();
     let text = |file: Option<&Rc<File>>, other: Option<&Rc<File>>| match (file, other) {
@@ -259,8 +268,6 @@ fn file_change(
         (file, _) => file.map(|file| masking.content(file)).unwrap_or_default(),
     };
     let diff = hunks(&text(old, new), &text(new, old));
-    let impact = impacts.of(if new.is_some() { new_config } else { old_config });
-    let mut effects = impact.of(path);
     let status = match (old, new) {
         (Some(old), Some(new)) => {
             notes.extend(
@@ -269,82 +276,26 @@ fn file_change(
             let is_masked = matches!(masking, Masking::On(_))
                 && (diff.is_empty() || diff.lines().any(|line| line.starts_with('+') && line.contains("<secret ")));
             notes.extend((old.content != new.content && is_masked).then(|| "a secret changed".to_owned()));
-            effects.retain(|effect| *effect != Effect::Reprovision || settings_differ(old, new));
-            effects.extend(impact::is_leap(old, new).then_some(Effect::Reprovision));
             Status::Changed
         }
         (None, Some(new)) => {
             notes.push(format!("mode and owner: {}", access(new)));
-            effects.remove(&Effect::Reprovision);
             Status::Added
         }
-        _ => {
-            let is_stopped =
-                |(unit, dropin): (&str, Option<&str>)| dropin.is_none() && !old_config.system.is_disk_unit(unit);
-            if path.starts_with(POD_DIRECTORY) || crate::node::unit_at(path).is_some_and(is_stopped) {
-                effects.clear();
-                notes.push("what it ran is stopped".to_owned());
-            }
-            Status::Removed
-        }
+        _ => Status::Removed,
     };
-    notes.extend(impact::caveat(path, status == Status::Removed).map(str::to_owned));
-    effects.retain(|effect| !impact::is_stopped(effect, old_config, new_config));
-    keep_decisive(&mut effects);
-    let assumed = &impact.assumed(path) & &effects;
-    notes.extend(assumed.iter().map(|effect| format!("{effect}: only if its secret names this file")));
-    Some(Change {
-        path: printable(path).replace('\n', "\\n"),
-        status,
-        nodes: Vec::new(),
-        effects: Some(effects),
-        notes,
-        diff,
-    })
-}
-
-/// The digest of the first boot's settings is left out. Those are compared themselves, and a review cannot know the
-/// digest of settings that hold a secret.
-fn settings_differ(old: &File, new: &File) -> bool {
-    fn settings(file: &File) -> impl Iterator<Item = &[u8]> {
-        file.content
-            .split(|byte| *byte == b'\n')
-            .filter(|line| !line.strip_prefix(b"ignition_and_").unwrap_or(line).starts_with(b"kernel_arguments="))
-    }
-    !settings(old).eq(settings(new))
-}
-
-/// A node keeps no list of such arguments, so the update script cannot replace them.
-fn has_secret_argument(system: &System) -> bool {
-    system.kernel_arguments.iter().any(|argument| secrets::conceal(argument).contains(secrets::PLACEHOLDER))
+    Some(Change { path: printable(path).replace('\n', "\\n"), status, nodes: Vec::new(), actions: None, notes, diff })
 }
 
 fn system_changes(old: &System, new: &System, masking: Masking) -> Vec<Change> {
-    let started =
-        new.units.iter().filter(|(name, state)| **state == UnitState::Enabled && old.units.get(*name) != Some(state));
-    let started = started.filter(|(name, _)| !new.is_disk_unit(name));
-    let started: BTreeSet<Effect> = started.map(|(name, _)| Effect::Unit(name.clone())).collect();
     let [shown_old, shown_new, real_old, real_new] =
         [(old, masking), (new, masking), (old, Masking::Off), (new, Masking::Off)]
             .map(|(system, masking)| sections(system, masking));
     let change = |index: usize| {
         let name = real_old[index].0;
         let diff = hunks(&shown_old[index].1, &shown_new[index].1);
-        let effects = match name {
-            UNITS => started.clone(),
-            USERS => BTreeSet::new(),
-            KERNEL_ARGUMENTS if ![old, new].into_iter().any(has_secret_argument) => BTreeSet::from([Effect::Reboot]),
-            _ => BTreeSet::from([Effect::Reprovision]),
-        };
         let notes = diff.is_empty().then(|| "a secret changed".to_owned()).into_iter().collect();
-        Change {
-            path: name.to_owned(),
-            status: Status::Changed,
-            nodes: Vec::new(),
-            effects: Some(effects),
-            notes,
-            diff,
-        }
+        Change { path: name.to_owned(), status: Status::Changed, nodes: Vec::new(), actions: None, notes, diff }
     };
     (0..real_old.len()).filter(|index| real_old[*index] != real_new[*index]).map(change).collect()
 }

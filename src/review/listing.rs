@@ -5,12 +5,9 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::mask::{Masking, printable};
+use crate::change::{KERNEL_ARGUMENTS, OTHER_SETTINGS, UNITS, USERS};
 use crate::node::{File, NodeConfig, System};
 use crate::text::yaml;
-
-pub const UNITS: &str = "(units)";
-pub const KERNEL_ARGUMENTS: &str = "(kernel arguments)";
-pub const USERS: &str = "(users)";
 
 /// Such as `0644` or `0600 etcd:etcd`.
 pub fn access(file: &File) -> String {
@@ -36,7 +33,7 @@ pub fn sections(system: &System, masking: Masking) -> [(&'static str, String); 4
         ),
         (USERS, text(json!(users))),
         (KERNEL_ARGUMENTS, text(json!(system.kernel_arguments))),
-        ("(other settings)", text(json!(system.other))),
+        (OTHER_SETTINGS, text(json!(system.other))),
     ]
 }
 

@@ -3,14 +3,15 @@
 mod build;
 mod compare;
 mod cover;
+mod founders;
 pub mod golden;
 pub mod leaked;
 mod listing;
 mod mask;
 pub mod report;
+mod running;
 mod stack;
-pub mod stack_nodes;
-mod steps;
+mod stack_nodes;
 
 use std::collections::BTreeMap;
 

@@ -9,7 +9,6 @@ use sha2::{Digest, Sha256};
 use super::upkeep::random;
 use super::{Authority, Bundle, Pair, pki};
 use crate::params::rules;
-use crate::text::secrets::PLACEHOLDER;
 use crate::text::{hex, joined};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -107,7 +106,7 @@ impl Key {
 
 /// Tells two keys apart, whatever form each is written in, and gives neither away. For a service account key it is the
 /// `kid` in the tokens that the key signs.
-pub(super) fn identity(key: &str) -> String {
+pub fn identity(key: &str) -> String {
     let public = pki::public_key(key).ok().and_then(|public| pem::parse(public).ok());
     URL_SAFE_NO_PAD.encode(Sha256::digest(public.as_ref().map_or(key.trim().as_bytes(), pem::Pem::contents)))
 }
@@ -165,15 +164,10 @@ impl Bundle {
     }
 }
 
-/// Whether a node may go from one of [`Bundle::for_nodes`] to another: each must trust the key that the other uses.
-/// The update script holds nodes to the same rule.
-pub fn can_follow(old: &str, new: &str) -> bool {
-    let keys = |text: &str| match pki::public_keys(text) {
-        keys if keys.is_empty() => text.lines().map(str::to_owned).collect(),
+/// For each key in a text of [`Bundle::for_nodes`], in order, something that is the same in whatever form it is written.
+pub fn listed_keys(text: &str) -> Vec<String> {
+    match pki::public_keys(text) {
+        keys if keys.is_empty() && !text.contains("-----") => text.split_whitespace().map(str::to_owned).collect(),
         keys => keys,
-    };
-    let trusts_first = |one: &[String], other: &[String]| other.first().is_some_and(|first| one.contains(first));
-    let is_concealed = [old, new].iter().any(|text| text.contains(PLACEHOLDER));
-    let [old, new] = [old, new].map(keys);
-    is_concealed || (trusts_first(&old, &new) && trusts_first(&new, &old))
+    }
 }

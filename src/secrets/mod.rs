@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 pub use adoption::Adopted;
 pub use authority::Authority;
 pub use file::{BundleFile, Updated, loss_warning};
-pub use key::{Key, can_follow};
-pub use pki::{Pair, expiry};
+pub use key::{Key, identity, listed_keys};
+pub use pki::{Pair, expiry, has_signed_token, is_signed_by, pem_blocks};
 pub use rotation::{Move, Rotation, Step};
 pub use upkeep::Renewal;
 

@@ -1,12 +1,18 @@
 //! Certificates and their keys.
 
 use anyhow::{Context, Result, bail, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use pkcs8::der::asn1::{Any, AnyRef, BitStringRef, OctetStringRef, Utf8StringRef};
 use pkcs8::der::{Decode, Encode, Tag};
 use pkcs8::{AlgorithmIdentifierRef, ObjectIdentifier, PrivateKeyInfoRef};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, PublicKeyData, SigningKey,
+};
+use ring::signature::{
+    ECDSA_P256_SHA256_FIXED, ECDSA_P384_SHA384_FIXED, RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey,
+    VerificationAlgorithm,
 };
 use serde::{Deserialize, Serialize};
 use time::{Duration, OffsetDateTime};
@@ -113,6 +119,20 @@ pub fn is_signed_by(certificate: &str, issuer: &str) -> bool {
         })
     };
     matches!(inspect(issuer, signs), Ok(Ok(true)))
+}
+
+/// Whether the first key in `keys` signed a service account token. Old releases name no key in their tokens.
+pub fn has_signed_token(keys: &str, token: &str) -> bool {
+    let verify = || {
+        let (message, signature) = token.trim().rsplit_once('.')?;
+        let key = read_key(keys).ok()?;
+        let algorithms: [&dyn VerificationAlgorithm; 3] =
+            [&ECDSA_P256_SHA256_FIXED, &ECDSA_P384_SHA384_FIXED, &RSA_PKCS1_2048_8192_SHA256];
+        let signature = URL_SAFE_NO_PAD.decode(signature).ok()?;
+        let mut verifiers = algorithms.into_iter().map(|algorithm| UnparsedPublicKey::new(algorithm, key.der_bytes()));
+        Some(verifiers.any(|verifier| verifier.verify(message.as_bytes(), &signature).is_ok()))
+    };
+    verify() == Some(true)
 }
 
 fn inspect<T>(certificate: &str, look: impl FnOnce(&X509Certificate) -> T) -> Result<T> {

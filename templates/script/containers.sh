@@ -1,23 +1,18 @@
-# The containers of static pods, as the runtime sees them. The API may be what is down.
+# The containers of static pods, as the runtime sees them: the API may be what is down. A pod goes by its manifest's path.
 
 containerd_socket() {
-  local moved
-  moved=$(sed -rn 's#.*(containerRuntimeEndpoint: *|container-runtime-endpoint=)"?unix://([^" ]+).*#\2#p' \
-    /etc/kubernetes/kubelet.yaml "$units/kubelet.service" 2>/dev/null | tail -n 1) || true
-  echo "${moved:-/run/containerd/containerd.sock}"
+  { echo /run/containerd/containerd.sock && sed -rn 's#.*(containerRuntimeEndpoint: *|container-runtime-endpoint=)"?unix://([^" ]+).*#\2#p' \
+    /etc/kubernetes/kubelet.yaml "$units/kubelet.service" 2>/dev/null || true; } | tail -n 1
 }
 
 runtime() {
-  if is_classic; then timeout 20 docker "$@"; else timeout 20 ctr --address "$(containerd_socket)" --namespace k8s.io "$@"; fi
+  local limit=${runtime_limit:-20}
+  if is_classic; then timeout "$limit" docker "$@"; else timeout "$limit" ctr --address "$(containerd_socket)" --namespace k8s.io "$@"; fi
 }
 
-# False on a node that still waits for its secrets: there, nothing can be waited for.
-runs_kubernetes() {
-  [ "$(systemctl show --property InactiveExitTimestampMonotonic kubelet.service 2>/dev/null | setting '.*')" != 0 ] || return 1
-  if is_classic; then runtime ps; else [ -S "$(containerd_socket)" ] && runtime version; fi >/dev/null 2>&1
-}
-
-pod_name() { echo "${pod_names[$1]}-$(node_name)"; }
+has_runtime() { if is_classic; then runtime ps; else [ -S "$(containerd_socket)" ] && runtime version; fi >/dev/null 2>&1; }
+stem() { sed -r 's/\.[^.]*$//' <<<"${1#"$pods"/}"; }
+pod_name() { echo "${pod_names[$1]:-$(stem "$1")}-$(node_name)"; }
 
 # Those that have ended too, for as long as the kubelet keeps them. Docker lists the newest first.
 containers() {
@@ -30,42 +25,37 @@ containers() {
 }
 
 running_containers() {
-  if is_classic; then
-    runtime ps --quiet --no-trunc
-  else
-    runtime tasks list | awk '$3 == "RUNNING" {print $1}'
-  fi 2>/dev/null | grep -xFf <(containers "$1") | sort || true
+  if is_classic; then runtime ps --quiet --no-trunc; else runtime tasks list | awk '$3 == "RUNNING" {print $1}'; fi 2>/dev/null |
+    grep -xFf <(containers "$1") | sort || true
 }
 
-kill_container() {
-  if is_classic; then runtime kill "$1"; else runtime tasks kill --signal SIGKILL "$1"; fi >/dev/null 2>&1 || true
-}
+is_running() { [ -n "$(running_containers "$1")" ]; }
+has_stopped() { ! is_running "$1" || ! systemctl --quiet is-active kubelet.service; }
+kill_container() { if is_classic; then runtime kill "$1"; else runtime tasks kill --signal SIGKILL "$1"; fi >/dev/null 2>&1 || true; }
 
-# The pod's two latest runs, newest first: Docker's containers, or else containerd's logs, each after the time of its end.
-latest_runs() {
-  if is_classic; then
-    containers "$1"
-  elif [ -n "$(containers "$1")" ]; then
-    find /var/log/pods/*_"$(pod_name "$1")"_* -name '*.log' -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -rn
-  fi | sed -n 1,2p
-}
-
-# run_log RUN SINCE
+# run_log RUN SINCE. A run is a container of Docker's, or else the time of a log's end and its path.
 run_log() {
-  if is_classic; then
-    runtime logs --since "$2" --tail 15 "$1" 2>&1
-  elif [ "${1%%.*}" -ge "$2" ]; then
-    tail -n 15 "${1#* }" | cut -d' ' -f4-
-  fi
+  if is_classic; then runtime logs --since "$2" --tail 15 "$1" 2>&1; else [ "${1%%.*}" -lt "$2" ] || tail -n 15 "${1#* }" | cut -d' ' -f4-; fi
 }
 
 # What the pod's newest container wrote last, and why the kubelet could not start one.
 pod_log() {
   local runs
-  mapfile -t runs < <(latest_runs "$1")
+  mapfile -t runs < <(containers "$1")
+  [ -z "${runs[0]}" ] || is_classic ||
+    mapfile -t runs < <(find /var/log/pods/*_"$(pod_name "$1")"_* -name '*.log' -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -rn)
   # A run that has only just begun has yet to meet what ended the one before.
-  [[ -z ${runs[1]} || -z $(running_containers "$1") ]] || run_log "${runs[1]}" "$restarted_at"
+  [ -z "${runs[1]}" ] || ! is_running "$1" || run_log "${runs[1]}" "$began_at"
   [ -z "${runs[0]}" ] || run_log "${runs[0]}" 0
-  journalctl --unit kubelet.service --since "@$restarted_at" --output cat | grep -F "$(pod_name "$1")" |
+  journalctl --unit kubelet.service --since "@$began_at" --output cat | grep -F "$(pod_name "$1")" |
     grep -E 'Error syncing pod|MountVolume|process manifest' | grep -v CrashLoopBackOff | tail -n 2
+}
+
+last_words() {
+  local subject=${1/#node/kubelet.service}
+  [[ $subject == *.* ]] || return 0
+  echo "the last words of $(in_words "$subject"):"
+  journalctl --sync 2>/dev/null || true
+  if [[ $subject == /* ]]; then pod_log "$subject"; else journalctl --unit "$subject" --since "@$began_at" --output cat | tail -n 15; fi 2>&1 |
+    cut -c-500 | sed 's/^/  | /' || true
 }

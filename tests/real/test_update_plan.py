@@ -66,12 +66,25 @@ CHANGES = {
 }
 
 
+SAID = {
+    r"^restart the static pod (\S+)": "restart-pod",
+    r"^stop the static pod (\S+)": "stop-pod",
+    r"^stop (\S+)$": "stop-unit",
+    r"^roll out (\S+)": "roll-out",
+    r"^update the user (\S+)": "update-user",
+    r"^reboot()": "reboot",
+}
+
+
 def stand_in(host):
     host.run("mkdir", "/run/units")
     for name, text in {
         "systemctl": SYSTEMCTL,
         "sleep": "#!/bin/sh\n",
         "wipefs": "#!/bin/sh\n",
+        "ip": "#!/bin/sh\necho '2: eno1: <UP>'\n",
+        # In place of the downloads.
+        "unshare": "#!/bin/sh\n",
     }.items():
         host.run("install", "/dev/stdin", f"/run/home/{name}", stdin=text)
 
@@ -88,9 +101,9 @@ def update(host, script):
     """What the script did, in the review's words."""
     host.path("/run/restarts").write_text("")
     said = run_script(host, script)
-    pods = re.findall(r"^restart the static pod (\S+)", said, re.M)
     steps = host.path("/run/restarts").read_text().splitlines()
-    steps += [f"restart-pod {pod}" for pod in pods] + re.findall("^reboot", said, re.M)
+    for pattern, action in SAID.items():
+        steps += [f"{action} {name}".strip() for name in re.findall(pattern, said, re.M)]
     assert len(steps) == len(set(steps)), "something restarts twice"
     return set(steps)
 
@@ -256,7 +269,7 @@ def test_kernel_arguments_change_through_rpm_ostree_and_are_tried_again_if_it_fa
     script = script_of(kubekiln, *base, NEW_ARGUMENTS)
     with node_with(kubekiln, *base, OLD_ARGUMENTS) as host:
         host.run("install", "/bin/false", "/run/home/rpm-ostree")
-        with pytest.raises(CommandFailed, match="is not updated yet"):
+        with pytest.raises(CommandFailed, match="rolled back, and healthy again: cannot change the kernel"):
             run_script(host, script)
         recorder = '#!/bin/sh\necho "$*" >>/run/asked\n'
         host.run("install", "/dev/stdin", "/run/home/rpm-ostree", stdin=recorder)

@@ -45,9 +45,8 @@ impl Reader {
                 let file = File::new(path, base64(content)?, u32::from_str_radix(mode, 8).ok()?);
                 self.add(File { owner: parse_owner(owner), ..file }, Some(&source.line_span(line)));
             }
-            (Some("want_unit"), [name, state]) => {
-                let mut states = [UnitState::Enabled, UnitState::Disabled, UnitState::Masked].into_iter();
-                self.system.units.insert(name.clone(), states.find(|known| known.name() == state)?);
+            (Some("want_unit"), [name, state, ..]) => {
+                self.system.units.insert(name.clone(), UnitState::named(state)?);
             }
             (Some("want_user"), [name, groups, shell, password_hash, keys]) => {
                 let user = User {

@@ -1,19 +1,30 @@
 use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use crate::change::{Action, Subject};
 use crate::heat::update::Verdict;
-use crate::impact::Effect;
 use crate::review::{Builds, Comparison};
 
-fn effects(effects: &BTreeSet<Effect>) -> Value {
-    let effect = |effect: &Effect| match effect {
-        Effect::Unit(name) => json!({"action": "restart-unit", "name": name}),
-        Effect::Pod(name) => json!({"action": "restart-pod", "name": name}),
-        Effect::Reboot => json!({"action": "reboot"}),
-        Effect::Reprovision => json!({"action": "reprovision"}),
-    };
-    effects.iter().map(effect).collect()
+pub fn action(action: &Action) -> Value {
+    let named = |action: &str, name: &str| json!({"action": action, "name": name});
+    match action {
+        Action::Snapshot => json!({"action": "snapshot"}),
+        Action::UpdateUser(name) => named("update-user", name),
+        Action::Stop(Subject::Unit(name)) => named("stop-unit", name),
+        Action::Stop(Subject::Pod(name)) => named("stop-pod", name),
+        Action::Restart(Subject::Unit(name)) => named("restart-unit", name),
+        Action::Restart(Subject::Pod(name)) => named("restart-pod", name),
+        Action::RollOut(workload) => named("roll-out", &workload.name),
+        Action::Drain => json!({"action": "drain"}),
+        Action::Reboot => json!({"action": "reboot"}),
+        Action::Reprovision => json!({"action": "reprovision"}),
+    }
+}
+
+fn actions(actions: &BTreeSet<Action>) -> Value {
+    actions.iter().map(action).collect()
 }
 
 fn verdict(verdict: Verdict) -> String {
@@ -33,16 +44,16 @@ pub fn json(comparison: &Comparison) -> Value {
     let parameters =
         comparison.parameters.iter().map(|change| json!({"name": change.name, "old": change.old, "new": change.new}));
     let running = comparison
-        .by_effects()
+        .by_actions()
         .into_iter()
-        .map(|(takes, nodes)| json!({"nodes": named(&nodes), "pools": comparison.whole_pools(&nodes), "takes": effects(&takes)}));
+        .map(|(takes, nodes)| json!({"nodes": named(&nodes), "pools": comparison.whole_pools(&nodes), "takes": actions(takes)}));
     let changes = comparison.changes.iter().map(|change| {
         json!({
             "path": change.path,
             "status": change.status.name(),
             "nodes": named(&change.nodes),
         "pools": comparison.whole_pools(&change.nodes),
-            "takes": change.effects.as_ref().map(effects),
+            "takes": change.actions.as_ref().map(actions),
             "notes": change.notes,
             "diff": change.diff,
         })
@@ -59,13 +70,19 @@ pub fn json(comparison: &Comparison) -> Value {
         .stack
         .first()
         .map(|worst| json!({"verdict": verdict(worst.verdict), "changes": on_stack.collect::<Value>()}));
-    let refused = comparison.refused.iter().map(|(refusal, nodes)| {
+    let refused = comparison.running.refused.iter().map(|(refusal, nodes)| {
         let pools = comparison.whole_pools(nodes);
         json!({"kind": refusal.kind, "reason": refusal.reason, "nodes": named(nodes), "pools": pools})
     });
+    let for_nodes = |texts: &IndexMap<String, Vec<String>>| -> Value {
+        let entry = |(text, nodes): (&String, &Vec<String>)| json!({"text": text, "nodes": named(nodes), "pools": comparison.whole_pools(nodes)});
+        texts.iter().map(entry).collect()
+    };
     json!({
         "identical": comparison.is_empty(),
         "refused": refused.collect::<Value>(),
+        "irreversible": for_nodes(&comparison.running.irreversible),
+        "notes": for_nodes(&comparison.running.notes),
         "starts_new_etcd": comparison.founders,
         "parameters": parameters.collect::<Value>(),
         "running_nodes": running.collect::<Value>(),

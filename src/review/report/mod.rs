@@ -6,14 +6,16 @@ mod text;
 
 use std::collections::BTreeSet;
 
-pub use json::json;
+use indexmap::IndexMap;
+pub use json::{action, json};
 pub use markdown::markdown;
 pub use text::text;
 
 use super::Comparison;
 use super::compare::{Change, Status};
+use super::mask::printable;
+use crate::change::Action;
 use crate::heat::update::Verdict;
-use crate::impact::Effect;
 use crate::text::{counted, joined};
 
 /// The summary's lists are cut to this many lines. JSON has them whole.
@@ -36,8 +38,8 @@ fn some_of(names: &[String], comparison: &Comparison) -> String {
     joined(pools.iter().map(pool).chain(others), ", ")
 }
 
-fn cost(effects: &BTreeSet<Effect>) -> String {
-    if effects.is_empty() { "nothing".to_owned() } else { joined(effects, ", ") }
+fn cost(actions: &BTreeSet<Action>) -> String {
+    if actions.is_empty() { "nothing".to_owned() } else { printable(&joined(actions, ", ")) }
 }
 
 fn headline(comparison: &Comparison) -> String {
@@ -61,23 +63,19 @@ fn headline(comparison: &Comparison) -> String {
     [Status::Changed, Status::Added, Status::Removed]
         .into_iter()
         .for_each(|status| count(paths(status), "file", status.name()));
-    count(
-        comparison.by_effects().values().flatten().filter(|node| !node.is_empty()).count(),
-        "running node",
-        "affected",
-    );
+    count(comparison.running.actions.keys().filter(|node| !node.is_empty()).count(), "running node", "affected");
     count(comparison.added_nodes.len(), "node", "added");
     count(comparison.removed_nodes.len(), "node", "removed");
     count(comparison.orphans.len(), "file", "orphaned");
     count(comparison.missing.len(), "recorded file", "missing");
     count(comparison.stale.len(), "golden file", "out of date");
-    let verdict = if comparison.refused.is_empty() { "" } else { "Refused: " };
+    let verdict = if comparison.running.refused.is_empty() { "" } else { "Refused: " };
     format!("{verdict}{}.", parts.join(", "))
 }
 
 /// A line for each step that running nodes cannot take.
 pub fn refused_steps(comparison: &Comparison) -> Vec<String> {
-    let lines = comparison.refused.iter().map(|(refusal, nodes)| of_nodes(nodes, &refusal.reason, comparison));
+    let lines = comparison.running.refused.iter().map(|(refusal, nodes)| of_nodes(nodes, &refusal.reason, comparison));
     lines.collect()
 }
 
@@ -103,7 +101,10 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         .iter()
         .map(|change| format!("{}: {} -> {}", change.name, value(&change.old), value(&change.new)));
     let takes =
-        comparison.by_effects().into_iter().map(|(effects, nodes)| of_nodes(&nodes, &cost(&effects), comparison));
+        comparison.by_actions().into_iter().map(|(actions, nodes)| of_nodes(&nodes, &cost(actions), comparison));
+    let for_nodes = |texts: &IndexMap<String, Vec<String>>| {
+        texts.iter().map(|(text, nodes)| of_nodes(nodes, text, comparison)).collect()
+    };
     let on_stack =
         comparison.stack.iter().map(|change| format!("{}: {}: {}", change.name, change.verdict.name(), change.reason));
     let stack_heading = match comparison.stack.first() {
@@ -115,7 +116,8 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         |names: &[String]| Some(some_of(names, comparison)).filter(|names| !names.is_empty()).into_iter().collect();
     let writers = comparison.writers.as_ref().and_then(|writers| writers.remark(comparison.is_empty()));
     let lists = [
-        ("A running cluster cannot take this step, and the update scripts refuse it", refused_steps(comparison)),
+        ("A running cluster cannot take this step, and `apply` refuses it", refused_steps(comparison)),
+        ("Cannot be undone, so etcd is saved first", for_nodes(&comparison.running.irreversible)),
         ("New masters that do not join etcd", Vec::from_iter(new_etcd(comparison))),
         (
             "Recorded files that are missing, and so not compared (git may ignore them: `golden update`, then `git add --force`)",
@@ -125,6 +127,7 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         ("Parameters", parameters.collect()),
         (stack_heading, on_stack.collect()),
         ("On running nodes", takes.collect()),
+        ("Keep in mind", for_nodes(&comparison.running.notes)),
         ("Nodes added", named(&comparison.added_nodes)),
         ("Nodes removed", named(&comparison.removed_nodes)),
         (
@@ -151,9 +154,9 @@ fn title(change: &Change, comparison: &Comparison) -> String {
 
 fn remarks(change: &Change) -> Vec<String> {
     change
-        .effects
+        .actions
         .iter()
-        .map(|effects| format!("takes: {}", cost(effects)))
+        .map(|actions| format!("takes: {}", cost(actions)))
         .chain(change.notes.iter().cloned())
         .collect()
 }

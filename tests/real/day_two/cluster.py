@@ -12,7 +12,8 @@ from harness.netns import Daemon
 from harness.process import Arg, Result, wait_until
 
 OLD, NEW = "v1.33.4", "v1.34.3"
-RELEASE = tools.TESTS / "frozen/0.1.0"
+# KUBEKILN_TEST_RELEASE=0.1.0 boots what that release rendered.
+RELEASE = tools.TESTS / "frozen" / os.environ.get("KUBEKILN_TEST_RELEASE", "0.2.0")
 # KUBEKILN_TEST_MASTERS=1 is quicker, for work on a test that does not need three.
 SIZE = {"1": "one-master", "3": "three-masters"}[os.environ.get("KUBEKILN_TEST_MASTERS", "3")]
 API = "10.77.0.5"

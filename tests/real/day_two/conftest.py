@@ -1,4 +1,4 @@
-"""Boots one cluster for the whole folder, from the unedited output of kubekiln 0.1.0.
+"""Boots one cluster for the whole folder, from the unedited output of the last release.
 
 The files run in the order of their names, and each can also run alone. A test leaves the cluster
 healthy, and true to `cluster.layers` and `cluster.bundle`.
@@ -38,7 +38,7 @@ def firmware(bed: Bed) -> Iterator[None]:
 
 @pytest.fixture(scope="package")
 def released_cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    """As 0.1.0 booted it, until a test updates it."""
+    """As the last release booted it, until a test updates it."""
     kubekiln = Kubekiln(tmp_path_factory.mktemp("day-two"))
     with Bed([NEW, OLD], layers=openssh.layers()) as bed:
         bed.load_balancer(list(MASTERS.values()), API)

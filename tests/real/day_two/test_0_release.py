@@ -1,4 +1,4 @@
-"""The cluster as 0.1.0 booted it, and the operator's way in."""
+"""The cluster as the last release booted it, and the operator's way in."""
 
 from day_two.cluster import ADDRESSES, MINION, MINION_IP
 

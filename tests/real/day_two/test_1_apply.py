@@ -1,4 +1,4 @@
-"""`kubekiln apply` over real ssh, from a cluster of 0.1.0 to the next minor release."""
+"""`kubekiln apply` over real ssh, from a cluster of the last release to the next minor."""
 
 import json
 import re
@@ -39,6 +39,8 @@ def test_a_cluster_of_the_last_release_is_brought_up_to_date_by_a_run_that_is_ki
 ):
     cluster = released_cluster
     boots = {name: started_at(cluster, name) for name in ADDRESSES}
+    # Whatever else has changed since that release, these reach the API servers and the minion.
+    cluster.change({"extra_args": {"apiserver": {"v": 1}, "kubelet": {"v": 1}}})
     with cluster.writer() as writer:
         run = cluster.start_apply("--yes")
         manifest = cluster.nodes[FIRST].path(API_MANIFEST)

@@ -5,6 +5,7 @@ The tests are the steps of one rotation, so they run in order and only together.
 
 import base64
 import json
+import re
 import shutil
 
 import pytest
@@ -136,7 +137,7 @@ def test_a_node_that_missed_a_step_stops_the_next_before_it_begins(cluster, rota
     before = rotation.key_files()
     result = cluster.apply("--yes", check=False)
     said = result.stdout + result.stderr
-    assert result.returncode == 2 and "minion missed a step" in said, said
+    assert result.returncode == 2 and re.search(rf"{MINION} .*:\n.* missed a step", said), said
     assert rotation.key_files() == before
 
     rotation.rotate("--back")
@@ -155,10 +156,18 @@ def test_the_old_encryption_key_stays_while_another_master_writes_with_it(
     hasty = Kubekiln(tmp_path)
     shutil.copy(cluster.bundle, tmp_path / "secrets.yaml")
     hasty.run("secrets", "rotate", "secrets.yaml", "encryption-key")
-    script = (hasty.render(*cluster.layers, format="script") / f"{FIRST}.sh").read_text()
     before = rotation.key_files()
+    kept, cluster.bundle = cluster.bundle, tmp_path / "secrets.yaml"
+    try:
+        assert cluster.apply("--yes", "--node", FIRST, check=False).returncode == 2
+        others = [f"--skip={name}" for name in ADDRESSES if name != FIRST]
+        result = cluster.apply("--yes", *others, check=False)
+    finally:
+        cluster.bundle = kept
+    assert result.returncode == 1 and "encrypts with the other key" in result.stdout, result.stdout
+    script = (hasty.render(*cluster.layers, format="script") / f"{FIRST}.sh").read_text()
     result = cluster.run_script(FIRST, script, check=False)
-    assert result.returncode == 1 and "encrypts with the other key" in result.stderr, result.stderr
+    assert (result.returncode, "apply --ssh" in result.stderr) == (2, True), result.stderr
     assert rotation.key_files() == before
 
 

@@ -35,20 +35,6 @@ pub const PATHS: [(&str, Takes); 19] = [
     (ADDON_DIRECTORY, Takes::Restart(Runner::ADDON_UNIT)),
 ];
 
-/// The units that others depend on, in the order in which they restart.
-pub const RESTARTED_FIRST: [&str; 10] = [
-    "systemd-modules-load.service",
-    "systemd-sysctl.service",
-    "kubekiln-trust.service",
-    "kubekiln-identify.service",
-    "kubekiln-download.service",
-    "kubekiln-certificates.service",
-    "etcd-member.service",
-    "flanneld.service",
-    "docker.service",
-    "containerd.service",
-];
-
 impl Takes {
     pub fn effect(self) -> Option<Effect> {
         match self {

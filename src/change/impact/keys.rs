@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use super::readers::Reader;
 use super::{Effect, Effects};
 use crate::layout::{CERTIFICATE_PLAN, KUBELET_CONFIG, PKI_DIRECTORY, PROVISIONED, TOKEN_SIGNERS};
-use crate::node::{File, NodeConfig};
-use crate::secrets::{Key, can_follow};
+use crate::node::NodeConfig;
+use crate::secrets::Key;
 
 /// What `path` takes on account of the programs among `readers`, if it is one of the bundle's files.
 pub fn effects<'a>(path: &str, config: &NodeConfig, readers: impl Iterator<Item = &'a Reader>) -> Effects {
@@ -45,11 +45,4 @@ fn made_from(name: &str, config: &NodeConfig) -> Vec<String> {
             plan.lines().filter_map(leaf).chain([name.to_owned()]).collect()
         }
     }
-}
-
-/// Whether a key changes by more than a step of a rotation, which the update script refuses.
-pub fn is_leap(old: &File, new: &File) -> bool {
-    let name = new.path.strip_prefix(PKI_DIRECTORY).unwrap_or_default();
-    let lists_keys = new.path == TOKEN_SIGNERS || (Key::of_file(name).is_some() && !name.ends_with("-key.pem"));
-    lists_keys && old.text().zip(new.text()).is_some_and(|(old, new)| !can_follow(old, new))
 }

@@ -4,9 +4,12 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
+use super::Options;
 use super::configs::Configs;
 use super::fleet::{Finding, Fleet, Node};
-use super::{Drain, Options};
+use super::planned::Planned;
+use super::protocol::Ending;
+use crate::change::{Action, Plan, Workload};
 use crate::kubernetes::Version;
 use crate::text::{counted, joined};
 
@@ -14,45 +17,61 @@ use crate::text::{counted, joined};
 const NAMED_NODES: usize = 8;
 
 impl Node {
-    pub fn reboots(&self, options: &Options) -> bool {
-        options.reboots && self.says("needs-reboot") && !self.says("forgets-at-boot")
+    /// The add-ons whose pods on this minion a master's plan replaces.
+    pub(super) fn reached_by(&self, fleet: &Fleet) -> Vec<Workload> {
+        let mut rollouts = if self.is_master || !self.is_live() { Vec::new() } else { fleet.rollouts() };
+        rollouts.retain(|workload| !workload.is_only_on_masters);
+        rollouts
     }
 
-    /// Kubernetes asks for a drain before a kubelet changes its minor release.
-    pub fn drains(&self, options: &Options) -> bool {
-        let calls_for_it = self.says("new-minor") || self.reboots(options);
-        calls_for_it && options.drain != Drain::Never && !self.is_master && self.says("live")
+    pub(super) fn notes(&self) -> Vec<String> {
+        let Some(Planned { plan, host, last_update, .. }) = self.planned() else { return Vec::new() };
+        let of_causes =
+            plan.causes.iter().flat_map(|(path, cause)| cause.notes.iter().map(move |it| format!("{path}: {it}")));
+        let strays = host.strays.iter().map(|path| format!("the kubelet runs {path}, which is not in the config"));
+        let mut notes: Vec<String> = of_causes.chain(plan.notes.iter().cloned()).chain(strays).collect();
+        notes.extend(
+            (host.needs_reboot && !plan.needs_reboot).then(|| "an earlier change still needs a reboot".to_owned()),
+        );
+        if plan.has_work() {
+            notes.extend(host.forgets.map(|why| why.advice().to_owned()));
+            notes.extend(match last_update {
+                Some(Ending::RolledBack(cause)) => Some(format!("the last update was undone: {cause}")),
+                Some(Ending::Failed(cause)) => Some(format!("the last update failed: {cause}")),
+                Some(Ending::Updated | Ending::Rebooted) | None => None,
+            });
+        }
+        notes
     }
 
-    pub fn awaits_uncordon(&self) -> bool {
-        self.registered.as_ref().is_some_and(|registered| registered.awaits_uncordon())
-    }
-
-    pub fn has_work(&self, options: &Options) -> bool {
-        self.says("work") || self.reboots(options) || (self.says("planned") && self.awaits_uncordon())
-    }
-
-    pub fn has_drifted(&self, options: &Options) -> bool {
-        let is_off = self.says("drift") || self.says("needs-reboot") || !self.variant.held.is_empty();
-        is_off || self.has_work(options) || matches!(self.finding, Finding::Refused(_) | Finding::Foreign(_))
-    }
-
-    fn steps(&self, options: &Options) -> Vec<String> {
-        let answer = match &self.finding {
+    fn steps(&self, fleet: &Fleet, options: &Options) -> Vec<String> {
+        let Planned { plan, host, .. } = match &self.finding {
             Finding::NotAsked => return Vec::new(),
             Finding::Unreachable(reason) => return vec![format!("cannot be reached: {reason}")],
             Finding::Foreign(reason) => return vec![format!("is in the cluster, and is left alone: {reason}")],
-            Finding::Refused(lines) => return lines.clone(),
-            Finding::Planned(answer) => answer,
+            Finding::Refused(reasons) => return reasons.iter().map(|it| format!("refused: {}", it.reason)).collect(),
+            Finding::Planned(planned) => &**planned,
         };
-        let held = self.variant.held.iter().map(|setting| format!("hold back: keep {setting}"));
-        let drain = self.drains(options).then(|| "drain".to_owned());
-        // The last line is the script's own conclusion.
-        let own = answer.output.split_last().map_or(&[][..], |(_, steps)| steps).iter().cloned();
-        let reboot =
-            (self.reboots(options) && !answer.output.iter().any(|line| line == "reboot")).then(|| "reboot".to_owned());
-        let uncordon = self.awaits_uncordon().then(|| "uncordon, which an earlier run did not get to".to_owned());
-        held.chain(drain).chain(own).chain(reboot).chain(uncordon).collect()
+        let only_if = |is_so: bool, text: &str| is_so.then(|| text.to_owned());
+        let listed = |title: &str, items: String| (!items.is_empty()).then(|| format!("{title}: {items}"));
+        let mut lines: Vec<String> =
+            self.variant.held.iter().map(|setting| format!("hold back: keep {setting}")).collect();
+        lines.extend(plan.held.iter().map(|path| format!("hold back {path}: its change takes reprovisioning")));
+        lines.extend(plan.irreversible.iter().map(|step| format!("cannot be undone: {step}")));
+        lines.extend(listed("first", joined(&plan.needs, ", ")));
+        lines.extend(only_if(host.is_interrupted, "undo an update that was interrupted"));
+        lines.extend(only_if(self.drains(options), "drain"));
+        lines.extend(plan.before.iter().map(ToString::to_string));
+        lines.extend(plan.steps.iter().map(ToString::to_string));
+        lines.extend(self.reached_by(fleet).into_iter().map(|workload| Action::RollOut(workload).to_string()));
+        lines.extend(listed("prove", joined(&plan.proofs, ", ")));
+        lines.extend(only_if(self.reboots(options), "reboot"));
+        let by_hand = "reboot this node yourself: part of the change takes effect only then";
+        lines.extend(only_if(plan.needs_reboot && !self.reboots(options), by_hand));
+        lines.extend(plan.after.iter().map(ToString::to_string));
+        lines.extend(only_if(self.awaits_uncordon(), "uncordon, which an earlier run did not get to"));
+        lines.extend(self.notes().into_iter().map(|note| format!("note: {note}")));
+        lines
     }
 
     fn title(&self) -> String {
@@ -66,18 +85,19 @@ impl Node {
 /// Nodes with the same steps share a heading.
 pub fn describe(fleet: &Fleet, options: &Options) -> String {
     let mut groups = IndexMap::<Vec<String>, Vec<&Node>>::new();
-    fleet.chosen().for_each(|node| groups.entry(node.steps(options)).or_default().push(node));
+    fleet.chosen().for_each(|node| groups.entry(node.steps(fleet, options)).or_default().push(node));
     let unchanged = groups.shift_remove(&Vec::new()).unwrap_or_default();
     let mut text = String::new();
     for (steps, nodes) in &groups {
         let _ = writeln!(text, "{}:", names(nodes));
-        steps.iter().for_each(|step| text.extend(["  ", step, "\n"]));
+        steps.iter().for_each(|step| text.extend(["  ", &options.ssh.for_people(step), "\n"]));
     }
     if !unchanged.is_empty() {
         let _ = writeln!(text, "{}: up to date", names(&unchanged));
     }
     let masters = fleet.nodes.iter().filter(|node| node.is_master).count();
-    if masters < 3 && fleet.chosen().any(|node| node.is_master && (node.says("restarts") || node.reboots(options))) {
+    if masters < 3 && fleet.chosen().any(|node| node.is_master && (node.plans(Plan::disturbs) || node.reboots(options)))
+    {
         let _ = writeln!(
             text,
             "with {}, the API is away while etcd or the API server restarts",
@@ -98,13 +118,13 @@ pub fn names(nodes: &[&Node]) -> String {
 /// Why the run must not begin. The nodes that were not chosen count only if they were examined for a change of keys.
 pub fn objections(fleet: &Fleet, configs: &Configs, options: &Options) -> Vec<String> {
     let mut found = Vec::new();
-    let changes_keys = fleet.chosen().any(|node| node.says("keys"));
+    let changes_keys = fleet.chosen().any(|node| node.plans(|plan| plan.changes_keys));
     let with = |is_meant: fn(&Finding) -> bool, is_chosen: bool| -> Vec<&Node> {
         fleet.nodes.iter().filter(|node| node.is_chosen == is_chosen && is_meant(&node.finding)).collect()
     };
     let unreachable = with(|finding| matches!(finding, Finding::Unreachable(_)), true);
     if !unreachable.is_empty() {
-        found.push(format!("cannot reach {}; mend that, or leave a node out with --skip NAME", names(&unreachable)));
+        found.push(format!("cannot reach {}; fix that, or leave a node out with --skip NAME", names(&unreachable)));
     }
     let refusing = with(|finding| matches!(finding, Finding::Refused(_)), true);
     if !refusing.is_empty() {
@@ -112,7 +132,7 @@ pub fn objections(fleet: &Fleet, configs: &Configs, options: &Options) -> Vec<St
     }
     let behind = with(|finding| matches!(finding, Finding::Unreachable(_) | Finding::Refused(_)), false);
     for node in behind.iter().filter(|_| changes_keys) {
-        let reason = node.steps(options).pop().unwrap_or_default();
+        let reason = node.steps(fleet, options).pop().unwrap_or_default();
         found.push(format!("a change of keys has to fit every node, and {} is not ready for it: {reason}", node.name));
     }
     let foreign: Vec<&Node> = fleet.nodes.iter().filter(|node| matches!(node.finding, Finding::Foreign(_))).collect();
@@ -130,13 +150,15 @@ pub fn objections(fleet: &Fleet, configs: &Configs, options: &Options) -> Vec<St
 /// Before any master has come up, no machine can have joined.
 pub fn missing_machines(fleet: &Fleet, configs: &Configs, options: &Options) -> Option<String> {
     let reason = fleet.unlisted.as_ref()?;
-    let is_meant = |name: &str, pool| options.chooses_name(name, pool) || fleet.chosen().any(|node| node.says("keys"));
+    let is_meant = |name: &str, pool| {
+        options.chooses_name(name, pool) || fleet.chosen().any(|node| node.plans(|plan| plan.changes_keys))
+    };
     let shared = configs.machines().find(|machine| !machine.is_one() && is_meant(&machine.name, machine.pool()))?;
     let is_new = fleet.nodes.iter().any(|node| node.is_master)
-        && fleet.nodes.iter().filter(|node| node.is_master).all(|node| node.says("planned") && !node.says("live"));
+        && fleet.nodes.iter().filter(|node| node.is_master).all(|node| node.planned().is_some() && !node.is_live());
     (!is_new).then(|| {
         format!(
-            "only the API knows the machines of the config `{}`, and {reason}; to mend the masters first, name them with --node",
+            "only the API knows the machines of the config `{}`, and {reason}; to fix the masters first, name them with --node",
             shared.name
         )
     })
@@ -149,7 +171,7 @@ fn skew(fleet: &Fleet, configs: &Configs) -> Option<String> {
         let wanted = node.config.as_ref().and_then(|name| configs.machine(name)).filter(|_| node.is_chosen);
         wanted.map(|machine| machine.profile.settings.kube_version.clone()).or_else(|| running(node))
     };
-    let moves = |node: &Node| node.is_chosen && node.says("new-minor");
+    let moves = |node: &Node| node.is_chosen && node.plans(|plan| plan.changes_minor);
     let masters = fleet.nodes.iter().filter(|node| node.is_master);
     for (master, node) in masters.flat_map(|master| fleet.nodes.iter().map(move |node| (master, node))) {
         let (Some(api), Some(kubelet)) = (afterwards(master), afterwards(node)) else { continue };

@@ -1,4 +1,4 @@
-//! What a changed file takes on a running node. Reports say it, and the update script does it.
+//! What a changed file takes on a running node. The planner builds on this.
 //!
 //! A file takes what its component declares or what the system does with its folder. It also takes what each file that
 //! reads it takes. Components declare what their files read. Text is searched for what the user has put there.
@@ -14,9 +14,9 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-pub use keys::is_leap;
+pub use pattern::Pattern;
 pub use removals::Removal;
-pub use system::{RESTARTED_FIRST, effect_of as system_effect};
+pub use system::effect_of as system_effect;
 
 use crate::components::derived::catalogue;
 pub use crate::components::model::Effect;
@@ -143,7 +143,7 @@ fn keeps_running(unit: &str, file_name: &str, config: &NodeConfig) -> bool {
         || text.contains("RemainAfterExit=")
 }
 
-fn pod_at(path: &str) -> Option<&str> {
+pub fn pod_at(path: &str) -> Option<&str> {
     path.strip_prefix(POD_DIRECTORY).map(|name| name.rsplit_once('.').map_or(name, |(stem, _)| stem))
 }
 

@@ -1,0 +1,72 @@
+//! A node's plan, with what follows from it under a run's options.
+
+use std::sync::Arc;
+
+use super::fleet::{Finding, Node};
+use super::protocol::Ending;
+use super::{Drain, Options};
+use crate::change::{Host, Plan};
+use crate::format::script::Probe;
+
+pub struct Planned {
+    pub plan: Plan,
+    pub host: Host,
+    /// The plan runs only while the node still gives this probe an answer with this digest.
+    pub probe: Arc<Probe>,
+    pub digest: String,
+    pub last_update: Option<Ending>,
+}
+
+impl Node {
+    pub fn planned(&self) -> Option<&Planned> {
+        if let Finding::Planned(planned) = &self.finding { Some(planned) } else { None }
+    }
+
+    /// False for a node that has no plan.
+    pub fn plans(&self, is_so: fn(&Plan) -> bool) -> bool {
+        self.planned().is_some_and(|planned| is_so(&planned.plan))
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.planned().is_some_and(|planned| planned.host.is_live)
+    }
+
+    pub fn needs_reboot(&self) -> bool {
+        self.planned().is_some_and(|planned| planned.plan.needs_reboot || planned.host.needs_reboot)
+    }
+
+    pub fn forgets_at_boot(&self) -> bool {
+        self.planned().is_some_and(|planned| planned.host.forgets.is_some())
+    }
+
+    pub fn reboots(&self, options: &Options) -> bool {
+        options.reboots && self.needs_reboot() && !self.forgets_at_boot()
+    }
+
+    pub fn drains(&self, options: &Options) -> bool {
+        let calls_for_it = self.plans(|plan| plan.drains) || (self.reboots(options) && !self.is_master);
+        calls_for_it && options.drain != Drain::Never && self.is_live()
+    }
+
+    pub fn awaits_uncordon(&self) -> bool {
+        self.registered.as_ref().is_some_and(|registered| registered.awaits_uncordon())
+    }
+
+    /// Whether the node's runner has something to do.
+    pub fn runs(&self, options: &Options) -> bool {
+        self.planned().is_some_and(|it| !it.plan.steps.is_empty() || it.host.is_interrupted) || self.reboots(options)
+    }
+
+    pub fn has_work(&self, options: &Options) -> bool {
+        self.runs(options) || self.plans(Plan::has_work) || (self.planned().is_some() && self.awaits_uncordon())
+    }
+
+    pub fn has_drifted(&self, options: &Options) -> bool {
+        let is_off = self.planned().is_some_and(|it| !it.plan.held.is_empty() || !it.host.strays.is_empty());
+        is_off
+            || self.needs_reboot()
+            || !self.variant.held.is_empty()
+            || self.has_work(options)
+            || matches!(self.finding, Finding::Refused(_) | Finding::Foreign(_))
+    }
+}

@@ -1,0 +1,102 @@
+//! A run as JSON: each node's plan, and its outcome. docs/apply.md has the keys.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::Options;
+use super::fleet::{Finding, Fleet, Node};
+use super::update::{Outcome, Standing};
+use crate::change::{Action, NodeStep, UnitChange};
+use crate::review::report::action;
+
+pub fn json(fleet: &Fleet, options: &Options, result: &str, errors: &[String], outcomes: &[(&Node, Outcome)]) -> Value {
+    let outcomes: HashMap<&str, &Outcome> = outcomes.iter().map(|(node, it)| (node.name.as_str(), it)).collect();
+    let node = |node: &Node| {
+        let mut report = json!({
+            "name": node.name, "address": node.address, "config": node.config, "pool": node.pool,
+            "role": if node.is_master { "master" } else { "minion" },
+            "plan": null, "refused": [], "unreachable": null, "left_alone": null,
+            "outcome": outcomes.get(node.name.as_str()).map(|it| outcome(it)),
+        });
+        match &node.finding {
+            Finding::NotAsked => {}
+            Finding::Unreachable(reason) => report["unreachable"] = json!(reason),
+            Finding::Foreign(reason) => report["left_alone"] = json!(reason),
+            Finding::Refused(reasons) => report["refused"] = json!(reasons),
+            Finding::Planned(_) => report["plan"] = plan(node, fleet, options),
+        }
+        report
+    };
+    let mut report = json!({"result": result, "errors": errors, "nodes": fleet.chosen().map(node).collect::<Value>()});
+    cover(&mut report, options);
+    report
+}
+
+/// A name in a plan may come from a file that is a secret.
+fn cover(value: &mut Value, options: &Options) {
+    match value {
+        Value::String(text) => *text = options.ssh.for_people(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| cover(item, options)),
+        Value::Object(entries) => entries.values_mut().for_each(|entry| cover(entry, options)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
+
+fn plan(node: &Node, fleet: &Fleet, options: &Options) -> Value {
+    let Some(plan) = node.planned().map(|planned| &planned.plan) else { return Value::Null };
+    let mut actions = plan.actions();
+    actions.extend(node.reached_by(fleet).into_iter().map(Action::RollOut));
+    let texts = |items: &mut dyn Iterator<Item = String>| items.collect::<Value>();
+    let of_cluster = |step: &crate::change::ClusterStep| json!({"step": "rotate", "text": step.to_string()});
+    let steps =
+        plan.before.iter().map(of_cluster).chain(plan.steps.iter().map(step)).chain(plan.after.iter().map(of_cluster));
+    json!({
+        "takes": actions.iter().map(action).collect::<Value>(),
+        "needs": texts(&mut plan.needs.iter().map(ToString::to_string)),
+        "steps": steps.collect::<Value>(),
+        "proofs": texts(&mut plan.proofs.iter().map(ToString::to_string)),
+        "drains": node.drains(options),
+        "reboots": node.reboots(options),
+        "irreversible": plan.irreversible,
+        "held_back": texts(&mut node.variant.held.iter().chain(&plan.held).cloned()),
+        "notes": node.notes(),
+    })
+}
+
+fn step(step: &NodeStep) -> Value {
+    let (kind, name) = match step {
+        NodeStep::Snapshot => ("snapshot", None),
+        NodeStep::UpdateUser(name) => ("update-user", Some(name.clone())),
+        NodeStep::KernelArguments { .. } => ("kernel-arguments", None),
+        NodeStep::Write(path) => ("write", Some(path.clone())),
+        NodeStep::Remove(path) => ("remove", Some(path.clone())),
+        NodeStep::SetUnit { name, change, .. } => {
+            let kind = match change {
+                UnitChange::Enable => "enable",
+                UnitChange::Disable | UnitChange::Retire => "disable",
+                UnitChange::Mask => "mask",
+                UnitChange::Unmask => "unmask",
+            };
+            (kind, Some(name.clone()))
+        }
+        NodeStep::ResetKubelet(_) => ("reset-kubelet", None),
+        NodeStep::Restart(subject) => ("restart", Some(subject.word())),
+    };
+    json!({"step": kind, "name": name, "text": step.to_string()})
+}
+
+fn outcome(Outcome { standing, snapshot, notes }: &Outcome) -> Value {
+    let name = match standing {
+        Standing::UpToDate => "up-to-date",
+        Standing::Updated => "updated",
+        Standing::Rebooted => "rebooted",
+        Standing::NeedsReboot => "needs-reboot",
+        Standing::LeftAlone => "left-alone",
+        Standing::NotStarted => "not-started",
+        Standing::Blocked(_) => "blocked",
+        Standing::RolledBack(_) => "rolled-back",
+        Standing::Failed(_) => "failed",
+    };
+    json!({"standing": name, "cause": standing.cause(), "snapshot": snapshot, "notes": notes})
+}

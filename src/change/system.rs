@@ -1,0 +1,155 @@
+//! The part of a plan for what is not a file: units, users and kernel arguments.
+
+use std::collections::BTreeSet;
+
+use super::demands::is_own_unit;
+use super::record::Record;
+use super::{Action, Need, NodeStep, Plan, Proof, Refusal, Subject, UnitChange};
+use crate::node::{NodeConfig, System, UnitState, User};
+use crate::text::secrets;
+
+pub const UNITS: &str = "(units)";
+pub const USERS: &str = "(users)";
+pub const KERNEL_ARGUMENTS: &str = "(kernel arguments)";
+pub const OTHER_SETTINGS: &str = "(other settings)";
+
+/// What a node runs no pods without, and a master no API.
+pub fn vital_subjects(record: Record) -> impl Iterator<Item = Subject> {
+    let runtime = if record.is_classic() { "docker.service" } else { "containerd.service" };
+    ["kubelet.service", runtime, "etcd-member.service", "pod:etcd", "pod:kube-apiserver"]
+        .into_iter()
+        .filter_map(Subject::of_word)
+}
+
+/// A node keeps no list of its kernel arguments if one is a secret, so it cannot replace them.
+fn has_secret_argument(system: &System) -> bool {
+    system.kernel_arguments.iter().any(|argument| secrets::conceal(argument).contains(secrets::PLACEHOLDER))
+}
+
+fn replaces_secret_arguments(old: &System, new: &System) -> bool {
+    old.kernel_arguments != new.kernel_arguments && [old, new].into_iter().any(has_secret_argument)
+}
+
+pub(super) fn needs_first_boot(old: &System, new: &System) -> bool {
+    old.other != new.other || replaces_secret_arguments(old, new)
+}
+
+pub(super) fn first_boot(old: &System, new: &System, plan: &mut Plan) -> Option<Refusal> {
+    for (section, differs) in
+        [(OTHER_SETTINGS, old.other != new.other), (KERNEL_ARGUMENTS, replaces_secret_arguments(old, new))]
+    {
+        if differs {
+            plan.causes.entry(section.to_owned()).or_default().actions.insert(Action::Reprovision);
+        }
+    }
+    needs_first_boot(old, new).then(|| Refusal::reprovision(first_boot_reason(old.kernel_arguments.is_empty())))
+}
+
+/// `may_be_unlisted` if the node may have kernel arguments that it has no list of.
+pub fn first_boot_reason(may_be_unlisted: bool) -> String {
+    let hint = ". If you changed kernel_arguments, update this node once with the old ones: it has no list of them yet";
+    format!(
+        "a change to `ignition` or to secret kernel arguments takes reprovisioning: install the node again from its \
+         new config, or make the other changes with --hold-back{}",
+        if may_be_unlisted { hint } else { "" }
+    )
+}
+
+pub(super) fn users(old: &System, new: &System, plan: &mut Plan) {
+    for name in old.users.keys().chain(new.users.keys()).collect::<BTreeSet<_>>() {
+        let both = old.users.get(name).zip(new.users.get(name));
+        if both.is_some_and(|(had, wanted)| loses_something(had, wanted)) {
+            let note = format!("a running node keeps the groups, shell or password that {name} no longer has here");
+            plan.causes.entry(USERS.to_owned()).or_default().notes.push(note);
+        }
+        if both.is_some_and(|(had, wanted)| fulfils(had, wanted)) {
+            continue;
+        }
+        // useradd gives each user a group of their own name.
+        let groups = new.users.get(name).into_iter().flat_map(|user| &user.groups);
+        plan.needs.extend(groups.filter(|group| !new.users.contains_key(*group)).cloned().map(Need::Group));
+        add(plan, USERS, NodeStep::UpdateUser(name.clone()));
+        plan.proofs.insert(Proof::Login);
+    }
+}
+
+/// An update replaces a user's keys, and only adds to the rest.
+pub(super) fn fulfils(had: &User, wanted: &User) -> bool {
+    BTreeSet::from_iter(&had.ssh_authorized_keys) == BTreeSet::from_iter(&wanted.ssh_authorized_keys)
+        && wanted.groups.iter().all(|group| had.groups.contains(group))
+        && (wanted.shell.is_none() || wanted.shell == had.shell)
+        && (wanted.password_hash.is_none() || wanted.password_hash == had.password_hash)
+}
+
+fn loses_something(had: &User, wanted: &User) -> bool {
+    had.groups.iter().any(|group| !wanted.groups.contains(group))
+        || (had.shell.is_some() && wanted.shell.is_none())
+        || (had.password_hash.is_some() && wanted.password_hash.is_none())
+}
+
+pub(super) fn kernel_arguments(old: &System, new: &System, plan: &mut Plan) {
+    let only_in = |one: &System, other: &System| -> Vec<String> {
+        let words: indexmap::IndexSet<_> = one.kernel_arguments.iter().collect();
+        words.into_iter().filter(|word| !other.kernel_arguments.contains(word)).cloned().collect()
+    };
+    let (gone, added) = (only_in(old, new), only_in(new, old));
+    if (gone.is_empty() && added.is_empty()) || replaces_secret_arguments(old, new) {
+        return;
+    }
+    plan.needs.insert(Need::BootLoader);
+    plan.steps.push(NodeStep::KernelArguments { gone, new: added });
+    plan.causes.entry(KERNEL_ARGUMENTS.to_owned()).or_default().actions.insert(Action::Reboot);
+}
+
+/// The units that have lost their file or their state. They go while their files are still there.
+pub(super) fn retirements(old: &NodeConfig, new: &NodeConfig, removed: &[&str], plan: &mut Plan) {
+    let set = |name: &str, change| NodeStep::SetUnit {
+        name: name.to_owned(),
+        change,
+        is_of_disk: old.system.is_disk_unit(name),
+    };
+    let mut retired = BTreeSet::new();
+    for path in removed {
+        if let Some((name, None)) = crate::node::unit_at(path) {
+            retired.insert(name);
+            add_switch(plan, path, set(name, UnitChange::Retire));
+        }
+    }
+    for (name, state) in old.system.units.iter().filter(|(name, _)| !new.system.units.contains_key(*name)) {
+        match state {
+            UnitState::Enabled if !retired.contains(name.as_str()) => {
+                add_switch(plan, UNITS, set(name, UnitChange::Retire));
+            }
+            UnitState::Masked => add_switch(plan, UNITS, set(name, UnitChange::Unmask)),
+            UnitState::Enabled | UnitState::Disabled => {}
+        }
+    }
+}
+
+pub(super) fn switches(old: &System, new: &System, plan: &mut Plan) {
+    for (name, state) in new.units.iter().filter(|(name, state)| old.units.get(*name) != Some(state)) {
+        let is_of_disk = new.is_disk_unit(name);
+        let change = match state {
+            UnitState::Enabled => UnitChange::Enable,
+            UnitState::Disabled => UnitChange::Disable,
+            UnitState::Masked => UnitChange::Mask,
+        };
+        add_switch(plan, UNITS, NodeStep::SetUnit { name: name.clone(), change, is_of_disk });
+        if change == UnitChange::Enable {
+            let start = if is_of_disk { Action::Reboot } else { Action::Restart(Subject::Unit(name.clone())) };
+            plan.causes.entry(UNITS.to_owned()).or_default().actions.insert(start);
+        }
+    }
+}
+
+fn add_switch(plan: &mut Plan, cause: &str, step: NodeStep) {
+    if matches!(&step, NodeStep::SetUnit { name, .. } if !is_own_unit(name)) {
+        plan.proofs.insert(Proof::Login);
+    }
+    add(plan, cause, step);
+}
+
+fn add(plan: &mut Plan, cause: &str, step: NodeStep) {
+    plan.causes.entry(cause.to_owned()).or_default().actions.extend(step.action());
+    plan.steps.push(step);
+}

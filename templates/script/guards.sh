@@ -1,0 +1,137 @@
+# For a script that was rendered without seeing its node. It has a step for all that could differ, and these pick the steps.
+
+declare -A due wanted
+held=() notes=() removal_paths=() removal_words=() removal_caveats=() removal_next=()
+
+# found PATTERN FILE...
+found() { grep -ohsE -e "$1" "${@:2}" | tr -d "\"' " | LC_ALL=C sort -u | paste -sd' ' || true; }
+# has ALLOWED PATTERN FILE...: whether the matches in the files are as allowed, or there is none of the files.
+has() { ! grep -qs '' "${@:3}" || [[ $(found "${@:2}") =~ ^($1)$ ]]; }
+has_digest() { [[ ! -e $1 || $(sha256sum <"$1") == "$2  -" ]]; }
+has_key() { has_digest "$@" && [[ -e $1 || ! -e $(certs_path)/ca.pem ]]; }
+make_due() { while [ $# != 0 ]; do due[$1]=yes && shift; done; }
+# if_due WORD STATEMENT...
+if_due() { [ -z "${due[$1]}" ] || "${@:2}"; }
+resume() { [ ! -e "$pending" ] || while read -r word; do [ -z "$word" ] || make_due "$word"; done <"$pending"; }
+note() { notes+=("$1"); }
+
+# hold REASON PATTERN...
+hold() {
+  [ -n "$holds_back" ] || refuse "$1"
+  echo "hold back $2: its change takes reprovisioning" && held+=("${@:2}")
+}
+
+is_held() {
+  local pattern
+  # shellcheck disable=SC2053
+  for pattern in "${held[@]}"; do [[ $1 != $pattern && $units/${1#* } != $pattern ]] || return 0; done
+  return 1
+}
+
+# want_user NAME GROUPS SHELL HASH KEYS
+want_user() {
+  local group is_same=yes
+  wanted[user $1]=yes
+  for group in ${2//,/ }; do [[ " $(id -Gn "$1" 2>/dev/null) " == *" $group "* ]] || is_same=; done
+  [[ -n $is_same && -n $(getent passwd "$1") && $(grep -s . "$(key_file "$1")") == "$5" && (-z $3 || $(getent passwd "$1") == *:"$3") &&
+    (-z $4 || $(getent shadow "$1") == "$1:$4:"*) ]] || step "update the user $1" update_user "$@"
+}
+
+# want_kernel_arguments ARGUMENTS
+want_kernel_arguments() {
+  local had gone new
+  had=$(sed -n 's/^kernel_arguments=//p' "$provisioned" | tr ' ' '\n')
+  gone=$(grep -vxFf <(tr ' ' '\n' <<<"$1") <<<"$had" | paste -sd' ' || true) new=$(tr ' ' '\n' <<<"$1" | grep -vxFf <(echo "$had") | paste -sd' ' || true)
+  [ -z "$gone$new" ] || is_held "$provisioned" ||
+    { make_due reboot && need "change the kernel arguments" need_boot_loader && step "change the kernel arguments" change_kernel_arguments "$gone" "$new"; }
+}
+
+# want_file PATH MODE OWNER WORDS CONTENT. The lists of what kubekiln owns go on naming what is held back.
+want_file() {
+  local line words content=$5
+  wanted[$1]=yes
+  ! is_held "$1" || return 0
+  [[ $1 != /etc/kubekiln/owned* || -z ${held[*]} || ! -e $1 ]] || content=$(base64 --decode <<<"$5" | cat - <(while read -r line; do
+    ! is_held "$line" || echo "$line"; done <"$1") | awk '!seen[$0]++' | base64 --wrap=0)
+  [[ -f $1 && $(base64 --wrap=0 "$1") == "$content" && " $(stat --format '%a/%U:%G %a/%u:%g %a/%u:%G %a/%U:%g' "$1") " == *" $2/$3 "* ]] && return
+  read -ra words <<<"$4"
+  # A netbooted master is waiting for its keys, and has started nothing that would need a restart.
+  [[ $1 != /etc/kubekiln/pki/* || -e $(certs_path)/ca.pem || -e $1 ]] || words=(kubekiln-certificates.service)
+  make_due "$1" "${words[@]}" && write_file "$1" "$2" "$3" "$content"
+}
+
+# on_removal PATTERNS WORDS CAVEAT stop|go-on: a row of the table that says what removing a file requires.
+on_removal() { removal_paths+=("$1") removal_words+=("$2") removal_caveats+=("$3") removal_next+=("$4"); }
+
+# Only a boot may start or stop the units of a disk: a running program would lose its files.
+if_disk() { [[ $1 != kubekiln-disk-* && ! -e $units/kubekiln-disk-${1%.mount}.service ]] || echo kept; }
+retire() {
+  [ -z "${wanted[stop $1]}" ] || return 0
+  wanted[stop $1]=yes
+  if [ -n "$(if_disk "$1")" ]; then step "disable $1" set_unit "$1" retired kept; else make_due prove:health prove:pod && step "stop $1" set_unit "$1" retired; fi
+}
+
+plan_removal() {
+  local row words unit=${1#"$units"/}
+  for row in "${!removal_paths[@]}"; do
+    LC_ALL=C grep -Eqxf <(base64 --decode <<<"${removal_paths[row]}") <<<"$1" || continue
+    read -ra words <<<"${removal_words[row]/#its-unit/${unit%.d/*}}"
+    ! is_among reprovision "${words[@]}" || refuse "removing $1 takes reprovisioning: install $node again from its new config"
+    make_due "${words[@]}"
+    ! is_among reboot "${words[@]}" || [[ $1 == "$units"/* ]] || for_boot "$1"
+    [ -z "${removal_caveats[row]}" ] || note "$1: ${removal_caveats[row]}"
+    [ "${removal_next[row]}" != stop ] || break
+  done
+  [ "${1%/*}" != "$units" ] || retire "$unit"
+  [[ $1 != "$pods"/* ]] || { make_due prove:health prove:pod && listed+=("stop $(in_words "$1")"); }
+  remove_file "$1"
+}
+
+# remove_the_rest UNIT..., which are those that have a state in the config.
+remove_the_rest() {
+  local line
+  while read -r line; do
+    [[ -z $line || -n ${wanted[$line]} ]] || is_held "$line" || case $line in
+      /*) [ ! -f "$line" ] || plan_removal "$line" ;;
+      user\ *) ! id "${line#* }" >/dev/null 2>&1 || step "update the user ${line#* }" update_user "${line#* }" '' '' '*' '' ;;
+      enabled\ *) is_among "${line#* }" "$@" || retire "${line#* }" ;;
+      masked\ *) is_among "${line#* }" "$@" || step "unmask ${line#* }" set_unit "${line#* }" unmasked ;;
+    esac
+  done < <(owned | LC_ALL=C sort -ru && { [ -n "${held[*]}" ] || echo /etc/kubekiln/owned-here; })
+}
+
+# want_unit NAME STATE WORDS
+want_unit() {
+  local words
+  [ "$2" = enabled ] || wanted[stop $1]=yes
+  [[ $2:$(systemctl is-enabled "$1" 2>/dev/null || true) =~ ^(enabled:(enabled.*|static|alias|indirect)|masked:masked|disabled:([^em].*)?)$ ]] &&
+    owned | grep -xF "$2 $1" >/dev/null || is_held "$1" || { read -ra words <<<"$3" && make_due "${words[@]}" &&
+    step "$([ "$2" = enabled ] && echo enable || echo stop) $1" set_unit "$1" "$2" "$([ "$2" != enabled ] || if_disk "$1")"; }
+}
+
+restart_due() { [[ -z ${due[$1]} || -n ${wanted[stop $1]} ]] || { restarts+=("$1") && make_due prove:health && step "restart $1" restart_unit "$1"; }; }
+
+restart_other_units() {
+  local word
+  for word in $(printf '%s\n' "${!due[@]}" | grep -E '^[^/:]+\.[a-z]+$' | LC_ALL=C sort); do is_among "$word" "${order[@]}" || restart_due "$word"; done
+}
+
+# restart_due_pods MANIFEST...
+restart_due_pods() {
+  local pod chosen=()
+  for pod; do [ -z "${due[pod:$(stem "$pod")]}" ] || chosen+=("$pod") restarts+=("pod:$(stem "$pod")") listed+=("restart $(in_words "$pod")"); done
+  [ -z "${chosen[*]}" ] || { make_due prove:health && chore "restart static pods" restart_pods "${chosen[@]}"; }
+}
+
+report() {
+  local item
+  ! grep -s '^rolled-back' "$outcome" >/dev/null || echo "note: the last update was undone: $(cut -d' ' -f2- "$outcome")"
+  for item in "$pods"/*; do [[ ! -f $item || -n ${wanted[$item]} ]] || is_among "$item" "${removed[@]}" || echo "note: the kubelet runs $item, which is not in the config"; done
+  [[ ! -e $reboot_needed || -n $needs_reboot ]] || echo "note: an earlier change still needs a reboot"
+  [ ! -d "$journal" ] || listed+=("undo an interrupted update")
+  [ -z "$needs_reboot" ] || listed+=("$([ -n "$may_reboot" ] && ! forgets_at_boot && echo reboot || echo "reboot this node yourself: part of the change takes effect only then")")
+  [ -n "${listed[*]}" ] || return 0
+  ! applies_cloud_config || note "this node applies its cloud-config at every boot; replace that too, or the next boot undoes this change"
+  ! runs_from_memory || note "this node runs from memory; run 'kubekiln netboot' again too, or the next boot undoes this change"
+  printf '%s\n' "${listed[@]}" "${notes[@]/#/note: }"
+}

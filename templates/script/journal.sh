@@ -1,0 +1,114 @@
+# Each step first writes down the command that undoes it. Run backwards, those bring the old node back.
+
+on_undo() {
+  local line
+  printf -v line '%q ' "$@"
+  echo "$line" >>"$journal/undo" && sync "$journal/undo"
+  [ -z "$is_for_boot" ] || echo "$line" >>"$journal/undo-at-boot"
+}
+
+# The kubelet ignores names that begin with a dot.
+beside() { echo "${1%/*}/.${1##*/}.${2:-kubekiln}"; }
+
+# save PATH [PLACE], where it is restored to. Programs are large and are only ever replaced by renaming, so a link will do.
+save() {
+  local copy is_for_boot=${for_boot[$1]:-$is_for_boot}
+  [[ -e $1 || -L $1 ]] || { on_undo discard "$1" && return; }
+  copy=$(mktemp --dry-run "$journal/old.XXXXXXXXXX")
+  { [[ $1 == /opt/*bin/* ]] && ln "$1" "$copy" 2>/dev/null; } || cp -aT --reflink=auto "$1" "$copy"
+  [ -L "$copy" ] || sync "$copy"
+  on_undo restore "${copy##*/}" "$1" "${2:-$1}"
+}
+
+# From its first start, a newer minor of etcd may have changed its data so that the older one cannot read it.
+stays_with_etcd() { [ -e "$journal/etcd-migrated" ] && is_among "$1" "${etcd_files[@]}"; }
+discard() { stays_with_etcd "$1" || rm -f "$1"; }
+
+restore() {
+  ! stays_with_etcd "$2" || return 0
+  cp -aT --reflink=auto --remove-destination "$journal/$1" "$(beside "$2" old)" && { [ -L "$journal/$1" ] || sync "$(beside "$2" old)"; } &&
+    mv -T "$(beside "$2" old)" "$3"
+}
+
+# reset_unit NAME WAS_ENABLED WAS_ACTIVE
+reset_unit() {
+  [ "$2" = masked ] || systemctl unmask "$1"
+  case $2 in
+    enabled) systemctl enable "$1" ;;
+    masked) systemctl mask --now "$1" ;;
+    *) systemctl disable "$1" ;;
+  esac
+  starts[$1]=
+  if [ "$3" = active ]; then starts[$1]=yes && echo "$1" >>"$journal/restarted"; elif [ "$3" != kept ]; then systemctl stop "$1"; fi
+  systemctl reset-failed "$1" || true
+} >/dev/null 2>&1
+
+replay() {
+  local line
+  while IFS= read -r line <&4; do eval "$line" || true; done 4< <(tac "$journal/undo")
+}
+
+# What a later process needs in order to go on with the journal in the folder $1.
+write_variables() {
+  declare -p node patience is_live began_at vital order etcd_files pod_names pod_sizes starts >"$1/variables"
+  sync "$1/variables"
+}
+
+# The watch is a unit that waits for the lock. So it finishes a journal whose run was killed, also after a power cut.
+open_journal() {
+  rm -rf "$journal.new" "$outcome" && mkdir -p "$journal.new" "$units/multi-user.target.wants"
+  touch "$journal.new"/{undo,undo-at-boot,restarted,rollouts}
+  healthy_among "${vital[@]}" "${restarts[@]%%pod:*}" >"$journal.new/healthy"
+  write_variables "$journal.new"
+  (unset -f describe && declare -f && declare -p units pods provisioned state run journal boot_journal pending outcome reboot_needed login_needed fetched &&
+    echo 'exec 9</etc/kubekiln && flock 9 && recover') >"$state/watch.new" && mv "$state/watch.new" "$state/watch"
+  (umask 022 && printf '%s\n' '[Unit]' "Description=Undo a change by kubekiln that has not proved itself" '[Service]' \
+    "ExecStart=/bin/bash $state/watch" >"$units/kubekiln-watch.service")
+  ln -sf ../kubekiln-watch.service "$units/multi-user.target.wants/"
+  sync "$state/watch" "$units/kubekiln-watch.service" "$journal.new"/*
+  mv -T "$journal.new" "$journal" && sync "$state" && fact began
+  systemctl --no-block start kubekiln-watch.service 2>/dev/null
+  save "$pending"
+  printf '%s\n' "${restarts[@]}" >"$pending"
+}
+
+# close_journal OUTCOME CAUSE. The rename decides between old and new.
+close_journal() {
+  echo "$*" >"$outcome" && fact "$*"
+  mv -T "$journal" "$state/journal.new" && sync "$state"
+  rm -rf "$state/journal.new" "$state/undo" "$login_needed" "$fetched"
+  [ -d "$boot_journal" ] || rm -f "$state/watch" "$units"/{,multi-user.target.wants/}kubekiln-watch.service
+}
+
+# undo CAUSE. It goes on after an error, since each step brings the node closer to working.
+undo() {
+  local item again awaited=() name workload its_pods
+  set +e
+  echo "putting the old files back" >&2
+  [ ! -e "$journal/etcd-migrated" ] || echo "etcd keeps its new version and files: it has started, and may have migrated its data" >&2
+  replay
+  systemctl daemon-reload
+  mapfile -t again < <(sort -u "$journal/restarted")
+  for item in "${again[@]}"; do [[ $item != /* ]] || stays_with_etcd "$item" || awaited+=("$item"); done
+  # The kubelet may have restarted while the API was down, and be stuck.
+  [[ -z $is_live || -z ${awaited[*]} || -z ${pod_names[$pods/kube-apiserver.yaml]} ]] || again+=(kubelet.service)
+  for item in "${order[@]}"; do
+    case $item in
+      other-units) for name in "${again[@]##/*}"; do [ -z "$name" ] || is_among "$name" "${order[@]}" || start_again "$name"; done ;;
+      pods) replace_pods "${awaited[@]}" ;;
+      kubekiln-addons.service) ;;
+      *) ! is_among "$item" "${again[@]}" || start_again "$item" ;;
+    esac
+  done
+  ! is_among kubekiln-addons.service "${again[@]}" || { await_health 0 ${is_live:+"$pods/kube-apiserver.yaml"} && start_again kubekiln-addons.service; }
+  calm_state='' least_containers=1 await_subjects 6 was_healthy && culprit=
+  while [ -z "$culprit" ] && read -r name workload its_pods; do await_rollout "$name" "$workload" "$its_pods" || culprit=$name; done <"$journal/rollouts"
+  if [ -z "$culprit" ]; then
+    close_journal rolled-back "$1"
+    echo "$node is rolled back, and healthy again: $1" >&2
+  else
+    last_words "$culprit" >&2
+    close_journal failed "$1; it has its old files back, but $(in_words "$culprit") is still not healthy"
+    echo "$node has its old files back, but is still not healthy: fix the fault, then run this again" >&2
+  fi
+}

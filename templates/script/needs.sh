@@ -1,0 +1,82 @@
+# What a node shows before anything changes. Each prints why it fails.
+
+view=$run/new fetched=/var/cache/kubekiln
+
+# A copy of kubekiln's own folders as they are going to be.
+make_view() {
+  local path
+  [ ! -d "$view" ] || return 0
+  for path in /etc/kubekiln /etc/containerd /opt/kubekiln; do mkdir -p "$view$path" && { [ ! -d $path ] || cp -aT $path "$view$path"; }; done
+  for path in "${removed[@]}"; do rm -f "$view$path"; done
+  for path in "${written[@]}"; do
+    [[ ! $path =~ ^/(etc/kubekiln|etc/containerd|opt/kubekiln)/ ]] || content "$path" | install -D -m "${modes[$path]}" /dev/stdin "$view$path"
+  done
+  find "$view/etc/containerd" -name hosts.toml -exec sed -i "s|\"/etc/containerd/|\"$view/etc/containerd/|" {} +
+}
+
+# shellcheck source=/dev/null
+with_new_proxy() { make_view && (set -a && { [ ! -e "$view/etc/kubekiln/proxy.env" ] || . "$view/etc/kubekiln/proxy.env"; } && "$@") >/dev/null; }
+
+# need_image IMAGE SNAPSHOTTER [LOGIN]. The login is only for a registry that refuses the header in hosts.toml.
+need_image() {
+  local runtime_limit=$((patience < 300 ? 300 : patience)) pull=(images pull --snapshotter "$2" --hosts-dir "$view/etc/containerd/certs.d")
+  has_runtime || return 0
+  if is_classic; then runtime inspect --type image "$1" >/dev/null 2>&1 || runtime pull "$1" >/dev/null; return; fi
+  [ -z "$(runtime images list --quiet "name==$1")" ] || return 0
+  # Otherwise containerd 2 pulls in its daemon, which has the old proxy.
+  [[ $(runtime images pull --help) != *--local* ]] || pull+=(--local)
+  with_new_proxy runtime "${pull[@]}" "$1" || { [ -n "$3" ] && with_new_proxy runtime "${pull[@]}" --user "$(base64 --decode <<<"$3")" "$1"; }
+}
+
+need_rkt_image() { [ -z "$is_live" ] || with_new_proxy bash "$view/opt/kubekiln/bin/fetch-image" "$1"; }
+
+# Runs the new download script in a mount namespace, where it installs into $fetched. Empty files stand for what the node has.
+need_downloads() {
+  local folder folders=(/opt/bin /opt/cni/bin "$state/downloaded")
+  make_view && mkdir -p "${folders[@]}"
+  if [ "seed $(cat "$state"/downloaded/* 2>/dev/null)" != "$(cat "$fetched/seed" 2>/dev/null)" ]; then
+    rm -rf "$fetched" && mkdir -p "$fetched"/{opt/cni,"$state"} && cp -a "$state/downloaded" "$fetched$state/"
+    for folder in /opt/bin /opt/cni/bin; do cp -a --attributes-only $folder/ "$fetched$folder"; done
+    echo "seed $(cat "$state"/downloaded/* 2>/dev/null)" >"$fetched/seed"
+  fi
+  KUBEKILN_PATIENCE=20 unshare --mount bash -ec 'for f in /etc/kubekiln /opt/kubekiln; do mount --bind "$0$f" "$f"; done
+    for f in "${@:2}"; do mount --bind "$1$f" "$f"; done; umask 022; bash /opt/kubekiln/bin/download' "$view" "$fetched" "${folders[@]}" >/dev/null ||
+    { rm -f "$run/download.error" && return 1; }
+  need_room /opt/bin/kubelet "$(du --summarize --bytes "$fetched" | cut -f1)"
+}
+
+# need_room PATH BYTES, besides a megabyte for the journal.
+need_room() {
+  local folder=${1%/*}
+  while [[ -n $folder && ! -e $folder ]]; do folder=${folder%/*}; done
+  [[ ! -d $1 && -d $folder/ && -w $folder/ ]] || { echo "it is a folder, or ${folder:-/} is no folder that can be written to" >&2 && return 1; }
+  (($(stat --file-system --format '%f * %S' "$folder/") > $2 + 1048576)) || { echo "the disk of ${folder:-/} is too full" >&2 && return 1; }
+}
+
+need_snapshot_room() {
+  local gateway
+  [ -z "$is_live" ] || { gateway=$(etcd_gateway) && need_room "$snapshots/new" "$(ask_etcd "$gateway/maintenance/status" --data '{}' | jq -r .dbSize)"; }
+}
+
+# need_account passwd|group NAME
+need_account() { getent "$1" "$2" >/dev/null || { echo "there is none on this node" >&2 && return 1; }; }
+
+# need_interface PATTERN, for a name or a hardware address.
+need_interface() {
+  local word
+  # shellcheck disable=SC2053
+  for word in $(ip -oneline link show | sed -r 's/@\S+//; s/: / /g; s/\\/ /g'); do [[ $word != $1 ]] || return 0; done
+  echo "this node has only: $(ip -brief link show | awk '!/^(lo |veth)/ {sub(/@.*/, "", $1); print $1, "(" $3 ")"}' | head | xargs)" >&2 && return 1
+}
+
+# A disk that the next boot cannot mount would keep the kubelet from starting.
+need_disk() {
+  local found
+  found=$(wipefs --noheadings --output TYPE "$1" 2>/dev/null | sort -u | xargs) || { echo "$node has no disk $1" >&2 && return 1; }
+  [[ -z $found || $found == "$2" ]] || { echo "$1 holds $found, not $2; if none of it is needed, run: wipefs --all $1" >&2 && return 1; }
+}
+
+need_boot_loader() {
+  runs_from_memory || grep -qx os=fedora-coreos "$provisioned" || grub_file >/dev/null ||
+    { echo "$node has no OEM partition, where Flatcar keeps its kernel arguments" >&2 && return 1; }
+}

@@ -1,0 +1,112 @@
+# Runs a plan. `describe` gives it, in these statements.
+
+declare -A modes owners contents for_boot pod_names pod_sizes starts
+written=() removed=() restarts=() vital=() etcd_files=() needs=() need_texts=() steps=() step_texts=() listed=()
+
+content() { printf %s "${contents[$1]}" | base64 --decode; }
+# need TEXT COMMAND...
+need() { need_texts+=("$1") && printf -v "needs[${#needs[@]}]" '%q ' "${@:2}"; }
+# chore TEXT COMMAND...: a step that only serves the others.
+chore() { step_texts+=("$1") && printf -v "steps[${#steps[@]}]" '%q ' "${@:2}"; }
+list() { listed+=("$1"); }
+step() { list "$1" && chore "$@"; }
+# lasting_pod MANIFEST NAME CONTAINERS
+lasting_pod() { pod_names[$1]=$2 pod_sizes[$1]=$3; }
+started_unit() { starts[$1]=yes; }
+for_boot() { for_boot[$1]=yes; }
+remove_file() { removed+=("$1") && step "remove $1" remove "$1"; }
+
+# write_file PATH MODE OWNER CONTENT
+write_file() {
+  written+=("$1") modes[$1]=$2 owners[$1]=$3 contents[$1]=$4
+  need "write $1" need_room "$1" "${#4}" && step "write $1" stage_file "$1"
+}
+
+refuse() { rm -rf "$view" && echo "refused: $*" >&2 && exit 2; }
+expect() { [ "$(observe | sha256sum | cut -c-64)" = "$1" ] || refuse "$node has changed since the plan was made; run apply again to see the new plan"; }
+# fail CAUSE [SUBJECT]
+fail() { cause=$1 blamed=$2 && exit 1; }
+
+give_up() {
+  trap - EXIT && set +e && exec 2>&3
+  cat "$run/said" >&2
+  echo "${cause:=cannot $doing: $(tail -n 1 "$run/said")}" >&2
+  last_words "$blamed" >&2
+  [[ $blamed != */kube-apiserver.yaml ]] || ! grep -qxF "$pods/etcd.yaml" "$journal/restarted" || last_words "$pods/etcd.yaml" >&2
+  undo "$cause"
+  exit 1
+}
+
+check_needs() {
+  local index
+  mkdir -p "$run" && rm -rf "$view"
+  need_room "$journal/undo" 0 2>"$run/said" || refuse "cannot keep a journal: $(cat "$run/said")"
+  for index in "${!needs[@]}"; do
+    eval "${needs[index]}" 2>"$run/said" || refuse "cannot ${need_texts[index]}: $(tail -n 1 "$run/said" | cut -c-500)"
+  done
+  rm -rf "$view"
+}
+
+run_steps() {
+  local index
+  began_at=$(date +%s)
+  open_journal
+  exec 3>&2 && trap give_up EXIT
+  for index in "${!steps[@]}"; do
+    doing=${step_texts[index]} && echo "it was about to $doing" >"$journal/step"
+    eval "${steps[index]}" 2>"$run/said"
+    cat "$run/said" >&2
+  done
+  doing="finish the update"
+  [ -z "$needs_reboot" ] || touch "$reboot_needed"
+  if [[ -s $journal/undo-at-boot || -d $boot_journal || (-n $may_reboot && -e $reboot_needed) ]] && ! forgets_at_boot; then open_boot_journal; fi
+  if await_subjects 6 was_ailing; then
+    rm -f "$pending" && trap - EXIT && close_journal updated && echo "$node is updated"
+  else
+    trap - EXIT && unhealthy >&2 && last_words "$culprit" >&2
+    close_journal failed "$(unhealthy), as before the change, so the new files stay"
+    echo "it was not healthy before either, so $node keeps the new files: fix the fault, then run this again" >&2 && exit 1
+  fi
+}
+
+main() {
+  patience=300
+  while [ $# != 0 ]; do
+    case $1 in
+      --dry-run) is_dry_run=yes ;;
+      --hold-back) holds_back=yes ;;
+      --reboot) may_reboot=yes ;;
+      --patience) { [[ $2 =~ ^[1-9][0-9]{0,5}$ ]] && patience=$2 && shift; } || refuse "--patience needs a number of seconds" ;;
+      prepare | update) tells_facts=yes task=$1 ;;
+      *) refuse "the options are --dry-run, --hold-back, --patience SECONDS and --reboot" ;;
+    esac
+    shift
+  done
+  [ "$(id -u)" = 0 ] || refuse "run this as root"
+  [ -e "$provisioned" ] || refuse "this machine was not provisioned from a kubekiln config"
+  umask 077
+  exec 9</etc/kubekiln
+  flock --wait 5 9 || { [[ -n $task || -d $boot_journal ]] && flock --wait $((3 * patience)) 9; } || refuse "another update is running on this node"
+  if [ -z "$is_dry_run" ]; then
+    # A lost connection must not leave a static pod stopped, or a broken change in place.
+    trap '' HUP
+    exec > >(exec 9<&- && { cat || cat >/dev/null; } 2>/dev/null) 2> >(exec 9<&- && { cat >&2 || cat >/dev/null; })
+    recover
+  fi
+  ! has_started_kubelet || is_live=yes
+  describe
+  [ -n "$task" ] || report
+  [[ -n $is_live ]] && has_runtime || is_live='' vital=()
+  if [[ -n ${listed[*]} || -n $task || (-n $may_reboot && -e $reboot_needed) ]]; then
+    [ -z "$is_dry_run" ] || { echo "dry run: nothing was changed" && return; }
+    check_needs
+    [ "$task" != prepare ] || { fact prepared && return; }
+    run_steps
+  else
+    echo "$node is up to date${held[*]:+, but for what is held back}"
+  fi
+  [[ -n $may_reboot && -e $reboot_needed ]] || return 0
+  ! forgets_at_boot || { echo "$node is not rebooted, because the next boot would undo the change" && return; }
+  [ -z "$task" ] || touch "$boot_journal/operator"
+  reboot_now
+}

@@ -1,0 +1,140 @@
+# The steps of a plan.
+
+snapshots=/var/lib/etcd-backups
+
+# etcd ends a snapshot with the SHA-256 of the rest.
+save_etcd() {
+  local partial=$snapshots/.before-change saved
+  [ -n "$is_live" ] || return 0
+  saved=$snapshots/before-change-$(date --utc +%Y%m%dT%H%M%SZ).db
+  mkdir -p "$snapshots" && on_undo rm -f "$partial"
+  ask_etcd "$(etcd_gateway)/maintenance/snapshot" --max-time 1800 --data '{}' | jq -r '.result.blob // empty' | base64 --decode >"$partial"
+  [[ -s $partial && $(head --bytes=-32 "$partial" | sha256sum | cut -c-64) == "$(tail --bytes=32 "$partial" | od -An -v -tx1 | tr -d ' \n')" ]] ||
+    fail "etcd gave a damaged snapshot"
+  sync "$partial" && mv "$partial" "$saved"
+  printf '%s\n' "$snapshots"/before-change-*.db | head -n -3 | xargs -r rm
+  fact snapshot "$saved" && echo "saved etcd as $saved"
+}
+
+note_migration() { touch "$journal/etcd-migrates"; }
+make_folder() { [ -d "$1/" ] || { make_folder "${1%/*}" && on_undo rmdir --ignore-fail-on-non-empty "$1" && mkdir -m 755 "$1"; }; }
+
+# stage PATH MODE OWNER, from standard input. Afterwards only a rename is left to do.
+stage() {
+  local staged
+  staged=$(beside "$1")
+  make_folder "${1%/*}"
+  on_undo rm -f "$staged"
+  rm -f "$staged" && cat >"$staged" && chown "$3" "$staged" && chmod "$2" "$staged" && sync "$staged" || return
+  [[ $1 == "$pods"/* ]] || staged_paths+=("$1")
+}
+
+stage_file() { stage "$1" "${modes[$1]}" "${owners[$1]}" < <(content "$1"); }
+
+stage_downloads() {
+  local path
+  while read -r path; do stage "/$path" "$(stat --format %a "$fetched/$path")" 0:0 <"$fetched/$path"; done < <(find "$fetched" -mindepth 2 -type f ! -empty -printf '%P\n')
+}
+
+remove() {
+  save "$1" && rm -f "$1"
+  [[ $1 != "$pods"/* || -z $is_live ]] || await_stop "$1"
+}
+
+install_files() {
+  local path
+  for path in "${staged_paths[@]}"; do
+    save "$path"
+    # Another unit may start a new one.
+    [[ ${path%/*} != "$units" || -e $path || $path == *.mount || $path == */kubekiln-disk-* ]] || on_undo reset_unit "${path##*/}" new inactive
+    mv -T "$(beside "$path")" "$path"
+  done
+  [[ " ${staged_paths[*]} ${removed[*]}" != *" /etc/systemd/"* ]] || systemctl daemon-reload
+}
+
+# set_unit NAME STATE [kept]. A unit that is kept is neither stopped now nor started by an undo.
+set_unit() {
+  on_undo reset_unit "$1" "$(systemctl is-enabled "$1" 2>/dev/null || true)" "${3:-$(systemctl is-active "$1" || true)}"
+  on_undo systemctl daemon-reload
+  case $2 in
+    enabled) systemctl unmask "$1" && systemctl enable "$1" ;;
+    disabled) systemctl unmask "$1" && systemctl disable --now "$1" ;;
+    masked) systemctl mask --now "$1" ;;
+    unmasked) systemctl unmask "$1" ;;
+    retired) systemctl disable "$1" || true && { [ -n "$3" ] || systemctl stop "$1" || true; } ;;
+  esac
+}
+
+start_again() {
+  local now
+  now=$(systemctl is-active "$1" 2>/dev/null || true)
+  case $1 in
+    kubelet.service) kubelet_restarted_at=$(date --utc +%FT%T) ;;&
+    etcd-member.service) [ ! -e "$journal/etcd-migrates" ] || touch "$journal/etcd-migrated" ;;&
+    *@.*) systemctl try-restart "${1/@./@*.}" ;;
+    # It has ended by itself if reboots were off.
+    locksmithd.service) ! systemctl cat "$1" >/dev/null 2>&1 || systemctl restart "$1" ;;
+    # Before its first end it waits for the API, which may need masters that are still to be updated.
+    kubekiln-addons.service)
+      addons_applied_at=$(date --utc +%FT%T)
+      if [[ $now =~ ^(active|failed)$ ]]; then systemctl restart "$1"; else systemctl --no-block restart "$1"; fi
+      ;;
+    # A unit that has just crashed often would not be allowed to start.
+    *) [[ -z ${starts[$1]} && $now == inactive ]] || { systemctl reset-failed "$1" 2>/dev/null || true && systemctl restart "$1"; } ;;
+  esac
+}
+
+# Notes what an undo has to restart.
+restarting() { printf '%s\n' "$@" >>"$journal/restarted" && sync "$journal/restarted"; }
+restart_unit() { restarting "$1" && { start_again "$1" || ! was_healthy "$1" || fail "$1 did not restart" "$1"; }; }
+
+# reset_kubelet CHECKPOINT... The kubelet exits over a checkpoint that its settings do not fit.
+reset_kubelet() {
+  local path
+  restarting kubelet.service && systemctl stop kubelet.service
+  for path; do save "$path" && rm -f "$path"; done
+  on_undo systemctl stop kubelet.service
+}
+
+await_stop() {
+  local pod container
+  for pod; do
+    within 40 has_stopped "$pod" || true
+    for container in $(running_containers "$pod"); do kill_container "$container"; done
+  done
+}
+
+# The kubelet stops a pod whose manifest is gone. It has to see each go, even one that has no container left to stop.
+stop_pods() {
+  local pod pause=0
+  for pod; do
+    [[ ! -e $pod || -z $is_live ]] || is_running "$pod" || pause=2
+    [[ ! -e $pod || -e $(beside "$pod" next) ]] || mv "$pod" "$(beside "$pod" next)"
+  done
+  rm -f "$@" && sleep $pause
+  [ -z "$is_live" ] || await_stop "$@"
+}
+
+# All stop before any starts, so that the API is away only once, and any container of theirs is then a new one.
+replace_pods() {
+  local pod etcd=$pods/etcd.yaml others=()
+  for pod; do [ "$pod" = "$etcd" ] || others+=("$pod"); done
+  stop_pods "${others[@]}"
+  # An API server that has lost its etcd does not end until it is killed.
+  ! is_among "$etcd" "$@" || { stop_pods "$etcd" && { [ ! -e "$journal/etcd-migrates" ] || touch "$journal/etcd-migrated"; }; }
+  for pod; do [ ! -e "$(beside "$pod" next)" ] || mv -T "$(beside "$pod" next)" "$pod"; done
+  # A kubelet that starts while its API is away waits a while before it starts any pod.
+  for pod; do [[ -z $is_live || -z ${pod_names[$pod]} || ! -e $pod ]] || within 15 is_running "$pod" || break; done
+}
+
+restart_pods() {
+  local pod
+  for pod; do
+    save "$pod" "$(beside "$pod" next)" && on_undo rm -f "$(beside "$pod" next)" && restarting "$pod"
+    [ ! -e "$(beside "$pod")" ] || mv -T "$(beside "$pod")" "$(beside "$pod" next)"
+  done
+  replace_pods "$@"
+  # A kubelet that has not reached the API since it started does not replace a pod.
+  [[ -z $is_live || -z ${pod_names[$pods/kube-apiserver.yaml]} ]] || was_healthy "$pods/kube-apiserver.yaml" ||
+    is_among kubelet.service "${restarts[@]}" || restart_unit kubelet.service
+}
