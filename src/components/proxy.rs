@@ -1,17 +1,23 @@
 //! kube-proxy: a DaemonSet, or a static pod on every node of the classic stack.
 
-use super::derived::Setup;
+use std::rc::Rc;
+
+use super::derived::{Setup, settings_in};
 use super::kubeconfig::{self, worker};
-use super::model::{Arg, CommandLine, Component, Effect, Facts, Image, KUBERNETES_REGISTRY, Placement, Port, Runner};
+use super::model::{
+    Arg, CommandLine, Component, Effect, Facts, Health, Image, KUBERNETES_REGISTRY, Placement, Port, Runner,
+};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kubernetes::Program;
 use crate::layout::{LOOPBACK, port};
-use crate::params::{KubeProxy, Role};
+use crate::node::File;
+use crate::params::{KubeProxy, Profile, Role};
 use crate::text::joined;
 
 const NAME: &str = "kube-proxy";
 /// This file is in the DaemonSet's pods alone.
 const POD_KUBECONFIG: &str = "/etc/kube-proxy/kubeconfig";
+const EVERYWHERE: &str = "0.0.0.0";
 
 pub fn component() -> Component {
     let load_modules = || Effect::unit("systemd-modules-load.service");
@@ -62,18 +68,57 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
     }
 }
 
-fn ports(_: &Facts, line: &CommandLine) -> Vec<Port> {
-    // Each flag takes a host, with or without a port. Empty, it turns its server off.
-    let port = |flag, default_host, default| {
-        let value = Some(line.text(flag).unwrap_or(default_host)).filter(|value| !value.is_empty())?;
-        let (host, number) = match value.parse::<std::net::SocketAddr>() {
-            Ok(socket) => (socket.ip().to_string(), socket.port()),
-            Err(_) => (value.to_owned(), default),
-        };
-        Some(Port::tcp(number).on(Some(&host)).moved_at(line.place(flag)))
+fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
+    let of_flag = |flag, default_host: &str, default| {
+        Some(listener(line.text(flag).unwrap_or(default_host), default)?.moved_at(line.place(flag)))
     };
-    let metrics = port("metrics-bind-address", LOOPBACK, port::PROXY_METRICS);
-    metrics.into_iter().chain(port("healthz-bind-address", "0.0.0.0", port::PROXY_HEALTH)).collect()
+    let metrics = of_flag("metrics-bind-address", LOOPBACK, port::PROXY_METRICS);
+    let health = match line.text("config").filter(|path| !path.is_empty()) {
+        // With a file, kube-proxy ignores the flags.
+        Some(path) => health_in_file(facts, path).map(|port| probed(port.moved_at(line.place("config")))),
+        None => {
+            // `--healthz-port` turns the server off with 0, and else only completes an address that has no port.
+            let default = format!("{EVERYWHERE}:{}", port::PROXY_HEALTH);
+            let old_flag = Port::of_flag(line, "healthz-port", port::PROXY_HEALTH);
+            let of_both =
+                |old: Port| Some(of_flag("healthz-bind-address", &default, old.number)?.moved_at(old.place.as_ref()));
+            old_flag.and_then(of_both).map(probed)
+        }
+    };
+    metrics.into_iter().chain(health).collect()
+}
+
+/// `address` is a host, with or without a port. Empty, it turns its server off.
+fn listener(address: &str, default: u16) -> Option<Port> {
+    let (host, number) = match address.parse::<std::net::SocketAddr>() {
+        Ok(socket) => (socket.ip().to_string(), socket.port()),
+        Err(_) => (address.to_owned(), default),
+    };
+    (!address.is_empty() && number > 0).then(|| Port::tcp(number).on(Some(&host)))
+}
+
+/// The probe only connects: `/healthz` fails while the rules are behind, and on a Node that is about to be deleted.
+fn probed(port: Port) -> Port {
+    // One DaemonSet serves all nodes, and any other address is on only some of them.
+    if port.address.is_none_or(|address| address.is_loopback()) { port.health(Health::Connect) } else { port }
+}
+
+/// The health port in the user's file at `path`, if it can be read and all nodes agree on it.
+fn health_in_file(facts: &Facts, path: &str) -> Option<Port> {
+    let address_in = |file: &File| {
+        let settings = settings_in(Some(file).filter(|file| !file.is_declared_secret())?)?;
+        Some(settings.text_of("healthzBindAddress").filter(|it| !it.is_empty()).unwrap_or(EVERYWHERE).to_owned())
+    };
+    let own = facts.users_file(path)?;
+    let address = address_in(own)?;
+    let agrees = |profile: &Rc<Profile>| {
+        let file = profile.files.iter().find(|file| file.path == path);
+        file.is_some_and(|file| **file == *own || address_in(file).as_ref() == Some(&address))
+    };
+    // Only a master renders the DaemonSet.
+    let is_shared = !facts.machine.master || facts.params.profiles().into_iter().all(agrees);
+    let is_valid = address.parse::<std::net::SocketAddr>().is_ok() || address.parse::<std::net::IpAddr>().is_ok();
+    listener(&address, port::PROXY_HEALTH).filter(|_| is_shared && is_valid)
 }
 
 fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {

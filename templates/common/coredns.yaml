@@ -49,6 +49,10 @@ apiVersion: {% if machine.has.apps_v1 %}apps/v1{% else %}extensions/v1beta1{% en
 kind: Deployment
 metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}}
 spec:
+{%- if cluster.classic %}
+{#- With no readiness probe, only this stops a rollout at a pod that crashes. #}
+  minReadySeconds: 5
+{%- endif %}
   replicas: 2
   selector: {matchLabels: {k8s-app: kube-dns}}
   template:

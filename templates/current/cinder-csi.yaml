@@ -33,6 +33,8 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: cinder-csi-node, namespace: kube-system}
 spec:
+{#- With no readiness probe, only this stops a rollout at a pod that crashes. #}
+  minReadySeconds: 5
   selector: {matchLabels: {k8s-app: cinder-csi-node}}
   template:
     metadata: {labels: {k8s-app: cinder-csi-node}}

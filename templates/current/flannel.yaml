@@ -43,6 +43,8 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: flannel, namespace: kube-system}
 spec:
+{#- With no readiness probe, only this stops a rollout at a pod that crashes. #}
+  minReadySeconds: 5
   selector: {matchLabels: {k8s-app: flannel}}
   template:
     metadata: {labels: {k8s-app: flannel}}

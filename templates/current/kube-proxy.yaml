@@ -12,6 +12,7 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: kube-proxy, namespace: kube-system}
 spec:
+  minReadySeconds: 2
   selector: {matchLabels: {k8s-app: kube-proxy}}
   template:
     metadata:
@@ -44,6 +45,10 @@ spec:
         - {{ flag | pod_arg }}
 {%- endfor %}
         env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+{%- if machine.probes.proxy.port %}
+{#- A pod that crashes never becomes ready, which stops a rollout. The threshold is over eleven days: a slow start is no fault. #}
+        startupProbe: {tcpSocket: {host: {{ machine.probes.proxy.host | yaml }}, port: {{ machine.probes.proxy.port }}}, periodSeconds: 1, failureThreshold: 999999}
+{%- endif %}
         securityContext: {privileged: true}
         volumeMounts:
         - {name: config, mountPath: /etc/kube-proxy}

@@ -1,5 +1,7 @@
 //! The parameter `kube_proxy`.
 
+use serde_json::{Value, json};
+
 use crate::common::{CLASSIC, CURRENT, Folder};
 
 const DAEMON_SET: &str = "master/etc/kubernetes/addons/kube-proxy.yaml";
@@ -65,5 +67,56 @@ fn the_review_asks_for_a_reboot_where_the_old_mode_leaves_rules_behind() {
         assert!(groups.iter().all(|group| group["takes"].to_string().contains("reboot") == reboots), "{old} to {new}");
         assert!(groups.iter().any(|group| group["nodes"].to_string().contains("minion")));
         assert_eq!(folder.run(&check).stdout.contains("the masters delete kube-proxy"), new == "none");
+    }
+}
+
+/// The last object in an add-on file.
+fn last_object(text: &str) -> Value {
+    serde_yaml::from_str(text.rsplit("\n---\n").next().unwrap()).unwrap()
+}
+
+#[test]
+fn the_startup_probe_follows_the_health_port_where_that_is_known() {
+    const CONFIG: &str = "extra_args: {proxy: {config: /etc/proxy.yaml}}\n";
+    let flags = |flags: &str| format!("extra_args: {{proxy: {{{flags}}}}}");
+    let file = |entry: &str| format!("{CONFIG}files: {{/etc/proxy.yaml: {{{entry}}}}}\n");
+    let moved = "content: 'healthzBindAddress: 0.0.0.0:10300'";
+    for (layer, expected) in [
+        (String::new(), Some(("127.0.0.1", 10256))),
+        (flags("healthz-bind-address: '0.0.0.0:10300'"), Some(("127.0.0.1", 10300))),
+        (flags("healthz-bind-address: '[::1]:10300'"), Some(("::1", 10300))),
+        (flags("healthz-bind-address: 0.0.0.0, healthz-port: 10300"), Some(("127.0.0.1", 10300))),
+        (flags("healthz-port: 10300"), Some(("127.0.0.1", 10256))),
+        (flags("healthz-port: 0"), None),
+        (flags("healthz-bind-address: ''"), None),
+        (flags("healthz-bind-address: '192.0.2.1:10256'"), None),
+        (file(moved), Some(("127.0.0.1", 10300))),
+        (file("content: 'mode: iptables'"), Some(("127.0.0.1", 10256))),
+        (file(&format!("{moved}, secret: true")), None),
+        (file(moved) + "roles: {minion: {files: {/etc/proxy.yaml: 'mode: iptables'}}}", None),
+    ] {
+        let tree = Folder::with_cluster(&format!("{CURRENT}{layer}\n")).tree("cluster.yaml");
+        let probe = &last_object(tree.text(DAEMON_SET))["spec"]["template"]["spec"]["containers"][0]["startupProbe"];
+        let expected = expected.map(|(host, port)| {
+            json!({"tcpSocket": {"host": host, "port": port}, "periodSeconds": 1, "failureThreshold": 999_999})
+        });
+        assert_eq!(*probe, expected.unwrap_or_default(), "{layer}");
+    }
+}
+
+#[test]
+fn no_workload_counts_as_available_the_moment_that_it_runs() {
+    let cloud = "cloud_provider: openstack\ncluster_name: a\nauth_url: https://keystone.example/v3\n\
+        application_credential_id: a\napplication_credential_secret: b\n";
+    for (cluster, count) in [(CLASSIC.to_owned(), 1), (format!("{CURRENT}{cloud}"), 4)] {
+        let tree = Folder::with_cluster(&cluster).tree("cluster.yaml");
+        let addons = tree.paths().into_iter().filter(|path| path.contains("/addons/") && path.ends_with(".yaml"));
+        let objects = addons.flat_map(|path| tree.text(path).split("\n---\n")).map(last_object);
+        let workloads: Vec<_> = objects.filter(|object| object["spec"]["template"].is_object()).collect();
+        assert_eq!(workloads.len(), count);
+        for workload in workloads {
+            let has_probe = workload["spec"]["template"]["spec"]["containers"][0]["readinessProbe"].is_object();
+            assert!(has_probe || workload["spec"]["minReadySeconds"].as_u64() >= Some(2), "{}", workload["metadata"]);
+        }
     }
 }

@@ -150,6 +150,9 @@ def test_the_components_run_and_the_api_takes_the_manifests(kubekiln, version, c
         for wait in waits:
             wait()
         host.wait_healthy(proxy, "http://localhost:10256/healthz")
+        pod = host.documents(f"{ADDONS}/kube-proxy.yaml")[-1]["spec"]["template"]["spec"]
+        probed = pod["containers"][0]["startupProbe"]["tcpSocket"]
+        assert host.run("bash", "-c", f": </dev/tcp/{probed['host']}/{probed['port']}")
 
         def shares():
             return json.loads(host.kubectl("get", "node/one", "-ojson").stdout)["spec"].get(

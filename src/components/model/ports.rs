@@ -22,7 +22,7 @@ pub enum Peers {
     Nodes(&'static str),
 }
 
-/// How the kubelet tells that a static pod is alive.
+/// How the kubelet tells that a pod is alive.
 #[derive(Clone, Copy)]
 pub enum Health {
     /// The port takes connections. This is for a server that answers nobody without credentials.
