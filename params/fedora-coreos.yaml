@@ -3,6 +3,8 @@ cluster_name: airgap
 os: fedora-coreos
 kube_version: v1.34.3
 arch: arm64
+ssh_authorized_keys:
+  - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops@example
 service_cidr: [10.254.0.0/16, "fd00:254::/112"]
 pod_cidr: [10.100.0.0/16, "fd00:100::/56"]
 image_repository: registry.example:5000/k8s

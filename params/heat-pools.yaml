@@ -5,6 +5,8 @@ kube_version: v1.34.3
 server_image: flatcar-stable
 master_flavor: m1.medium
 minion_flavor: m1.large
+ssh_authorized_keys:
+  - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops@example
 number_of_masters: 3
 # Every minion is in a pool, so each can be replaced by one of another flavor, image or version.
 number_of_minions: 0

@@ -4,6 +4,7 @@ use super::Verdict;
 use super::console::Console;
 use super::findings::{self, Finding, Form};
 use super::inputs::Inputs;
+use crate::params::missing_login;
 use crate::text::counted;
 
 /// Run every check, with no secrets and no output files
@@ -40,9 +41,16 @@ fn checked(inputs: &Inputs, console: &mut Console) -> Result<String> {
     let loaded = inputs.load_concealed(console)?;
     let cluster = &loaded.params.cluster;
     let what = if cluster.format.is_stack() {
-        loaded.stack(console).map(|_| "a stack".to_owned())?
+        loaded.stack(console).map(|_| "a stack".to_owned())
     } else {
-        counted(loaded.render(console)?.nodes.len(), "node")
+        loaded.render(console).map(|rendered| counted(rendered.nodes.len(), "node"))
     };
+    // A denied warning must not hide this one.
+    if console.diagnostics.errors() == 0 {
+        let overrides = loaded.templates.overrides().values().map(|source| source.text.as_str());
+        console.diagnostics.extend(missing_login(&loaded.params, overrides));
+    }
+    let what = what?;
+    console.diagnostics.stop_on_denied()?;
     Ok(format!("{what} for {} as {}", cluster.os, cluster.format))
 }

@@ -13,8 +13,8 @@ use std::sync::LazyLock;
 
 use ipnet::IpNet;
 
-pub use checks::NOT_FOR_CERTIFICATES;
 pub use checks::passthrough::foreign_ignition;
+pub use checks::{NOT_FOR_CERTIFICATES, missing_login};
 pub use declared::access::Hardening;
 pub use declared::addons::Apply;
 pub use declared::cluster::{Cloud, Cluster};

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::common::{CURRENT, Folder, Run};
 
 const UNKNOWN_OWNER: &str = "files: {/etc/é: {content: x, owner: deploy}}\n";
+const QUIET: &str = "allow: [no-login]\n";
 const DECIMAL_MODE: &str = "#cloud-config\nwrite_files:\n- path: /etc/a\n  content: x\n  permissions: 420\n";
 
 /// The path and the first line of each result.
@@ -30,7 +31,7 @@ fn a_finding_has_its_rule_its_mend_and_its_exact_place() {
 
 #[test]
 fn the_exit_status_is_that_of_the_text_report() {
-    let folder = Folder::with_cluster(CURRENT);
+    let folder = Folder::with_cluster(&format!("{CURRENT}{QUIET}"));
     folder
         .write("owner.yaml", UNKNOWN_OWNER)
         .write("mode.yaml", DECIMAL_MODE)
@@ -54,7 +55,10 @@ fn the_exit_status_is_that_of_the_text_report() {
 #[test]
 fn paths_start_at_the_root_of_the_repository() {
     let folder = Folder::empty();
-    folder.write("repo/.git/HEAD", "").write("repo/site/cluster.yaml", CURRENT).write("repo/base.yaml", UNKNOWN_OWNER);
+    folder
+        .write("repo/.git/HEAD", "")
+        .write("repo/site/cluster.yaml", format!("{CURRENT}{QUIET}"))
+        .write("repo/base.yaml", UNKNOWN_OWNER);
     for command in [
         "cd repo/site && kubekiln check cluster.yaml ./../base.yaml",
         "cd repo/site && kubekiln check cluster.yaml $PWD/../base.yaml",

@@ -56,6 +56,7 @@ fn the_report_has_each_finding_with_its_place() {
         let errors = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "error");
         assert_eq!(errors.map(|finding| &finding["rule"]).collect::<Vec<_>>(), ["input"], "{arguments}");
     }
-    let clean = Folder::with_cluster(CURRENT).run("check cluster.yaml --report json").succeeds().json();
+    let clean =
+        Folder::with_cluster(CURRENT).run("check cluster.yaml --set allow=no-login --report json").succeeds().json();
     assert_eq!(clean["findings"], json!([]));
 }

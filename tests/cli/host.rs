@@ -43,7 +43,8 @@ pub fn assert_finds(cases: &[(String, &str, &str)]) {
     let folder = Folder::empty();
     folder.write("base.yaml", BASE);
     for (layer, expected, text) in cases {
-        let run = folder.write("layer.yaml", layer).run("check base.yaml layer.yaml --report json");
+        let run =
+            folder.write("layer.yaml", layer).run("check base.yaml layer.yaml --set allow=no-login --report json");
         let report = run.json();
         let [finding] = report["findings"].as_array().unwrap().as_slice() else {
             panic!("not one finding for {layer}{run}")

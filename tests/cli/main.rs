@@ -38,6 +38,7 @@ mod large_fleets;
 mod layers;
 mod leftovers;
 mod limits;
+mod login;
 mod minimum_version;
 mod netboot;
 mod networks;

@@ -28,7 +28,7 @@ def test_every_kind_of_finding_fits_the_schema(kubekiln):
     twice = CLUSTER + "kube_tag: v1.33.4\n"
     many = CLUSTER + "".join(f"unknown{n}: 1\n" for n in range(120))
     for args, count in [
-        (("check", *kubekiln.params(CLUSTER)), 0),
+        (("check", *kubekiln.params(CLUSTER), "--set", "allow=no-login"), 0),
         (("check", *kubekiln.params(twice), "--set", "pod_cidr=x"), 2),
         (("check", *kubekiln.params(many)), 100),
         (("check", *kubekiln.params("a: [")), 1),

@@ -10,6 +10,7 @@ mod extensions;
 mod host;
 mod inventory;
 mod links;
+mod login;
 mod networks;
 pub mod passthrough;
 mod platform;
@@ -22,6 +23,7 @@ mod versions;
 
 use std::collections::HashSet;
 
+pub use login::missing_login;
 pub use platform::NOT_FOR_CERTIFICATES;
 
 use super::Params;
