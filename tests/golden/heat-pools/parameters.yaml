@@ -57,6 +57,7 @@ schedulable_masters: "false"
 server_image: flatcar-stable
 service_cidr: "10.254.0.0/16"
 ssh_allowed_cidr: "10.0.0.0/24"
+ssh_authorized_keys: "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops@example"
 system_pods_initial_delay: "30"
 system_pods_timeout: "5"
 wait_condition_timeout: "6000"

@@ -58,3 +58,7 @@ system:
     "kubekiln-roles.timer": enabled
     "kubekiln-trust.service": enabled
     "kubelet.service": enabled
+  users:
+    core:
+      ssh_authorized_keys:
+        - "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops@example"

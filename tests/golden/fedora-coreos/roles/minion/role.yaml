@@ -32,6 +32,10 @@ system:
     "kubekiln-trust.service": enabled
     "kubelet.service": enabled
     "var-data.mount": enabled
+  users:
+    core:
+      ssh_authorized_keys:
+        - "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops@example"
   kernel_arguments: ["hugepages=512"]
   other:
     storage:

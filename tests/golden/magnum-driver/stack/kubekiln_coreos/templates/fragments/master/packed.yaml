@@ -111,6 +111,7 @@ write_files:
     kind: Deployment
     metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}}
     spec:
+      minReadySeconds: 5
       replicas: 2
       selector: {matchLabels: {k8s-app: kube-dns}}
       template:

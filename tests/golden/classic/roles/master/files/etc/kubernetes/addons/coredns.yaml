@@ -38,6 +38,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}}
 spec:
+  minReadySeconds: 5
   replicas: 2
   selector: {matchLabels: {k8s-app: kube-dns}}
   template:

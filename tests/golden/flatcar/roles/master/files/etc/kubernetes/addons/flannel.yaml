@@ -35,6 +35,7 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: flannel, namespace: kube-system}
 spec:
+  minReadySeconds: 5
   selector: {matchLabels: {k8s-app: flannel}}
   template:
     metadata: {labels: {k8s-app: flannel}}

@@ -12,6 +12,7 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata: {name: kube-proxy, namespace: kube-system}
 spec:
+  minReadySeconds: 2
   selector: {matchLabels: {k8s-app: kube-proxy}}
   template:
     metadata:
@@ -43,6 +44,7 @@ spec:
         - "--proxy-mode=iptables"
         - "--cluster-cidr=10.100.0.0/16"
         env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+        startupProbe: {tcpSocket: {host: "127.0.0.1", port: 10256}, periodSeconds: 1, failureThreshold: 999999}
         securityContext: {privileged: true}
         volumeMounts:
         - {name: config, mountPath: /etc/kube-proxy}
