@@ -47,7 +47,11 @@ impl Restarts {
         let is_wanted = |line: &&str| line.replace('\'', "").starts_with(&format!("  want_file {path} 644 "));
         let (_, rest) = self.script.lines().find(is_wanted).unwrap().split_once("root:root").unwrap();
         let (effects, _content) = rest.rsplit_once(' ').unwrap();
-        effects.split([' ', '\'']).filter(|word| !word.is_empty()).map(|word| word.trim_start_matches("pod:")).collect()
+        effects
+            .split([' ', '\''])
+            .filter(|word| !["", "prove:pod"].contains(word))
+            .map(|word| word.trim_start_matches("pod:"))
+            .collect()
     }
 }
 

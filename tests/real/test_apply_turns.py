@@ -8,7 +8,7 @@ from harness import tools
 from harness.netns import Netns, wait_until
 
 PARTS = tools.TESTS.parent / "templates/script"
-QUERIES = (PARTS / "ask.sh").read_text() + (PARTS / "queries.sh").read_text()
+QUERIES = (PARTS / "common.sh").read_text() + (PARTS / "queries.sh").read_text()
 FREE, RESERVED, UPDATING = "", "#kubekiln reserved\n", "#kubekiln updating\n"
 
 
@@ -18,33 +18,33 @@ def master():
         yield host
 
 
-def ask(master, *question, system="running"):
+def ask(master, run, seconds, system="running"):
     bash = tools.container_linux_programs() / "bash"
-    script = f"systemctl() {{ echo {system}; }}\n{QUERIES}"
-    return master.run(bash, "-s", "--", *question, stdin=script).stdout
+    script = f"systemctl() {{ echo {system}; }}\n{QUERIES}\ntells_facts=yes turn {run} {seconds}"
+    return master.run(bash, "-s", stdin=script).stdout
 
 
 def test_a_reservation_holds_until_its_own_run_releases_it(master):
-    assert ask(master, "reserve", "1", "600") == FREE
-    assert ask(master, "reserve", "2", "600") == RESERVED
-    assert ask(master, "reserve", "1", "600") == FREE
-    ask(master, "release", "2")
-    assert ask(master, "reserve", "2", "600") == RESERVED
-    ask(master, "release", "1")
-    assert ask(master, "reserve", "2", "600") == FREE
+    assert ask(master, "1", "600") == FREE
+    assert ask(master, "2", "600") == RESERVED
+    assert ask(master, "1", "600") == FREE
+    ask(master, "2", "0")
+    assert ask(master, "2", "600") == RESERVED
+    ask(master, "1", "0")
+    assert ask(master, "2", "600") == FREE
 
 
 def test_the_reservation_of_a_killed_run_ends_by_itself(master):
-    assert ask(master, "reserve", "1", "1") == FREE
+    assert ask(master, "1", "1") == FREE
     time.sleep(1.1)
-    assert ask(master, "reserve", "2", "600") == FREE
+    assert ask(master, "2", "600") == FREE
 
 
 def test_a_running_script_or_a_reboot_keeps_every_run_waiting(master):
     master.run("mkdir", "-p", "/etc/kubekiln")
-    assert ask(master, "reserve", "1", "600", system="stopping") == UPDATING
+    assert ask(master, "1", "600", system="stopping") == UPDATING
     script = master.spawn("flock", "/etc/kubekiln", "sh", "-c", "echo locked; sleep 600")
     wait_until("the lock", lambda: "locked" in script.log())
-    assert ask(master, "reserve", "1", "600") == UPDATING
+    assert ask(master, "1", "600") == UPDATING
     script.stop()
-    wait_until("the turn", lambda: ask(master, "reserve", "1", "600") == FREE)
+    wait_until("the turn", lambda: ask(master, "1", "600") == FREE)

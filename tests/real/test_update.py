@@ -59,11 +59,11 @@ spec:
   - {{name: setting, hostPath: {{path: /etc/pod.conf}}}}
   - {{name: out, hostPath: {{path: /run/pod, type: DirectoryOrCreate}}}}
 """
-# As a power cut would: when the files are written, and nothing is restarted yet.
+# Kills the run when a unit has just started with the new files. A power cut also ends the watch.
 KILLING_SYSTEMCTL = """\
 #!/bin/sh
-[ "$1" != daemon-reload ] || exec kill -KILL $PPID
-exec /usr/bin/systemctl "$@"
+/usr/bin/systemctl "$@" || exit
+[ "$*" != "restart resumed.service" ] || {{ {first}; kill -KILL $PPID; }}
 """
 
 
@@ -196,20 +196,25 @@ def test_a_script_that_arrives_cut_short_does_nothing(cluster):
     assert cluster.state(MINION) == before
 
 
-def test_an_interrupted_run_is_finished_by_the_next(cluster):
+@pytest.mark.parametrize("cuts_power", [False, True])
+def test_an_interrupted_run_is_undone_by_the_node_itself(cluster, cuts_power):
     minion = cluster.nodes[MINION]
     cluster.change(on(MINION, service("resumed", "first")))
     cluster.update(MINION)
     cluster.change(on(MINION, service("resumed", "second")))
-    minion.run("install", "-D", "/dev/stdin", "/run/killer/systemctl", stdin=KILLING_SYSTEMCTL)
+    first = "/usr/bin/systemctl stop kubekiln-watch.service" if cuts_power else ":"
+    killer = KILLING_SYSTEMCTL.format(first=first)
+    minion.run("install", "-D", "/dev/stdin", "/run/killer/systemctl", stdin=killer)
     killed = ("env", "PATH=/run/killer:/usr/bin:/usr/sbin", "bash", "-s")
     assert minion.run(*killed, stdin=cluster.script(MINION), check=False).returncode
-    assert (minion.read("/etc/resumed.conf"), minion.read("/run/resumed.seen")) == (
-        "second",
-        "first",
-    )
+    if cuts_power:
+        assert minion.read("/etc/resumed.conf") == "second"
+        minion.reboot()
 
-    assert "finishing an interrupted update" in cluster.update(MINION)
+    outcome = wait_until("the undo", lambda: minion.read("/var/lib/kubekiln/outcome"), 240)
+    assert outcome.startswith("rolled-back the update was interrupted: it was about to restart")
+    assert minion.read("/etc/resumed.conf") == minion.read("/run/resumed.seen") == "first"
+    assert "the last update was undone" in cluster.update(MINION)
     assert minion.read("/run/resumed.seen") == "second"
     assert "up to date" in cluster.update(MINION)
 
@@ -270,7 +275,8 @@ def test_just_what_the_review_names_is_restarted(cluster):
     cluster.change(on(MINION, {"files": files, "extra_args": {"kubelet": {"max-pods": 64}}}))
     cluster.update(MINION)
     wait_until("the static pod to restart", lambda: minion.read("/run/pod/seen") == "2", 120)
-    restarted = {unit for unit, start in cluster.starts(MINION).items() if start != before[unit]}
+    restarted = {unit for unit, start in cluster.starts(MINION).items() if start != before.get(unit)}
+    restarted -= {"kubekiln-watch.service"}
     assert restarted == {"changed.service", "kubelet.service"}
     assert cluster.kubekiln.review(old, cluster.layers, MINION) == {
         "restart-pod reader",
@@ -319,15 +325,15 @@ def test_an_upgrade_that_cannot_be_downloaded_restarts_no_pod(cluster):
     master = cluster.nodes[MASTER]
     running = master.run("pidof", "etcd", "kube-apiserver", "kubelet").stdout
     result = cluster.run(MASTER, cluster.script(MASTER, {"kube_version": "v1.34.99"}), check=False)
-    assert (result.returncode, "HTTP 404" in result.stderr) == (1, True), result.stderr
+    assert (result.returncode, "HTTP 404" in result.stderr) == (2, True), result.stderr
     assert master.run("pidof", "etcd", "kube-apiserver", "kubelet").stdout == running
     assert "up to date" in cluster.update(MASTER)
 
 
-def test_a_new_etcd_that_never_started_is_rolled_back(cluster):
+def test_a_new_etcd_that_cannot_be_pulled_is_refused(cluster):
     absent = {"images": {"etcd": "registry.k8s.io/absent:v3.6.13"}}
     result = cluster.run(MASTER, cluster.script(MASTER, absent), "--patience", "30", check=False)
-    assert (result.returncode, "registry.k8s.io/absent" in result.stderr) == (1, True)
+    assert (result.returncode, "registry.k8s.io/absent" in result.stderr) == (2, True)
     assert "absent" not in cluster.nodes[MASTER].read(ETCD)
     assert cluster.kubectl("get", "--raw=/readyz").stdout == "ok"
 
@@ -348,4 +354,5 @@ def test_a_failed_upgrade_is_rolled_back_but_for_an_etcd_that_has_started(cluste
     assert re.search(r"image: .*:v?3\.6\.", master.read(ETCD))
     assert OLD in master.run("/opt/bin/kubelet", "--version").stdout
     assert json.loads(kubectl("get", "--raw=/version").stdout)["gitVersion"].startswith(OLD)
+    assert "saved etcd as /var/lib/etcd-backups/before-change-" in result.stdout
     assert base64.b64decode(kubectl.get("secret/kept")["data"]["word"]) == b"kiln"

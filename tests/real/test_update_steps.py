@@ -1,4 +1,4 @@
-"""The update script refuses the steps of Kubernetes and etcd that the review does, in its words."""
+"""The update script refuses the steps of Kubernetes and etcd that the review does."""
 
 import json
 
@@ -14,7 +14,7 @@ NODES = {
     }
 }
 # Takes the place of the script's last line, which runs it.
-ONLY_THE_CHECK = 'describe; check_versions; echo "$etcd_migrates $kubelet_changes_minor"\n'
+ONLY_THE_CHECK = 'describe; echo "${due[migration]:-no} ${due[snapshot]:-no}"\n'
 
 
 def release(version, etcd=None):
@@ -23,7 +23,7 @@ def release(version, etcd=None):
 
 
 # From one node, each step with the kind of its refusal, or else with whether etcd migrates its
-# data and whether the kubelet changes its minor.
+# data and whether it is saved first.
 STEPS = {
     "current": (
         "master-0",
@@ -33,7 +33,7 @@ STEPS = {
             (release("v1.33.4", "3.5.16-0"), "no no"),
             (release("v1.34.3"), "yes yes"),
             (release("v1.34.3", "v3.5.32"), "no yes"),
-            (release("v1.33.4", "latest"), "yes no"),
+            (release("v1.33.4", "latest"), "yes yes"),
             (release("v1.35.0"), "skipped-minor"),
             (release("v1.32.3"), "downgrade"),
             (release("v1.33.4", "3.7.0-0"), "etcd-skipped-minor"),
@@ -55,18 +55,18 @@ STEPS = {
     "minion": (
         "minion-0",
         release("v1.34.3"),
-        [(release("v1.35.0"), "no yes"), (release("v1.33.4"), "downgrade")],
+        [(release("v1.35.0"), "no no"), (release("v1.33.4"), "downgrade")],
     ),
     "classic": (
         "master-0",
         release("v1.9.6_coreos.0"),
         [
             (release("v1.10.5_coreos.0"), "no yes"),
-            (release("v1.9.6_coreos.0", "v3.4.16"), "yes no"),
+            (release("v1.9.6_coreos.0", "v3.4.16"), "yes yes"),
             (release("v1.11.2_coreos.0"), "skipped-minor"),
             (release("v1.8.15_coreos.0"), "downgrade"),
             (release("v1.9.6_coreos.0", "v3.2.21"), "etcd-downgrade"),
-            (release("v1.34.3"), "no no"),
+            (release("v1.34.3"), "reprovision"),
         ],
     ),
 }
@@ -83,14 +83,18 @@ def verdict(kubekiln, host, node, stored, layers):
     one = ("render", *layers, "--secrets", kubekiln.secrets(), "--node", node)
     wanted.write_text(kubekiln.run(*one).stdout)
     review = kubekiln.run("diff", stored, wanted, "--report", "json", check=False)
-    refused = json.loads(review.stdout)["refused"]
+    report = json.loads(review.stdout)
+    takes = [step["action"] for group in report["running_nodes"] for step in group["takes"]]
+    refused = [step["kind"] for step in report["refused"]] + ["reprovision"] * ("reprovision" in takes)
     script = kubekiln.run(*one, "--format", "script").stdout
     if refused:
         result = old_bash(host, script)
-        assert (result.returncode, result.stderr) == (2, f"refused: {refused[0]['reason']}\n")
-        return refused[0]["kind"]
+        subject = {"etcd": "only etcd", "repr": "reprovisioning"}.get(refused[0][:4], "Kubernetes")
+        assert (result.returncode, subject in result.stderr) == (2, True), result.stderr
+        return refused[0]
     result = old_bash(host, script[: script.rindex("\nmain ") + 1] + ONLY_THE_CHECK)
     assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.endswith("yes\n") == ("snapshot" in takes)
     return result.stdout.strip()
 
 

@@ -9,13 +9,12 @@ CLUSTER = {"kube_version": "v1.34.3", "nodes": {"m": {"role": "master", "ip": "1
 LOGS = "/var/log/pods/kube-system_etcd-m_1/etcd"
 # Takes the place of the script's last line. The runtime's answers are the test's.
 ONLY_THE_WORDS = """
-describe
 node_name() {{ echo m; }}
 containers() {{ echo one; }}
 running_containers() {{ echo {running}; }}
 journalctl() {{ :; }}
-restarted_at={update_began}
-last_words pod:etcd
+began_at={update_began}
+last_words /etc/kubernetes/manifests/etcd.yaml
 """
 
 

@@ -58,16 +58,16 @@ class Cluster:
         self, *options: Arg, check: bool = True, secrets: bool = True, stdin: str = ""
     ) -> Result:
         """Runs `kubekiln apply` on the site's host. It adds no `--yes`."""
-        command = self._apply_command(options, secrets)
+        command = self.apply_command(*options, secrets=secrets)
         return self.bed.site.run(*command, check=check, stdin=stdin, env=self.ssh.env, timeout=1800)
 
     def start_apply(self, *options: Arg) -> Daemon:
         """In the background. `log()` has its output, and `stop()` kills it with its ssh."""
-        return self.bed.site.spawn(*self._apply_command(options, True), env=self.ssh.env)
+        return self.bed.site.spawn(*self.apply_command(*options), env=self.ssh.env)
 
-    def _apply_command(self, options: tuple[Arg, ...], secrets: bool) -> list[Arg]:
+    def apply_command(self, *options: Arg, secrets: bool = True) -> list[Arg]:
         bundle: list[Arg] = ["--secrets", self.bundle] if secrets else []
-        ssh = ("--ssh", self.ssh.command)
+        ssh = () if "--ssh" in options else ("--ssh", self.ssh.command)
         return [self.kubekiln.binary, "apply", *self.layers, *bundle, *ssh, *options]
 
     def script(self, name: str, *trial: Layer) -> str:

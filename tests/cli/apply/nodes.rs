@@ -1,0 +1,127 @@
+//! A stand-in for ssh that plays the nodes. Each answers the probe from the files that kubekiln rendered for it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::common::{Folder, Run};
+
+pub const CLUSTER: &str = "\
+kube_version: v1.34.3
+api_address: 10.0.0.5
+pools: {gpu: {}}
+nodes:
+  web-0: {role: minion, ip: 10.0.0.20}
+  web-1: {role: minion, ip: 10.0.0.21}
+  master-0: {role: master, ip: 10.0.0.10}
+  master-1: {role: master, ip: 10.0.0.11}
+  master-2: {role: master, ip: 10.0.0.12}
+";
+
+/// Each machine's name, the config that it booted from, and the end of its address.
+pub const MACHINES: [(&str, &str, u8); 6] = [
+    ("master-0", "master-0", 10),
+    ("master-1", "master-1", 11),
+    ("master-2", "master-2", 12),
+    ("web-0", "web-0", 20),
+    ("web-1", "web-1", 21),
+    ("found", "gpu", 30),
+];
+
+/// A node answers from the first of the files `ADDRESS.any`, `ADDRESS.QUESTION` and `any.QUESTION`, which are shell.
+/// What changes something is logged, and so is every call.
+const SSH: &str = r##"
+address=${1#core@}
+test "$2 $3 $4 $5" = 'sudo bash -s --' || exit 9
+question=$6
+cat >"$address.stdin"
+call=$(tail -n 1 "$address.stdin")
+case $call in
+  *"'GET'"*/nodes*) question=nodes ;;
+  *"'PATCH'"*'"unschedulable":true'*) question=cordon ;;
+  *"'PATCH'"*) question=uncordon ;;
+  "'turn'"*" '0' "*) question=release ;;
+esac
+echo "$question $address" >>calls
+case $question in update) echo "${address##*.}" >>log ;; *cordon | drain) echo "$question" >>log ;; esac
+fact() { echo "#kubekiln $*"; }
+for answer in "$address.any" "$address.$question" "any.$question"; do test ! -e "$answer" || { . "./$answer"; exit; }; done
+case $question in
+  probe) cat "$address.facts" ;;
+  prepare) fact prepared ;;
+  update) fact began; fact updated ;;
+  check_in) fact rebooted ;;
+  nodes) fact api "$(cat nodes.json)"; fact api 200 ;;
+  *cordon) fact api 200 ;;
+  members) for it in 0 1 2; do fact member master-$it up up; done ;;
+esac
+"##;
+
+pub struct Cluster(pub Folder);
+
+impl std::ops::Deref for Cluster {
+    type Target = Folder;
+
+    fn deref(&self) -> &Folder {
+        &self.0
+    }
+}
+
+impl Cluster {
+    /// Its machines have booted from the parameters with `options`, such as `--set`.
+    pub fn booted_with(options: &str) -> Self {
+        let cluster = Self(Folder::with_cluster(CLUSTER));
+        cluster.write("ssh", SSH);
+        cluster.boot(options, &MACHINES.map(|(name, ..)| name));
+        cluster.list(|_| {});
+        cluster
+    }
+
+    /// Every node has to restart its kubelet.
+    pub fn outdated() -> Self {
+        Self::booted_with("--set extra_args.kubelet.v=9")
+    }
+
+    pub fn boot(&self, options: &str, names: &[&str]) {
+        let tree = self.tree(&format!("cluster.yaml {options}"));
+        for (_, config, end) in MACHINES.into_iter().filter(|(name, ..)| names.contains(name)) {
+            let mut facts = Vec::new();
+            for (path, file) in tree.0.iter().filter_map(|(path, file)| Some((path.strip_prefix(config)?, file))) {
+                let digest: String = Sha256::digest(&file.bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+                facts.push(format!("file {digest} {:o} 0 root 0 root {path}", file.mode));
+                facts.push(format!("text {} {path}", STANDARD.encode(&file.bytes)));
+                let lines =
+                    str::from_utf8(&file.bytes).unwrap().lines().filter(|_| path.starts_with("/etc/kubekiln/owned"));
+                facts.extend(lines.filter_map(|line| Some(format!("unit {} enabled", line.strip_prefix("enabled ")?))));
+            }
+            facts.extend(["live", "has-certificates", "probed digest"].map(str::to_owned));
+            self.write(
+                &format!("10.0.0.{end}.facts"),
+                facts.iter().map(|it| format!("#kubekiln {it}\n")).collect::<String>(),
+            );
+        }
+    }
+
+    /// Sets what the API lists, after `edit` has had each node.
+    pub fn list(&self, edit: impl Fn(&mut Value)) {
+        let node = |(name, _, end): (&str, &str, u8)| {
+            let addresses = json!([{"type": "InternalIP", "address": format!("10.0.0.{end}")}]);
+            let status = json!({"addresses": addresses, "nodeInfo": {"kubeletVersion": "v1.34.3"}});
+            let mut node = json!({"metadata": {"name": name}, "status": status});
+            edit(&mut node);
+            node
+        };
+        self.write("nodes.json", json!({"items": MACHINES.map(node)}).to_string());
+    }
+
+    pub fn apply(&self, options: &str) -> Run {
+        self.write("log", "").write("calls", "");
+        self.shell(&format!("kubekiln apply cluster.yaml --ssh 'sh ./ssh' {options}"))
+    }
+
+    /// What the last run did, with an update as the end of the node's address.
+    pub fn done(&self) -> String {
+        self.read("log").trim_end().replace('\n', ", ")
+    }
+}
