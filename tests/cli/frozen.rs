@@ -6,10 +6,12 @@ use serde_json::Value;
 
 use crate::common::{Files, Folder, checkout};
 
-/// A copy of what 0.1.0 wrote.
-fn released() -> Folder {
+const RELEASES: [&str; 2] = ["0.1.0", "0.2.0"];
+
+/// A copy of what that release wrote.
+fn released(version: &str) -> Folder {
     let folder = Folder::empty();
-    for (path, file) in Files::under(&checkout("tests/frozen/0.1.0")).0 {
+    for (path, file) in Files::under(&checkout(&format!("tests/frozen/{version}"))).0 {
         folder.write(&path, file.bytes);
     }
     folder
@@ -39,9 +41,29 @@ fn assert_nothing_lost(what: &str, then: &BTreeSet<String>, now: &BTreeSet<Strin
     assert!(lost.is_empty(), "{what} has lost {lost:#?}");
 }
 
+#[track_caller]
+fn assert_keeps_keys(folder: &Folder, report: &str, command: &str) {
+    let then = serde_json::from_str(&folder.read(&format!("reports/{report}.json"))).unwrap();
+    let now = folder.run(&format!("{command} --report json")).json();
+    assert_nothing_lost(report, &outline(&then, ""), &outline(&now, ""));
+}
+
+/// The parameters and outputs of a stack's templates, such as `kubecluster.yaml: parameters.server_image`.
+fn stack_names(stack: &Files) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for path in stack.paths().into_iter().filter(|path| ["kubecluster.yaml", "nodegroup.yaml"].contains(path)) {
+        let template = stack.yaml(path);
+        for section in ["parameters", "outputs"] {
+            let keys = template[section].as_mapping().unwrap().keys();
+            names.extend(keys.map(|key| format!("{path}: {section}.{}", key.as_str().unwrap())));
+        }
+    }
+    names
+}
+
 #[test]
 fn parameter_files_render_with_the_bundle() {
-    let folder = released();
+    let folder = released("0.1.0");
     let bundle = folder.read("params/secrets.yaml");
     let files = folder.files("params");
     let examples = files.paths().into_iter().filter(|path| path.ends_with(".yaml") && !path.contains('/'));
@@ -54,7 +76,7 @@ fn parameter_files_render_with_the_bundle() {
 
 #[test]
 fn the_bundle_keeps_every_key_through_an_update() {
-    let folder = released();
+    let folder = released("0.1.0");
     let entries = || -> serde_yaml::Mapping { serde_yaml::from_str(&folder.read("params/secrets.yaml")).unwrap() };
     let before = entries();
     folder.run("secrets update params/secrets.yaml --token").succeeds();
@@ -67,8 +89,10 @@ fn the_bundle_keeps_every_key_through_an_update() {
 
 #[test]
 fn golden_trees_open_and_no_node_needs_reprovisioning() {
-    let folder = released();
-    for example in ["classic", "heat", "wide"] {
+    for (version, example) in
+        [("0.1.0", "classic"), ("0.1.0", "heat"), ("0.1.0", "wide"), ("0.2.0", "pools"), ("0.2.0", "heat-pools")]
+    {
+        let folder = released(version);
         let arguments = format!("params/{example}.yaml --dir golden/{example}");
         let report = folder.run(&format!("golden check {arguments} --report json")).omits("reprovision").json();
         for key in ["added_nodes", "removed_nodes", "orphans"] {
@@ -84,7 +108,7 @@ fn golden_trees_open_and_no_node_needs_reprovisioning() {
 
 #[test]
 fn running_nodes_can_be_updated_in_place() {
-    let folder = released();
+    let folder = released("0.1.0");
     for (example, node, extension) in
         [("wide", "master-0", "ign"), ("wide", "minion-0", "ign"), ("classic", "master-0", "yaml")]
     {
@@ -97,7 +121,7 @@ fn running_nodes_can_be_updated_in_place() {
 
 #[test]
 fn exported_templates_still_give_the_files_that_they_gave() {
-    let folder = released();
+    let folder = released("0.1.0");
     let names: BTreeSet<String> = folder.files("templates").0.into_keys().collect();
     let listing = folder.run("templates list").succeeds().stdout;
     let listed = listing.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect();
@@ -114,7 +138,7 @@ fn exported_templates_still_give_the_files_that_they_gave() {
 
 #[test]
 fn templates_see_every_name_that_they_saw() {
-    let folder = released();
+    let folder = released("0.1.0");
     folder.write("own/common/proxy.env", folder.read("view.template"));
     folder.run("golden update params/wide.yaml --templates own --dir today").succeeds();
     let names = |path| outline(&serde_yaml::from_str(&folder.read(path)).unwrap(), "");
@@ -123,7 +147,7 @@ fn templates_see_every_name_that_they_saw() {
 
 #[test]
 fn json_reports_have_every_key_that_they_had() {
-    let folder = released();
+    let folder = released("0.1.0");
     let changes = "--set kubelet_config.maxPods=100 --set extra_args.scheduler.v=3 \
                    --set nodes.minion-0.network.mtu=9000 --set nodes.minion=null";
     for (name, command) in [
@@ -134,9 +158,19 @@ fn json_reports_have_every_key_that_they_had() {
         ("artifacts", "artifacts params/wide.yaml"),
         ("secrets-status", "secrets status params/secrets.yaml"),
     ] {
-        let then = serde_json::from_str(&folder.read(&format!("reports/{name}.json"))).unwrap();
-        let now = folder.run(&format!("{command} --report json")).json();
-        assert_nothing_lost(name, &outline(&then, ""), &outline(&now, ""));
+        assert_keeps_keys(&folder, name, command);
+    }
+
+    let folder = released("0.2.0");
+    for (name, command) in [
+        (
+            "golden-check",
+            "golden check params/pools.yaml --dir golden/pools --set pools.gpu.kubelet_config.maxPods=100",
+        ),
+        ("golden-check-stack", "golden check params/heat-pools.yaml --dir golden/heat-pools --set pools.web.count=3"),
+        ("secrets-status", "secrets status rotation/secrets.yaml"),
+    ] {
+        assert_keeps_keys(&folder, name, command);
     }
 }
 
@@ -150,9 +184,10 @@ fn the_schema_has_every_parameter_and_choice_that_it_had() {
         let choices = schema["enum"].as_array().into_iter().flatten().map(|choice| format!("{path}={choice}"));
         below.chain(inner.flat_map(|key| names(&schema[key], path))).chain(choices).chain([path.to_owned()]).collect()
     }
-    let folder = released();
-    let then = serde_json::from_str(&folder.read("reports/schema.json")).unwrap();
-    assert_nothing_lost("the schema", &names(&then, ""), &names(&folder.run("schema").json(), ""));
+    for folder in RELEASES.map(released) {
+        let then = serde_json::from_str(&folder.read("reports/schema.json")).unwrap();
+        assert_nothing_lost("the schema", &names(&then, ""), &names(&folder.run("schema").json(), ""));
+    }
 }
 
 #[test]
@@ -160,16 +195,74 @@ fn commands_have_every_option_and_choice_that_they_had() {
     let accepted = |help: &str| -> BTreeSet<String> {
         let help = help.split("\nExample").next().unwrap();
         let options = help.lines().map(str::trim).filter(|line| line.starts_with('-'));
-        let options = options.filter_map(|line| line.split("  ").next()).map(str::to_owned);
+        let options = options.filter_map(|line| line.split("  ").next()?.split(':').next()).map(str::to_owned);
         let text = help.split_whitespace().collect::<Vec<_>>().join(" ");
         let choices = text.split("[possible values: ").skip(1).filter_map(|rest| rest.split(']').next());
         options.chain(choices.flat_map(|choices| choices.split(", ")).map(str::to_owned)).collect()
     };
-    let folder = released();
-    let pages = folder.files("help");
-    for page in pages.paths() {
-        let command = page.trim_start_matches("kubekiln").trim_end_matches(".txt").replace('-', " ");
-        let now = folder.run(&format!("{command} --help")).succeeds().stdout;
-        assert_nothing_lost(page, &accepted(pages.text(page)), &accepted(&now));
+    for folder in RELEASES.map(released) {
+        let pages = folder.files("help");
+        for page in pages.paths() {
+            let command = page.trim_start_matches("kubekiln").trim_end_matches(".txt").replace('-', " ");
+            let now = folder.run(&format!("{command} --help")).succeeds().stdout;
+            assert_nothing_lost(page, &accepted(pages.text(page)), &accepted(&now));
+        }
     }
+}
+
+#[test]
+fn a_bundle_in_the_middle_of_a_rotation_gives_a_master_the_same_keys() {
+    let folder = released("0.2.0");
+    assert!(folder.read("rotation/secrets.yaml").contains("\nformat: 2\n"));
+    let tree = folder.tree("params/pools.yaml --secrets rotation/secrets.yaml");
+    let given = folder.files("rotation/pki");
+    assert_eq!(given.paths().len(), 8);
+    for name in given.paths() {
+        assert_eq!(tree.text(&format!("master-0/etc/kubekiln/pki/{name}")), given.text(name), "{name}");
+    }
+}
+
+#[test]
+fn a_rotation_that_a_release_began_can_be_finished() {
+    let folder = released("0.2.0");
+    for keys in ["ca etcd-ca service-account-key encryption-key", "etcd-ca service-account-key"] {
+        folder.run(&format!("secrets rotate rotation/secrets.yaml {keys}")).succeeds();
+    }
+    assert!(folder.read("rotation/secrets.yaml").contains("\nformat: 1\n"));
+
+    let before = folder.tree("params/pools.yaml --secrets params/secrets.yaml");
+    let after = folder.tree("params/pools.yaml --secrets rotation/secrets.yaml");
+    for name in ["ca.pem", "etcd-ca.pem", "front-proxy-ca.pem", "encryption.key"] {
+        let path = format!("master-0/etc/kubekiln/pki/{name}");
+        let trusted = folder.read(&format!("rotation/pki/{name}"));
+        assert!(trusted.contains(after.text(&path).trim()), "{name} is not one that the nodes trusted");
+        assert!(!after.text(&path).contains(before.text(&path).trim()), "{name} still has the old one");
+    }
+}
+
+#[test]
+fn a_stack_with_pools_keeps_its_names_and_its_servers() {
+    let folder = released("0.2.0");
+    folder.run("render params/heat-pools.yaml --out today").succeeds();
+    assert_nothing_lost("the stack", &stack_names(&folder.files("stacks/pools")), &stack_names(&folder.files("today")));
+
+    let report = folder.run("golden check params/heat-pools.yaml --dir golden/heat-pools --report json").json();
+    let verdict = report["existing_stack"]["verdict"].as_str().unwrap_or("nothing");
+    assert!(["nothing", "new-servers-only", "changed-in-place"].contains(&verdict), "{}", report["existing_stack"]);
+}
+
+/// Magnum finds a cluster's driver by its entry point, and a new driver goes on managing the old one's stacks.
+#[test]
+fn a_driver_is_replaced_by_one_with_the_same_names() {
+    let folder = released("0.2.0");
+    let names = || {
+        let project = folder.read("driver/pyproject.toml");
+        let own = project.lines().filter(|line| line.starts_with("name =") || line.contains(":Driver"));
+        let mut names = stack_names(&folder.files("driver/kubekiln_flatcar/templates"));
+        names.extend(own.map(str::to_owned));
+        names
+    };
+    let then = names();
+    folder.run("render params/magnum-driver.yaml --out driver").succeeds();
+    assert_nothing_lost("the driver", &then, &names());
 }

@@ -200,6 +200,22 @@ def test_the_first_update_of_a_stack_of_0_1_0_is_guarded_too(kubekiln, heat):
     assert "changed-in-place" not in {change["verdict"] for change in said["changes"]}
 
 
+def test_a_stack_of_0_2_0_with_pools_keeps_its_servers_under_todays_templates(kubekiln, heat):
+    release = FROZEN.with_name("0.2.0")
+    old, base = release / "stacks" / "pools", release / "params" / "heat-pools.yaml"
+    shutil.copy(release / "params" / "secrets.yaml", kubekiln.folder)
+    heat.create(old / "kubecluster.yaml", environments(old))
+
+    def update(*changes):
+        return outcome(partial(apply, heat, kubekiln.render(base, *changes, format="heat")))
+
+    said = review(kubekiln, release / "golden" / "heat-pools", [base])
+    assert update() == said["verdict"]
+    assert said["verdict"] in ("nothing", "new-servers-only", "changed-in-place")
+    assert update({"pools": {"web": {"count": 3}}}) == "minions-added web-2"
+    assert update({"pools": {"gpu": {"flavor": "other"}}}) == "refused"
+
+
 def test_the_review_says_what_heat_does_with_new_templates(kubekiln, heat):
     stack = ReviewedStack(kubekiln, heat, SMALL)
     refused = {

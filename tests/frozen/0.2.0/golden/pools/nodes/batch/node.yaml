@@ -1,0 +1,2 @@
+pool: batch
+files: {"/etc/kubekiln/node.env": "0644"}

@@ -1,0 +1,9 @@
+role: master
+parameters:
+  ip: "10.0.0.10"
+  role: master
+files:
+  "/etc/hostname": "0644"
+  "/etc/kubekiln/node.env": "0644"
+  "/etc/kubernetes/manifests/etcd.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-apiserver.yaml": "0600"

@@ -1,0 +1,327 @@
+heat_template_version: wallaby
+
+description: One master. kubecluster.yaml describes and checks the parameters.
+
+parameters:
+  name: {type: string}
+  flavor: {type: string}
+  image: {type: string}
+  key_name: {type: string}
+  availability_zone: {type: string}
+  # Another timeout would replace the wait condition, which wipes the signal that the node has sent.
+  wait_condition_timeout: {type: number, immutable: true}
+  create_timeout: {type: number, default: 60}
+  boot_volume_size: {type: number, default: 0}
+  boot_volume_type: {type: string, default: ""}
+  zonal_volumes: {type: boolean, default: false}
+  server_group: {type: string, default: ""}
+  config_drive: {type: boolean, default: false}
+  index: {type: number}
+  ports: {type: comma_delimited_list}
+  ips: {type: comma_delimited_list}
+  subnet: {type: string}
+  has_load_balancer: {type: boolean}
+  api_pool: {type: string}
+  etcd_volume_size: {type: number}
+  etcd_volume_type: {type: string}
+
+  # What goes into the user data.
+  kube_certs_path: {type: string}
+  host_certs_path: {type: string}
+  fixed_network_cidr: {type: string}
+  insecure_registry_url: {type: string}
+  http_proxy:
+    type: string
+    hidden: true
+  https_proxy:
+    type: string
+    hidden: true
+  no_proxy: {type: string}
+  openstack_ca: {type: string}
+  kube_version: {type: string}
+  api_address: {type: string}
+  api_public_address: {type: string}
+  master_addresses: {type: string}
+  etcd_members: {type: string}
+  master_ca_key_pem:
+    type: string
+    hidden: true
+  master_ca_pem:
+    type: string
+    hidden: true
+  master_encryption_key:
+    type: string
+    hidden: true
+  master_etcd_ca_key_pem:
+    type: string
+    hidden: true
+  master_etcd_ca_pem:
+    type: string
+    hidden: true
+  master_front_proxy_ca_key_pem:
+    type: string
+    hidden: true
+  master_front_proxy_ca_pem:
+    type: string
+    hidden: true
+  master_service_account_key:
+    type: string
+    hidden: true
+  master_bootstrap_token_yaml_1d5f9a:
+    type: string
+    hidden: true
+
+conditions:
+  has_key: {not: {equals: [{get_param: key_name}, ""]}}
+  has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
+  has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
+  has_boot_volume: {not: {equals: [{get_param: boot_volume_size}, 0]}}
+  has_server_group: {not: {equals: [{get_param: server_group}, ""]}}
+  has_config_drive: {get_param: config_drive}
+  has_load_balancer: {get_param: has_load_balancer}
+  has_insecure_registry: {not: {equals: [{get_param: insecure_registry_url}, ""]}}
+  has_proxy:
+    or:
+      - {not: {equals: [{get_param: http_proxy}, ""]}}
+      - {not: {equals: [{get_param: https_proxy}, ""]}}
+  has_no_proxy: {not: {equals: [{get_param: no_proxy}, ""]}}
+
+resources:
+  api_pool_member:
+    type: OS::Octavia::PoolMember
+    condition: has_load_balancer
+    properties:
+      pool: {get_param: api_pool}
+      subnet: {get_param: subnet}
+      address: {get_param: [ips, {get_param: index}]}
+      protocol_port: 6443
+
+  boot_volume:
+    type: OS::Cinder::Volume
+    condition: has_boot_volume
+    properties:
+      name: {list_join: ["-", [{get_param: name}, boot]]}
+      image: {get_param: image}
+      size: {get_param: boot_volume_size}
+      volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
+      availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
+
+  etcd_volume:
+    type: OS::Cinder::Volume
+    properties:
+      name: {list_join: ["-", [{get_param: name}, etcd]]}
+      size: {get_param: etcd_volume_size}
+      volume_type: {if: [{not: {equals: [{get_param: etcd_volume_type}, ""]}}, {get_param: etcd_volume_type}]}
+      availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
+
+  # Nothing is deployed. Masters can list these entries, and delete the Node of a minion whose entry is gone.
+  roster_entry:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: {get_param: name}
+      server: kubekiln-roster
+      signal_transport: NO_SIGNAL
+
+  # A login for that list. Heat gives it no rights in the project.
+  roster_reader:
+    type: OS::Heat::WaitConditionHandle
+    properties: {signal_transport: HEAT_SIGNAL}
+
+  wait_handle:
+    type: OS::Heat::WaitConditionHandle
+
+  wait_condition:
+    type: OS::Heat::WaitCondition
+    depends_on: kube-master
+    properties:
+      handle: {get_resource: wait_handle}
+      timeout: {get_param: wait_condition_timeout}
+
+  kube-master:
+    type: OS::Nova::Server
+    depends_on: roster_entry
+    properties:
+      name: {get_param: name}
+      # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
+      image: {if: [{not: has_boot_volume}, {get_param: image}]}
+      # The volume is there from the first boot, and no resource exists whose update could detach it.
+      block_device_mapping_v2:
+        - {if: [has_boot_volume, {volume_id: {get_resource: boot_volume}, boot_index: 0}]}
+        - {volume_id: {get_resource: etcd_volume}, boot_index: -1}
+      scheduler_hints: {if: [has_server_group, {group: {get_param: server_group}}]}
+      config_drive: {if: [has_config_drive, true]}
+      flavor: {get_param: flavor}
+      key_name: {if: [has_key, {get_param: key_name}, null]}
+      availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
+      networks:
+        - port: {get_param: [ports, {get_param: index}]}
+      # New user data reaches new servers only. No such policy exists for the image, flavor, key pair and zone, so
+      # kubecluster.yaml makes those immutable.
+      user_data_update_policy: IGNORE
+      user_data_format: RAW
+      user_data:
+        str_replace:
+          template:
+            list_join:
+              - ""
+              - - "{\"storage\":{\"files\":[\n"
+                # Each fragment is a whole document. Without their frames, they join into one list of files.
+                - str_replace:
+                    params:
+                      "{\"storage\":{\"files\":[\n": ""
+                      "\n]},\n\"ignition\":{\"version\":\"3.3.0\"}}\n": ""
+                    template:
+                      list_join:
+                        - ",\n"
+                        - filter:
+                            - [""]
+                            -
+                              - {get_file: "fragments/master/node.ign"}
+                              - if:
+                                  - has_proxy
+                                  - if:
+                                      - has_no_proxy
+                                      - {get_file: "fragments/master/proxy.with-no-proxy.ign"}
+                                      - {get_file: "fragments/master/proxy.ign"}
+                                  - ""
+                              - if:
+                                  - has_insecure_registry
+                                  - get_file: "fragments/master/registry.with-insecure-registry.ign"
+                                  - ""
+                              - {get_file: "fragments/master/kubelet.ign"}
+                              - {get_file: "fragments/master/addons.ign"}
+                              - if:
+                                  - has_insecure_registry
+                                  - if:
+                                      - has_proxy
+                                      - get_file: "fragments/master/owned.with-insecure-registry.with-proxy.ign"
+                                      - get_file: "fragments/master/owned.with-insecure-registry.ign"
+                                  - if:
+                                      - has_proxy
+                                      - {get_file: "fragments/master/owned.with-proxy.ign"}
+                                      - {get_file: "fragments/master/owned.ign"}
+                              - {get_file: "fragments/master/secrets.ign"}
+                              - {get_file: "fragments/master/late-values.ign"}
+                # Files that are compressed together. `kubekiln show` reads them.
+                - str_replace:
+                    template: {get_file: "fragments/master/packed.ign"}
+                    params: {"{\"storage\":{\"files\":[\n": ""}
+          params:
+            "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
+            "$HOST_CERTS_PATH": {get_param: host_certs_path}
+            "$FIXED_NETWORK_CIDR": {get_param: fixed_network_cidr}
+            "$INSECURE_REGISTRY_URL":
+              str_replace:
+                template:
+                  str_replace:
+                    template: {get_param: insecure_registry_url}
+                    params:
+                      "http://": ""
+                      "https://": ""
+                      "/": ""
+                params:
+                  "[": "%5B"
+                  "]": "%5D"
+            "$HTTP_PROXY":
+              str_replace:
+                template: {get_param: http_proxy}
+                params:
+                  "%": "%25"
+                  "[": "%5B"
+                  "]": "%5D"
+                  "~": "%7E"
+            "$HTTPS_PROXY":
+              str_replace:
+                template: {get_param: https_proxy}
+                params:
+                  "%": "%25"
+                  "[": "%5B"
+                  "]": "%5D"
+                  "~": "%7E"
+            "$NO_PROXY":
+              str_replace:
+                template: {get_param: no_proxy}
+                params:
+                  "*": "%2A"
+                  "[": "%5B"
+                  "]": "%5D"
+            "$OPENSTACK_CA":
+              str_replace:
+                template: {get_param: openstack_ca}
+                params:
+                  "\n": "%5C%5Cn"
+                  " ": "%20"
+                  "!": "%21"
+                  "\"": "%5C%22"
+                  "#": "%23"
+                  "$": "%5C%24"
+                  "%": "%25"
+                  "&": "%26"
+                  "'": "%27"
+                  "*": "%2A"
+                  ";": "%3B"
+                  "<": "%3C"
+                  ">": "%3E"
+                  "?": "%3F"
+                  "[": "%5B"
+                  "\\": "%5C%5C"
+                  "]": "%5D"
+                  "^": "%5E"
+                  "`": "%5C%60"
+                  "{": "%7B"
+                  "|": "%7C"
+                  "}": "%7D"
+                  "~": "%7E"
+            "$KUBE_VERSION": {get_param: kube_version}
+            "$NODE_NAME": {get_param: name}
+            "$NODE_IP": {get_param: [ips, {get_param: index}]}
+            "$API_ADDRESS": {get_param: api_address}
+            "$API_PUBLIC_ADDRESS": {get_param: api_public_address}
+            "$MASTER_ADDRESSES": {get_param: master_addresses}
+            "$ETCD_MEMBERS": {get_param: etcd_members}
+            "$WAIT_URL":
+              str_replace:
+                template: {list_join: ["", [{get_attr: [wait_handle, endpoint]}]]}
+                params:
+                  "%": "%25"
+                  "[": "%5B"
+                  "]": "%5D"
+            "$WAIT_TOKEN":
+              str_replace:
+                template: {list_join: ["", [{get_attr: [wait_handle, token]}]]}
+                params: {"%": "%25"}
+            "$WAIT_CONDITION_TIMEOUT":
+              yaql:
+                expression: "min($.data[0], $.data[1] * 60)"
+                data:
+                  - {get_param: wait_condition_timeout}
+                  - {get_param: create_timeout}
+            "$ROSTER_LOGIN":
+              str_replace:
+                template:
+                  yaql:
+                    expression: "regex('\"(auth_url|user_id|password|project_id)\": \"([^\"]*)\"').searchAll(coalesce($.data, ''), $2.value + '=' + $3.value).join(',')"
+                    data: {get_attr: [roster_reader, signal]}
+                params:
+                  "!": "%21"
+                  "#": "%23"
+                  "%": "%25"
+                  "&": "%26"
+                  "*": "%2A"
+                  "[": "%5B"
+                  "]": "%5D"
+                  "^": "%5E"
+            "$MASTER_CA_KEY_PEM": {get_param: master_ca_key_pem}
+            "$MASTER_CA_PEM": {get_param: master_ca_pem}
+            "$MASTER_ENCRYPTION_KEY": {get_param: master_encryption_key}
+            "$MASTER_ETCD_CA_KEY_PEM": {get_param: master_etcd_ca_key_pem}
+            "$MASTER_ETCD_CA_PEM": {get_param: master_etcd_ca_pem}
+            "$MASTER_FRONT_PROXY_CA_KEY_PEM": {get_param: master_front_proxy_ca_key_pem}
+            "$MASTER_FRONT_PROXY_CA_PEM": {get_param: master_front_proxy_ca_pem}
+            "$MASTER_SERVICE_ACCOUNT_KEY": {get_param: master_service_account_key}
+            "$MASTER_BOOTSTRAP_TOKEN_YAML_1D5F9A": {get_param: master_bootstrap_token_yaml_1d5f9a}
+
+outputs:
+  # Lets minions_to_remove name a server by its ID.
+  OS::stack_id:
+    value: {get_resource: kube-master}
