@@ -4,7 +4,7 @@ os: flatcar
 kube_version: v1.34.3
 
 # Stops a colleague, or CI, from rendering this cluster with an older kubekiln.
-# min_kubekiln_version: 0.2.0
+# min_kubekiln_version: 0.3.0
 
 # The secrets bundle. Name it here if this file is a layer over others.
 # secrets: secrets.yaml
