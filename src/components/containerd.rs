@@ -34,6 +34,12 @@ pub fn moved_socket<'f>(facts: &'f Facts) -> Option<&'f str> {
     facts.setting(&[CONFIG, "grpc", "address"]).as_str().filter(|path| path.starts_with('/') && *path != SOCKET)
 }
 
+/// `ctr` reads none of containerd's settings, so with these it might ask another registry, or unpack in vain.
+pub fn pulls_like_ctr(facts: &Facts) -> bool {
+    let settings = [cri(&["registry"]), cri(&["containerd", "snapshotter"]), vec![CONFIG, "imports"]];
+    moved_socket(facts).is_none() && settings.iter().all(|keys| facts.setting(keys).is_null())
+}
+
 fn needs(facts: &Facts, _: &CommandLine) -> Vec<Need> {
     if facts.setting(&[CONFIG]).is_null() {
         return Vec::new();

@@ -13,13 +13,21 @@ use crate::text::joined;
 const POD: &str = "kube-controller-manager";
 const USER: Leaf = Leaf::client("controller-manager", Ca::Cluster, "/CN=system:kube-controller-manager");
 
+const DEFAULT_FLAGS: [(&str, &str); 3] = [
+    hardening::NO_PROFILING[0],
+    // One client logs all its controllers in. With the usual burst of 30, that delays every start by four seconds.
+    ("kube-api-burst", "200"),
+    // A new API refuses its first request for the lease, and the usual period puts the next up to 4.4 seconds later.
+    ("leader-elect-retry-period", "1s"),
+];
+
 pub fn component() -> Component {
     Component {
         when: Facts::master,
         runs_as: Runner::StaticPod(POD),
         files: vec![Placement::static_pod("common/kube-controller-manager.yaml", POD)],
         flags: Some(flags),
-        default_flags: &hardening::NO_PROFILING,
+        default_flags: &DEFAULT_FLAGS,
         program: Some(Program::ControllerManager),
         adapt,
         checks,

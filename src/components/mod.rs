@@ -23,6 +23,7 @@ mod download;
 mod etcd;
 mod etcd_backup;
 mod extensions;
+mod first_pulls;
 mod flannel;
 mod hardening;
 mod host;
@@ -87,6 +88,7 @@ components! {
     Containerd: containerd => "runtime",
     Registry: registry => "registry",
     Download: download => "download",
+    FirstPulls: first_pulls => "download",
     Kubelet: kubelet => "kubelet",
     Hardening: hardening => "kubelet",
     Approver: approver => "kubelet",

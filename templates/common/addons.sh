@@ -20,7 +20,7 @@ errors() {
 }
 
 has_time() {
-  [ "$SECONDS" -lt "$deadline" ] && sleep 2
+  [ "$SECONDS" -lt "$deadline" ] && sleep "$1"
 }
 
 apply() {
@@ -153,7 +153,7 @@ step() {
 
 echo "waiting for the API at ${API_SERVER}"
 until client get --raw /healthz; do
-  has_time || fail "the client cannot reach the API at ${API_SERVER}: $(cat said)"
+  has_time 0.5 || fail "the client cannot reach the API at ${API_SERVER}: $(cat said)"
 done
 
 cp /etc/kubekiln/addons.plan pending
@@ -169,7 +169,7 @@ while [ -s pending ]; do
   done <pending
   mv again pending
   [ -s pending ] || break
-  has_time || break
+  has_time 2 || break
   # Each error once, however often it comes back.
   grep -vxFf told errors | tee fresh | sed 's/^/will try again: /' >&2 || true
   cat fresh >>told

@@ -25,6 +25,7 @@ mod docs;
 mod extensions;
 mod faults;
 mod findings;
+mod first_boot;
 mod flags;
 mod flannel;
 mod frozen;

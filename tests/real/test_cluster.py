@@ -6,6 +6,7 @@ machines come last.
 
 import base64
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -166,6 +167,19 @@ def test_containerd_2_pulls_through_a_mirror_a_private_ca_and_a_password(cluster
     assert "/v2/mirrored/busybox/manifests/1" in served(cluster.mirror)
 
 
+def test_a_new_master_pulls_its_images_ahead_of_the_kubelet(cluster):
+    node = cluster.bed.nodes["master-1"]
+    node.wait_for_unit("kubekiln-pull.service", "inactive")
+    assert not re.search("ctr:|xargs:", node.journal("kubekiln-pull.service"))
+    # The kubelet would ask for this one last, long after the unit has it.
+    pulls = [line for line in node.journal("containerd.service").splitlines() if "Pull" in line]
+    assert not any("kube-proxy" in line for line in pulls)
+    images = node.run("ctr", "--namespace=k8s.io", "images", "list").stdout.splitlines()
+    assert any("/kube-proxy:" in line for line in images)
+    # Only this label keeps the kubelet from collecting the sandboxes' image.
+    assert any("/pause:" in line and "pinned=pinned" in line for line in images)
+
+
 def test_logs_and_exec_work(cluster):
     assert cluster.kubectl("logs", "far").stdout == "far\n"
     assert cluster.kubectl("exec", "far", "--", "hostname").stdout == "far\n"
@@ -314,6 +328,17 @@ def test_the_cluster_outlives_a_master_and_nodes_come_back_as_they_were(cluster)
     kubectl.wait_ready(*(f"node/{name}" for name in ADDRESSES))
     nodes["master-0"].wait_for_unit("kubekiln-addons.service")
     assert {name: certificates(nodes[name]) for name in restarted} == before
+    pulling = (
+        "systemctl",
+        "show",
+        "--value",
+        "--property=ConditionResult",
+        "kubekiln-pull.service",
+    )
+    assert [nodes[name].run(*pulling).stdout for name in ("master-0", "master-1")] == [
+        "no\n",
+        "yes\n",
+    ]
 
 
 def test_a_node_refuses_a_corrupt_download_and_joins_once_it_is_mended(cluster):
