@@ -11,7 +11,7 @@ mod launchers;
 mod pods;
 mod settings;
 mod tracked;
-mod units;
+pub mod units;
 
 use std::collections::VecDeque;
 use std::rc::Rc;

@@ -1,0 +1,223 @@
+//! The rules as checks that `grep` can make on a node, for a script that cannot see the node when it is written.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use regex_lite::Regex;
+
+use super::read::{Settings, Side};
+use super::rule::Subject;
+use super::rules::SUBJECTS;
+use crate::node::{File, NodeConfig};
+use crate::text::{joined, secrets};
+
+const REMEMBERED: usize = 64;
+
+/// It passes if none of `files` exists, or if the output of
+/// `grep -ohE -e EXTRACT FILES | tr -d "\"' " | LC_ALL=C sort -u | paste -sd' '` matches `allowed` as a whole.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Guard {
+    pub setting: String,
+    pub files: Vec<String>,
+    pub extract: String,
+    pub allowed: String,
+}
+
+/// How a subject's files spell a setting.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// Flags, and fields in YAML or JSON.
+    Kubernetes,
+    /// Flags, variables, and the flags' names as fields.
+    Etcd,
+    Toml,
+    /// The rules are named for kubekiln's parameters, and bring their own patterns.
+    Parameters,
+}
+
+impl Syntax {
+    pub fn has_parameters(self) -> bool {
+        self == Self::Parameters
+    }
+
+    /// What finds the settings that `keys` name, with their values.
+    fn patterns(self, keys: &[&str], side: &Side) -> Vec<String> {
+        let names = |names: BTreeSet<String>, before: &str, after: &str| {
+            (!names.is_empty()).then(|| format!("{before}({}){after}", joined(names, "|")))
+        };
+        // A dot matches both `-` and `_`.
+        let flags = || keys.iter().filter_map(|key| key.strip_prefix("--")).map(|flag| flag.replace('-', "."));
+        let fields = keys.iter().filter(|key| !key.starts_with("--")).filter_map(|key| key.rsplit('.').next());
+        let fields = fields.map(str::to_owned).collect();
+        let on_command_line = names(flags().collect(), "--", r#"([= "][^\\]*|$)"#);
+        let patterns = match self {
+            Self::Kubernetes => vec![on_command_line, names(fields, "", r#""?:.*"#)],
+            Self::Etcd => {
+                let has_variables =
+                    side.settings.sources.iter().any(|file| file.text().is_some_and(|it| it.contains("ETCD_")));
+                let variables = flags().map(|flag| flag.to_uppercase()).filter(|_| has_variables);
+                let in_file = flags().filter(|_| side.text("--config-file").is_some());
+                vec![
+                    on_command_line,
+                    names(variables.collect(), "ETCD_", r"=[^\\]*"),
+                    names(in_file.collect(), "^ *", ":.*"),
+                ]
+            }
+            Self::Toml => vec![names(fields, "^ *", " *=.*")],
+            Self::Parameters => Vec::new(),
+        };
+        patterns.into_iter().flatten().collect()
+    }
+}
+
+/// What a guard compares for one rule. By default, nothing.
+#[derive(Default)]
+pub struct Watch {
+    /// Whether the rule's own flags and fields are compared.
+    by_name: bool,
+    pattern: Option<String>,
+    /// Whether the node may lack what it is to get.
+    may_be_new: bool,
+    /// What either side may have or lack, without quotes and spaces.
+    tolerated: Vec<String>,
+    /// A file that the setting names, and what to compare in it.
+    content: Option<(Rc<File>, Box<Watch>)>,
+}
+
+impl Watch {
+    pub fn same() -> Self {
+        Self { by_name: true, ..Self::default() }
+    }
+
+    pub fn same_if(holds: bool) -> Self {
+        Self { by_name: holds, ..Self::default() }
+    }
+
+    pub fn pattern(pattern: impl Into<String>) -> Self {
+        Self::default().and(pattern)
+    }
+
+    pub fn and(self, pattern: impl Into<String>) -> Self {
+        Self { pattern: Some(pattern.into()), ..self }
+    }
+
+    pub fn or_new(self) -> Self {
+        self.or_new_if(true)
+    }
+
+    pub fn or_new_if(self, may_be_new: bool) -> Self {
+        Self { may_be_new, ..self }
+    }
+
+    pub fn tolerating(self, tolerated: impl IntoIterator<Item = String>) -> Self {
+        Self { tolerated: Vec::from_iter(tolerated), ..self }
+    }
+
+    pub fn with_content(self, file: Option<&Rc<File>>, watch: Self) -> Self {
+        Self { content: file.map(|file| (Rc::clone(file), Box::new(watch))), ..self }
+    }
+}
+
+pub fn guards(new: &NodeConfig) -> Vec<Guard> {
+    type Known = (Rc<Settings>, Vec<Guard>);
+    thread_local!(static RECENT: RefCell<Vec<Known>> = RefCell::default());
+    let mut guards = Vec::new();
+    let is_master = new.file(super::rules::API_SERVER_POD).is_some();
+    for subject in SUBJECTS {
+        let side = Side::of(subject, new);
+        if !side.settings.is_present {
+            continue;
+        }
+        // A master's rules also look at its other programs. Minions are many, and have the same guards.
+        if is_master {
+            guards.extend(of_subject(subject, &side));
+            continue;
+        }
+        RECENT.with_borrow_mut(|recent| {
+            let known = recent.iter().rposition(|(settings, _)| Rc::ptr_eq(settings, &side.settings));
+            let entry =
+                known.map_or_else(|| (Rc::clone(&side.settings), of_subject(subject, &side)), |at| recent.remove(at));
+            guards.extend_from_slice(&entry.1);
+            if recent.len() == REMEMBERED {
+                recent.remove(0);
+            }
+            recent.push(entry);
+        });
+    }
+    guards
+}
+
+/// One guard for the subject's own files, and one for each file whose content a rule compares.
+fn of_subject(subject: &Subject, side: &Side) -> Vec<Guard> {
+    let watches: Vec<(&[&str], Watch)> = subject.rules.iter().map(|rule| (rule.keys, (rule.watch)(side))).collect();
+    let patterns = |is_wanted: fn(&Watch) -> bool| {
+        let watches = || watches.iter().filter(|(_, watch)| is_wanted(watch));
+        let keys: Vec<&str> =
+            watches().filter(|(_, watch)| watch.by_name).flat_map(|(keys, _)| *keys).copied().collect();
+        let own: BTreeSet<String> = watches().filter_map(|(_, watch)| watch.pattern.clone()).collect();
+        joined(subject.syntax.patterns(&keys, side).into_iter().chain(own), "|")
+    };
+    let tolerated = watches.iter().flat_map(|(_, watch)| watch.tolerated.iter().cloned());
+    let setting = match subject.syntax {
+        Syntax::Parameters => {
+            let watched = watches.iter().filter(|(_, watch)| watch.pattern.is_some());
+            joined(watched.filter_map(|(keys, _)| keys.first()), " or ")
+        }
+        Syntax::Kubernetes | Syntax::Etcd | Syntax::Toml => format!("a stateful setting of {}", subject.name),
+    };
+    let main = guard(setting, &side.settings.sources, patterns(|_| true), &patterns(|it| it.may_be_new), tolerated);
+    let of_contents = watches.iter().filter_map(|(keys, watch)| {
+        let (file, watch) = watch.content.as_ref()?;
+        let extract = watch.pattern.clone()?;
+        let optional = if watch.may_be_new { extract.clone() } else { String::new() };
+        guard(format!("{} {}", subject.name, keys.first()?), &[Rc::clone(file)], extract, &optional, [])
+    });
+    main.into_iter().chain(of_contents).collect()
+}
+
+/// The node must have what `extract` finds in `files`, though it may lack what `optional` matches too.
+fn guard(
+    setting: String,
+    files: &[Rc<File>],
+    extract: String,
+    optional: &str,
+    tolerated: impl IntoIterator<Item = String>,
+) -> Option<Guard> {
+    if extract.is_empty() || files.is_empty() {
+        return None;
+    }
+    let finder = Regex::new(&extract).ok()?;
+    let optional = Regex::new(&format!("^(?:{optional})$")).ok()?;
+    let lines = files.iter().filter_map(|file| file.text()).flat_map(str::lines);
+    let mut words = BTreeMap::new();
+    for found in lines.flat_map(|line| finder.find_iter(line)).map(|found| found.as_str()) {
+        let word = |text: &str| text.replace(['"', '\'', ' '], "");
+        let shown = escaped(&word(&secrets::conceal(found))).replace(secrets::PLACEHOLDER, "[^ ]*");
+        words.insert(word(found), (shown, optional.is_match(found)));
+    }
+    words.extend(tolerated.into_iter().map(|word| (word.clone(), (escaped(&word), true))));
+    let piece = |(word, is_optional)| if is_optional { format!("({word} ?)?") } else { format!("{word} ?") };
+    let allowed = words.into_values().map(piece).collect();
+    Some(Guard { setting, files: files.iter().map(|file| file.path.clone()).collect(), extract, allowed })
+}
+
+/// For POSIX's extended expressions.
+pub fn escaped(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        escaped.extend(r"\.[()*+?{|^$".contains(character).then_some('\\').into_iter().chain([character]));
+    }
+    escaped
+}
+
+/// Matches at the start of any larger whole number.
+pub fn above(limit: u64) -> String {
+    let digits = limit.to_string();
+    let larger_at = |(at, digit): (usize, u8)| {
+        (digit < b'9')
+            .then(|| format!("{}[{}-9][0-9]{{{}}}", &digits[..at], char::from(digit + 1), digits.len() - at - 1))
+    };
+    let longer = format!("[0-9]{{{}}}", digits.len() + 1);
+    joined(digits.bytes().enumerate().filter_map(larger_at).chain([longer]), "|")
+}
