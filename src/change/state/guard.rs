@@ -54,9 +54,7 @@ impl Syntax {
         let patterns = match self {
             Self::Kubernetes => vec![on_command_line, names(fields, "", r#""?:.*"#)],
             Self::Etcd => {
-                let has_variables =
-                    side.settings.sources.iter().any(|file| file.text().is_some_and(|it| it.contains("ETCD_")));
-                let variables = flags().map(|flag| flag.to_uppercase()).filter(|_| has_variables);
+                let variables = flags().map(|flag| flag.to_uppercase());
                 let in_file = flags().filter(|_| side.text("--config-file").is_some());
                 vec![
                     on_command_line,
@@ -81,8 +79,8 @@ pub struct Watch {
     may_be_new: bool,
     /// What either side may have or lack, without quotes and spaces.
     tolerated: Vec<String>,
-    /// A file that the setting names, and what to compare in it.
-    content: Option<(Rc<File>, Box<Watch>)>,
+    /// Other files that bear on the setting, and what to compare in them.
+    content: Option<(Vec<String>, Box<Watch>)>,
 }
 
 impl Watch {
@@ -115,7 +113,11 @@ impl Watch {
     }
 
     pub fn with_content(self, file: Option<&Rc<File>>, watch: Self) -> Self {
-        Self { content: file.map(|file| (Rc::clone(file), Box::new(watch))), ..self }
+        self.with_contents(Vec::from_iter(file.map(|file| file.path.clone())), watch)
+    }
+
+    pub fn with_contents(self, paths: Vec<String>, watch: Self) -> Self {
+        Self { content: Some((paths, Box::new(watch))), ..self }
     }
 }
 
@@ -166,40 +168,42 @@ fn of_subject(subject: &Subject, side: &Side) -> Vec<Guard> {
         }
         Syntax::Kubernetes | Syntax::Etcd | Syntax::Toml => format!("a stateful setting of {}", subject.name),
     };
-    let main = guard(setting, &side.settings.sources, patterns(|_| true), &patterns(|it| it.may_be_new), tolerated);
+    let sources = side.settings.sources.iter().map(|file| file.path.clone()).collect();
+    let main = Guard { setting, files: sources, extract: patterns(|_| true), allowed: String::new() };
+    let main = allowing(main, side.config, &patterns(|watch| !watch.may_be_new), tolerated);
     let of_contents = watches.iter().filter_map(|(keys, watch)| {
-        let (file, watch) = watch.content.as_ref()?;
-        let extract = watch.pattern.clone()?;
-        let optional = if watch.may_be_new { extract.clone() } else { String::new() };
-        guard(format!("{} {}", subject.name, keys.first()?), &[Rc::clone(file)], extract, &optional, [])
+        let (files, watch) = watch.content.as_ref()?;
+        let (setting, extract) = (format!("{} {}", subject.name, keys.first()?), watch.pattern.clone()?);
+        let required = if watch.may_be_new { String::new() } else { extract.clone() };
+        let guard = Guard { setting, files: files.clone(), extract, allowed: String::new() };
+        allowing(guard, side.config, &required, watch.tolerated.iter().cloned())
     });
     main.into_iter().chain(of_contents).collect()
 }
 
-/// The node must have what `extract` finds in `files`, though it may lack what `optional` matches too.
-fn guard(
-    setting: String,
-    files: &[Rc<File>],
-    extract: String,
-    optional: &str,
-    tolerated: impl IntoIterator<Item = String>,
+/// Lets the node have what the guard finds in `config` and no more. It may lack what `required` does not match.
+fn allowing(
+    guard: Guard,
+    config: &NodeConfig,
+    required: &str,
+    tolerated: impl Iterator<Item = String>,
 ) -> Option<Guard> {
-    if extract.is_empty() || files.is_empty() {
+    if guard.extract.is_empty() || guard.files.is_empty() {
         return None;
     }
-    let finder = Regex::new(&extract).ok()?;
-    let optional = Regex::new(&format!("^(?:{optional})$")).ok()?;
-    let lines = files.iter().filter_map(|file| file.text()).flat_map(str::lines);
+    let finder = Regex::new(&guard.extract).ok()?;
+    let required = Regex::new(&format!("^(?:{required})$")).ok()?;
+    let lines = guard.files.iter().filter_map(|path| config.file(path)?.text()).flat_map(str::lines);
     let mut words = BTreeMap::new();
     for found in lines.flat_map(|line| finder.find_iter(line)).map(|found| found.as_str()) {
         let word = |text: &str| text.replace(['"', '\'', ' '], "");
         let shown = escaped(&word(&secrets::conceal(found))).replace(secrets::PLACEHOLDER, "[^ ]*");
-        words.insert(word(found), (shown, optional.is_match(found)));
+        words.insert(word(found), (shown, !required.is_match(found)));
     }
-    words.extend(tolerated.into_iter().map(|word| (word.clone(), (escaped(&word), true))));
+    words.extend(tolerated.map(|word| (word.clone(), (escaped(&word), true))));
     let piece = |(word, is_optional)| if is_optional { format!("({word} ?)?") } else { format!("{word} ?") };
     let allowed = words.into_values().map(piece).collect();
-    Some(Guard { setting, files: files.iter().map(|file| file.path.clone()).collect(), extract, allowed })
+    Some(Guard { allowed, ..guard })
 }
 
 /// For POSIX's extended expressions.

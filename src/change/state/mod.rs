@@ -15,6 +15,7 @@ use std::collections::BTreeSet;
 pub use guard::{Guard, guards};
 use read::Side;
 
+use crate::layout::NODE_ENV;
 use crate::node::NodeConfig;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +44,7 @@ pub enum Outcome {
 /// The node may also have drop-ins and named files that `wanted` lacks. Called with what was seen of the node, this
 /// lists those too.
 pub fn files(wanted: &NodeConfig) -> Vec<String> {
-    let mut paths = BTreeSet::new();
+    let mut paths = BTreeSet::from([NODE_ENV.to_owned()]);
     for subject in rules::SUBJECTS {
         paths.extend(Side::of(subject, wanted).settings.files().map(|file| file.path.clone()));
     }
@@ -65,8 +66,11 @@ pub fn judge(old: &NodeConfig, new: &NodeConfig) -> Vec<Finding> {
             continue;
         }
         let unread: BTreeSet<&String> = old.settings.unread.iter().chain(&new.settings.unread).collect();
-        let changed: Vec<String> =
-            unread.into_iter().filter(|path| old.config.file(path) != new.config.file(path)).cloned().collect();
+        let is_changed = |path: &&String| {
+            old.config.file(path) != new.config.file(path)
+                || old.settings.unread.contains(path) != new.settings.unread.contains(path)
+        };
+        let changed: Vec<String> = unread.into_iter().filter(is_changed).cloned().collect();
         for side in [&mut old, &mut new] {
             side.is_partial = side.settings.unread.iter().any(|path| changed.contains(path));
         }

@@ -21,8 +21,8 @@ pub static API_SERVER: Subject =
 const RULES: &[Rule] = &[
     Rule::refused(
         &["--etcd-prefix"],
-        "cannot change, because every object is stored under the old one and the cluster would look empty: keep it, or \
-         move the workloads to a new cluster",
+        "cannot change, because every object is stored under the old one and the cluster would look empty: keep it, \
+         or move the workloads to a new cluster",
     )
     .unset_is("/registry")
     .form(Form::Path),
@@ -73,8 +73,11 @@ const RULES: &[Rule] = &[
     Rule::depends(&["--tls-cert-file"], |change| trust::certificate(change, "nodes and pods")).form(Form::File),
     Rule::compares(&[AUTHORIZATION_FILE, "--authorization-mode"], authorizers).form(Form::Files).watched(|side| {
         let file = side.text(AUTHORIZATION_FILE).and_then(|path| side.config.file(path));
-        let has_needed = authorizer_types(side).is_none_or(|types| needed(side).iter().all(|it| types.contains(&it.to_string())));
-        Watch::same().or_new_if(has_needed).with_content(file, Watch::pattern(r#"type"?: *"?(Node|RBAC|ABAC)"#).or_new())
+        let has_needed =
+            authorizer_types(side).is_none_or(|types| needed(side).iter().all(|it| types.contains(&it.to_string())));
+        Watch::same()
+            .or_new_if(has_needed)
+            .with_content(file, Watch::pattern(r#"type"?: *"?(Node|RBAC|ABAC)"#).or_new())
     }),
     Rule::note(&["--authorization-policy-file"], "must go on granting the group system:nodes what kubelets need")
         .form(Form::Path)
@@ -94,9 +97,19 @@ const RULES: &[Rule] = &[
     Rule::depends(&["--insecure-port", "--port"], |change| change.refused_if(!has_tls(change.after), MOVED_PORT))
         .unset_is("8080")
         .watched(|side| Watch::same_if(!has_tls(side))),
+    Rule::depends(&["--bind-address"], |change| {
+        change.refused_if(
+            has_tls(change.after)
+                && change.new_text().parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()),
+            "would hide the API from the minions and pods that use it: remove the flag",
+        )
+    })
+    .watched(|side| Watch::same_if(has_tls(side))),
+    Rule::note(&["--advertise-address"], "is where pods reach this master, so it must be an address of the machine"),
     Rule::refused(
         &["--service-cluster-ip-range", "--portal-net"],
-        "cannot change, because Services keep their addresses: keep it, and from v1.33 add a ServiceCIDR object for more",
+        "cannot change, because Services keep their addresses: keep it, and from v1.33 add a ServiceCIDR object for \
+         more",
     )
     .unset_is("10.0.0.0/24")
     .form(Form::List),
@@ -117,13 +130,19 @@ const RULES: &[Rule] = &[
     .form(Form::Set)
     .unwatched(),
     Rule::depends(&["--allow-privileged"], |change| {
-        change.note_if(is_turned_off(change), "is off, so privileged pods such as kube-proxy's run on and cannot be recreated")
+        change.note_if(
+            is_turned_off(change),
+            "is off, so privileged pods such as kube-proxy's run on and cannot be recreated",
+        )
     })
     .unset_is("false")
     .form(Form::Switch)
     .unwatched(),
-    Rule::note(&["--endpoint-reconciler-type"], "differs among the masters until all have it, so pods may miss some of them")
-        .unset_is("lease"),
+    Rule::note(
+        &["--endpoint-reconciler-type"],
+        "differs among the masters until all have it, so pods may miss some of them",
+    )
+    .unset_is("lease"),
     renames_users(&["--oidc-issuer-url"]),
     renames_users(&["--oidc-username-claim"]).unset_is("sub"),
     renames_users(&["--oidc-username-prefix"]),
@@ -196,8 +215,8 @@ fn storage_backend(change: &Change) -> Option<Outcome> {
     change.refused_if(
         old != backend(change.after),
         &format!(
-            "would change, and etcd's other store has none of the cluster's objects: set `storage-backend: {old}`\
-             {media_type} in `extra_args.apiserver`"
+            "would change, and etcd's other store has none of the cluster's objects: set `storage-backend: \
+             {old}`{media_type} in `extra_args.apiserver`"
         ),
     )
 }
@@ -221,7 +240,8 @@ fn issuers(change: &Change) -> Option<Outcome> {
         let is_kubekilns = signing.starts_with("https://kubernetes.default.svc");
         return change.refused(&format!(
             "follows `cluster_domain` and must keep the issuer of the pods' tokens, or they all get 401: set \
-             `service-account-issuer: [NEW, {}]` in `extra_args.apiserver`, and drop the second once every pod is recreated",
+             `service-account-issuer: [NEW, {}]` in `extra_args.apiserver`, and drop the second once every pod is \
+             recreated",
             if is_kubekilns { signing } else { "OLD" }
         ));
     }
@@ -230,8 +250,8 @@ fn issuers(change: &Change) -> Option<Outcome> {
     }
     change.note_if(
         change.new_text() != signing,
-        "issues tokens under a new name, which a master accepts only once it is updated: recreate every pod before you \
-         drop the old one",
+        "issues tokens under a new name, which a master accepts only once it is updated: recreate every pod before \
+         you drop the old one",
     )
 }
 
@@ -243,8 +263,8 @@ fn audiences(change: &Change) -> Option<Outcome> {
     let kept = old.iter().filter(|audience| new.contains(audience)).count();
     if kept == 0 && !old.is_empty() {
         return change.refused(
-            "must keep an audience of the pods' tokens, or they all get 401: list the old one too, which by default is \
-             the issuer, until every pod is recreated",
+            "must keep an audience of the pods' tokens, or they all get 401: list the old one too, which by default \
+             is the issuer, until every pod is recreated",
         );
     }
     change.note_if(kept < old.len(), "drops an audience, so tokens that have no other stop working")

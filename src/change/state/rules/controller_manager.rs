@@ -123,8 +123,8 @@ fn allocates(change: &Change) -> bool {
 fn mask(change: &Change, separator: char) -> Option<Outcome> {
     change.refused_if(
         allocates(change) && change.after.text("--cluster-cidr").is_some_and(|ranges| ranges.contains(separator)),
-        "cannot change, because nodes keep the ranges that they have and the pod network expects one size: keep it, or \
-         move the workloads to a new cluster",
+        "cannot change, because nodes keep the ranges that they have and the pod network expects one size: keep it, \
+         or move the workloads to a new cluster",
     )
 }
 

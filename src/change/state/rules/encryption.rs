@@ -12,6 +12,11 @@ use crate::text::secrets::PLACEHOLDER;
 
 pub const FLAGS: &[&str] = &["--encryption-provider-config", "--experimental-encryption-provider-config"];
 
+const DROPPED: &str = "drops the provider or key that stored objects were written with, so they could not be read: \
+    list the new one first and keep the old, rewrite the objects, and only then drop it";
+const MOVED: &str = "cannot be removed or name another file, because stored Secrets may be unreadable without the \
+    keys in this one: keep the flag and change that file, or use `kubekiln secrets rotate`";
+
 /// One way to read and write a stored object.
 #[derive(Clone)]
 struct Key {
@@ -93,15 +98,15 @@ pub fn judge(change: &Change) -> Option<Outcome> {
         change.after,
         change.new_text(),
     ));
-    let Some((old, new)) = sides else { return unread(change) };
+    // A review cannot read a secret file, and `apply` must refuse what the review does.
+    let is_moved = change.old != change.new && !change.old.is_empty();
+    let is_secret = trust::file(change.after, change.new_text()).is_some_and(|file| file.provenance.secret);
+    let Some((old, new)) = sides.filter(|_| !(is_moved && is_secret)) else { return unread(change) };
     let resources = old.0.iter().chain(&new.0).map(|(name, _)| (old.keys_of(name), new.keys_of(name)));
     let resources: Vec<(Vec<Key>, Vec<Key>)> = resources.collect();
     let writer_is_among = |keys: &[Key], others: &[Key]| keys.first().is_none_or(|key| key.is_among(others));
     if resources.iter().any(|(old, new)| !writer_is_among(old, new)) {
-        return change.refused(
-            "drops the provider or key that stored objects were written with, so they could not be read: list the new \
-             one first and keep the old, rewrite the objects, and only then drop it",
-        );
+        return change.refused(if is_moved { MOVED } else { DROPPED });
     }
     if resources.iter().any(|(old, new)| old.iter().any(|key| !key.is_among(new))) {
         return change
@@ -120,16 +125,16 @@ fn unread(change: &Change) -> Option<Outcome> {
         change
             .note("names a file that changes and cannot be read: it must keep each key that objects were written with")
     } else {
-        change.refused(
-            "cannot be removed or name another file, because stored Secrets may be unreadable without the keys in this \
-             one: keep the flag and change that file, or use `kubekiln secrets rotate`",
-        )
+        change.refused(MOVED)
     }
 }
 
 /// The flag, and the resources, providers and keys' names in the user's own file. No secret matches.
 pub fn watch(side: &Side) -> Watch {
     let file = FLAGS.iter().find_map(|flag| side.config.file(side.text(flag)?));
-    let shape = r#"(aescbc|aesgcm|secretbox|kms|identity)"?:|name"?: *"?[-A-Za-z0-9_.]+|resources"?: *\[[-a-z0-9*.,"' ]*|^ *- *["']?[-a-z0-9*.]+["']?$"#;
+    let shape = concat!(
+        r#"(aescbc|aesgcm|secretbox|kms|identity)"?:|name"?: *"?[-A-Za-z0-9_.]+"#,
+        r#"|resources"?: *\[[-a-z0-9*.,"' ]*|^ *- *["']?[-a-z0-9*.]+["']?$"#
+    );
     Watch::same().with_content(file, Watch::pattern(shape))
 }

@@ -4,16 +4,16 @@ use super::trust::{self, CLIENTS_OF_ETCD};
 use super::{is_lowered, is_turned_off};
 use crate::change::state::Outcome;
 use crate::change::state::guard::{Syntax, Watch, above, escaped};
-use crate::change::state::read::{Side, programs};
+use crate::change::state::read::{Side, programs, variable};
 use crate::change::state::rule::{Change, Form, Rule, Subject};
-use crate::layout::{ETCD_DATA, resolved};
+use crate::layout::{ETCD_DATA, NODE_ENV, OWNED_BY_NODE, OWNED_BY_ROLE, resolved};
 use crate::node::NodeConfig;
 
 const DEFAULT_QUOTA: u64 = 2 << 30;
 const QUOTA: &str = "--quota-backend-bytes";
 
-const MOVED_DATA: &str = "and the mounts behind it cannot change, because etcd would start without its data: keep them \
-    and use `mounts` for another disk, or replace the masters one at a time";
+const MOVED_DATA: &str = "and the mounts behind it cannot change, because etcd would start without its data: keep \
+    them and use `mounts` for another disk, or replace the masters one at a time";
 
 pub static ETCD: Subject = Subject { name: "etcd", read: programs::etcd, syntax: Syntax::Etcd, rules: RULES };
 
@@ -23,13 +23,17 @@ const RULES: &[Rule] = &[
     Rule::compares(&["--config-file"], config_file).form(Form::Path),
     Rule::refused(
         &["--name"],
-        "cannot change, because a restore and a new master find this member by its name: keep it, or replace the master",
+        "cannot change, because a restore and a new master find this member by its name: keep it, or replace the \
+         master",
     )
     .unset_is("default"),
-    Rule::refused(
-        &["--initial-advertise-peer-urls"],
-        "is read only when the member joins, so the others would go on using the old URL: keep it, or replace the master",
-    )
+    Rule::depends(&["--initial-advertise-peer-urls"], |change| {
+        change.refused_if(
+            is_same_machine(change),
+            "is read only when the member joins, so the others would go on using the old URL: keep it, or replace the \
+             master",
+        )
+    })
     .form(Form::Set),
     Rule::depends(&["--listen-peer-urls"], peer_listeners).unset_is("http://localhost:2380").form(Form::Set),
     Rule::depends(&["--listen-client-urls"], client_listeners).unset_is("http://localhost:2379").form(Form::Set),
@@ -53,7 +57,8 @@ const RULES: &[Rule] = &[
     Rule::depends(&["--force-new-cluster"], |change| {
         change.refused_if(
             !is_turned_off(change),
-            "would drop every other member at each start, and split the cluster: after a lost majority, restore a snapshot",
+            "would drop every other member at each start, and split the cluster: after a lost majority, restore a \
+             snapshot",
         )
     })
     .unset_is("false")
@@ -74,17 +79,23 @@ const RULES: &[Rule] = &[
     Rule::depends(&["--enable-v2"], |change| {
         change.refused_if(
             change.after.is_classic() && is_turned_off(change),
-            "cannot be turned off on Container Linux, where flannel keeps its leases in the version 2 store: keep it on",
+            "cannot be turned off on Container Linux, where flannel keeps its leases in the version 2 store: keep it \
+             on",
         )
     })
     .form(Form::Switch)
     .watched(|side| Watch::same_if(side.is_classic())),
     Rule::depends(&["--experimental-enable-v2v3"], |change| {
-        change.refused_if(change.after.is_classic(), "would hide the version 2 store that has flannel's leases: keep it as it was")
+        change.refused_if(
+            change.after.is_classic(),
+            "would hide the version 2 store that has flannel's leases: keep it as it was",
+        )
     })
     .watched(|side| Watch::same_if(side.is_classic())),
     Rule::depends(&["--v2-deprecation"], |change| {
-        change.irreversible("deletes the version 2 store").filter(|_| matches!(change.new_text(), "write-only-drop-data" | "gone"))
+        change
+            .irreversible("deletes the version 2 store")
+            .filter(|_| matches!(change.new_text(), "write-only-drop-data" | "gone"))
     }),
     Rule::depends(&["--unsafe-no-fsync"], |change| {
         change.note_if(!is_turned_off(change), "lets a crash or a power cut destroy this member's data")
@@ -124,12 +135,18 @@ impl<'t> Url<'t> {
     }
 }
 
+/// A master with another address is provisioned anew, and joins as a new member.
+fn is_same_machine(change: &Change) -> bool {
+    let [old, new] = [change.before, change.after].map(|side| variable(side.config, NODE_ENV, "NODE_IP"));
+    old.is_none() || old == new
+}
+
 /// Whether etcd stops answering at a URL that it has advertised.
 fn stops_serving(change: &Change, advertised: &str) -> bool {
     let is_served =
         |url: &Url, listeners: &[String]| listeners.iter().filter_map(|it| Url::parse(it)).any(|it| it.serves(url));
     let mut urls = change.before.items(advertised).into_iter().filter_map(Url::parse);
-    urls.any(|url| is_served(&url, change.old) && !is_served(&url, change.new))
+    is_same_machine(change) && urls.any(|url| is_served(&url, change.old) && !is_served(&url, change.new))
 }
 
 fn peer_listeners(change: &Change) -> Option<Outcome> {
@@ -190,5 +207,12 @@ fn folders(side: &Side) -> Watch {
         folders.insert(folder);
     }
     let folders = crate::text::joined(folders.iter().map(|folder| escaped(folder)), "|");
-    Watch::same().and(format!(r#"([pP]ath: "?|(source|target)=)({folders})[^}}\\]*"#))
+    let watch = Watch::same().and(format!(r#"([pP]ath: "?|(source|target)=)({folders})[^}}\\]*"#));
+    if !side.is_classic() {
+        return watch;
+    }
+    // A drop-in that goes may have had any variable, and only the lists of owned files still name it.
+    let proxy = "etcd-member.service.d/20-kubekiln-proxy.conf".to_owned();
+    let dropins = Watch::pattern(r"etcd-member\.service\.d/.*").or_new().tolerating([proxy]);
+    watch.with_contents(vec![OWNED_BY_ROLE.to_owned(), OWNED_BY_NODE.to_owned()], dropins)
 }

@@ -32,20 +32,24 @@ pub static KUBELET: Subject =
 const RULES: &[Rule] = &[
     Rule::refused(
         &["--root-dir"],
-        "cannot change, because the pods' volumes and the storage drivers' sockets are in the old one: use `mounts` for \
-         another disk there, or replace the node",
+        "cannot change, because the pods' volumes and the storage drivers' sockets are in the old one: use `mounts` \
+         for another disk there, or replace the node",
     )
     .unset_is(ROOT)
     .form(Form::Path),
     Rule::depends(&["--cert-dir"], |change| {
-        change.refused_if(bootstraps(change.before), "cannot change, because the node's own key is in the old one: keep it, or replace the node")
+        change.refused_if(
+            bootstraps(change.before),
+            "cannot change, because the node's own key is in the old one: keep it, or replace the node",
+        )
     })
     .unset_is("/var/lib/kubelet/pki")
     .form(Form::Path),
     Rule::depends(&["--hostname-override"], |change| {
         change.refused_if(
             is_other_identity(change),
-            "cannot change, because the Node, its pods and its certificate have the old name: keep it, or replace the node",
+            "cannot change, because the Node, its pods and its certificate have the old name: keep it, or replace the \
+             node",
         )
     }),
     Rule::depends(&["--node-ip"], |change| {
@@ -56,37 +60,49 @@ const RULES: &[Rule] = &[
         )
     }),
     Rule::depends(&["--provider-id", "providerID"], |change| {
-        change.refused_if(!change.old.is_empty(), "cannot change, because a Node keeps its first provider ID: keep it, or replace the node")
+        change.refused_if(
+            !change.old.is_empty(),
+            "cannot change, because a Node keeps its first provider ID: keep it, or replace the node",
+        )
     })
     .watched(|_| Watch::same().or_new()),
     CLOUD_PROVIDER,
     Rule::depends(&["--pod-manifest-path", "staticPodPath"], static_pods).form(Form::Path),
-    Rule::compares(CLIENT_CA, trust::authorities).form(Form::File).watched(|side| {
-        trust::watch(side, CLIENT_CA.iter().find(|key| side.text(key).is_some()).unwrap_or(&""))
-    }),
+    Rule::compares(CLIENT_CA, trust::authorities)
+        .form(Form::File)
+        .watched(|side| trust::watch(side, CLIENT_CA.iter().find(|key| side.text(key).is_some()).unwrap_or(&""))),
     Rule::depends(&["--rotate-certificates", "rotateCertificates"], |change| {
-        change.note_if(bootstraps(change.after) && is_turned_off(change), "is off, so the node leaves the cluster when its certificate runs out")
+        change.note_if(
+            bootstraps(change.after) && is_turned_off(change),
+            "is off, so the node leaves the cluster when its certificate runs out",
+        )
     })
     .unset_is("false")
     .form(Form::Switch)
     .unwatched(),
     Rule::depends(&["--config"], |change| {
         change.note_if(
-            [change.before, change.after].iter().any(|side| side.text("--config").is_some_and(|it| side.config.file(it).is_none())),
+            [change.before, change.after]
+                .iter()
+                .any(|side| side.text("--config").is_some_and(|it| side.config.file(it).is_none())),
             "names a file that kubekiln does not write, so the stateful settings in it were not compared",
         )
     })
     .form(Form::Path),
     Rule::reboot(&["--cgroup-driver", "cgroupDriver"]).unset_is("cgroupfs"),
     Rule::reboot(&["--cgroup-root", "cgroupRoot"]).unset_is("/").form(Form::Path),
-    Rule::reboot(&["--cgroups-per-qos", "--experimental-cgroups-per-qos", "cgroupsPerQOS"]).unset_is("true").form(Form::Switch),
+    Rule::reboot(&["--cgroups-per-qos", "--experimental-cgroups-per-qos", "cgroupsPerQOS"])
+        .unset_is("true")
+        .form(Form::Switch),
     Rule::reboot(&["--container-runtime-endpoint", "containerRuntimeEndpoint"])
         .unset_is("/run/containerd/containerd.sock")
         .form(Form::Socket),
     Rule::reboot(&["--image-service-endpoint", "imageServiceEndpoint"])
         .unset_is("/run/containerd/containerd.sock")
         .form(Form::Socket),
-    Rule::reboot(&["--enable-controller-attach-detach", "enableControllerAttachDetach"]).unset_is("true").form(Form::Switch),
+    Rule::reboot(&["--enable-controller-attach-detach", "enableControllerAttachDetach"])
+        .unset_is("true")
+        .form(Form::Switch),
     Rule::reboot(&["podLogsDir"]).unset_is("/var/log/pods").form(Form::Path),
     Rule::reboot(&["userNamespaces.idsPerPod"]).unset_is("65536"),
     classic_reboot(&["--container-runtime"]).unset_is("docker"),
@@ -113,9 +129,15 @@ const RULES: &[Rule] = &[
         .watched(|side| MEMORY.watch(side, r#"^[ -]+"?(numaNode|limits|memory|hugepages-[0-9A-Za-z]+)"?:.*"#)),
     topology(&["--topology-manager-policy", "topologyManagerPolicy"]).unset_is("none"),
     topology(&["--topology-manager-scope", "topologyManagerScope"]).unset_is("container"),
-    Rule::note(&["--cluster-domain", "clusterDomain"], "reaches only new pods: recreate every pod, or it searches the old domain"),
-    Rule::note(&["--cluster-dns", "clusterDNS"], "reaches only new pods: recreate every pod, or it asks the old name server")
-        .form(Form::List),
+    Rule::note(
+        &["--cluster-domain", "clusterDomain"],
+        "reaches only new pods: recreate every pod, or it searches the old domain",
+    ),
+    Rule::note(
+        &["--cluster-dns", "clusterDNS"],
+        "reaches only new pods: recreate every pod, or it asks the old name server",
+    )
+    .form(Form::List),
     Rule::depends(&["--max-pods", "maxPods"], |change| {
         change.note_if(is_lowered(change), "is lowered, so the kubelet ends the pods that are over it when it restarts")
     })
@@ -127,14 +149,26 @@ const RULES: &[Rule] = &[
     })
     .unset_is("0")
     .unwatched(),
-    Rule::depends(&["--allowed-unsafe-sysctls", "--experimental-allowed-unsafe-sysctls", "allowedUnsafeSysctls"], |change| {
-        change.note_if(change.dropped().next().is_some(), "drops a sysctl, so the kubelet ends the pods that set it when it restarts")
-    })
+    Rule::depends(
+        &["--allowed-unsafe-sysctls", "--experimental-allowed-unsafe-sysctls", "allowedUnsafeSysctls"],
+        |change| {
+            change.note_if(
+                change.dropped().next().is_some(),
+                "drops a sysctl, so the kubelet ends the pods that set it when it restarts",
+            )
+        },
+    )
     .form(Form::Set)
     .unwatched(),
-    Rule::note(&["--volume-plugin-dir", "volumePluginDir"], "must have the drivers of mounted FlexVolumes, or they cannot be unmounted")
-        .form(Form::Path),
-    Rule::note(&["--dynamic-config-dir"], "lets a ConfigMap replace the kubelet's settings, and those are not compared"),
+    Rule::note(
+        &["--volume-plugin-dir", "volumePluginDir"],
+        "must have the drivers of mounted FlexVolumes, or they cannot be unmounted",
+    )
+    .form(Form::Path),
+    Rule::note(
+        &["--dynamic-config-dir"],
+        "lets a ConfigMap replace the kubelet's settings, and those are not compared",
+    ),
 ];
 
 const fn classic_reboot(keys: &'static [&'static str]) -> Rule {
@@ -204,6 +238,7 @@ fn static_pods(change: &Change) -> Option<Outcome> {
         !change.old.is_empty() && !files_at(change.after.config, &format!("{}/", change.old_text())).is_empty();
     change.refused_if(
         has_pods,
-        "cannot change, because the kubelet would stop the static pods in the old folder: keep it, and put your own pods there",
+        "cannot change, because the kubelet would stop the static pods in the old folder: keep it, and put your own \
+         pods there",
     )
 }

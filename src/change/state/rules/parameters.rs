@@ -8,8 +8,8 @@ use crate::change::state::read::{Side, known_text, programs};
 use crate::change::state::rule::{Change, Rule, Subject};
 use crate::layout::CERTIFICATE_PLAN;
 
-pub const MOVED_PORT: &str = "cannot change, because nodes, kubeconfigs and load balancers use the old port and would lose \
-    the API: keep `kubernetes_port`, and let a load balancer offer another port to people";
+pub const MOVED_PORT: &str = "cannot change, because nodes, kubeconfigs and load balancers use the old port and would \
+    lose the API: keep `kubernetes_port`, and let a load balancer offer another port to people";
 
 pub static DNS_SERVICE: Subject = Subject {
     name: "cluster DNS",
@@ -17,8 +17,8 @@ pub static DNS_SERVICE: Subject = Subject {
     syntax: Syntax::Parameters,
     rules: &[Rule::refused(
         &["dns_service_ip"],
-        "cannot change, because a Service keeps its address: apply the new one with `addons.dns: false`, run `kubectl -n \
-         kube-system delete service kube-dns --ignore-not-found`, apply with DNS on again, and recreate every pod",
+        "cannot change, because a Service keeps its address: apply the new one with `addons.dns: false`, run `kubectl \
+         -n kube-system delete service kube-dns --ignore-not-found`, apply with DNS on again, and recreate every pod",
     )
     .watched(|_| Watch::pattern("clusterIP:.*"))],
 };
@@ -49,7 +49,8 @@ pub static MAGNUM: Subject = Subject {
     syntax: Syntax::Parameters,
     rules: &[Rule::refused(
         &["cluster_uuid"],
-        "cannot change, because another cluster's CA would sign this node's certificates: keep it, or replace the node",
+        "cannot change, because another cluster's CA would sign this node's certificates: keep it, or replace the \
+         node",
     )
     .watched(|_| Watch::pattern("^CLUSTER_UUID=.*"))],
 };

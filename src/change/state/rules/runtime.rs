@@ -25,8 +25,8 @@ const OF_RUNTIMES: &[&str] = &[
 ];
 
 const ROOT: &str = "/var/lib/containerd";
-const LEFT_BEHIND: &str =
-    "leaves the node's images in the old place: they are pulled again, and the old ones stay until you delete them";
+const LEFT_BEHIND: &str = "leaves the node's images in the old place: they are pulled again, and the old ones stay \
+    until you delete them";
 
 pub static CONTAINERD: Subject =
     Subject { name: "containerd", read: programs::containerd, syntax: Syntax::Toml, rules: CONTAINERD_RULES };
@@ -49,7 +49,8 @@ const CONTAINERD_RULES: &[Rule] = &[
     Rule::reboot(&["cri.cni.conf_dir"]).unset_is("/etc/cni/net.d").form(Form::Path),
     Rule::reboot(&["runtime.v1.linux.runtime_root"]),
     Rule::compares(SYSTEMD_CGROUP, |change| reboot_if_changed(change, SYSTEMD_CGROUP)),
-    Rule::compares(OF_RUNTIMES, |change| reboot_if_changed(change, OF_RUNTIMES)).watched(|_| Watch::same().or_new()),
+    Rule::compares(OF_RUNTIMES, |change| reboot_if_changed(change, OF_RUNTIMES))
+        .watched(|side| Watch::same().or_new_if(runtimes(side).len() > 1)),
     Rule::compares(&["cri.containerd.runtimes"], |change| is_runtime_removed(change).then_some(Outcome::NeedsReboot))
         .watched(|_| Watch::pattern(r#"\.runtimes\."?[-A-Za-z0-9_]+"#).or_new()),
     Rule::compares(&["cri.containerd.runtimes"], |change| {

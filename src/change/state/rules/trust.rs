@@ -40,8 +40,8 @@ fn blocks(side: &Side, path: &str) -> Option<Vec<Vec<u8>>> {
 
 /// For a file of CAs. It may grow, and then lose what has been replaced.
 pub fn authorities(change: &Change) -> Option<Outcome> {
-    const LOST: &str = "must keep the CA that signed the certificates in use: replace it with `kubekiln secrets rotate`, \
-        or name a file in `files` that has both it and yours";
+    const LOST: &str = "must keep the CA that signed the certificates in use: replace it with `kubekiln secrets \
+        rotate`, or name a file in `files` that has both it and yours";
     if change.old.is_empty() || !is_changed(change) {
         return None;
     }
@@ -112,8 +112,8 @@ pub fn signing_key(change: &Change, is_second_accepted: bool, signed: &str) -> O
             change.note(&format!("changes, so every master must already accept the {signed} that the new key signs"))
         }
         _ => change.refused(&format!(
-            "cannot change, because the cluster would reject the {signed} that another key signs: replace the key with \
-             `kubekiln secrets rotate`"
+            "cannot change, because the cluster would reject the {signed} that another key signs: replace the key \
+             with `kubekiln secrets rotate`"
         )),
     }
 }

@@ -4,6 +4,10 @@ use super::*;
 use crate::change::state::read::Side;
 use crate::change::state::rules::SUBJECTS;
 
+/// With a unit of the user's, a flag may name a file that kubekiln does not write.
+const OWN_MEANS: &str = r#"units: {own.service: {enabled: true,
+    content: "[Service]\nExecStart=/usr/bin/true\n[Install]\nWantedBy=multi-user.target\n"}}"#;
+
 /// What both sides have, the two sides, and the outcomes there and back.
 struct Case {
     shared: Vec<String>,
@@ -12,7 +16,7 @@ struct Case {
 }
 
 fn change(to: String, there: &'static str, back: &'static str) -> Case {
-    Case { shared: Vec::new(), sides: [String::new(), to], outcomes: [there, back] }
+    Case { shared: vec![OWN_MEANS.to_owned()], sides: [String::new(), to], outcomes: [there, back] }
 }
 
 fn both(to: String, outcome: &'static str) -> Case {
@@ -90,12 +94,13 @@ fn of_etcd() -> Vec<Case> {
         both(etcd("data-dir: /var/lib/etcd-new"), "refused"),
         both(etcd("data-dir: /var/lib/etcd/"), ""),
         both(etcd("wal-dir: /var/lib/etcd-wal"), "refused"),
-        both("extra_volumes: {etcd: {/var/lib/etcd/member: {read_only: true}}}".into(), "refused"),
-        both("extra_volumes: {etcd: {/var/lib/etcd/member: {read_only: false}}}".into(), ""),
+        both("extra_volumes: {etcd: {/var/lib/etcd/member: {read_only: true}}}".into(), ""),
+        both("extra_volumes: {etcd: {/var/lib/etcd: {}, /var/lib: {}}}".into(), ""),
         both(etcd("name: other, initial-cluster: 'other=https://10.0.0.10:2380'"), "refused"),
         both(
             etcd(
-                "initial-advertise-peer-urls: 'https://10.0.0.10:2390', initial-cluster: 'master-0=https://10.0.0.10:2390'",
+                "initial-advertise-peer-urls: 'https://10.0.0.10:2390', \
+                 initial-cluster: 'master-0=https://10.0.0.10:2390'",
             ),
             "refused",
         ),
@@ -120,21 +125,20 @@ fn of_etcd() -> Vec<Case> {
         change(etcd("max-request-bytes: 1000000"), "note", ""),
         change(etcd("unsafe-no-fsync: true"), "note", ""),
         change(etcd("v2-deprecation: write-only-drop-data"), "irreversible", ""),
-        both(etcd("config-file: /etc/etcd/by-hand.yaml"), "refused"),
+        both(etcd("config-file: /etc/etcd/by-hand.yaml"), "note refused"),
         both(settings("/var/lib/other"), "refused")
             .from(settings("/var/lib/etcd"))
             .on(etcd("config-file: /etc/etcd/etcd.yaml")),
-        both(variable("ETCD_DATA_DIR=/var/lib/etcd2"), "refused").from(variable("A=1")).on(CLASSIC),
+        both(variable("ETCD_DATA_DIR=/var/lib/etcd2"), "refused").on(CLASSIC),
         both(variable("ETCD_DATA_DIR=/var/lib/etcd"), "").on(CLASSIC),
-        both(variable("ETCD_NAME=other"), "refused").from(variable("A=1")).on(CLASSIC),
+        both(variable("ETCD_NAME=other"), "refused").on(CLASSIC),
         change(variable("ETCD_FORCE_NEW_CLUSTER=true"), "refused", "").on(CLASSIC),
         change(variable("ETCD_ENABLE_V2=false"), "refused", "").on(CLASSIC),
-        change(variable("ETCD_QUOTA_BACKEND_BYTES=4000000000"), "", "refused").from(variable("A=1")).on(CLASSIC),
+        change(variable("ETCD_QUOTA_BACKEND_BYTES=4000000000"), "", "refused").on(CLASSIC),
         both(
             variable("\"RKT_RUN_ARGS=--volume d,kind=host,source=/mnt --mount volume=d,target=/var/lib/etcd\""),
             "refused",
         )
-        .from(variable("A=1"))
         .on(CLASSIC),
         both(etcd("experimental-enable-v2v3: /v2"), "refused").on(CLASSIC),
     ]
@@ -173,6 +177,11 @@ fn of_api_server() -> Vec<Case> {
         both("cluster_domain: corp.example".into(), "note refused"),
         both("cluster_domain: corp.example".into(), "note").on(issuers("'https://a.example', 'OLD'")),
         both("cluster_domain: corp.example".into(), "note").on(CLASSIC),
+        change(
+            format!("cluster_domain: corp.example\n{}", issuers("'https://a.example', 'OLD'")),
+            "note",
+            "note refused",
+        ),
         change(issuers("'OLD', 'https://a.example'"), "", "note"),
         change(issuers("'https://a.example', 'OLD'"), "note", "refused"),
         change(issuers("'https://a.example'"), "note", "").from(issuers("'https://a.example', 'OLD'")),
@@ -203,6 +212,8 @@ fn of_api_server() -> Vec<Case> {
         change(api("enable-bootstrap-token-auth: false"), "refused", ""),
         both("kubernetes_port: 8443".into(), "refused"),
         both("kubernetes_port: 8443".into(), "refused").on(CLASSIC).on("tls_disabled: true"),
+        change(api("bind-address: 127.0.0.1"), "refused", ""),
+        both(api("advertise-address: 10.0.9.9"), "note"),
         both(api("service-cluster-ip-range: 10.254.0.0/17"), "refused"),
         change(api("service-node-port-range: 30000-31000"), "note", ""),
         change(api("runtime-config: batch/v1=false"), "refused", ""),
@@ -292,11 +303,13 @@ fn of_kubelet() -> Vec<Case> {
     let memory = |first: u32, second: u32| {
         fields(&format!(
             "memoryManagerPolicy: Static, kubeReserved: {{memory: 900Mi}}, evictionHard: {{memory.available: 100Mi}}, \
-             reservedMemory: [{{numaNode: 0, limits: {{memory: {first}Mi}}}}, {{numaNode: 1, limits: {{memory: {second}Mi}}}}]"
+             reservedMemory: [{{numaNode: 0, limits: {{memory: {first}Mi}}}}, \
+             {{numaNode: 1, limits: {{memory: {second}Mi}}}}]"
         ))
     };
     let in_folder = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\ncgroupRoot: /pods\n";
-    let own_pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: own}\nspec: {containers: [{name: own, image: 'a.example/own:1'}]}\n";
+    let own_pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: own}\n\
+        spec: {containers: [{name: own, image: 'a.example/own:1'}]}\n";
     let classic = |flag: &str| both(kubelet(flag), "reboot").on(CLASSIC);
     vec![
         both(kubelet("root-dir: /var/lib/other"), "refused"),
@@ -379,7 +392,11 @@ fn of_runtime() -> Vec<Case> {
         both(containerd("ttrpc: {address: /run/other.sock}"), "reboot"),
         both(cri("containerd: {snapshotter: native}"), "reboot"),
         both(cri("netns_mounts_under_state_dir: true, enable_selinux: true"), "reboot"),
-        both(cri("systemd_cgroup: true, containerd: {runtimes: {runc: {runtime_type: io.containerd.runtime.v1.linux}}}"), "reboot"),
+        both(
+            cri("systemd_cgroup: true, \
+                 containerd: {runtimes: {runc: {runtime_type: io.containerd.runtime.v1.linux}}}"),
+            "reboot",
+        ),
         both(cri("disable_cgroup: true"), "reboot"),
         both(cri("cni: {conf_dir: /etc/other}"), "reboot"),
         both(plugin("runtime.v1.linux", "runtime_root: /run/other"), "reboot"),
@@ -392,9 +409,15 @@ fn of_runtime() -> Vec<Case> {
         both(file("/etc/containerd/conf.d/own.toml", "state = \"/run/other\"\n"), "reboot")
             .from(file("/etc/containerd/conf.d/own.toml", "version = 2\n"))
             .on(containerd("imports: [conf.d/*.toml]")),
-        both(docker(r#""data-root": "/var/a", "exec-root": "/run/a", "storage-driver": "btrfs", "exec-opts": ["a=b"], "userns-remap": "a""#), "reboot")
-            .from(docker(""))
-            .on(CLASSIC),
+        both(
+            docker(
+                r#""data-root": "/var/a", "exec-root": "/run/a",
+                "storage-driver": "btrfs", "exec-opts": ["a=b"], "userns-remap": "a""#,
+            ),
+            "reboot",
+        )
+        .from(docker(""))
+        .on(CLASSIC),
     ];
     folders.into_iter().chain(others).map(moved).chain(cases).collect()
 }
@@ -429,7 +452,10 @@ fn check(case: &Case, faults: &mut Vec<String>) -> BTreeSet<(&'static str, usize
         for (old, new) in real[from].iter().zip(&real[to]) {
             let is_safe = judge(old, new).iter().all(|finding| matches!(finding.outcome, Outcome::Note(_)));
             expect(is_safe || !failed_guards(old, new).is_empty(), "no guard fails".to_owned());
-            expect(failed_guards(new, new).is_empty(), "a guard fails with no change".to_owned());
+            expect(
+                to == 0 || failing(touched_guards(old, new), new).is_empty(),
+                "a guard fails with no change".to_owned(),
+            );
             for subject in SUBJECTS {
                 let (old, new) = (Side::of(subject, old), Side::of(subject, new));
                 let rules =
@@ -491,21 +517,26 @@ fn a_reset_names_the_checkpoint_in_the_kubelets_own_folder() {
     let [[_, old], [_, new]] =
         ["", "cpuManagerPolicy: static, reservedSystemCPUs: '0'"].map(|it| render(&[&root, &fields(it)]));
     let outcome = Outcome::ResetsKubelet(vec!["/var/lib/other/cpu_manager_state".to_owned()]);
-    assert_eq!(
-        judge(&old, &new),
-        [crate::change::state::Finding { setting: "kubelet cpuManagerPolicy".to_owned(), outcome }]
-    );
+    assert_eq!(judge(&old, &new), [Finding { setting: "kubelet cpuManagerPolicy".to_owned(), outcome }]);
 }
 
 #[test]
 fn another_folder_of_the_host_behind_etcds_data_is_refused() {
     let [usual, _] = render(&[]);
-    let moved = edited(&usual, "/etc/kubernetes/manifests/etcd.yaml", |text| {
-        text.replace("{path: /var/lib/etcd", "{path: /mnt/etcd")
-    });
-    for (old, new) in [(&usual, &moved), (&moved, &usual)] {
-        assert_eq!(kinds(std::slice::from_ref(old), std::slice::from_ref(new)), "refused");
-        assert_eq!(failed_guards(old, new), ["a stateful setting of etcd"]);
+    let edits = [
+        ("{path: /var/lib/etcd", "{path: /mnt/etcd"),
+        ("mountPath: /var/lib/etcd}", "mountPath: /var/lib/etcd, readOnly: true}"),
+        (
+            "mountPath: /var/lib/etcd}",
+            "mountPath: /var/lib/etcd}\n    - {name: certs, mountPath: /var/lib/etcd/member}",
+        ),
+    ];
+    for (from, to) in edits {
+        let moved = edited(&usual, "/etc/kubernetes/manifests/etcd.yaml", |text| text.replace(from, to));
+        for (old, new) in [(&usual, &moved), (&moved, &usual)] {
+            assert_eq!(kinds(std::slice::from_ref(old), std::slice::from_ref(new)), "refused", "{to}");
+            assert_eq!(failed_guards(old, new), ["a stateful setting of etcd"]);
+        }
     }
 }
 

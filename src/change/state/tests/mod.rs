@@ -5,11 +5,11 @@ mod coverage;
 mod ordinary;
 mod unknown;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::{Outcome, files, guards, judge};
+use super::{Finding, Guard, Outcome, files, guards, judge};
 use crate::diagnostic::Diagnostics;
 use crate::node::{File, NodeConfig};
 use crate::params::{Layers, Params, Reader, Secrets};
@@ -28,7 +28,8 @@ nodes:
   minion-0: {role: minion, ip: 10.0.0.20}
 ";
 const CLASSIC: &str = "kube_version: v1.18.8";
-const THREE_MASTERS: &str = "{api_address: 10.0.0.5, nodes: {master-1: {role: master, ip: 10.0.0.11}, master-2: {role: master, ip: 10.0.0.12}}}";
+const THREE_MASTERS: &str = "{api_address: 10.0.0.5, \
+    nodes: {master-1: {role: master, ip: 10.0.0.11}, master-2: {role: master, ip: 10.0.0.12}}}";
 
 thread_local! {
     static TEMPLATES: Templates = Templates::load(None, &mut Diagnostics::default()).ok().unwrap();
@@ -60,13 +61,21 @@ fn render_with(layers: &[&str], secrets: Secrets, bundle: &Bundle) -> Cluster {
 
 /// As `apply` has it.
 fn render(layers: &[&str]) -> Cluster {
-    BUNDLE.with(|bundle| render_with(layers, Secrets::Read, bundle))
+    once("apply", layers, || BUNDLE.with(|bundle| render_with(layers, Secrets::Read, bundle)))
 }
 
 /// As a golden tree has it.
 fn reviewed(layers: &[&str]) -> Cluster {
-    render_with(layers, Secrets::Concealed, &Bundle::concealed())
-        .map(|config| NodeConfig::new(config.files.iter().map(crate::secrecy::for_review).collect(), config.system))
+    let stored = |config: NodeConfig| {
+        NodeConfig::new(config.files.iter().map(crate::secrecy::for_review).collect(), config.system)
+    };
+    once("review", layers, || render_with(layers, Secrets::Concealed, &Bundle::concealed()).map(stored))
+}
+
+/// Most cases begin from the same cluster.
+fn once(purpose: &str, layers: &[&str], render: impl FnOnce() -> Cluster) -> Cluster {
+    thread_local!(static RENDERED: std::cell::RefCell<BTreeMap<String, Cluster>> = Default::default());
+    RENDERED.with_borrow_mut(|known| known.entry(format!("{purpose} {layers:?}")).or_insert_with(render).clone())
 }
 
 /// What a probe gives of `node`, if it reads only what `files` asks for.
@@ -105,11 +114,23 @@ fn kinds(old: &[NodeConfig], new: &[NodeConfig]) -> String {
     joined(BTreeSet::from_iter(kinds), " ")
 }
 
-/// The settings of the guards that fail on a node that has `old`.
+/// The guards of the files that change. Running them all for each case would be slow.
+fn touched_guards(old: &NodeConfig, new: &NodeConfig) -> Vec<Guard> {
+    guards(new).into_iter().filter(|guard| guard.files.iter().any(|path| old.file(path) != new.file(path))).collect()
+}
+
 fn failed_guards(old: &NodeConfig, new: &NodeConfig) -> Vec<String> {
+    failing(touched_guards(old, new), old)
+}
+
+/// The settings of the guards that fail on a node that has `old`.
+fn failing(guards: Vec<Guard>, old: &NodeConfig) -> Vec<String> {
+    if guards.is_empty() {
+        return Vec::new();
+    }
     let root = tempfile::tempdir().unwrap();
     let mut script = String::new();
-    for guard in guards(new) {
+    for guard in guards {
         let write = |file: &Rc<File>| {
             let path = root.path().join(file.path.replace('/', "_"));
             std::fs::write(&path, &file.content).unwrap();

@@ -18,7 +18,8 @@ fn assert_passes(old: &[NodeConfig], new: &[NodeConfig], outcomes: &str, what: &
 fn ordinary_changes_pass_in_both_directions() {
     let on_both_stacks = [
         "extra_args: {etcd: {snapshot-count: 5000}, apiserver: {v: 2}, controller_manager: {v: 2}, kubelet: {v: 2}}",
-        "{labels: {a: b}, taints: ['a:NoSchedule'], files: {/etc/motd: hello}, http_proxy: 'http://proxy.example:3128'}",
+        "{labels: {a: b}, taints: ['a:NoSchedule'], files: {/etc/motd: hello}, \
+         http_proxy: 'http://proxy.example:3128'}",
         "{audit: metadata, etcd_backup: 6h, api_extra_names: [api.example], image_repository: mirror.example/k8s}",
         "oidc: {issuer_url: 'https://id.example', client_id: k}",
         "mounts: {/var/lib/etcd: {device: /dev/sdb}}",
@@ -53,7 +54,8 @@ fn what_only_adds_passes() {
             "",
         ),
         (
-            "extra_args: {apiserver: {service-account-issuer: ['https://kubernetes.default.svc.cluster.local', 'https://a.example']}}",
+            "extra_args: {apiserver: {service-account-issuer: \
+             ['https://kubernetes.default.svc.cluster.local', 'https://a.example']}}",
             "",
         ),
         ("extra_args: {kubelet: {cloud-provider: external}}", "note"),
@@ -64,6 +66,19 @@ fn what_only_adds_passes() {
     }
     let replaced = render(&[THREE_MASTERS, "nodes: {master-2: {ip: 10.0.0.13}}"]);
     assert_passes(&render(&[THREE_MASTERS]), &replaced, "", "a replaced master");
+}
+
+#[test]
+fn every_guard_passes_on_a_node_that_is_up_to_date() {
+    for node in [render(&[]), render(&[CLASSIC])].concat() {
+        assert_eq!(failing(guards(&node), &node), [""; 0]);
+    }
+}
+
+#[test]
+fn a_master_that_is_replaced_at_another_address_is_not_refused() {
+    let [old, new] = ["", "nodes: {master-0: {ip: 10.0.0.13}}"].map(|it| render(&[THREE_MASTERS, it]));
+    assert_eq!(kinds(&old, &new), "note");
 }
 
 #[test]

@@ -77,15 +77,13 @@ fn a_guard_leaves_out_a_password_in_a_url() {
     let [new, _] =
         render(&["extra_args: {apiserver: {etcd-servers: 'https://user:hunter2hunter2@etcd.example:2379'}}"]);
     assert!(!format!("{:?}", guards(&new)).contains("hunter2"));
-    assert_eq!(failed_guards(&new, &new), [""; 0]);
+    assert_eq!(failing(guards(&new), &new), [""; 0]);
 }
 
 #[test]
 fn guards_are_few_and_short() {
     let [master, minion] = render(&[]).map(|config| guards(&config));
-    let length = |guards: &[crate::change::state::Guard]| {
-        guards.iter().map(|it| it.extract.len() + it.allowed.len()).sum::<usize>()
-    };
+    let length = |guards: &[Guard]| guards.iter().map(|it| it.extract.len() + it.allowed.len()).sum::<usize>();
     assert_eq!((master.len(), minion.len()), (7, 3));
     assert!(length(&minion) < 1600 && length(&master) < 6000, "{master:#?} {minion:#?}");
 }
