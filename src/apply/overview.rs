@@ -142,6 +142,15 @@ pub fn objections(fleet: &Fleet, configs: &Configs, options: &Options) -> Vec<St
             names(&foreign)
         ));
     }
+    let cannot_wait = |node: &&Node| node.plans(|plan| !plan.reboots_for.is_empty()) && !node.reboots(options);
+    let unrebooted: Vec<&Node> = fleet.chosen().filter(cannot_wait).collect();
+    if !unrebooted.is_empty() {
+        let fix = match options.reboots {
+            true => "a boot would undo the change there: drain each, and boot it from its new config",
+            false => "add --reboot",
+        };
+        found.push(format!("{} must reboot right after this change; {fix}", names(&unrebooted)));
+    }
     found.extend(missing_machines(fleet, configs, options));
     found.extend(skew(fleet, configs));
     found

@@ -155,7 +155,9 @@ pub fn can_prove_pods(config: &NodeConfig) -> bool {
                 && line.contains(POD_DIRECTORY.trim_end_matches('/'))
         })
     };
-    !pod_runners(config).is_empty() && [crate::layout::KUBELET_CONFIG, KUBELET_UNIT].into_iter().any(names_folder)
+    pause_image(config).is_some()
+        && !pod_runners(config).is_empty()
+        && [crate::layout::KUBELET_CONFIG, KUBELET_UNIT].into_iter().any(names_folder)
 }
 
 /// Any unit may be one that pods depend on, and no unit reads the network plugin's files.

@@ -21,6 +21,8 @@ pub struct Question {
     pub texts: BTreeSet<String>,
     pub units: BTreeSet<String>,
     pub users: BTreeSet<String>,
+    /// Whether it may read files that only root can.
+    pub reads_secrets: bool,
 }
 
 pub struct Stat {
@@ -66,6 +68,7 @@ impl Question {
         self.users.extend(config.system.users.keys().cloned());
         let is_readable = |path: &String| has_secrets || config.file(path).is_none_or(|file| !file.provenance.secret);
         self.texts.extend(Record::files().map(str::to_owned).chain(state::files(config)).filter(is_readable));
+        self.reads_secrets = has_secrets;
         if has_secrets {
             let lists = keys::paths().filter(|path| config.file(path).is_some());
             self.texts.extend(lists.chain([keys::RECORD, ENCRYPTION_CONFIG].map(str::to_owned)));
@@ -90,7 +93,7 @@ impl Facts {
         let (own, others): (Vec<_>, Vec<_>) = self.files.iter().partition(|(path, _)| is_kubekilns(path));
         let files = own.into_iter().map(|(path, stat)| self.file(path, stat, wanted.file(path), knowledge));
         let system = System {
-            units: self.units(&owned, &wanted.system),
+            units: self.units(&owned, wanted),
             users: self.users(&owned, &wanted.system, knowledge),
             ..self.first_boot(wanted, knowledge)
         };
@@ -129,7 +132,12 @@ impl Facts {
     }
 
     /// The states that the node was given, without those wanted ones that systemd no longer has.
-    fn units(&self, owned: &BTreeSet<&str>, wanted: &System) -> BTreeMap<String, UnitState> {
+    fn units(&self, owned: &BTreeSet<&str>, wanted: &NodeConfig) -> BTreeMap<String, UnitState> {
+        // No list names the units that only a Heat stack has.
+        let listed: BTreeSet<&str> =
+            Record(wanted).lines(&LEDGERS).filter_map(|line| Some(line.split_once(' ')?.1)).collect();
+        let wanted = &wanted.system;
+        let unlisted = wanted.units.iter().filter(|(name, _)| !listed.contains(name.as_str()));
         let given = owned.iter().filter_map(|line| {
             let (word, name) = line.split_once(' ')?;
             Some((name.to_owned(), UnitState::named(word)?))
@@ -147,7 +155,7 @@ impl Facts {
                     }
             })
         };
-        given.filter(holds).collect()
+        given.chain(unlisted.map(|(name, state)| (name.clone(), *state))).filter(holds).collect()
     }
 
     /// The users that the node was given, without those wanted ones whose account falls short.

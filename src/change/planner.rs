@@ -72,6 +72,9 @@ pub fn plan(now: &Observed, wanted: &NodeConfig, choices: Choices, impacts: &Imp
     let keeps_state = is_same_node && reasons.iter().all(|reason| reason.kind != Refusal::REPROVISION);
     let checkpoints = if keeps_state { judge_state(old, new, &mut plan, &mut reasons) } else { Vec::new() };
 
+    if !plan.reboots_for.is_empty() {
+        leave_runtime_to_the_boot(&mut plan);
+    }
     add_steps(now, new, &differences, checkpoints, &mut plan);
     add_proofs(new, &differences, &mut plan);
     if is_same_node {
@@ -178,14 +181,29 @@ fn judge_state(old: &NodeConfig, new: &NodeConfig, plan: &mut Plan, reasons: &mu
                 checkpoints.extend(paths);
             }
             Outcome::NeedsReboot => {
-                (plan.drains, plan.needs_reboot) = (true, true);
-                plan.notes.push(format!("{} is in full effect only after a reboot", finding.setting));
+                plan.drains = true;
+                plan.reboots_for.push(finding.setting);
             }
             Outcome::Note(note) => plan.notes.push(note),
             Outcome::Irreversible(step) => plan.irreversible.push(step),
         }
     }
     checkpoints.into_iter().collect()
+}
+
+/// With such a setting, a kubelet or runtime that only restarted would lose the containers that are running.
+fn leave_runtime_to_the_boot(plan: &mut Plan) {
+    let restarts =
+        [KUBELET, "containerd.service", "docker.service"].map(|it| Action::Restart(Subject::Unit(it.to_owned())));
+    for (path, cause) in
+        plan.causes.iter_mut().filter(|(_, it)| restarts.iter().any(|restart| it.actions.contains(restart)))
+    {
+        cause.actions.retain(|action| !restarts.contains(action));
+        cause.actions.insert(Action::Reboot);
+        plan.for_boot.insert(path.clone());
+    }
+    plan.needs_reboot = true;
+    plan.notes.push(format!("{} can only change at a reboot, so `apply` needs --reboot", plan.reboots_for.join(", ")));
 }
 
 fn add_steps(now: &Observed, new: &NodeConfig, differences: &[Difference], checkpoints: Vec<String>, plan: &mut Plan) {

@@ -131,6 +131,8 @@ pub struct Plan {
     pub after: Vec<ClusterStep>,
     pub drains: bool,
     pub needs_reboot: bool,
+    /// The settings for which that reboot has to follow at once.
+    pub reboots_for: Vec<String>,
     /// The files that only a boot reads. If that boot fails, the node puts them back.
     pub for_boot: BTreeSet<String>,
     pub changes_minor: bool,

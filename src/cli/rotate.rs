@@ -143,7 +143,7 @@ fn tasks(args: &Args, keys: &[Key], bundle: &Bundle) -> Vec<String> {
              One that trusts only the other CA stops working at the apply.",
         );
     }
-    tasks.push("Run `kubekiln apply PARAMS`, or each node's update script, masters first.");
+    tasks.push("Run `kubekiln apply PARAMS`.");
     tasks.push("Render again what nodes boot from: a netboot tree, a Heat stack, or a cloud-config.");
     if reaches(Key::Ca, Step::TrustBoth) {
         tasks.push(

@@ -11,7 +11,7 @@ mod mask;
 pub mod report;
 mod running;
 mod stack;
-mod stack_nodes;
+pub mod stack_nodes;
 
 use std::collections::BTreeMap;
 

@@ -14,17 +14,21 @@ reboot_now() { fact rebooting && echo "$node is rebooting" && touch "$reboot_nee
 
 # A node that is still starting has programs that wait for each other, so their restarts say nothing.
 prove_boot() {
-  local awaited cause path
+  local awaited cause='' path can_undo=''
+  [ ! -s "$journal/undo" ] || can_undo=yes
   mapfile -t awaited <"$journal/healthy"
+  rm -f "$outcome"
   kubelet_restarted_at=$(date --utc +%FT%T)
   [ ! -e "$journal/operator" ] || { mkdir -p "$run" && touch "$login_needed"; }
   if ! most_starts=1000 await_health 6 "${awaited[@]}"; then
     last_words "$culprit" >&2
     cause="$(in_words "$culprit") is not healthy after the reboot"
+  elif ! starts_a_pod; then
+    cause="the node cannot start a pod after the reboot"
   elif ! await_login; then
     cause="a new login over ssh did not get through after the reboot"
   fi
-  if [[ -n $cause && -s $journal/undo ]]; then
+  if [[ -n $cause && -n $can_undo ]]; then
     echo "$cause" | tee "$journal/cause" >&2
     replay
     # So that a later run may still remove them.
@@ -44,6 +48,6 @@ prove_boot() {
 
 # shellcheck source=/dev/null
 recover() {
-  [ ! -d "$journal" ] || (. "$journal/variables" && undo "the update was interrupted: $(cat "$journal/step" 2>/dev/null)") || true
+  [ ! -d "$journal" ] || (. "$journal/variables" && undo "${cause:-the update was interrupted: $(cat "$journal/step" 2>/dev/null)}") || true
   [[ ! -d $boot_journal || -e $reboot_needed ]] || (journal=$boot_journal && . "$journal/variables" && prove_boot)
 }

@@ -50,7 +50,7 @@ replay() {
 
 # What a later process needs in order to go on with the journal in the folder $1.
 write_variables() {
-  declare -p node patience is_live began_at vital order etcd_files pod_names pod_sizes starts >"$1/variables"
+  declare -p node patience is_live began_at pause_image vital order etcd_files pod_names pod_sizes starts >"$1/variables"
   sync "$1/variables"
 }
 
@@ -61,7 +61,7 @@ open_journal() {
   healthy_among "${vital[@]}" "${restarts[@]%%pod:*}" >"$journal.new/healthy"
   write_variables "$journal.new"
   (unset -f describe && declare -f && declare -p units pods provisioned state run journal boot_journal pending outcome reboot_needed login_needed fetched &&
-    echo 'exec 9</etc/kubekiln && flock 9 && recover') >"$state/watch.new" && mv "$state/watch.new" "$state/watch"
+    echo '[ $# = 1 ] || { exec 9</etc/kubekiln && flock 9; } && recover') >"$state/watch.new" && mv "$state/watch.new" "$state/watch"
   (umask 022 && printf '%s\n' '[Unit]' "Description=Undo a change by kubekiln that has not proved itself" '[Service]' \
     "ExecStart=/bin/bash $state/watch" >"$units/kubekiln-watch.service")
   ln -sf ../kubekiln-watch.service "$units/multi-user.target.wants/"

@@ -25,20 +25,22 @@ await_subjects() {
 unhealthy() { if [ "$culprit" = node ]; then echo "the node is not Ready"; else echo "$(in_words "$culprit") is not healthy"; fi; }
 prove_health() { await_subjects "$1" was_healthy || fail "$(unhealthy)" "$culprit"; }
 
-# prove_pod IMAGE. On a full node, a static pod would push another out.
-prove_pod() {
-  local manifest=$pods/kubekiln-proof-$$.yaml
-  was_healthy node || return 0
+# On a full node, a static pod would push another out.
+starts_a_pod() {
+  local manifest=$pods/kubekiln-proof-$$.yaml status=0
+  [ -n "$pause_image" ] && was_healthy node || return 0
   ! { ask_api "/api/v1/nodes/$(node_name)" && ask_api "/api/v1/pods?fieldSelector=spec.nodeName=$(node_name)"; } 2>/dev/null |
     jq -es '(.[0].status.allocatable.pods | tonumber) <= (.[1].items | length)' >/dev/null ||
     { echo "note: the node is full, so no pod was started to prove it" && return; }
   on_undo rm -f "$manifest" "$(beside "$manifest")"
-  jq -n --arg name "kubekiln-proof-$$" --arg image "$1" '{apiVersion: "v1", kind: "Pod", metadata: {name: $name, namespace: "kube-system"},
+  jq -n --arg name "kubekiln-proof-$$" --arg image "$pause_image" '{apiVersion: "v1", kind: "Pod", metadata: {name: $name, namespace: "kube-system"},
     spec: {terminationGracePeriodSeconds: 0, tolerations: [{operator: "Exists"}], containers: [{name: "pause", image: $image}]}}' >"$(beside "$manifest")"
   mv "$(beside "$manifest")" "$manifest"
-  within "$patience" is_running "$manifest" || { last_words "$manifest" >&2 && fail "the node cannot start a pod"; }
-  rm "$manifest"
+  within "$patience" is_running "$manifest" || { last_words "$manifest" >&2; status=1; }
+  rm "$manifest" && return $status
 }
+
+prove_pod() { starts_a_pod || fail "the node cannot start a pod"; }
 
 # rollout_state WORKLOAD PODS: `done`, `bad POD REASON`, or else `starting` or `idle` with the progress.
 rollout_state() {

@@ -33,7 +33,8 @@ give_up() {
   echo "${cause:=cannot $doing: $(tail -n 1 "$run/said")}" >&2
   last_words "$blamed" >&2
   [[ $blamed != */kube-apiserver.yaml ]] || ! grep -qxF "$pods/etcd.yaml" "$journal/restarted" || last_words "$pods/etcd.yaml" >&2
-  undo "$cause"
+  # In a new shell: within a trap, a bare `return` gives the status that set the trap off.
+  cause=$cause tells_facts=$tells_facts bash "$state/watch" has-lock
   exit 1
 }
 

@@ -24,7 +24,7 @@ fn the_writer_is_rewritten_for_another_version_or_with_a_change_and_is_no_differ
         folder.run(UPDATE).succeeds();
         assert_eq!(folder.read(RECORD) == record, is_rewritten, "{line}");
     }
-    folder.run(&format!("{UPDATE} --set kubernetes_port=443")).succeeds();
+    folder.run(&format!("{UPDATE} --set extra_args.scheduler.v=2")).succeeds();
     assert!(folder.read(RECORD).contains(&ours));
 }
 
@@ -33,9 +33,9 @@ fn every_report_says_when_another_kubekiln_wrote_the_tree() {
     let folder = Folder::with_cluster(CURRENT);
     let version = env!("CARGO_PKG_VERSION");
     let check = "golden check cluster.yaml --dir golden";
-    let changed = format!("{check} --set kubernetes_port=443");
+    let changed = format!("{check} --set extra_args.scheduler.v=2");
     folder.run(UPDATE).succeeds();
-    folder.run("golden update cluster.yaml --dir new --set kubernetes_port=443").succeeds();
+    folder.run("golden update cluster.yaml --dir new --set extra_args.scheduler.v=2").succeeds();
     folder.run(&changed).exits(1).omits("another kubekiln");
     assert_eq!(folder.run("diff golden new --report json").json()["written_by"]["differs"], false);
 

@@ -8,7 +8,7 @@ import pytest
 from harness.bed import BUSYBOX, Bed, Kubectl, Node, addresses
 from harness.classic import container_linux
 from harness.kubekiln import Kubekiln
-from harness.process import wait_until
+from harness.process import run, wait_until
 
 VERSION = "1.16.4"
 MASTER, MINION = "master-0", "rack-7"
@@ -24,6 +24,15 @@ PARAMETERS = {
     "etcd_backup": {"every": "1d"},
     "extra_volumes": {"scheduler": {HOST_FILE: {"read_only": True}}},
 }
+LAYERS = (container_linux.BED_PARAMETERS, PARAMETERS, {"kube_version": f"v{VERSION}"})
+CHANGE = {
+    "extra_args": {
+        "scheduler": {"v": 2},
+        "kubelet": {"v": 1},
+        # What is stored from then on is in another format, so etcd is saved first.
+        "apiserver": {"storage-media-type": "application/json"},
+    }
+}
 
 
 @dataclass
@@ -32,6 +41,15 @@ class Cluster:
     kubectl: Kubectl
     master: Node
     minion: Node
+    kubekiln: Kubekiln
+
+    def apply(self, *changes):
+        layers = self.kubekiln.params(*LAYERS, *changes)
+        options = ("--ssh", self.bed.console_ssh(), "--yes", "--report", "json")
+        command = (self.kubekiln.binary, "apply", *layers, "--secrets", self.kubekiln.secrets())
+        result = run([*command, *options], check=False, timeout=900)
+        nodes = json.loads(result.stdout)["nodes"]
+        return result, {node["name"]: node["outcome"] for node in nodes}
 
     def address_of(self, pod):
         return self.kubectl.get(f"pod/{pod}")["status"]["podIP"]
@@ -43,8 +61,7 @@ class Cluster:
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     kubekiln = Kubekiln(tmp_path_factory.mktemp("cluster"))
-    layers = (container_linux.BED_PARAMETERS, PARAMETERS, {"kube_version": f"v{VERSION}"})
-    configs = kubekiln.render(*layers, format="cloud-config")
+    configs = kubekiln.render(*LAYERS, format="cloud-config")
     with container_linux.bed(VERSION) as bed:
         # The minion is up first, and has to wait for the registry and then for etcd.
         bed.registry.login = NO_ACCESS
@@ -52,7 +69,7 @@ def cluster(tmp_path_factory):
         wait_until("Docker to fail", lambda: "Failed to start" in minion.journal("docker"), 180)
         bed.registry.login = None
         master = bed.boot(MASTER, configs / f"{MASTER}.yaml", ADDRESSES[MASTER])
-        kubectl = bed.kubectl(kubekiln.kubeconfig(*layers))
+        kubectl = bed.kubectl(kubekiln.kubeconfig(*LAYERS))
         kubectl.wait_ready(f"node/{MASTER}", f"node/{MINION}", timeout=400)
         # Pods are refused until their account has a token.
         wait_until("a token", lambda: kubectl.get("serviceaccount/default").get("secrets"), 180)
@@ -60,7 +77,7 @@ def cluster(tmp_path_factory):
             kubectl.start_web_pod(name, node)
             kubectl("expose", "pod", name, "--port=80", "--target-port=8080")
         kubectl.wait_ready("pod/near", "pod/far")
-        yield Cluster(bed, kubectl, master, minion)
+        yield Cluster(bed, kubectl, master, minion, kubekiln)
 
 
 def test_docker_gives_pods_addresses_from_flannels_lease(cluster):
@@ -175,3 +192,35 @@ def test_both_nodes_boot_again_with_the_registry_down(cluster):
 
     # A timer's job may have met an API that was still starting. Its next run clears that.
     wait_until("no unit to have failed", no_unit_has_failed, 120, interval=2)
+
+
+def command_line(node, program):
+    return node.run("pgrep", "-af", f"^[^ ]*(hyperkube )?{program} ").stdout
+
+
+def test_apply_brings_a_change_to_both_nodes(cluster):
+    cluster.bed.registry.login = None
+    result, outcomes = cluster.apply(CHANGE)
+    assert result.returncode == 0, result.stderr
+    assert "--v=2" in command_line(cluster.master, "kube-scheduler")
+    for node in (cluster.master, cluster.minion):
+        assert "--v=1" in command_line(node, "kubelet")
+    assert b"/registry/pods/default/near" in (
+        cluster.master.path(outcomes[MASTER]["snapshot"]).read_bytes()
+    )
+    cluster.kubectl.wait_for_page("near", "far.default.svc.cluster.local", "far")
+
+
+def test_a_change_that_breaks_the_api_is_rolled_back(cluster):
+    users = "/etc/kubernetes/config/users.csv"
+    broken = {
+        "files": {users: '"unclosed\n'},
+        "extra_args": {"apiserver": {"token-auth-file": users}},
+    }
+    result, outcomes = cluster.apply(CHANGE, broken)
+    assert (result.returncode, "parse error" in result.stderr) == (1, True), result.stderr
+    assert [outcome["standing"] for outcome in outcomes.values()] == ["rolled-back", "not-started"]
+    assert "token-auth-file" not in command_line(cluster.master, "kube-apiserver")
+    assert not cluster.master.path(users).exists()
+    assert cluster.kubectl("get", "--raw=/healthz").stdout == "ok"
+    assert json.loads(cluster.apply(CHANGE)[0].stdout)["result"] == "nothing-to-do"

@@ -40,7 +40,7 @@ POLICY = "/etc/kubernetes/config/policy.yaml"
 CHANGES = {
     "proxy": {"https_proxy": "http://user:word@proxy.example:3128"},
     "names": {"api_extra_names": ["api.example"], "insecure_registry_url": "registry.example:5000"},
-    "api": {"api_address": "10.0.0.5", "kubernetes_port": 8443},
+    "api": {"api_extra_names": ["10.0.0.5"]},
     "host": {
         "sysctls": {"vm.swappiness": 1},
         "ntp_servers": ["ntp.example"],

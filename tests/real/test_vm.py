@@ -2,6 +2,7 @@
 
 Emulation is slow, so the tests share one pair of machines, and run in order. The machines boot
 with a bond on DHCP. Then update scripts change their swap, disks and network, and they reboot.
+Last, one gets a network that cuts it off.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness.bed import addresses
-from harness.process import wait_until
+from harness.process import CommandFailed, wait_until
 from harness.vm import PATIENCE, Lab
 from harness.vm.lab import SECOND_SITE
 from harness.vm.pair import NUMBERS, OLD_DATA, device, publish_extension, wire
@@ -42,15 +43,13 @@ COMMON = {
     "network": {"bond": {"interfaces": ["eno1", "eno2"], "mode": "active-backup"}},
 }
 FIRST_BOOT = {"mounts": {"/var/lib/unfit": {"device": device("unfit"), "format": "xfs"}}}
-SECOND_BOOT = {
-    "network": {
-        "vlan": 100,
-        "subnet": "10.77.0.0/24",
-        "gateway": "10.77.0.254",
-        "dns": ["10.77.0.53"],
-    },
-    "swap": {"file": "/var/lib/used/swap", "size": "2M"},
-}
+
+
+def second_boot(end, vlan=100):
+    """The site is not on the VLAN, so the other machine stands for the router."""
+    network = {"vlan": vlan, "subnet": "10.77.0.0/24", "gateway": end.peer.ip}
+    swap = {"file": "/var/lib/used/swap", "size": "2M"}
+    return {"network": {**network, "dns": ["10.77.0.53"]}, "swap": swap}
 
 
 def more_networks(end):
@@ -94,7 +93,7 @@ def booted(lab, layers):
 def rebooted(booted, layers):
     def change_and_reboot(end):
         end.machine.run("tee", "/var/data/note", "/srv/new/note", stdin=end.name)
-        assert "reboot this node yourself" in end.update(*layers(end), SECOND_BOOT)
+        assert "reboot this node yourself" in end.update(*layers(end), second_boot(end))
         end.machine.reboot()
         end.machine.wait_for_boot()
 
@@ -278,7 +277,7 @@ def test_a_static_address_on_a_vlan_carries_traffic(rebooted, os):
     assert addresses_of(machine, "vlan100") == [end.ip]
     wait_for_ping(machine, end.peer.ip)
     [route] = machine.ip("route", "show", "default")
-    assert (route["gateway"], route["dev"]) == ("10.77.0.254", "vlan100")
+    assert (route["gateway"], route["dev"]) == (end.peer.ip, "vlan100")
     # The frames are tagged: the site is in the same subnet, but hears only those that are not.
     assert machine.run("ping", "-c1", "-W2", addresses.SITE, check=False).returncode == 1
 
@@ -294,3 +293,29 @@ def test_the_other_networks_are_back_and_bring_no_name_server(rebooted, os):
 
 def test_the_system_extension_is_loaded_again_with_the_mirror_out_of_reach(rebooted):
     assert rebooted["flatcar"].machine.run("hello").stdout == "from the extension\n"
+
+
+# A network that is wrong
+
+
+@on_both
+def test_an_interface_that_the_machine_lacks_is_refused(rebooted, layers, os):
+    end = rebooted[os]
+    wrong = {"network": {"bond": {"interfaces": ["eno1", "eno9"]}}}
+    with pytest.raises(CommandFailed, match="cannot find the interface eno9: .* eno1 "):
+        end.update(*layers(end), second_boot(end), wrong)
+
+
+def test_a_machine_that_its_new_network_cuts_off_goes_back_by_itself(rebooted, layers):
+    end = rebooted["flatcar"]
+    end.update(*layers(end), second_boot(end, vlan=300), options=("--patience", "30"))
+    end.machine.reboot()
+    wait_until("the wrong VLAN", lambda: addresses_of(end.machine, "vlan300"), PATIENCE)
+    end.machine.await_reboot()
+
+    outcome = wait_until(
+        "the outcome", lambda: end.machine.read("/var/lib/kubekiln/outcome"), PATIENCE, interval=3
+    )
+    assert outcome == "rolled-back the network is not healthy after the reboot\n"
+    assert addresses_of(end.machine, "vlan100") == [end.ip]
+    wait_for_ping(end.machine, end.peer.ip)

@@ -12,7 +12,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-pub use guard::{Guard, guards};
+pub use guard::guards;
 use read::Side;
 
 use crate::layout::NODE_ENV;
@@ -40,9 +40,6 @@ pub enum Outcome {
 }
 
 /// The files of a running node whose text [`judge`] needs, given what it is to get.
-///
-/// The node may also have drop-ins and named files that `wanted` lacks. Called with what was seen of the node, this
-/// lists those too.
 pub fn files(wanted: &NodeConfig) -> Vec<String> {
     let mut paths = BTreeSet::from([NODE_ENV.to_owned()]);
     for subject in rules::SUBJECTS {

@@ -13,9 +13,10 @@ pub struct Probe(String);
 
 impl Probe {
     pub fn new(question: &Question) -> Self {
-        let Question { files, texts, units, users } = question;
+        let Question { files, texts, units, users, reads_secrets } = question;
         let lists = [("asked_files", files), ("asked_texts", texts), ("asked_units", units), ("asked_users", users)];
-        Self(lists.into_iter().map(|(name, items)| array(name, items) + "\n").collect())
+        let lists: String = lists.into_iter().map(|(name, items)| array(name, items) + "\n").collect();
+        Self(format!("{lists}asked_mode={}\n", if *reads_secrets { "-u+r" } else { "-o+r" }))
     }
 
     /// It waits this long for an update that is under way.
@@ -37,7 +38,7 @@ pub fn exact(name: &str, plan: &Plan, config: &NodeConfig, (probe, digest): (&Pr
         lines.extend(statements::etcd_migration(config, &Impacts::default().of(config)));
     }
     lines.extend(steps(plan, config));
-    format!("{COMMON}{PROBE}{RUNNER}{}{}", probe.0, statements::describe(&lines))
+    statements::script(&[COMMON, PROBE, RUNNER, &probe.0], lines.iter())
 }
 
 /// The parts of a run, in order.
@@ -78,9 +79,9 @@ fn steps(plan: &Plan, config: &NodeConfig) -> Vec<String> {
     lines.extend(plan.disturbs().then(statements::first_health));
     lines.extend(part(Part::Addons));
     let proofs = |is_login: bool| plan.proofs.iter().filter(move |proof| (**proof == Proof::Login) == is_login);
-    lines.extend(proofs(false).filter_map(|proof| statements::proof(proof, config)));
+    lines.extend(proofs(false).filter_map(statements::proof));
     lines.extend(plan.disturbs().then(statements::lasting_health));
-    lines.extend(proofs(true).filter_map(|proof| statements::proof(proof, config)));
+    lines.extend(proofs(true).filter_map(statements::proof));
     lines
 }
 

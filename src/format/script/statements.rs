@@ -18,9 +18,6 @@ use crate::text::joined;
 /// How long a changed node has to stay healthy, with nothing starting again.
 const CALM_SECONDS: &str = "6";
 
-/// The last line runs the script, so one that arrives cut short does nothing.
-pub const END: &str = "}\n\nmain \"$@\" </dev/null\n";
-
 /// A function of the runner, with its arguments.
 pub fn call(function: &str, arguments: &[&str]) -> String {
     arguments.iter().fold(function.to_owned(), |line, argument| line + " " + &sh(argument))
@@ -54,6 +51,8 @@ pub fn head(name: &str, config: &NodeConfig, pods: &mut Pods) -> Vec<String> {
     vital.push("node");
     vital.extend(Record(config).is_master().then_some("api-address"));
     lines.push(array("vital", vital.into_iter().filter(|_| !runners.is_empty())));
+    let pause = demands::pause_image(config).filter(|_| demands::can_prove_pods(config));
+    lines.push(format!("pause_image={}", sh(&pause.unwrap_or_default())));
     let enabled =
         config.system.units.iter().filter(|(_, state)| **state == UnitState::Enabled).map(|(name, _)| name.as_str());
     // With no modules to load at the boot, it has not run.
@@ -133,10 +132,10 @@ pub fn lasting_health() -> String {
 }
 
 /// `None` for the proof of health, which has two parts.
-pub fn proof(proof: &Proof, config: &NodeConfig) -> Option<String> {
+pub fn proof(proof: &Proof) -> Option<String> {
     let command = match proof {
         Proof::Health => return None,
-        Proof::Pod => call("prove_pod", &[&demands::pause_image(config)?]),
+        Proof::Pod => call("prove_pod", &[]),
         Proof::Rollout(workload) => call("prove_rollout", &[&workload.name, &workload.path, &workload.pods_path]),
         Proof::Login => call("prove_login", &[]),
     };
@@ -156,8 +155,11 @@ pub fn user_call(function: &str, name: &str, user: Option<&User>) -> String {
     call(function, &[name, &user.groups.join(","), shell, hash, &user.ssh_authorized_keys.join("\n")])
 }
 
-pub fn describe(lines: &[String]) -> String {
-    lines.iter().fold("describe() {\n".to_owned(), |text, line| text + "  " + line + "\n") + END
+/// The last line runs the script, so one that arrives cut short does nothing.
+pub fn script<'a>(program: &[&'a str], statements: impl Iterator<Item = &'a String>) -> String {
+    let body = statements.flat_map(|statement| ["  ", statement, "\n"]);
+    let parts = program.iter().copied().chain(["describe() {\n"]).chain(body).chain(["}\n\nmain \"$@\" </dev/null\n"]);
+    Vec::from_iter(parts).concat()
 }
 
 #[cfg(test)]

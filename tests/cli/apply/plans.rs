@@ -154,3 +154,12 @@ fn what_requires_reprovisioning_can_be_held_back() {
     assert_eq!(plan["held_back"], json!(["/etc/kubekiln/provisioned", "/etc/kubekiln/etcd-disk-var-lib-etcd"]));
     assert_eq!(plan["takes"], json!([{"action": "restart-unit", "name": "systemd-sysctl.service"}]));
 }
+
+#[test]
+fn a_runtime_that_would_lose_its_containers_is_not_restarted_before_the_reboot() {
+    let cluster = Cluster::booted_with("");
+    let change = "--yes --node web-0 --set containerd_config.root=/var/lib/other";
+    cluster.apply(change).refuses("web-0 must reboot right after this change; add --reboot");
+    cluster.apply(&format!("{change} --reboot")).succeeds().omits("restart containerd");
+    assert_eq!(cluster.done(), "cordon, drain, 20, uncordon");
+}

@@ -9,7 +9,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use super::{Finding, Guard, Outcome, files, guards, judge};
+use super::guard::Guard;
+use super::{Finding, Outcome, files, guards, judge};
 use crate::diagnostic::Diagnostics;
 use crate::node::{File, NodeConfig};
 use crate::params::{Layers, Params, Reader, Secrets};

@@ -46,7 +46,7 @@ pub struct GuardedWriter {
 struct Shared {
     removals: Vec<String>,
     /// For each of the last node's files, by its address. The file is kept so that this cannot come to mean another.
-    files: HashMap<*const File, (Rc<File>, Rc<OfFile>)>,
+    files: HashMap<*const File, (Rc<File>, OfFile)>,
 }
 
 struct OfFile {
@@ -65,7 +65,7 @@ impl GuardedWriter {
         );
         let of_file = |file: &Rc<File>| {
             let known = shared.files.remove(&Rc::as_ptr(file));
-            (Rc::as_ptr(file), known.unwrap_or_else(|| (Rc::clone(file), Rc::new(of_file(file, &impact, config)))))
+            (Rc::as_ptr(file), known.unwrap_or_else(|| (Rc::clone(file), of_file(file, &impact, config))))
         };
         let files: Vec<_> = config.files.iter().map(of_file).collect();
         let whole_digest = digest(machine.profile.first_boot_settings().as_bytes(), 16);
@@ -76,16 +76,18 @@ impl GuardedWriter {
         lines.extend(snapshot(config, &impact));
         lines.extend(config.system.users.iter().map(|(name, it)| statements::user_call("want_user", name, Some(it))));
         lines.push(kernel_arguments(config, &whole_digest));
-        lines.extend(files.iter().flat_map(|(_, (_, of_file))| of_file.lines.iter().cloned()));
-        lines.extend(shared.removals.iter().cloned());
-        lines.extend(the_rest(config));
-        lines.extend(files.iter().flat_map(|(_, (_, of_file))| of_file.rollouts.iter().cloned()));
-        lines.push(if_due("prove:health", &statements::lasting_health()));
-        lines.push("[ -z \"${due[reboot]}\" ] || needs_reboot=yes".to_owned());
+        let ending = [
+            if_due("prove:health", &statements::lasting_health()),
+            "[ -z \"${due[reboot]}\" ] || needs_reboot=yes".to_owned(),
+        ];
+        let (rest, of_files) = (the_rest(config), || files.iter().map(|(_, (_, of_file))| of_file));
+        let lines = lines.iter().chain(of_files().flat_map(|it| &it.lines)).chain(&shared.removals).chain(&rest);
+        let lines = lines.chain(of_files().flat_map(|it| &it.rollouts)).chain(&ending);
+        let script = statements::script(&[HEAD, COMMON, RUNNER, GUARDS], lines);
 
         shared.files = files.into_iter().collect();
         self.shared = Some((impact, shared));
-        format!("{HEAD}{COMMON}{RUNNER}{GUARDS}{}", statements::describe(&lines))
+        script
     }
 }
 
@@ -120,7 +122,7 @@ fn of_file(file: &File, impact: &Impact, config: &NodeConfig) -> OfFile {
     let wanted = format!("want_file {head} {} {content}", sh(&words(&effects)));
     let rollout = |it: Workload| {
         let listing = call("list", &[&Action::RollOut(it.clone()).to_string()]);
-        statements::proof(&Proof::Rollout(it), config).into_iter().chain([listing])
+        statements::proof(&Proof::Rollout(it)).into_iter().chain([listing])
     };
     let rollouts = demands::workloads(file).into_iter().flat_map(rollout);
     OfFile {
@@ -194,7 +196,6 @@ fn the_rest(config: &NodeConfig) -> Vec<String> {
             unit => call("restart_due", &[unit]),
         });
     }
-    let proof = statements::proof(&Proof::Pod, config).filter(|_| demands::can_prove_pods(config));
-    lines.extend(proof.map(|proof| if_due("prove:pod", &proof)));
+    lines.extend(statements::proof(&Proof::Pod).map(|proof| if_due("prove:pod", &proof)));
     lines
 }

@@ -9,7 +9,7 @@ use crate::change::versions::{etcd_step, kubernetes_step};
 use crate::change::{self, Subject, hold, keys, state};
 use crate::kubernetes::Release;
 use crate::layout::{POD_DIRECTORY, PROVISIONED};
-use crate::node::{NodeConfig, UnitState};
+use crate::node::{File, Maker, NodeConfig, UnitState};
 use crate::text::{digest, joined};
 
 const KUBELET_VERSION: &str = r"^(kubelet kubelet-|Environment=KUBELET_IMAGE_TAG=)v1\.[0-9]+";
@@ -24,14 +24,29 @@ pub fn all(config: &NodeConfig, impact: &Impact, whole_digest: &str) -> Vec<Stri
     lines.extend(versions(config));
     lines.extend(fixed_files(config, impact));
     for guard in state::guards(config) {
-        let reason = format!(
-            "the change to {} needs a view of the cluster, which a script does not have: use 'kubekiln apply --ssh'",
-            guard.setting
-        );
-        lines.push(or_refuse(&has(&guard.allowed, &guard.extract, &guard.files), &reason));
+        lines.push(or_refuse(&has(&guard.allowed, &guard.extract, &guard.files), &needs_a_view(&guard.setting)));
     }
+    lines.extend(users_keys(config));
     lines.extend(stops(config));
     lines
+}
+
+fn needs_a_view(subject: &str) -> String {
+    format!(
+        "the change to {subject} needs a view of the cluster, which a script does not have: use 'kubekiln apply --ssh'"
+    )
+}
+
+/// The user's own secret files that hold state, such as keys. No pattern may quote them, so any change counts.
+fn users_keys(config: &NodeConfig) -> Vec<String> {
+    let is_key = |file: &File| file.provenance.secret && file.provenance.maker == Maker::User && file.unit().is_none();
+    if !config.files.iter().any(|file| is_key(file)) {
+        return Vec::new();
+    }
+    let files = state::files(config).into_iter().filter_map(|path| config.file(&path)).filter(|file| is_key(file));
+    files
+        .map(|it| or_refuse(&call("has_digest", &[&it.path, &digest(&it.content, 64)]), &needs_a_view(&it.path)))
+        .collect()
 }
 
 fn has(allowed: &str, pattern: &str, files: &[impl AsRef<str>]) -> String {

@@ -233,21 +233,12 @@ outputs:
                                       - {get_file: "fragments/master/proxy.with-no-proxy.ign"}
                                       - {get_file: "fragments/master/proxy.ign"}
                                   - ""
-                              - {get_file: "fragments/master/certificates.ign"}
-                              - {get_file: "fragments/master/kubeconfig.ign"}
-                              - {get_file: "fragments/master/etcd.ign"}
                               - if:
                                   - has_insecure_registry
                                   - get_file: "fragments/master/registry.with-insecure-registry.ign"
                                   - ""
-                              - {get_file: "fragments/master/download.ign"}
                               - {get_file: "fragments/master/kubelet.ign"}
-                              - {get_file: "fragments/master/kube-apiserver.ign"}
-                              - {get_file: "fragments/master/kube-controller-manager.ign"}
-                              - {get_file: "fragments/master/kube-scheduler.ign"}
-                              - {get_file: "fragments/master/kube-proxy.ign"}
                               - {get_file: "fragments/master/addons.ign"}
-                              - {get_file: "fragments/master/signal.ign"}
                               - if:
                                   - has_insecure_registry
                                   - if:
@@ -259,9 +250,10 @@ outputs:
                                       - {get_file: "fragments/master/owned.with-proxy.ign"}
                                       - {get_file: "fragments/master/owned.ign"}
                               - {get_file: "fragments/master/secrets.ign"}
+                              - {get_file: "fragments/master/late-values.ign"}
                 # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
-                    template: {get_file: "fragments/master/constant.ign"}
+                    template: {get_file: "fragments/master/packed.ign"}
                     params: {"{\"storage\":{\"files\":[\n": ""}
           params:
             "$KUBE_CERTS_PATH": {get_param: kube_certs_path}

@@ -1,6 +1,7 @@
 """A site and its nodes."""
 
 import contextlib
+import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -86,6 +87,16 @@ class Bed(Diagnosable):
 
     def kubectl(self, kubeconfig: Path) -> Kubectl:
         return Kubectl(self.site, kubeconfig, self._client_version)
+
+    def console_ssh(self) -> str:
+        """For `apply --ssh` where the nodes have no sshd. It works from outside the site."""
+        cases = [
+            f'core@{node.ip}) shift 2; exec {shlex.join(node.command())} "$@" ;;'
+            for node in self.nodes.values()
+        ]
+        script = self._disks / "ssh"
+        script.write_text("\n".join(["case $1 in", *cases, "esac; exit 255\n"]))
+        return shlex.join(["sh", str(script)])
 
     def diagnostics(self) -> str:
         requests = (*self.mirror.requests, *self.registry.requests)

@@ -108,9 +108,12 @@ class Node:
 
     def run(self, *argv: Arg, check: bool = True, stdin: str = "", timeout: float = 120) -> Result:
         """Runs a command as root, as over SSH."""
+        return run(self.command(*argv), check=check, stdin=stdin, timeout=timeout)
+
+    def command(self, *argv: Arg) -> list[str]:
+        """What runs a command on the node, for as long as it does not reboot."""
         assert self._namespaces, f"{self.name} is stopped"
-        command = self._namespaces.command(argv, SHELL_ENV)
-        return run(command, check=check, stdin=stdin, timeout=timeout)
+        return self._namespaces.command(argv, SHELL_ENV)
 
     def path(self, inside: str) -> Path:
         """A file as the running node sees it."""

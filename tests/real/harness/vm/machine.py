@@ -102,6 +102,10 @@ class Machine:
         """Shuts down in order and starts again, as a boot loader would: with no first-boot flag."""
         with contextlib.suppress(ConnectionError):
             self.run("systemctl", "reboot")
+        self.await_reboot()
+
+    def await_reboot(self) -> None:
+        """Starts it again once it has shut itself down."""
         self._qemu.wait(PATIENCE)
         assert "reboot: Restarting system" in self._qemu.log(), tail(self._qemu.log())
         self._agent.close()

@@ -95,10 +95,10 @@ class End:
         hardware = Hardware([one, two, *direct, five], disks)
         self.lab.boot(self.os, self.os, self.render(*layers, format="ignition"), hardware)
 
-    def update(self, *layers: Layer) -> str:
+    def update(self, *layers: Layer, options: tuple[str, ...] = ()) -> str:
         """Runs the update script, and returns what it says."""
         script = self.render(*layers, format="script").read_text()
-        return self.machine.run("bash", "-s", stdin=script).stdout
+        return self.machine.run("bash", "-s", "--", *options, stdin=script).stdout
 
 
 def wire(lab: Lab) -> dict[End, list[Card]]:

@@ -18,6 +18,8 @@ spec:
     - "--root-ca-file=/etc/kubernetes/ssl/ca.pem"
     - "--service-account-private-key-file=/etc/kubernetes/ssl/service-account-key.pem"
     - "--profiling=false"
+    - "--kube-api-burst=200"
+    - "--leader-elect-retry-period=1s"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10252}

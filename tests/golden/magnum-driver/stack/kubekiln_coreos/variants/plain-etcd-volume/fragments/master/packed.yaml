@@ -312,6 +312,8 @@ write_files:
         - "--service-account-private-key-file=$KUBE_CERTS_PATH/service-account-key.pem"
         - "--use-service-account-credentials=true"
         - "--profiling=false"
+        - "--kube-api-burst=200"
+        - "--leader-elect-retry-period=1s"
         resources: {requests: {cpu: 100m}}
         livenessProbe:
           httpGet: {host: 127.0.0.1, path: /healthz, port: 10252}
@@ -500,7 +502,7 @@ write_files:
     }
 
     has_time() {
-      [ "$SECONDS" -lt "$deadline" ] && sleep 2
+      [ "$SECONDS" -lt "$deadline" ] && sleep "$1"
     }
 
     apply() {
@@ -531,7 +533,7 @@ write_files:
 
     echo "waiting for the API at ${API_SERVER}"
     until client get --raw /healthz; do
-      has_time || fail "the client cannot reach the API at ${API_SERVER}: $(cat said)"
+      has_time 0.5 || fail "the client cannot reach the API at ${API_SERVER}: $(cat said)"
     done
 
     cp /etc/kubekiln/addons.plan pending
@@ -547,7 +549,7 @@ write_files:
       done <pending
       mv again pending
       [ -s pending ] || break
-      has_time || break
+      has_time 2 || break
       # Each error once, however often it comes back.
       grep -vxFf told errors | tee fresh | sed 's/^/will try again: /' >&2 || true
       cat fresh >>told

@@ -19,6 +19,8 @@ spec:
     - "--service-account-private-key-file=/etc/kubernetes/ssl/service-account-key.pem"
     - "--use-service-account-credentials=true"
     - "--profiling=false"
+    - "--kube-api-burst=200"
+    - "--leader-elect-retry-period=1s"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10252}

@@ -30,6 +30,8 @@ spec:
     - "--cluster-signing-cert-file=/etc/kubernetes/ssl/ca.pem"
     - "--cluster-signing-key-file=/etc/kubekiln/pki/ca-key.pem"
     - "--profiling=false"
+    - "--kube-api-burst=200"
+    - "--leader-elect-retry-period=1s"
     resources: {requests: {cpu: 100m}}
     livenessProbe:
       httpGet: {host: 127.0.0.1, path: /healthz, port: 10257, scheme: HTTPS}
