@@ -15,6 +15,8 @@ from harness.bed import Bed
 MASTERS: dict[str, type[Master]] = {"kubeadm": KubeadmMaster, "kubekiln": KubekilnMaster}
 # So that what is left of the boot does not count toward the upgrade.
 SETTLING_SECONDS = 20
+# A new kubelet may restart the API's pod after everything has looked ready.
+AFTERMATH_SECONDS = 30
 
 Seconds = dict[str, float]
 
@@ -36,6 +38,7 @@ def measure(kind: type[Master], folder: Path, options: argparse.Namespace) -> Se
         with Observer(master, NEW) as upgrade:
             master.upgrade()
             upgrade.wait_until_ready()
+            time.sleep(AFTERMATH_SECONDS)
         if options.timeline:
             timeline.show("upgrade", master.node, upgrade)
         return seconds | {"upgrade": upgrade.seconds, "API away": upgrade.away}

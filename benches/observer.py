@@ -18,13 +18,13 @@ NO_ANSWER = (OSError, http.client.HTTPException)
 
 
 class Observer:
-    """Times a block, and samples the API's /livez meanwhile."""
+    """Samples the API's /livez during a block. `seconds` go from its start until it is ready."""
 
     def __init__(self, master: Master, version: str) -> None:
         self._master, self._version = master, version
         self._done = threading.Event()
         self._sampler = threading.Thread(target=self._sample)
-        self.began = self.seconds = self.away = 0.0
+        self.began = self.ended = self.seconds = self.away = 0.0
         # By the wall clock, as the node's journal is.
         self.events: list[tuple[float, str]] = []
 
@@ -34,7 +34,7 @@ class Observer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.seconds = time.time() - self.began
+        self.ended = time.time()
         self._done.set()
         self._sampler.join()
 
@@ -45,6 +45,7 @@ class Observer:
         wait_until("the API", lambda: self._master.bed.site.call(_is_live), 300, INTERVAL)
         context = self._credentials(yaml.safe_load(kubeconfig.read_text())["users"][0]["user"])
         wait_until(what, lambda: self._is_ready(context), 300, INTERVAL)
+        self.seconds = time.time() - self.began
         self.events.append((time.time(), "the node and kube-proxy are ready"))
 
     def _sample(self) -> None:
@@ -79,6 +80,8 @@ class Observer:
             assert body, f"the API does not give {path}"
             return json.loads(body)
 
+        if not self._master.bed.site.call(_is_live):
+            return False
         node = read(f"nodes/{NAME}")["status"]
         if not (_says_ready(node) and node["nodeInfo"]["kubeletVersion"] == self._version):
             return False

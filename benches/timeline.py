@@ -41,7 +41,7 @@ def show(title: str, node: Node, observer: Observer) -> None:
     print(f"\n{'second':>7}{'gap':>6}  {title}")
     previous = observer.began
     for moment, text in sorted([*observer.events, *_journal(node), *_pods(node)]):
-        if observer.began <= moment <= observer.began + observer.seconds:
+        if observer.began <= moment <= observer.ended:
             print(f"{moment - observer.began:>7.1f}{moment - previous:>6.1f}  {text[:100]}")
             previous = moment
 
