@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::impact::{self, Effect, Effects, Impact, Impacts, pod_at};
-use super::record::{Record, fixed_lines};
+use super::record::{KUBELET_FILES, Record, fixed_lines};
 use super::state::{self, Outcome};
 use super::{
     Action, Cause, Need, NodeStep, Observed, Plan, Proof, Refusal, Refused, Subject, demands, hold, keys, system,
@@ -17,7 +17,7 @@ use crate::node::{File, NodeConfig, unit_at};
 const KUBELET: &str = "kubelet.service";
 const API_MANIFEST: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 
-/// What others depend on comes first. The kubelet is late, so that it is never newer than its master's API server, and
+/// What others depend on comes first. The kubelet is late, so that it never meets an older API server on its own master, and
 /// the add-ons need the API.
 pub const RESTART_ORDER: [&str; 14] = [
     "systemd-modules-load.service",
@@ -72,6 +72,9 @@ pub fn plan(now: &Observed, wanted: &NodeConfig, choices: Choices, impacts: &Imp
     let keeps_state = is_same_node && reasons.iter().all(|reason| reason.kind != Refusal::REPROVISION);
     let checkpoints = if keeps_state { judge_state(old, new, &mut plan, &mut reasons) } else { Vec::new() };
 
+    if plan.changes_minor {
+        restart_pods_with_kubelet(new, &mut plan);
+    }
     if !plan.reboots_for.is_empty() {
         leave_runtime_to_the_boot(&mut plan);
     }
@@ -189,6 +192,14 @@ fn judge_state(old: &NodeConfig, new: &NodeConfig, plan: &mut Plan, reasons: &mu
         }
     }
     checkpoints.into_iter().collect()
+}
+
+/// A kubelet of another minor release may compute other IDs for the static pods, and would then replace them by itself.
+fn restart_pods_with_kubelet(new: &NodeConfig, plan: &mut Plan) {
+    let pods = new.files.iter().filter_map(|file| pod_at(&file.path));
+    let restarts = pods.map(|name| Action::Restart(Subject::Pod(name.to_owned())));
+    let path = KUBELET_FILES.into_iter().find(|path| plan.causes.contains_key(*path)).unwrap_or_default();
+    plan.causes.entry(path.to_owned()).or_default().actions.extend(restarts);
 }
 
 /// With such a setting, a kubelet or runtime that only restarted would lose the containers that are running.

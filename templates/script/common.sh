@@ -1,7 +1,7 @@
 set -eo pipefail
 
 units=/etc/systemd/system pods=/etc/kubernetes/manifests provisioned=/etc/kubekiln/provisioned
-state=/var/lib/kubekiln run=/run/kubekiln
+api_pod=$pods/kube-apiserver.yaml state=/var/lib/kubekiln run=/run/kubekiln
 # `journal` undoes the change under way, and `boot_journal` the part of earlier ones that only a boot can prove.
 journal=$state/journal boot_journal=$state/boot-journal pending=$state/pending outcome=$state/outcome
 # In /run, so that any reboot clears them.
@@ -55,7 +55,7 @@ ask_api() {
 }
 
 is_api_ready() { if is_classic; then ask_api /healthz "$1"; else ask_api /readyz "$1"; fi >/dev/null 2>&1; }
-api_flag() { sed -rn "s/.*--$1=([^\"', ]*).*/\\1/p" "$pods/kube-apiserver.yaml" | sed -n 1p; }
+api_flag() { sed -rn "s/.*--$1=([^\"', ]*).*/\\1/p" "$api_pod" | sed -n 1p; }
 
 # As this master's API server does.
 ask_etcd() { ask "$1" "$(api_flag etcd-cafile)" "$(api_flag etcd-certfile)" "$(api_flag etcd-keyfile)" --max-time 8 "${@:2}"; }

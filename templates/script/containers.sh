@@ -25,13 +25,20 @@ containers() {
 }
 
 running_containers() {
+  local pod
   if is_classic; then runtime ps --quiet --no-trunc; else runtime tasks list | awk '$3 == "RUNNING" {print $1}'; fi 2>/dev/null |
-    grep -xFf <(containers "$1") | sort || true
+    grep -xFf <(for pod; do containers "$pod"; done) | sort || true
 }
 
 is_running() { [ -n "$(running_containers "$1")" ]; }
-has_stopped() { ! is_running "$1" || ! systemctl --quiet is-active kubelet.service; }
-kill_container() { if is_classic; then runtime kill "$1"; else runtime tasks kill --signal SIGKILL "$1"; fi >/dev/null 2>&1 || true; }
+
+# signal_pods SIGNAL MANIFEST...
+signal_pods() {
+  local container
+  for container in $(running_containers "${@:2}"); do
+    if is_classic; then runtime kill --signal "$1" "$container"; else runtime tasks kill --signal "SIG$1" "$container"; fi >/dev/null 2>&1 || true
+  done
+}
 
 # run_log RUN SINCE. A run is a container of Docker's, or else the time of a log's end and its path.
 run_log() {

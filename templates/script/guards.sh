@@ -125,12 +125,12 @@ restart_due_pods() {
 
 report() {
   local item
-  ! grep -s '^rolled-back' "$outcome" >/dev/null || echo "note: the last update was undone: $(cut -d' ' -f2- "$outcome")"
   for item in "$pods"/*; do [[ ! -f $item || -n ${wanted[$item]} ]] || is_among "$item" "${removed[@]}" || echo "note: the kubelet runs $item, which is not in the config"; done
   [[ ! -e $reboot_needed || -n $needs_reboot ]] || echo "note: an earlier change still needs a reboot"
   [ ! -d "$journal" ] || listed+=("undo an interrupted update")
   [ -z "$needs_reboot" ] || listed+=("$([ -n "$may_reboot" ] && ! forgets_at_boot && echo reboot || echo "reboot this node yourself: part of the change takes effect only then")")
   [ -n "${listed[*]}" ] || return 0
+  ! grep -qs ^rolled-back "$outcome" || note "the last update was undone: $(cut -d' ' -f2- "$outcome")"
   ! applies_cloud_config || note "this node applies its cloud-config at every boot; replace that too, or the next boot undoes this change"
   ! runs_from_memory || note "this node runs from memory; run 'kubekiln netboot' again too, or the next boot undoes this change"
   printf '%s\n' "${listed[@]}" "${notes[@]/#/note: }"

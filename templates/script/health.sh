@@ -37,7 +37,7 @@ is_healthy() {
       ip neighbour show ${found:+to "$found"} | grep lladdr >/dev/null
       ;;
     /*)
-      [ "$1" != "$pods/kube-apiserver.yaml" ] || is_api_ready '' || return
+      [ "$1" != "$api_pod" ] || is_api_ready '' || return
       identity=$(running_containers "$1")
       [ "$(wc -w <<<"$identity")" -ge "${least_containers:-${pod_sizes[$1]}}" ]
       ;;

@@ -60,7 +60,7 @@ open_journal() {
   touch "$journal.new"/{undo,undo-at-boot,restarted,rollouts}
   healthy_among "${vital[@]}" "${restarts[@]%%pod:*}" >"$journal.new/healthy"
   write_variables "$journal.new"
-  (unset -f describe && declare -f && declare -p units pods provisioned state run journal boot_journal pending outcome reboot_needed login_needed fetched &&
+  (unset -f describe && declare -f && declare -p units pods api_pod provisioned state run journal boot_journal pending outcome reboot_needed login_needed fetched &&
     echo '[ $# = 1 ] || { exec 9</etc/kubekiln && flock 9; } && recover') >"$state/watch.new" && mv "$state/watch.new" "$state/watch"
   (umask 022 && printf '%s\n' '[Unit]' "Description=Undo a change by kubekiln that has not proved itself" '[Service]' \
     "ExecStart=/bin/bash $state/watch" >"$units/kubekiln-watch.service")
@@ -91,16 +91,16 @@ undo() {
   mapfile -t again < <(sort -u "$journal/restarted")
   for item in "${again[@]}"; do [[ $item != /* ]] || stays_with_etcd "$item" || awaited+=("$item"); done
   # The kubelet may have restarted while the API was down, and be stuck.
-  [[ -z $is_live || -z ${awaited[*]} || -z ${pod_names[$pods/kube-apiserver.yaml]} ]] || again+=(kubelet.service)
+  [[ -z $is_live || -z ${awaited[*]} ]] || again+=(kubelet.service)
   for item in "${order[@]}"; do
     case $item in
       other-units) for name in "${again[@]##/*}"; do [ -z "$name" ] || is_among "$name" "${order[@]}" || start_again "$name"; done ;;
-      pods) replace_pods "${awaited[@]}" ;;
+      pods) [ -z "${awaited[*]}" ] || replace_pods yes "${awaited[@]}" ;;
       kubekiln-addons.service) ;;
       *) ! is_among "$item" "${again[@]}" || start_again "$item" ;;
     esac
   done
-  ! is_among kubekiln-addons.service "${again[@]}" || { await_health 0 ${is_live:+"$pods/kube-apiserver.yaml"} && start_again kubekiln-addons.service; }
+  ! is_among kubekiln-addons.service "${again[@]}" || { await_health 0 ${is_live:+"$api_pod"} && start_again kubekiln-addons.service; }
   calm_state='' least_containers=1 await_subjects 6 was_healthy && culprit=
   while [ -z "$culprit" ] && read -r name workload its_pods; do await_rollout "$name" "$workload" "$its_pods" || culprit=$name; done <"$journal/rollouts"
   if [ -z "$culprit" ]; then

@@ -71,7 +71,7 @@ await_rollout() {
 }
 
 prove_rollout() {
-  [ -n "$is_live" ] && was_healthy "$pods/kube-apiserver.yaml" || return 0
+  [ -n "$is_live" ] && was_healthy "$api_pod" || return 0
   echo "$*" >>"$journal/rollouts"
   await_rollout "$@" || fail "$1 does not roll out: $reason"
 }

@@ -5,7 +5,7 @@ written=() removed=() restarts=() vital=() etcd_files=() needs=() need_texts=() 
 
 content() { printf %s "${contents[$1]}" | base64 --decode; }
 # need TEXT COMMAND...
-need() { need_texts+=("$1") && printf -v "needs[${#needs[@]}]" '%q ' "${@:2}"; }
+need() { is_among "$1" "${need_texts[@]}" || { need_texts+=("$1") && printf -v "needs[${#needs[@]}]" '%q ' "${@:2}"; }; }
 # chore TEXT COMMAND...: a step that only serves the others.
 chore() { step_texts+=("$1") && printf -v "steps[${#steps[@]}]" '%q ' "${@:2}"; }
 list() { listed+=("$1"); }
@@ -32,7 +32,7 @@ give_up() {
   cat "$run/said" >&2
   echo "${cause:=cannot $doing: $(tail -n 1 "$run/said")}" >&2
   last_words "$blamed" >&2
-  [[ $blamed != */kube-apiserver.yaml ]] || ! grep -qxF "$pods/etcd.yaml" "$journal/restarted" || last_words "$pods/etcd.yaml" >&2
+  [[ $blamed != "$api_pod" ]] || ! grep -qxF "$pods/etcd.yaml" "$journal/restarted" || last_words "$pods/etcd.yaml" >&2
   # In a new shell: within a trap, a bare `return` gives the status that set the trap off.
   cause=$cause tells_facts=$tells_facts bash "$state/watch" has-lock
   exit 1

@@ -96,45 +96,42 @@ reset_kubelet() {
   on_undo systemctl stop kubelet.service
 }
 
-await_stop() {
-  local pod container
-  for pod; do
-    within 40 has_stopped "$pod" || true
-    for container in $(running_containers "$pod"); do kill_container "$container"; done
-  done
-}
+have_stopped() { [ -z "$(running_containers "$@")" ]; }
+await_stop() { within 40 have_stopped "$@" || signal_pods KILL "$@"; }
 
 # The kubelet stops a pod whose manifest is gone. It has to see each go, even one that has no container left to stop.
 stop_pods() {
   local pod pause=0
   for pod; do
-    [[ ! -e $pod || -z $is_live ]] || is_running "$pod" || pause=2
+    [[ ! -e $pod || -z $is_live || -n $is_kubelet_down ]] || is_running "$pod" || pause=2
     [[ ! -e $pod || -e $(beside "$pod" next) ]] || mv "$pod" "$(beside "$pod" next)"
   done
   rm -f "$@" && sleep $pause
-  [ -z "$is_live" ] || await_stop "$@"
+  [[ -z $is_live || $# == 0 ]] || { [ -z "$is_kubelet_down" ] || signal_pods TERM "$@" && await_stop "$@"; }
 }
 
-# All stop before any starts, so that the API is away only once, and any container of theirs is then a new one.
+# replace_pods IS_KUBELET_DOWN MANIFEST... All stop before any starts, so that the API is away only once. A kubelet that has to
+# restart stays down meanwhile: a new release of it would replace them again, and one that has never reached the API would not at all.
 replace_pods() {
-  local pod etcd=$pods/etcd.yaml others=()
+  local pod etcd=$pods/etcd.yaml others=() is_kubelet_down=${is_live:+$1}
+  shift
+  [ -z "$is_kubelet_down" ] || systemctl stop kubelet.service
   for pod; do [ "$pod" = "$etcd" ] || others+=("$pod"); done
   stop_pods "${others[@]}"
   # An API server that has lost its etcd does not end until it is killed.
   ! is_among "$etcd" "$@" || { stop_pods "$etcd" && { [ ! -e "$journal/etcd-migrates" ] || touch "$journal/etcd-migrated"; }; }
   for pod; do [ ! -e "$(beside "$pod" next)" ] || mv -T "$(beside "$pod" next)" "$pod"; done
-  # A kubelet that starts while its API is away waits a while before it starts any pod.
-  for pod; do [[ -z $is_live || -z ${pod_names[$pod]} || ! -e $pod ]] || within 15 is_running "$pod" || break; done
 }
 
 restart_pods() {
-  local pod
+  local pod with_kubelet=''
   for pod; do
     save "$pod" "$(beside "$pod" next)" && on_undo rm -f "$(beside "$pod" next)" && restarting "$pod"
     [ ! -e "$(beside "$pod")" ] || mv -T "$(beside "$pod")" "$(beside "$pod" next)"
   done
-  replace_pods "$@"
-  # A kubelet that has not reached the API since it started does not replace a pod.
-  [[ -z $is_live || -z ${pod_names[$pods/kube-apiserver.yaml]} ]] || was_healthy "$pods/kube-apiserver.yaml" ||
-    is_among kubelet.service "${restarts[@]}" || restart_unit kubelet.service
+  if is_among kubelet.service "${restarts[@]}" || { is_among "$api_pod" "${vital[@]}" && ! was_healthy "$api_pod"; }; then
+    with_kubelet=yes && restarting kubelet.service
+  fi
+  replace_pods "$with_kubelet" "$@"
+  [ -z "$with_kubelet" ] || is_among kubelet.service "${restarts[@]}" || restart_unit kubelet.service
 }

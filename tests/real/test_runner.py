@@ -45,9 +45,10 @@ NEW = {
 }
 # All that the plan could touch, less the copies that the account tools keep.
 STATE = r"""
-find /etc /opt /home/ops /oem /run/units ! -name '*-' ! -name .pwd.lock ! -name '*.wants' \
+find /etc /opt /home/ops /oem ! -name '*-' ! -name .pwd.lock ! -name '*.wants' \
   -printf '%p %m %u:%g %l\n' -type f -exec sha256sum {} + | grep -v /etc/shadow$ | sort
 cut -d: -f1,2 /etc/shadow
+grep -rv disabled /run/units | sort
 """
 # A new login, as `apply` makes it.
 OPERATOR = "await_login() { :; }\n"

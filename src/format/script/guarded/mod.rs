@@ -73,6 +73,7 @@ impl GuardedWriter {
         let mut lines = statements::head(&machine.name, config, &mut self.pods);
         lines.extend(refusals::all(config, &impact, &whole_digest));
         lines.push("resume".to_owned());
+        lines.extend(new_minor(config));
         lines.extend(snapshot(config, &impact));
         lines.extend(config.system.users.iter().map(|(name, it)| statements::user_call("want_user", name, Some(it))));
         lines.push(kernel_arguments(config, &whole_digest));
@@ -113,7 +114,7 @@ fn of_file(file: &File, impact: &Impact, config: &NodeConfig) -> OfFile {
     let effects = change::effects_of(&file.path, impact, config);
     let (head, content) = statements::file_words(file);
     let is_of_disk = file.unit().is_some_and(|(unit, _)| config.system.is_disk_unit(unit));
-    let needs = demands::needs(file, &effects, config).into_iter().filter(|need| *need != Need::Downloads);
+    let needs = demands::needs(file, &effects, config).into_iter();
     let follows = needs
         .map(|need| statements::need(&need, config))
         .chain((effects.contains(&Effect::Reboot) && !is_of_disk).then(|| call("for_boot", &[&file.path])))
@@ -136,6 +137,13 @@ fn removal(row: &Removal) -> String {
     let patterns = STANDARD.encode(joined(row.paths.iter().map(|pattern| pattern.to_regex()), "\n"));
     let due = if row.restarts_its_unit { "its-unit prove:pod".to_owned() } else { words(&row.effects) };
     call("on_removal", &[&patterns, &due, row.caveat.unwrap_or_default(), if row.is_final { "stop" } else { "go-on" }])
+}
+
+/// A kubelet of another minor release replaces every static pod.
+fn new_minor(config: &NodeConfig) -> Option<String> {
+    let pods = config.files.iter().filter_map(|file| impact::pod_at(&file.path));
+    let words = joined(pods.map(|name| sh(&Subject::Pod(name.to_owned()).word())), " ");
+    Some(format!("{} || make_due {words}", refusals::same_kubernetes_minor(config)?))
 }
 
 /// Before a new minor release of Kubernetes or of etcd.
