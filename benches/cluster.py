@@ -13,7 +13,8 @@ from harness import machine, openssh
 from harness.bed import Bed
 
 MASTERS: dict[str, type[Master]] = {"kubeadm": KubeadmMaster, "kubekiln": KubekilnMaster}
-# So that what is left of the boot does not count toward the upgrade.
+# What is left of the boot must not count toward the upgrade, nor be cut off: a container that runc
+# has frozen on cgroup v1 outlives its node.
 SETTLING_SECONDS = 20
 # A new kubelet may restart the API's pod after everything has looked ready.
 AFTERMATH_SECONDS = 30
@@ -30,11 +31,11 @@ def measure(kind: type[Master], folder: Path, options: argparse.Namespace) -> Se
         seconds = {"boot": boot.seconds}
         if options.timeline:
             timeline.show("boot", master.node, boot)
+        time.sleep(SETTLING_SECONDS)
         if options.boot_only:
             return seconds
 
         master.prepare_upgrade()
-        time.sleep(SETTLING_SECONDS)
         with Observer(master, NEW) as upgrade:
             master.upgrade()
             upgrade.wait_until_ready()
