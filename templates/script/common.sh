@@ -44,14 +44,14 @@ ask() {
   curl --silent --show-error --fail --globoff --noproxy '*' --connect-timeout 3 --max-time 30 "${tls[@]}" "${@:5}" "$1"
 }
 
-# ask_api PATH [SERVER], with this node's own credentials.
+# ask_api PATH [SERVER [CURL_OPTION...]], with this node's own credentials.
 ask_api() {
   local certs user url=${2:-$(variable API_SERVER /etc/kubekiln/cluster.env)}$1 own=/var/lib/kubelet/pki/kubelet-client-current.pem
   certs=$(certs_path)
   for user in admin worker; do
-    [ ! -e "$certs/$user.pem" ] || { ask "$url" "$certs/ca.pem" "$certs/$user.pem" "$certs/$user-key.pem"; return; }
+    [ ! -e "$certs/$user.pem" ] || { ask "$url" "$certs/ca.pem" "$certs/$user.pem" "$certs/$user-key.pem" "${@:3}"; return; }
   done
-  ask "$url" "$certs/ca.pem" "$own" "$own"
+  ask "$url" "$certs/ca.pem" "$own" "$own" "${@:3}"
 }
 
 is_api_ready() { if is_classic; then ask_api /healthz "$1"; else ask_api /readyz "$1"; fi >/dev/null 2>&1; }

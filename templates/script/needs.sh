@@ -5,7 +5,6 @@ view=$run/new fetched=/var/cache/kubekiln
 # A copy of kubekiln's own folders as they are going to be.
 make_view() {
   local path
-  [ ! -d "$view" ] || return 0
   for path in /etc/kubekiln /etc/containerd /opt/kubekiln; do mkdir -p "$view$path" && { [ ! -d $path ] || cp -aT $path "$view$path"; }; done
   for path in "${removed[@]}"; do rm -f "$view$path"; done
   for path in "${written[@]}"; do
@@ -15,7 +14,7 @@ make_view() {
 }
 
 # shellcheck source=/dev/null
-with_new_proxy() { make_view && (set -a && { [ ! -e "$view/etc/kubekiln/proxy.env" ] || . "$view/etc/kubekiln/proxy.env"; } && "$@") >/dev/null; }
+with_new_proxy() { (set -a && { [ ! -e "$view/etc/kubekiln/proxy.env" ] || . "$view/etc/kubekiln/proxy.env"; } && "$@") >/dev/null; }
 
 # need_image IMAGE SNAPSHOTTER [LOGIN]. The login is only for a registry that refuses the header in hosts.toml.
 need_image() {
@@ -33,7 +32,7 @@ need_rkt_image() { [ -z "$is_live" ] || with_new_proxy bash "$view/opt/kubekiln/
 # Runs the new download script in a mount namespace, where it installs into $fetched. Empty files stand for what the node has.
 need_downloads() {
   local folder folders=(/opt/bin /opt/cni/bin "$state/downloaded")
-  make_view && mkdir -p "${folders[@]}"
+  mkdir -p "${folders[@]}"
   if [ "seed $(cat "$state"/downloaded/* 2>/dev/null)" != "$(cat "$fetched/seed" 2>/dev/null)" ]; then
     rm -rf "$fetched" && mkdir -p "$fetched"/{opt/cni,"$state"} && cp -a "$state/downloaded" "$fetched$state/"
     for folder in /opt/bin /opt/cni/bin; do cp -a --attributes-only $folder/ "$fetched$folder"; done

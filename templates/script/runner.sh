@@ -38,13 +38,19 @@ give_up() {
   exit 1
 }
 
+# All at once, since most wait for a registry or a mirror.
 check_needs() {
-  local index
-  mkdir -p "$run" && rm -rf "$view"
-  need_room "$journal/undo" 0 2>"$run/said" || refuse "cannot keep a journal: $(cat "$run/said")"
+  local index jobs=() reason
+  mkdir -p "$run" && rm -rf "$view" && make_view
+  need "keep a journal" need_room "$journal/undo" 0
   for index in "${!needs[@]}"; do
-    eval "${needs[index]}" 2>"$run/said" || refuse "cannot ${need_texts[index]}: $(tail -n 1 "$run/said" | cut -c-500)"
+    ((index < 16)) || wait "${jobs[index - 16]}"
+    { eval "${needs[index]}" || echo "cannot ${need_texts[index]}: $(tail -n 1 "$view/said-$index")" >"$view/failed-$index"; } 2>"$view/said-$index" &
+    jobs+=($!)
   done
+  wait "${jobs[@]}" 2>/dev/null || true
+  reason=$(for index in "${!needs[@]}"; do cat "$view/failed-$index" 2>/dev/null || true; done | sed -n 1p | cut -c-600)
+  [ -z "$reason" ] || refuse "$reason"
   rm -rf "$view"
 }
 

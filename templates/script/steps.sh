@@ -110,15 +110,25 @@ stop_pods() {
   [[ -z $is_live || $# == 0 ]] || { [ -z "$is_kubelet_down" ] || signal_pods TERM "$@" && await_stop "$@"; }
 }
 
+# The controller manager has ended, and has not given its lease up. Its successor would wait until that runs out.
+release_lease() {
+  local lease=/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager patch
+  have_stopped "$pods/kube-controller-manager.yaml" && patch=$(ask_api "$lease" '' --max-time 3 | jq -ec --arg own "$(uname -n)_" '
+    select(.spec.holderIdentity | startswith($own)) | {metadata: {resourceVersion: .metadata.resourceVersion}, spec: {holderIdentity: ""}}') &&
+    ask_api "$lease" '' --max-time 3 --request PATCH --header 'Content-Type: application/merge-patch+json' --data "$patch" >/dev/null
+}
+
 # replace_pods IS_KUBELET_DOWN MANIFEST... All stop before any starts, so that the API is away only once. A kubelet that has to
 # restart stays down meanwhile: a new release of it would replace them again, and one that has never reached the API would not at all.
 replace_pods() {
   local pod etcd=$pods/etcd.yaml others=() is_kubelet_down=${is_live:+$1}
   shift
   [ -z "$is_kubelet_down" ] || systemctl stop kubelet.service
-  for pod; do [ "$pod" = "$etcd" ] || others+=("$pod"); done
+  for pod; do [[ $pod == "$etcd" || $pod == "$api_pod" ]] || others+=("$pod"); done
+  # Each stops while what it needs still runs. An API server that has lost its etcd does not end until it is killed.
   stop_pods "${others[@]}"
-  # An API server that has lost its etcd does not end until it is killed.
+  [ -z "$is_live" ] || ! is_among "$pods/kube-controller-manager.yaml" "$@" || release_lease 2>/dev/null || true
+  ! is_among "$api_pod" "$@" || stop_pods "$api_pod"
   ! is_among "$etcd" "$@" || { stop_pods "$etcd" && { [ ! -e "$journal/etcd-migrates" ] || touch "$journal/etcd-migrated"; }; }
   for pod; do [ ! -e "$(beside "$pod" next)" ] || mv -T "$(beside "$pod" next)" "$pod"; done
 }

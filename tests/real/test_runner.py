@@ -8,11 +8,11 @@ import re
 import shlex
 
 import pytest
+from test_update_plan import service, stand_in
 
 from harness import nodeos
 from harness.kubekiln import Kubekiln
 from harness.netns import Netns
-from test_update_plan import service, stand_in
 
 NODE = "master-0"
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
@@ -73,7 +73,7 @@ class Trial:
         sent = kubekiln.folder / "sent"
         bash = shlex.join(host.namespaces.command(["bash", "-s"], {**host.env, **self.path}))
         ssh = kubekiln.folder / "ssh"
-        ssh.write_text(f'case $6 in probe) exec {bash} ;; prepare) cat >{sent} ;; esac; exit 3\n')
+        ssh.write_text(f"case $6 in probe) exec {bash} ;; prepare) cat >{sent} ;; esac; exit 3\n")
         options = ("--secrets", kubekiln.secrets(), "--ssh", f"sh {ssh}", "--yes")
         kubekiln.run("apply", *kubekiln.params(BASE, NEW), *options, check=False)
         self.program, _, _ = sent.read_text().rpartition("\nmain ")
@@ -134,7 +134,9 @@ def test_the_watch_undoes_a_run_that_is_killed_at_any_step(trial):
         assert trial.update(trial.at_step(index, "'kill -KILL $$'")).returncode != 0
         assert index == 0 or trial.state() != trial.old
         trial.watch()
-        assert trial.outcome() == f"rolled-back the update was interrupted: it was about to {step}\n"
+        assert (
+            trial.outcome() == f"rolled-back the update was interrupted: it was about to {step}\n"
+        )
         assert trial.state() == trial.old, step
 
 

@@ -275,7 +275,9 @@ def test_just_what_the_review_names_is_restarted(cluster):
     cluster.change(on(MINION, {"files": files, "extra_args": {"kubelet": {"max-pods": 64}}}))
     cluster.update(MINION)
     wait_until("the static pod to restart", lambda: minion.read("/run/pod/seen") == "2", 120)
-    restarted = {unit for unit, start in cluster.starts(MINION).items() if start != before.get(unit)}
+    restarted = {
+        unit for unit, start in cluster.starts(MINION).items() if start != before.get(unit)
+    }
     restarted -= {"kubekiln-watch.service"}
     assert restarted == {"changed.service", "kubelet.service"}
     assert cluster.kubekiln.review(old, cluster.layers, MINION) == {

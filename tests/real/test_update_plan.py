@@ -269,7 +269,9 @@ def test_kernel_arguments_change_through_rpm_ostree_and_are_tried_again_if_it_fa
     script = script_of(kubekiln, *base, NEW_ARGUMENTS)
     with node_with(kubekiln, *base, OLD_ARGUMENTS) as host:
         host.run("install", "/bin/false", "/run/home/rpm-ostree")
-        with pytest.raises(CommandFailed, match="rolled back, and healthy again: cannot change the kernel"):
+        with pytest.raises(
+            CommandFailed, match="rolled back, and healthy again: cannot change the kernel"
+        ):
             run_script(host, script)
         recorder = '#!/bin/sh\necho "$*" >>/run/asked\n'
         host.run("install", "/dev/stdin", "/run/home/rpm-ostree", stdin=recorder)

@@ -85,7 +85,9 @@ def verdict(kubekiln, host, node, stored, layers):
     review = kubekiln.run("diff", stored, wanted, "--report", "json", check=False)
     report = json.loads(review.stdout)
     takes = [step["action"] for group in report["running_nodes"] for step in group["takes"]]
-    refused = [step["kind"] for step in report["refused"]] + ["reprovision"] * ("reprovision" in takes)
+    refused = [step["kind"] for step in report["refused"]] + ["reprovision"] * (
+        "reprovision" in takes
+    )
     script = kubekiln.run(*one, "--format", "script").stdout
     if refused:
         result = old_bash(host, script)

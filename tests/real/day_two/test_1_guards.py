@@ -85,7 +85,9 @@ def assert_refused_with_nothing_changed(cluster, layer, reason, *options):
             {
                 "roles": {
                     "master": {
-                        "files": {f"{MANIFESTS}/idle.yaml": {"content": IDLE_POD, "owner": "deploy"}}
+                        "files": {
+                            f"{MANIFESTS}/idle.yaml": {"content": IDLE_POD, "owner": "deploy"}
+                        }
                     }
                 },
                 "extra_args": {"scheduler": {"v": 4}},
@@ -171,7 +173,9 @@ def test_a_key_that_locks_the_operator_out_is_undone_by_the_first_node(cluster):
     # A connection that is still open proves nothing.
     sharing = "-o ControlMaster=auto -o ControlPersist=20 -o ControlPath=/run/home/%h"
     with trying(cluster, layer):
-        result, nodes = apply(cluster, "--patience", "8", "--ssh", f"{cluster.ssh.command} {sharing}")
+        result, nodes = apply(
+            cluster, "--patience", "8", "--ssh", f"{cluster.ssh.command} {sharing}"
+        )
     outcome = nodes[FIRST]["outcome"]
     assert (result.returncode, outcome["standing"]) == (1, "rolled-back"), result.stderr
     assert "new login" in outcome["cause"] and "Permission denied" in result.stderr
