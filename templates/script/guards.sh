@@ -33,31 +33,40 @@ want_user() {
   local group is_same=yes
   wanted[user $1]=yes
   for group in ${2//,/ }; do [[ " $(id -Gn "$1" 2>/dev/null) " == *" $group "* ]] || is_same=; done
-  [[ -n $is_same && -n $(getent passwd "$1") && $(grep -s . "$(key_file "$1")") == "$5" && (-z $3 || $(getent passwd "$1") == *:"$3") &&
-    (-z $4 || $(getent shadow "$1") == "$1:$4:"*) ]] || step "update the user $1" update_user "$@"
+  [[ $(getent passwd "$1") == "$1":*"$3" && $(getent shadow "$1") == "$1:$4"* ]] || is_same=
+  [[ -n $is_same && $(grep -s . "$(key_file "$1")") == "$5" ]] || step "update the user $1" update_user "$@"
 }
 
-# want_kernel_arguments ARGUMENTS
+# only_in WORDS OTHERS
+only_in() { tr ' ' '\n' <<<"$1" | grep -vxFf <(tr ' ' '\n' <<<"$2") | paste -sd' ' || true; }
+
 want_kernel_arguments() {
   local had gone new
-  had=$(sed -n 's/^kernel_arguments=//p' "$provisioned" | tr ' ' '\n')
-  gone=$(grep -vxFf <(tr ' ' '\n' <<<"$1") <<<"$had" | paste -sd' ' || true) new=$(tr ' ' '\n' <<<"$1" | grep -vxFf <(echo "$had") | paste -sd' ' || true)
-  [ -z "$gone$new" ] || is_held "$provisioned" ||
-    { make_due reboot && need "change the kernel arguments" need_boot_loader && step "change the kernel arguments" change_kernel_arguments "$gone" "$new"; }
+  had=$(sed -n 's/^kernel_arguments=//p' "$provisioned")
+  gone=$(only_in "$had" "$1") new=$(only_in "$1" "$had")
+  [ -n "$gone$new" ] && ! is_held "$provisioned" || return 0
+  make_due reboot
+  need "change the kernel arguments" need_boot_loader
+  step "change the kernel arguments" change_kernel_arguments "$gone" "$new"
 }
 
-# want_file PATH MODE OWNER WORDS CONTENT. The lists of what kubekiln owns go on naming what is held back.
+held_lines() { while read -r line; do ! is_held "$line" || echo "$line"; done <"$1"; }
+has_access() { [[ " $(stat --format '%a/%U:%G %a/%u:%g %a/%u:%G %a/%U:%g' "$1") " == *" $2/$3 "* ]]; }
+
+# want_file PATH MODE OWNER WORDS CONTENT
 want_file() {
-  local line words content=$5
+  local words content=$5
   wanted[$1]=yes
   ! is_held "$1" || return 0
-  [[ $1 != /etc/kubekiln/owned* || -z ${held[*]} || ! -e $1 ]] || content=$(base64 --decode <<<"$5" | cat - <(while read -r line; do
-    ! is_held "$line" || echo "$line"; done <"$1") | awk '!seen[$0]++' | base64 --wrap=0)
-  [[ -f $1 && $(base64 --wrap=0 "$1") == "$content" && " $(stat --format '%a/%U:%G %a/%u:%g %a/%u:%G %a/%U:%g' "$1") " == *" $2/$3 "* ]] && return
+  # The lists of what kubekiln owns go on naming what is held back.
+  [[ $1 != /etc/kubekiln/owned* || -z ${held[*]} || ! -e $1 ]] ||
+    content=$({ base64 --decode <<<"$5" && held_lines "$1"; } | awk '!seen[$0]++' | base64 --wrap=0)
+  [[ -f $1 && $(base64 --wrap=0 "$1") == "$content" ]] && has_access "$@" && return
   read -ra words <<<"$4"
   # A netbooted master is waiting for its keys, and has started nothing that would need a restart.
   [[ $1 != /etc/kubekiln/pki/* || -e $(certs_path)/ca.pem || -e $1 ]] || words=(kubekiln-certificates.service)
-  make_due "$1" "${words[@]}" && write_file "$1" "$2" "$3" "$content"
+  make_due "$1" "${words[@]}"
+  write_file "$1" "$2" "$3" "$content"
 }
 
 # on_removal PATTERNS WORDS CAVEAT stop|go-on: a row of the table that says what removing a file requires.
@@ -65,10 +74,13 @@ on_removal() { removal_paths+=("$1") removal_words+=("$2") removal_caveats+=("$3
 
 # Only a boot may start or stop the units of a disk: a running program would lose its files.
 if_disk() { [[ $1 != kubekiln-disk-* && ! -e $units/kubekiln-disk-${1%.mount}.service ]] || echo kept; }
+
 retire() {
   [ -z "${wanted[stop $1]}" ] || return 0
   wanted[stop $1]=yes
-  if [ -n "$(if_disk "$1")" ]; then step "disable $1" set_unit "$1" retired kept; else make_due prove:health prove:pod && step "stop $1" set_unit "$1" retired; fi
+  [ -z "$(if_disk "$1")" ] || { step "disable $1" set_unit "$1" retired kept && return; }
+  make_due prove:health prove:pod
+  step "stop $1" set_unit "$1" retired
 }
 
 plan_removal() {
@@ -100,35 +112,58 @@ remove_the_rest() {
   done < <(owned | LC_ALL=C sort -ru && { [ -n "${held[*]}" ] || echo /etc/kubekiln/owned-here; })
 }
 
+has_state() {
+  case $2:$(systemctl is-enabled "$1" 2>/dev/null || true) in
+    disabled:enabled | disabled:masked) false ;;
+    enabled:enabled* | enabled:static | enabled:alias | enabled:indirect | masked:masked | disabled:*) grep -qxF "$2 $1" <(owned) ;;
+    *) false ;;
+  esac
+}
+
 # want_unit NAME STATE WORDS
 want_unit() {
   local words
   [ "$2" = enabled ] || wanted[stop $1]=yes
-  [[ $2:$(systemctl is-enabled "$1" 2>/dev/null || true) =~ ^(enabled:(enabled.*|static|alias|indirect)|masked:masked|disabled:([^em].*)?)$ ]] &&
-    owned | grep -xF "$2 $1" >/dev/null || is_held "$1" || { read -ra words <<<"$3" && make_due "${words[@]}" &&
-    step "$([ "$2" = enabled ] && echo enable || echo stop) $1" set_unit "$1" "$2" "$([ "$2" != enabled ] || if_disk "$1")"; }
+  ! has_state "$1" "$2" && ! is_held "$1" || return 0
+  read -ra words <<<"$3" && make_due "${words[@]}"
+  if [ "$2" = enabled ]; then step "enable $1" set_unit "$1" "$2" "$(if_disk "$1")"; else step "stop $1" set_unit "$1" "$2"; fi
 }
 
-restart_due() { [[ -z ${due[$1]} || -n ${wanted[stop $1]} ]] || { restarts+=("$1") && make_due prove:health && step "restart $1" restart_unit "$1"; }; }
+restart_due() {
+  [[ -n ${due[$1]} && -z ${wanted[stop $1]} ]] || return 0
+  restarts+=("$1") && make_due prove:health
+  step "restart $1" restart_unit "$1"
+}
 
 restart_other_units() {
   local word
-  for word in $(printf '%s\n' "${!due[@]}" | grep -E '^[^/:]+\.[a-z]+$' | LC_ALL=C sort); do is_among "$word" "${order[@]}" || restart_due "$word"; done
+  while read -r word; do
+    is_among "$word" "${order[@]}" || restart_due "$word"
+  done < <(printf '%s\n' "${!due[@]}" | grep -E '^[^/]+\.[a-z]+$' | grep -v ^pod: | LC_ALL=C sort)
 }
 
 # restart_due_pods MANIFEST...
 restart_due_pods() {
-  local pod chosen=()
-  for pod; do [ -z "${due[pod:$(stem "$pod")]}" ] || chosen+=("$pod") restarts+=("pod:$(stem "$pod")") listed+=("restart $(in_words "$pod")"); done
+  local pod word chosen=()
+  for pod; do
+    word=pod:$(stem "$pod")
+    [ -z "${due[$word]}" ] || chosen+=("$pod") restarts+=("$word") listed+=("restart $(in_words "$pod")")
+  done
   [ -z "${chosen[*]}" ] || { make_due prove:health && chore "restart static pods" restart_pods "${chosen[@]}"; }
 }
 
 report() {
-  local item
-  for item in "$pods"/*; do [[ ! -f $item || -n ${wanted[$item]} ]] || is_among "$item" "${removed[@]}" || echo "note: the kubelet runs $item, which is not in the config"; done
+  local pod
+  for pod in "$pods"/*; do
+    [[ ! -f $pod || -n ${wanted[$pod]} ]] || is_among "$pod" "${removed[@]}" || echo "note: the kubelet runs $pod, which is not in the config"
+  done
   [[ ! -e $reboot_needed || -n $needs_reboot ]] || echo "note: an earlier change still needs a reboot"
-  [ ! -d "$journal" ] || listed+=("undo an interrupted update")
-  [ -z "$needs_reboot" ] || listed+=("$([ -n "$may_reboot" ] && ! forgets_at_boot && echo reboot || echo "reboot this node yourself: part of the change takes effect only then")")
+  [ ! -d "$journal" ] || list "undo an interrupted update"
+  if [[ -n $needs_reboot && -n $may_reboot ]] && ! forgets_at_boot; then
+    list reboot
+  elif [ -n "$needs_reboot" ]; then
+    list "reboot this node yourself: part of the change takes effect only then"
+  fi
   [ -n "${listed[*]}" ] || return 0
   ! grep -qs ^rolled-back "$outcome" || note "the last update was undone: $(cut -d' ' -f2- "$outcome")"
   ! applies_cloud_config || note "this node applies its cloud-config at every boot; replace that too, or the next boot undoes this change"

@@ -15,16 +15,20 @@ in_words() {
   esac
 }
 
+# The API calls a node Ready for a while after its kubelet has lost touch. Both times are from this node's clock.
+has_reported() {
+  { echo "$1" && ask_api "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$(node_name)" || true; } |
+    jq -es --arg since "$kubelet_restarted_at" 'map((.lastHeartbeatTime // .spec.renewTime)[:19]) | max >= $since' >/dev/null
+}
+
 # Sets `identity` to what changes when the subject starts again.
 is_healthy() {
   local found
   identity=
   case $1 in
     node)
-      found=$(ask_api "/api/v1/nodes/$(node_name)" | jq -ec '.status.conditions[] | select(.type == "Ready" and .status == "True")') || return
-      # The API calls a node Ready for a while after its kubelet has lost touch. Both times are from this node's clock.
-      [ -z "$kubelet_restarted_at" ] || { echo "$found" && { ask_api "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$(node_name)" || true; }; } |
-        jq -es --arg since "$kubelet_restarted_at" 'map((.lastHeartbeatTime // .spec.renewTime)[:19]) | max >= $since' >/dev/null
+      found=$(ask_api "/api/v1/nodes/$(node_name)" | jq -ec '.status.conditions[] | select(.type == "Ready" and .status == "True")') &&
+        { [ -z "$kubelet_restarted_at" ] || has_reported "$found"; }
       ;;
     api-address)
       found=$(variable API_ADDRESS /etc/kubekiln/cluster.env | sed 's/.*:.*/[&]/')

@@ -1,9 +1,11 @@
 # Each step first writes down the command that undoes it. Run backwards, those bring the old node back.
+# Steps rely on `set -e`, which does not reach into a function that is called before `&&` or `||`.
 
 on_undo() {
   local line
   printf -v line '%q ' "$@"
-  echo "$line" >>"$journal/undo" && sync "$journal/undo"
+  echo "$line" >>"$journal/undo"
+  sync "$journal/undo"
   [ -z "$is_for_boot" ] || echo "$line" >>"$journal/undo-at-boot"
 }
 
@@ -13,7 +15,7 @@ beside() { echo "${1%/*}/.${1##*/}.${2:-kubekiln}"; }
 # save PATH [PLACE], where it is restored to. Programs are large and are only ever replaced by renaming, so a link will do.
 save() {
   local copy is_for_boot=${for_boot[$1]:-$is_for_boot}
-  [[ -e $1 || -L $1 ]] || { on_undo discard "$1" && return; }
+  [[ -e $1 || -L $1 ]] || { on_undo discard "$1"; return; }
   copy=$(mktemp --dry-run "$journal/old.XXXXXXXXXX")
   { [[ $1 == /opt/*bin/* ]] && ln "$1" "$copy" 2>/dev/null; } || cp -aT --reflink=auto "$1" "$copy"
   [ -L "$copy" ] || sync "$copy"
@@ -24,10 +26,18 @@ save() {
 stays_with_etcd() { [ -e "$journal/etcd-migrated" ] && is_among "$1" "${etcd_files[@]}"; }
 discard() { stays_with_etcd "$1" || rm -f "$1"; }
 
+# A manifest waits as NEXT while its pod stops.
+discard_next() { if stays_with_etcd "$1"; then mv -T "$(beside "$1" next)" "$1" 2>/dev/null; else rm -f "$(beside "$1" next)"; fi; }
+
+# restore COPY PATH PLACE
 restore() {
+  local temporary
+  temporary=$(beside "$2" old)
   ! stays_with_etcd "$2" || return 0
-  cp -aT --reflink=auto --remove-destination "$journal/$1" "$(beside "$2" old)" && { [ -L "$journal/$1" ] || sync "$(beside "$2" old)"; } &&
-    mv -T "$(beside "$2" old)" "$3"
+  cp -aT --reflink=auto --remove-destination "$journal/$1" "$temporary" && { [ -L "$temporary" ] || sync "$temporary"; } &&
+    mv -T "$temporary" "$3"
+  # After a boot the lists are the new config's, and a later run must still be able to remove the file.
+  [[ $journal != "$boot_journal" || $2 != /etc/* ]] || grep -qxF "$2" <(owned) || echo "$2" >>/etc/kubekiln/owned-here
 }
 
 # reset_unit NAME WAS_ENABLED WAS_ACTIVE
@@ -55,54 +65,81 @@ write_variables() {
 }
 
 # The watch is a unit that waits for the lock. So it finishes a journal whose run was killed, also after a power cut.
+install_watch() (
+  unset -f describe
+  {
+    declare -f
+    declare -p units pods api_pod provisioned state run journal boot_journal pending outcome reboot_needed login_needed fetched
+    echo '[ $# = 1 ] || { exec 9</etc/kubekiln && flock 9; } && recover'
+  } >"$state/watch.new"
+  mv "$state/watch.new" "$state/watch"
+  umask 022
+  printf '%s\n' '[Unit]' 'Description=Undo a change by kubekiln that has not proved itself' \
+    '[Service]' "ExecStart=/bin/bash $state/watch" >"$units/kubekiln-watch.service"
+  mkdir -p "$units/multi-user.target.wants"
+  ln -sf ../kubekiln-watch.service "$units/multi-user.target.wants/"
+  sync "$state/watch" "$units/kubekiln-watch.service" "$units/multi-user.target.wants"
+)
+
+remove_watch() { [ -d "$boot_journal" ] || rm -f "$state"/watch{,.new} "$units"/{,multi-user.target.wants/}kubekiln-watch.service; }
+
 open_journal() {
-  rm -rf "$journal.new" "$outcome" && mkdir -p "$journal.new" "$units/multi-user.target.wants"
+  rm -rf "$journal.new" "$outcome"
+  mkdir -p "$journal.new"
   touch "$journal.new"/{undo,undo-at-boot,restarted,rollouts}
   healthy_among "${vital[@]}" "${restarts[@]%%pod:*}" >"$journal.new/healthy"
   write_variables "$journal.new"
-  (unset -f describe && declare -f && declare -p units pods api_pod provisioned state run journal boot_journal pending outcome reboot_needed login_needed fetched &&
-    echo '[ $# = 1 ] || { exec 9</etc/kubekiln && flock 9; } && recover') >"$state/watch.new" && mv "$state/watch.new" "$state/watch"
-  (umask 022 && printf '%s\n' '[Unit]' "Description=Undo a change by kubekiln that has not proved itself" '[Service]' \
-    "ExecStart=/bin/bash $state/watch" >"$units/kubekiln-watch.service")
-  ln -sf ../kubekiln-watch.service "$units/multi-user.target.wants/"
-  sync "$state/watch" "$units/kubekiln-watch.service" "$journal.new"/*
-  mv -T "$journal.new" "$journal" && sync "$state" && fact began
-  systemctl --no-block start kubekiln-watch.service 2>/dev/null
+  sync "$journal.new"/*
+  install_watch
+  mv -T "$journal.new" "$journal"
+  sync "$state"
+  fact began
+  systemctl --no-block start kubekiln-watch.service
   save "$pending"
   printf '%s\n' "${restarts[@]}" >"$pending"
 }
 
 # close_journal OUTCOME CAUSE. The rename decides between old and new.
 close_journal() {
-  echo "$*" >"$outcome" && fact "$*"
-  mv -T "$journal" "$state/journal.new" && sync "$state"
+  echo "$*" >"$outcome"
+  mv -T "$journal" "$state/journal.new"
+  trap - EXIT
+  sync "$state" || true
+  fact "$*"
   rm -rf "$state/journal.new" "$state/undo" "$login_needed" "$fetched"
-  [ -d "$boot_journal" ] || rm -f "$state/watch" "$units"/{,multi-user.target.wants/}kubekiln-watch.service
+  remove_watch
+}
+
+# In the plan's order.
+repeat_restarts() {
+  local item name again manifests=()
+  mapfile -t again < <(sort -u "$journal/restarted")
+  for item in "${again[@]}"; do [[ $item != /* ]] || stays_with_etcd "$item" || manifests+=("$item"); done
+  [[ -z $is_live || -z ${manifests[*]} ]] || again+=(kubelet.service)
+  for item in "${order[@]}"; do
+    case $item in
+      other-units) for name in "${again[@]##/*}"; do [ -z "$name" ] || is_among "$name" "${order[@]}" || start_again "$name"; done ;;
+      pods) [ -z "${manifests[*]}" ] || replace_pods yes "${manifests[@]}" ;;
+      kubekiln-addons.service) ! is_among "$item" "${again[@]}" || { await_health 0 ${is_live:+"$api_pod"} && start_again "$item"; } ;;
+      *) ! is_among "$item" "${again[@]}" || start_again "$item" ;;
+    esac
+  done
 }
 
 # undo CAUSE. It goes on after an error, since each step brings the node closer to working.
 undo() {
-  local item again awaited=() name workload its_pods
+  local name workload its_pods
   set +e
   echo "putting the old files back" >&2
   [ ! -e "$journal/etcd-migrated" ] || echo "etcd keeps its new version and files: it has started, and may have migrated its data" >&2
+  rm -f "$journal/etcd-migrates"
   replay
   systemctl daemon-reload
-  mapfile -t again < <(sort -u "$journal/restarted")
-  for item in "${again[@]}"; do [[ $item != /* ]] || stays_with_etcd "$item" || awaited+=("$item"); done
-  # The kubelet may have restarted while the API was down, and be stuck.
-  [[ -z $is_live || -z ${awaited[*]} ]] || again+=(kubelet.service)
-  for item in "${order[@]}"; do
-    case $item in
-      other-units) for name in "${again[@]##/*}"; do [ -z "$name" ] || is_among "$name" "${order[@]}" || start_again "$name"; done ;;
-      pods) [ -z "${awaited[*]}" ] || replace_pods yes "${awaited[@]}" ;;
-      kubekiln-addons.service) ;;
-      *) ! is_among "$item" "${again[@]}" || start_again "$item" ;;
-    esac
-  done
-  ! is_among kubekiln-addons.service "${again[@]}" || { await_health 0 ${is_live:+"$api_pod"} && start_again kubekiln-addons.service; }
-  calm_state='' least_containers=1 await_subjects 6 was_healthy && culprit=
-  while [ -z "$culprit" ] && read -r name workload its_pods; do await_rollout "$name" "$workload" "$its_pods" || culprit=$name; done <"$journal/rollouts"
+  repeat_restarts
+  least_containers=1 await_subjects 6 was_healthy && culprit=
+  while [ -z "$culprit" ] && read -r name workload its_pods; do
+    await_rollout "$name" "$workload" "$its_pods" || culprit=$name
+  done <"$journal/rollouts"
   if [ -z "$culprit" ]; then
     close_journal rolled-back "$1"
     echo "$node is rolled back, and healthy again: $1" >&2

@@ -2,13 +2,20 @@
 
 view=$run/new fetched=/var/cache/kubekiln
 
+lacks() { echo "$*" >&2 && return 1; }
+
 # A copy of kubekiln's own folders as they are going to be.
 make_view() {
   local path
-  for path in /etc/kubekiln /etc/containerd /opt/kubekiln; do mkdir -p "$view$path" && { [ ! -d $path ] || cp -aT $path "$view$path"; }; done
+  rm -rf "$view"
+  for path in /etc/kubekiln /etc/containerd /opt/kubekiln; do
+    mkdir -p "$view$path"
+    [ ! -d $path ] || cp -aT $path "$view$path"
+  done
   for path in "${removed[@]}"; do rm -f "$view$path"; done
   for path in "${written[@]}"; do
-    [[ ! $path =~ ^/(etc/kubekiln|etc/containerd|opt/kubekiln)/ ]] || content "$path" | install -D -m "${modes[$path]}" /dev/stdin "$view$path"
+    [[ ! $path =~ ^/(etc/kubekiln|etc/containerd|opt/kubekiln)/ ]] ||
+      content "$path" | install -D -m "${modes[$path]}" /dev/stdin "$view$path"
   done
   find "$view/etc/containerd" -name hosts.toml -exec sed -i "s|\"/etc/containerd/|\"$view/etc/containerd/|" {} +
 }
@@ -32,14 +39,16 @@ need_rkt_image() { [ -z "$is_live" ] || with_new_proxy bash "$view/opt/kubekiln/
 # Runs the new download script in a mount namespace, where it installs into $fetched. Empty files stand for what the node has.
 need_downloads() {
   local folder folders=(/opt/bin /opt/cni/bin "$state/downloaded")
-  mkdir -p "${folders[@]}"
+  (umask 022 && mkdir -p "${folders[@]}")
   if [ "seed $(cat "$state"/downloaded/* 2>/dev/null)" != "$(cat "$fetched/seed" 2>/dev/null)" ]; then
     rm -rf "$fetched" && mkdir -p "$fetched"/{opt/cni,"$state"} && cp -a "$state/downloaded" "$fetched$state/"
     for folder in /opt/bin /opt/cni/bin; do cp -a --attributes-only $folder/ "$fetched$folder"; done
     echo "seed $(cat "$state"/downloaded/* 2>/dev/null)" >"$fetched/seed"
   fi
-  KUBEKILN_PATIENCE=20 unshare --mount bash -ec 'for f in /etc/kubekiln /opt/kubekiln; do mount --bind "$0$f" "$f"; done
-    for f in "${@:2}"; do mount --bind "$1$f" "$f"; done; umask 022; bash /opt/kubekiln/bin/download' "$view" "$fetched" "${folders[@]}" >/dev/null ||
+  KUBEKILN_PATIENCE=20 unshare --mount bash -ec '
+    for folder in /etc/kubekiln /opt/kubekiln; do mount --bind "$0$folder" "$folder"; done
+    for folder in "${@:2}"; do mount --bind "$1$folder" "$folder"; done
+    umask 022 && bash /opt/kubekiln/bin/download' "$view" "$fetched" "${folders[@]}" >/dev/null ||
     { rm -f "$run/download.error" && return 1; }
   need_room /opt/bin/kubelet "$(du --summarize --bytes "$fetched" | cut -f1)"
 }
@@ -48,34 +57,35 @@ need_downloads() {
 need_room() {
   local folder=${1%/*}
   while [[ -n $folder && ! -e $folder ]]; do folder=${folder%/*}; done
-  [[ ! -d $1 && -d $folder/ && -w $folder/ ]] || { echo "it is a folder, or ${folder:-/} is no folder that can be written to" >&2 && return 1; }
-  (($(stat --file-system --format '%f * %S' "$folder/") > $2 + 1048576)) || { echo "the disk of ${folder:-/} is too full" >&2 && return 1; }
+  [[ ! -d $1 && -d $folder/ && -w $folder/ ]] || lacks "it is a folder, or ${folder:-/} is no folder that can be written to" || return
+  (($(stat --file-system --format '%f * %S' "$folder/") > $2 + 1048576)) || lacks "the disk of ${folder:-/} is too full"
 }
 
 need_snapshot_room() {
   local gateway
-  [ -z "$is_live" ] || { gateway=$(etcd_gateway) && need_room "$snapshots/new" "$(ask_etcd "$gateway/maintenance/status" --data '{}' | jq -r .dbSize)"; }
+  [ -n "$is_live" ] || return 0
+  gateway=$(etcd_gateway) && need_room "$snapshots/new" "$(ask_etcd "$gateway/maintenance/status" --data '{}' | jq -r .dbSize)"
 }
 
 # need_account passwd|group NAME
-need_account() { getent "$1" "$2" >/dev/null || { echo "there is none on this node" >&2 && return 1; }; }
+need_account() { getent "$1" "$2" >/dev/null || lacks "there is none on this node"; }
 
 # need_interface PATTERN, for a name or a hardware address.
 need_interface() {
   local word
   # shellcheck disable=SC2053
   for word in $(ip -oneline link show | sed -r 's/@\S+//; s/: / /g; s/\\/ /g'); do [[ $word != $1 ]] || return 0; done
-  echo "this node has only: $(ip -brief link show | awk '!/^(lo |veth)/ {sub(/@.*/, "", $1); print $1, "(" $3 ")"}' | head | xargs)" >&2 && return 1
+  lacks "this node has only: $(ip -brief link show | awk '!/^(lo |veth)/ {sub(/@.*/, "", $1); print $1, "(" $3 ")"}' | head | xargs)"
 }
 
 # A disk that the next boot cannot mount would keep the kubelet from starting.
 need_disk() {
   local found
-  found=$(wipefs --noheadings --output TYPE "$1" 2>/dev/null | sort -u | xargs) || { echo "$node has no disk $1" >&2 && return 1; }
-  [[ -z $found || $found == "$2" ]] || { echo "$1 holds $found, not $2; if none of it is needed, run: wipefs --all $1" >&2 && return 1; }
+  found=$(wipefs --noheadings --output TYPE "$1" 2>/dev/null | sort -u | xargs) || lacks "$node has no disk $1" || return
+  [[ -z $found || $found == "$2" ]] || lacks "$1 holds $found, not $2; if none of it is needed, run: wipefs --all $1"
 }
 
 need_boot_loader() {
   runs_from_memory || grep -qx os=fedora-coreos "$provisioned" || grub_file >/dev/null ||
-    { echo "$node has no OEM partition, where Flatcar keeps its kernel arguments" >&2 && return 1; }
+    lacks "$node has no OEM partition, where Flatcar keeps its kernel arguments"
 }

@@ -9,8 +9,11 @@ observe() {
   } | LC_ALL=C sort -u)
   paste -d' ' <(sha256sum "${files[@]}" | sed -r 's/^\\?(.{64}).*/file \1/') <(stat --format '%a %u %U %g %G %n' "${files[@]}")
   # A file that is going to be removed may hold a setting too.
-  mapfile -t leaving < <(owned | grep ^/ | grep -vxFf <(printf '%s\n' "${asked_files[@]}") | xargs -rd '\n' -I{} find {} -size -64k -perm "$asked_mode" 2>/dev/null)
-  for path in "${asked_texts[@]/#CERTS/$(certs_path)}" "${leaving[@]}"; do [ ! -f "$path" ] || echo "text $(base64 --wrap=0 "$path") $path"; done
+  mapfile -t leaving < <(owned | grep ^/ | grep -vxFf <(printf '%s\n' "${asked_files[@]}") |
+    xargs -rd '\n' -I{} find {} -size -64k -perm "$asked_mode" 2>/dev/null)
+  for path in "${asked_texts[@]/#CERTS/$(certs_path)}" "${leaving[@]}"; do
+    [ ! -f "$path" ] || echo "text $(base64 --wrap=0 "$path") $path"
+  done
   for name in "${asked_units[@]}"; do echo "unit $name $(systemctl is-enabled "$name" 2>/dev/null || true)"; done
   for name in "${asked_users[@]}" $(owned | sed -n 's/^user //p'); do
     id "$name" >/dev/null 2>&1 || continue

@@ -25,46 +25,52 @@ await_subjects() {
 unhealthy() { if [ "$culprit" = node ]; then echo "the node is not Ready"; else echo "$(in_words "$culprit") is not healthy"; fi; }
 prove_health() { await_subjects "$1" was_healthy || fail "$(unhealthy)" "$culprit"; }
 
-# On a full node, a static pod would push another out.
+is_full() {
+  { ask_api "/api/v1/nodes/$(node_name)" && ask_api "/api/v1/pods?fieldSelector=spec.nodeName=$(node_name)"; } 2>/dev/null |
+    jq -es '(.[0].status.allocatable.pods | tonumber) <= (.[1].items | length)' >/dev/null 2>&1
+}
+
 starts_a_pod() {
-  local manifest=$pods/kubekiln-proof-$$.yaml status=0
+  local name=kubekiln-proof-$$ manifest=$pods/kubekiln-proof-$$.yaml status=0
   [ -n "$pause_image" ] && was_healthy node || return 0
-  ! { ask_api "/api/v1/nodes/$(node_name)" && ask_api "/api/v1/pods?fieldSelector=spec.nodeName=$(node_name)"; } 2>/dev/null |
-    jq -es '(.[0].status.allocatable.pods | tonumber) <= (.[1].items | length)' >/dev/null ||
-    { echo "note: the node is full, so no pod was started to prove it" && return; }
+  # A static pod would push another out.
+  ! is_full || { echo "note: the node is full, so no pod was started to prove it" && return; }
   on_undo rm -f "$manifest" "$(beside "$manifest")"
-  jq -n --arg name "kubekiln-proof-$$" --arg image "$pause_image" '{apiVersion: "v1", kind: "Pod", metadata: {name: $name, namespace: "kube-system"},
-    spec: {terminationGracePeriodSeconds: 0, tolerations: [{operator: "Exists"}], containers: [{name: "pause", image: $image}]}}' >"$(beside "$manifest")"
-  mv "$(beside "$manifest")" "$manifest"
-  within "$patience" is_running "$manifest" || { last_words "$manifest" >&2; status=1; }
-  rm "$manifest" && return $status
+  jq -n --arg name "$name" --arg image "$pause_image" '{apiVersion: "v1", kind: "Pod", metadata: {name: $name, namespace: "kube-system"},
+    spec: {terminationGracePeriodSeconds: 0, tolerations: [{operator: "Exists"}], containers: [{name: "pause", image: $image}]}}' \
+    >"$(beside "$manifest")" && mv "$(beside "$manifest")" "$manifest" &&
+    within "$patience" is_running "$manifest" || { last_words "$manifest" >&2; status=1; }
+  rm -f "$manifest" && return $status
 }
 
 prove_pod() { starts_a_pod || fail "the node cannot start a pod"; }
 
 # rollout_state WORKLOAD PODS: `done`, `bad POD REASON`, or else `starting` or `idle` with the progress.
 rollout_state() {
-  { ask_api "$1" && ask_api "$2"; } 2>/dev/null | jq -rs --arg since "$addons_applied_at" '
-    (.[0].status.desiredNumberScheduled // .[0].spec.replicas) as $wanted | (.[0].status.observedGeneration >= .[0].metadata.generation) as $is_seen
-    | (.[0].status | [.updatedNumberScheduled // .updatedReplicas, .numberAvailable // .availableReplicas, .replicas // $wanted] | map(. // 0)) as $counts
+  { ask_api "$1" && ask_api "$2"; } | jq -rs --arg since "$addons_applied_at" '
+    .[0].status as $is | ($is.desiredNumberScheduled // .[0].spec.replicas) as $wanted
+    | [$is.updatedNumberScheduled // $is.updatedReplicas // 0, $is.numberAvailable // $is.availableReplicas // 0, $is.replicas // $wanted] as $counts
     | [.[1].items[] | select(.metadata.creationTimestamp >= $since and (.metadata.deletionTimestamp | not))
-      | (.status.initContainerStatuses + .status.containerStatuses)[]? + {pod: .metadata.name, node: .spec.nodeName}] as $new
-    | ($new[] | select(.state.waiting.reason // "" | endswith("BackOff") or endswith("Error")) | "bad \(.pod) on \(.node): \(.state.waiting.reason)")
-      // if $is_seen and ($counts | all(. == $wanted)) then "done"
+      | (.status.initContainerStatuses + .status.containerStatuses)[]? + {pod: "\(.metadata.name) on \(.spec.nodeName)"}] as $new
+    | ($new[] | .pod as $pod | .state.waiting.reason // "" | select(endswith("BackOff") or endswith("Error")) | "bad \($pod): \(.)")
+      // if $is.observedGeneration >= .[0].metadata.generation and ($counts | all(. == $wanted)) then "done"
         else (if $new | all(.ready) then "idle" else "starting" end) + " \($counts[0]) of \($wanted)" end' | sed -n 1p
 }
 
-# await_rollout NAME WORKLOAD PODS. It waits for as long as there is progress. A node that is down stops a DaemonSet's.
+# await_rollout NAME WORKLOAD PODS. It waits for as long as there is progress, and on failure sets `reason`.
 await_rollout() {
   local verdict rest last moved_at
   while true; do
     read -r verdict rest < <(rollout_state "$2" "$3" 2>/dev/null) || verdict=starting rest="the API does not answer"
     [ "$verdict $rest" = "$last" ] || last="$verdict $rest" moved_at=$SECONDS
-    case $verdict in
-      done) return ;;
-      bad) ask_api "${3%\?*}/${rest%% *}/log?tailLines=15" 2>&1 | cut -c-500 | sed 's/^/  | /' >&2 || true && reason="the new pod $rest" && return 1 ;;
-      idle) ((SECONDS < moved_at + 45)) || { echo "note: $1 has stopped rolling out at $rest pods, with no new pod failing; is a node down?" && return; } ;;
-      *) ((SECONDS < moved_at + patience)) || { reason="a new pod is not ready ($rest)" && return 1; } ;;
+    case $verdict:$((SECONDS - moved_at > 45)) in
+      done:*) return ;;
+      bad:*)
+        ask_api "${3%\?*}/${rest%% *}/log?tailLines=15" 2>&1 | cut -c-500 | sed 's/^/  | /' >&2
+        reason="the new pod $rest" && return 1
+        ;;
+      idle:1) echo "note: $1 has stopped rolling out at $rest pods, with no new pod failing; is a node down?" && return ;;
+      starting:*) ((SECONDS < moved_at + patience)) || { reason="a new pod is not ready ($rest)" && return 1; } ;;
     esac
     sleep 0.5
   done

@@ -25,7 +25,8 @@ members() {
     [[ -z $url || $(ask_etcd "$url/health" 2>/dev/null | jq -r .health) != true ]] || etcd=up
     [ -z "$url" ] || ! is_api_ready "${own%%:*}://${host%:*}:${own##*:}" || api=up
     fact member "$name" "$etcd" "$api"
-  done < <(ask_etcd "$gateway/cluster/member/list" --data '{}' | jq -r '.members[] | select(.isLearner | not) | "\(.name // .ID) \(.clientURLs[0] // "")"')
+  done < <(ask_etcd "$gateway/cluster/member/list" --data '{}' |
+    jq -r '.members[] | select(.isLearner | not) | "\(.name // .ID) \(.clientURLs[0] // "")"')
 }
 
 # An update holds the lock of /etc/kubekiln. A reboot that it began outlasts it.
@@ -40,7 +41,8 @@ turn() {
   umask 077 && exec 8>>$file && flock 8
   read -r holder ends <$file || true
   IFS=. read -r now _ </proc/uptime
-  if [ "$2" != 0 ] && is_updating; then fact updating; elif [[ $holder != "$1" && $now -lt ${ends:-0} ]]; then fact reserved; else echo "$1 $((now + $2))" >$file; fi
+  [ "$2" = 0 ] || ! is_updating || { fact updating && return; }
+  if [[ $holder != "$1" && $now -lt ${ends:-0} ]]; then fact reserved; else echo "$1 $((now + $2))" >$file; fi
 }
 
 # This is the new login that an update waits for. It also says how the last update ended.
@@ -66,8 +68,9 @@ keys_settled() { rm -f "$state/key-steps"; }
 
 # try_token CA TOKEN URL
 try_token() {
+  echo "$1" >"$run/issuer.pem"
   curl --silent --show-error --fail --globoff --noproxy '*' --max-time 20 --output /dev/null --capath /var/empty \
-    --cacert "$(umask 077 && mkdir -p "$run" && echo "$1" >"$run/issuer.pem" && echo "$run/issuer.pem")" --config <(echo "header = \"Authorization: Bearer $2\"") "$3"
+    --cacert "$run/issuer.pem" --config <(echo "header = \"Authorization: Bearer $2\"") "$3"
 }
 
 # The header of each pod's token, which names the key that signed it.

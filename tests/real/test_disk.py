@@ -18,7 +18,7 @@ OLD = "  old: {role: minion}\nfiles: {/etc/a/b: x, /etc/c: x, /etc/gone/d: x}\n"
 # A node goes, one comes, and a file and a folder take each other's place.
 # The new folders need more inodes than pruning frees.
 DEEP = "/etc/c" + "/e" * 40
-NEW = f"  new: {{role: minion}}\nfiles: {{/etc/a: y, {DEEP}: y}}\nkubernetes_port: 443\n"
+NEW = f"  new: {{role: minion}}\nfiles: {{/etc/a: y, {DEEP}: y}}\napi_extra_names: [a.b]\n"
 COMMANDS = {
     "ignition": "render {params} --out {out}",
     "script": "render {params} --format script --out {out}",

@@ -11,7 +11,6 @@ import pytest
 from test_update_plan import service, stand_in
 
 from harness import nodeos
-from harness.kubekiln import Kubekiln
 from harness.netns import Netns
 
 NODE = "master-0"
@@ -48,7 +47,7 @@ STATE = r"""
 find /etc /opt /home/ops /oem ! -name '*-' ! -name .pwd.lock ! -name '*.wants' \
   -printf '%p %m %u:%g %l\n' -type f -exec sha256sum {} + | grep -v /etc/shadow$ | sort
 cut -d: -f1,2 /etc/shadow
-grep -rv disabled /run/units | sort
+grep -r . /run/units | sort
 """
 # A new login, as `apply` makes it.
 OPERATOR = "await_login() { :; }\n"
@@ -80,7 +79,13 @@ class Trial:
 
     def run(self, script, *arguments):
         command = ("bash", "-s", "--", *arguments)
-        return self.host.run(*command, stdin=script, env=self.path, check=False)
+        result = self.host.run(*command, stdin=script, env=self.path, check=False)
+        self.forget_disabled_units()
+        return result
+
+    def forget_disabled_units(self):
+        """systemd knows nothing of a unit whose file is gone. The stand-in would."""
+        self.host.run("sh", "-c", "grep -rl disabled /run/units | xargs -r rm")
 
     def update(self, fault=""):
         """The plan expects the old node, so it also refuses one that an undo has left otherwise."""
@@ -91,15 +96,14 @@ class Trial:
         return self.run(f"{self.program}\n{listing}\n").stdout.splitlines()
 
     def at_step(self, index, command):
-        return (
-            'eval "planned_$(declare -f describe)"\n'
-            f"describe() {{ planned_describe; unset -f planned_describe; steps[{index}]={command}; }}"
-        )
+        body = f"planned_describe; unset -f planned_describe; steps[{index}]={command}"
+        return f'eval "planned_$(declare -f describe)"; describe() {{ {body}; }}'
 
     def watch(self):
         if self.host.path("/etc/systemd/system/kubekiln-watch.service").exists():
             unit = self.host.run("cat", "/etc/systemd/system/kubekiln-watch.service").stdout
             self.host.run(*re.search("ExecStart=(.*)", unit)[1].split(), env=self.path)
+            self.forget_disabled_units()
 
     def state(self):
         return self.host.run("sh", "-c", STATE).stdout.splitlines()
@@ -108,9 +112,8 @@ class Trial:
         return self.host.run("cat", "/var/lib/kubekiln/outcome").stdout
 
 
-@pytest.fixture(scope="module")
-def trial(tmp_path_factory):
-    kubekiln = Kubekiln(tmp_path_factory.mktemp("runner"))
+@pytest.fixture
+def trial(kubekiln):
     tree = kubekiln.render(BASE, OLD, format="tree") / NODE
     with Netns(layers=nodeos.layers(), tree=tree) as host:
         yield Trial(host, kubekiln)
@@ -152,4 +155,20 @@ def test_a_run_that_is_killed_at_any_rename_ends_wholly_old_or_wholly_new(trial)
     assert len(ends) > 10
     assert trial.outcome() == "updated\n"
     assert trial.host.run("stat", "-c%U %a", "/etc/coming/deep/a b.conf").stdout == "ops 640\n"
+    assert "is up to date" in trial.run(trial.forth).stdout
+
+
+def test_a_run_whose_copy_or_rename_fails_is_undone(trial):
+    """A failure inside a step must not pass for success."""
+    count = 0
+    while True:
+        count += 1
+        fails = f'[ -z "$doing" ] || ((++calls != {count})) || {{ echo broken >&2; return 1; }}'
+        tools = (f'{name}() {{ {fails}; command {name} "$@"; }}' for name in ("cp", "mv", "chown"))
+        result = trial.update("\n".join(tools))
+        if result.returncode == 0:
+            break
+        assert re.search("cannot .*: broken", result.stderr), result.stderr
+        assert trial.state() == trial.old, result.stderr
+    assert count > 20 and "broken" not in result.stderr
     assert "is up to date" in trial.run(trial.forth).stdout

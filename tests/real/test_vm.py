@@ -302,7 +302,7 @@ def test_the_system_extension_is_loaded_again_with_the_mirror_out_of_reach(reboo
 def test_an_interface_that_the_machine_lacks_is_refused(rebooted, layers, os):
     end = rebooted[os]
     wrong = {"network": {"bond": {"interfaces": ["eno1", "eno9"]}}}
-    with pytest.raises(CommandFailed, match="cannot find the interface eno9: .* eno1 "):
+    with pytest.raises(CommandFailed, match=r"cannot find the interface eno9: .* eno1 "):
         end.update(*layers(end), second_boot(end), wrong)
 
 

@@ -229,7 +229,8 @@ def test_a_boot_that_cuts_the_node_off_is_undone_by_the_node(cluster):
     cut = "/etc/modprobe.d/cut.conf"
     unit = (
         f"[Unit]\nConditionPathExists={cut}\n"
-        "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/usr/sbin/ip address flush dev eth0\n"
+        "[Service]\nType=oneshot\nRemainAfterExit=yes\n"
+        "ExecStart=/usr/sbin/ip address flush dev eth0\n"
     )
     minion = cluster.nodes[MINION]
     minion.run("tee", "/etc/systemd/system/cut.service", stdin=unit)
