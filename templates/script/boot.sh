@@ -2,7 +2,9 @@
 
 # Keeps what undoes such changes, and what has to be healthy after the boot.
 open_boot_journal() {
-  local command copy
+  local command copy part
+  [ -d "$boot_journal" ] || on_undo rm -rf "$boot_journal"
+  for part in healthy variables undo; do save "$boot_journal/$part"; done
   mkdir -p "$boot_journal"
   while read -r command copy _; do [ "$command" != restore ] || cp -a "$journal/$copy" "$boot_journal/"; done <"$journal/undo-at-boot"
   { healthy_among network && printf '%s\n' "${vital[@]}" | grep -xFf <(subjects was_healthy) || true; } >"$boot_journal/healthy"

@@ -69,7 +69,7 @@ attempt() {
 }
 
 finish() {
-  [ -z "$needs_reboot" ] || touch "$reboot_needed"
+  [[ -z $needs_reboot || -e $reboot_needed ]] || { on_undo rm -f "$reboot_needed"; touch "$reboot_needed"; }
   # A boot journal counts from the next boot on.
   if [[ -e $reboot_needed && (-s $journal/undo-at-boot || -d $boot_journal || -n $may_reboot) ]] && ! forgets_at_boot; then open_boot_journal; fi
   await_subjects 6 was_ailing || { close_journal failed "$(unhealthy), as before the change, so the new files stay"; return; }

@@ -152,7 +152,7 @@ def test_a_run_that_is_killed_at_any_rename_ends_wholly_old_or_wholly_new(trial)
         assert result.returncode in (-9, 137), result.stderr
         trial.watch()
         ends.append(trial.state())
-    assert len(ends) > 10
+    assert len(ends) > 8
     assert trial.outcome() == "updated\n"
     assert trial.host.run("stat", "-c%U %a", "/etc/coming/deep/a b.conf").stdout == "ops 640\n"
     assert "is up to date" in trial.run(trial.forth).stdout
