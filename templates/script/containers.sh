@@ -42,7 +42,12 @@ signal_pods() {
 
 # run_log RUN SINCE. A run is a container of Docker's, or else the time of a log's end and its path.
 run_log() {
-  if is_classic; then runtime logs --since "$2" --tail 15 "$1" 2>&1; else [ "${1%%.*}" -lt "$2" ] || tail -n 15 "${1#* }" | cut -d' ' -f4-; fi
+  if is_classic; then
+    # hyperkube follows its error with all of its flags.
+    runtime logs --since "$2" --tail 1000 "$1" 2>&1 | sed '/^Usage:/,$d' | tail -n 15
+  elif [ "${1%%.*}" -ge "$2" ]; then
+    tail -n 15 "${1#* }" | cut -d' ' -f4-
+  fi
 }
 
 # What the pod's newest container wrote last, and why the kubelet could not start one.
@@ -55,7 +60,7 @@ pod_log() {
   [ -z "${runs[1]}" ] || ! is_running "$1" || run_log "${runs[1]}" "$began_at"
   [ -z "${runs[0]}" ] || run_log "${runs[0]}" 0
   journalctl --unit kubelet.service --since "@$began_at" --output cat | grep -F "$(pod_name "$1")" |
-    grep -E 'Error syncing pod|MountVolume|process manifest' | grep -v CrashLoopBackOff | tail -n 2
+    grep -E 'Error syncing pod|MountVolume.* failed|process manifest' | grep -v CrashLoopBackOff | tail -n 2
 }
 
 last_words() {

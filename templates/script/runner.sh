@@ -78,8 +78,15 @@ finish() {
   culprit=
 }
 
+# A lost connection must not leave a static pod stopped, or a broken change in place.
+outlive_connection() {
+  trap '' HUP
+  exec > >(exec 9<&- && { cat || cat >/dev/null; } 2>/dev/null) 2> >(exec 9<&- && { cat >&2 || cat >/dev/null; })
+}
+
 run_steps() {
   local index
+  outlive_connection
   began_at=$(date +%s)
   exec 3>&2 && trap give_up EXIT
   attempt "open the journal" open_journal
@@ -111,9 +118,7 @@ main() {
   flock --wait 5 9 || { [[ -n $task || -d $boot_journal ]] && flock --wait $((3 * patience)) 9; } ||
     refuse "another update is running on this node"
   if [ -z "$is_dry_run" ]; then
-    # A lost connection must not leave a static pod stopped, or a broken change in place.
-    trap '' HUP
-    exec > >(exec 9<&- && { cat || cat >/dev/null; } 2>/dev/null) 2> >(exec 9<&- && { cat >&2 || cat >/dev/null; })
+    [[ ! -d $journal && (! -d $boot_journal || -e $reboot_needed) ]] || outlive_connection
     recover
   fi
   describe

@@ -144,7 +144,8 @@ def test_a_failure_of_any_rename_changes_nothing(kubekiln, tmp_path, name, step)
         result = injecting(RENAMES, f"error=EIO:when={nth}", argv)
         if result.returncode == 0:
             break
-        assert result.returncode == 2 and state(out) == before, f"{nth}: {result.stderr}"
+        assert result.returncode == 2 and "os error 5" in result.stderr, f"{nth}: {result.stderr}"
+        assert state(out) == before, nth
     assert nth > 3
 
 

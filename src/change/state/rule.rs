@@ -123,7 +123,8 @@ impl Rule {
         if old == new && !matches!(self.verdict, Verdict::Compares(_)) {
             return None;
         }
-        let key = self.key_in(after).or(self.key_in(before)).or(self.keys.first().copied())?;
+        let given = self.key_in(after).or(self.key_in(before));
+        let key = given.or_else(|| self.changed_pattern(before, after)).or(self.keys.first().copied())?;
         let setting = if subject.syntax.has_parameters() { key.to_owned() } else { format!("{} {key}", subject.name) };
         let change = Change { setting: &setting, old: &old, new: &new, before, after };
         let is_concealed = old != new && old.iter().chain(&new).any(|value| value.contains(PLACEHOLDER));
@@ -139,6 +140,16 @@ impl Rule {
 
     fn key_in(&self, side: &Side) -> Option<&'static str> {
         self.keys.iter().copied().find(|key| side.settings.values.contains_key(*key))
+    }
+
+    /// The first key with a `*` that stands for a setting that differs.
+    fn changed_pattern(&self, before: &Side, after: &Side) -> Option<&'static str> {
+        self.keys.iter().copied().find(|key| {
+            key.split_once('*').is_some_and(|(head, tail)| {
+                let mut names = before.settings.values.keys().chain(after.settings.values.keys());
+                names.any(|it| it.starts_with(head) && it.ends_with(tail) && before.text(it) != after.text(it))
+            })
+        })
     }
 
     fn value(&self, side: &Side) -> Vec<String> {

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shlex
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -160,7 +161,7 @@ def test_only_the_plan_that_was_shown_runs(cluster):
         assert run.wait(120) == 2, run.log()
     assert "has changed since the plan was made" in run.log()
     assert not any(node.path("/etc/greeting").exists() for node in cluster.nodes.values())
-    master.run("sed", "-i", "$d", etcd)
+    master.run("truncate", "--size=-10", etcd)
     assert (master.read(etcd), programs(cluster, FIRST)) == (before, running)
 
 
@@ -185,9 +186,8 @@ def test_a_key_that_locks_the_operator_out_is_undone_by_the_first_node(cluster):
 
 
 def test_a_runtime_that_starts_no_pod_is_rolled_back(cluster):
-    runc = {"runc": {"options": {"BinaryName": "/usr/bin/false"}}}
-    plugins = {"io.containerd.grpc.v1.cri": {"containerd": {"runtimes": runc}}}
-    with trying(cluster, on("minion", {"containerd_config": {"plugins": plugins}})):
+    no_runc = {"dropins": {"path.conf": "[Service]\nEnvironment=PATH=/nowhere\n"}}
+    with trying(cluster, on("minion", {"units": {"containerd.service": no_runc}})):
         result, nodes = apply(cluster, "--patience", "25")
     outcome = nodes[MINION]["outcome"]
     assert outcome["standing"] == "rolled-back", result.stderr
@@ -207,9 +207,13 @@ def test_a_rollout_stops_at_the_first_bad_pod_and_goes_back(cluster):
     reviewed = review(cluster, layer)
     for name in (*MASTERS, "minion"):
         assert {"action": "roll-out", "name": "kube-proxy"} in reviewed_actions(reviewed, name)
-    before = proxies(cluster)
-    with trying(cluster, layer):
-        result, nodes = apply(cluster)
+    bad = set()
+    with trying(cluster, layer), ThreadPoolExecutor() as threads:
+        run = threads.submit(apply, cluster)
+        while not wait([run], timeout=2).done:
+            pods = proxies(cluster).items()
+            bad |= {name for name, pod in pods if "10.77.0.99" in str(pod["spec"])}
+    result, nodes = run.result()
     outcome = nodes[FIRST]["outcome"]
     assert outcome["standing"] == "rolled-back", result.stderr
     assert re.match("kube-proxy does not roll out: the new pod kube-proxy-", outcome["cause"])
@@ -217,7 +221,7 @@ def test_a_rollout_stops_at_the_first_bad_pod_and_goes_back(cluster):
     assert nodes[MINION]["plan"]["takes"] == reviewed_actions(reviewed, "minion")
     assert all(nodes[name]["outcome"]["standing"] == "not-started" for name in OTHERS)
     after = proxies(cluster)
-    assert (len(after), len(after.keys() - before.keys())) == (len(ADDRESSES), 1)
+    assert (len(after), len(bad)) == (len(ADDRESSES), 1)
     for pod in after.values():
         assert pod["status"]["containerStatuses"][0]["ready"]
         assert "10.77.0.99" not in str(pod["spec"])

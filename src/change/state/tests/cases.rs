@@ -521,6 +521,15 @@ fn a_reset_names_the_checkpoint_in_the_kubelets_own_folder() {
 }
 
 #[test]
+fn a_runtimes_setting_goes_by_its_own_name() {
+    let runc = "containerd_config: {plugins: {io.containerd.grpc.v1.cri: {containerd: {runtimes: {runc: \
+                {options: {BinaryName: crun}}}}}}}";
+    let ([_, old], [_, new]) = (render(&[]), render(&[runc]));
+    let setting = "containerd cri.containerd.runtimes.*.options.BinaryName".to_owned();
+    assert_eq!(judge(&old, &new), [Finding { setting, outcome: Outcome::NeedsReboot }]);
+}
+
+#[test]
 fn another_folder_of_the_host_behind_etcds_data_is_refused() {
     let [usual, _] = render(&[]);
     let edits = [
