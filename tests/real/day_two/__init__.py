@@ -1,1 +1,1 @@
-"""One cluster that 0.1.0 rendered, through the changes, rotations and accidents of its life."""
+"""One cluster of the last release, through the changes, rotations and accidents of its life."""
