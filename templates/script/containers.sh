@@ -52,13 +52,14 @@ run_log() {
 
 # What the pod's newest container wrote last, and why the kubelet could not start one.
 pod_log() {
-  local runs
+  local runs newest
   mapfile -t runs < <(containers "$1")
   [ -z "${runs[0]}" ] || is_classic ||
     mapfile -t runs < <(find /var/log/pods/*_"$(pod_name "$1")"_* -name '*.log' -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -rn)
-  # A run that has only just begun has yet to meet what ended the one before.
-  [ -z "${runs[1]}" ] || ! is_running "$1" || run_log "${runs[1]}" "$began_at"
-  [ -z "${runs[0]}" ] || run_log "${runs[0]}" 0
+  [ -z "${runs[0]}" ] || newest=$(run_log "${runs[0]}" 0)
+  # A run that has only just begun, or is only created, has yet to meet what ended the one before.
+  [ -z "${runs[1]}" ] || { [ -n "$newest" ] && ! is_running "$1"; } || run_log "${runs[1]}" "$began_at"
+  [ -z "$newest" ] || echo "$newest"
   journalctl --unit kubelet.service --since "@$began_at" --output cat | grep -F "$(pod_name "$1")" |
     grep -E 'Error syncing pod|MountVolume.* failed|process manifest' | grep -v CrashLoopBackOff | tail -n 2
 }

@@ -116,7 +116,7 @@ def test_a_full_disk_leaves_no_new_folder_and_no_part_of_init(kubekiln, resource
             disk.assert_all_or_nothing(argv, resource)
 
 
-@pytest.mark.parametrize("folder", ["m/etc/kubernetes/manifests", "old/opt/kubekiln"])
+@pytest.mark.parametrize("folder", ["m/etc/kubekiln", "old/opt/kubekiln"])
 def test_an_unwritable_folder_changes_nothing(kubekiln, tmp_path, folder):
     out = tmp_path / "out"
     write_old(kubekiln, "tree", out)
