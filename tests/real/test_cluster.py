@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import nodeos, tls, tools
-from harness.bed import Bed, Kubectl, addresses, bed_parameters
+from harness.bed import Bed, Kubectl, addresses, bed_parameters, turn_to_boot
 from harness.bed.registry import Registry
 from harness.kubekiln import CHECKOUT, Kubekiln
 from harness.process import wait_until
@@ -80,10 +80,11 @@ def cluster(tmp_path_factory):
         bed.site.serve(private.handler, PRIVATE_PORT, certificate=certificate)
         bed.site.serve(mirror.handler, MIRROR_PORT, certificate=certificate)
         bed.load_balancer(list(MASTERS.values()), API)
-        for name, ip in ADDRESSES.items():
-            bed.boot(name, configs / f"{'batch' if name == UNLISTED else name}.ign", ip)
         kubectl = bed.kubectl(kubekiln.kubeconfig(*layers))
-        kubectl.wait_ready(*(f"node/{name}" for name in ADDRESSES), timeout=420)
+        with turn_to_boot():
+            for name, ip in ADDRESSES.items():
+                bed.boot(name, configs / f"{'batch' if name == UNLISTED else name}.ign", ip)
+            kubectl.wait_ready(*(f"node/{name}" for name in ADDRESSES), timeout=720)
         kubectl.start_web_pod("near", MINION)
         kubectl.start_web_pod("far", UNLISTED)
         kubectl("expose", "pod", "far", "--port=80", "--target-port=8080")

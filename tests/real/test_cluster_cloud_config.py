@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness.bed import Bed, Kubectl, addresses, bed_parameters
+from harness.bed import Bed, Kubectl, addresses, bed_parameters, turn_to_boot
 from harness.kubekiln import CHECKOUT, Kubekiln
 from harness.process import wait_until
 
@@ -78,10 +78,11 @@ def cluster(tmp_path_factory):
     configs = kubekiln.render(*layers, format="cloud-config")
     with Bed([VERSION], dual_stack=True) as bed:
         bed.registry.login = f"nodes:{PASSWORD}"
-        bed.boot("master-0", configs / "master-0.yaml", MASTER_IPS[0])
-        bed.boot("rack-7", configs / "minion.yaml", MINION_IPS[0], dhcp_hostname="Rack-7")
         kubectl = bed.kubectl(kubekiln.kubeconfig(*layers))
-        kubectl.wait_ready("node/master-0", "node/rack-7", timeout=300)
+        with turn_to_boot():
+            bed.boot("master-0", configs / "master-0.yaml", MASTER_IPS[0])
+            bed.boot("rack-7", configs / "minion.yaml", MINION_IPS[0], dhcp_hostname="Rack-7")
+            kubectl.wait_ready("node/master-0", "node/rack-7", timeout=480)
         kubectl.start_web_pod("near", "rack-7")
         kubectl.start_web_pod("far", "master-0")
         kubectl("expose", "pod", "far", "--port=80", "--target-port=8080")

@@ -12,7 +12,7 @@ import pytest
 
 from day_two.cluster import ADDRESSES, API, MASTERS, NEW, OLD, RELEASE, SIZE, Cluster, config_of
 from harness import openssh
-from harness.bed import Bed
+from harness.bed import Bed, turn_to_boot
 from harness.kubekiln import Kubekiln
 
 
@@ -43,11 +43,12 @@ def released_cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Clust
     with Bed([NEW, OLD], layers=openssh.layers()) as bed:
         bed.load_balancer(list(MASTERS.values()), API)
         cluster = Cluster(bed, kubekiln)
-        for name, ip in ADDRESSES.items():
-            bed.boot(name, RELEASE / f"cluster/{SIZE}/{config_of(name)}.ign", ip)
-        for node in bed.nodes.values():
-            cluster.ssh.trust(node)
-        cluster.wait_until_healthy(timeout=600)
+        with turn_to_boot():
+            for name, ip in ADDRESSES.items():
+                bed.boot(name, RELEASE / f"cluster/{SIZE}/{config_of(name)}.ign", ip)
+            for node in bed.nodes.values():
+                cluster.ssh.trust(node)
+            cluster.wait_until_healthy(timeout=720)
         with firmware(bed):
             yield cluster
 

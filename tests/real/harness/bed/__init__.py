@@ -8,5 +8,6 @@ from harness.bed.bed import Bed
 from harness.bed.kubectl import Kubectl
 from harness.bed.node import Node
 from harness.bed.parameters import BUSYBOX, bed_parameters
+from harness.bed.turns import turn_to_boot
 
-__all__ = ["BUSYBOX", "Bed", "Kubectl", "Node", "bed_parameters"]
+__all__ = ["BUSYBOX", "Bed", "Kubectl", "Node", "bed_parameters", "turn_to_boot"]
