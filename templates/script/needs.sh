@@ -23,15 +23,38 @@ make_view() {
 # shellcheck source=/dev/null
 with_new_proxy() { (set -a && { [ ! -e "$view/etc/kubekiln/proxy.env" ] || . "$view/etc/kubekiln/proxy.env"; } && "$@") >/dev/null; }
 
-# need_image IMAGE SNAPSHOTTER [LOGIN]. The login is only for a registry that refuses the header in hosts.toml.
+# authorization SERVER REPOSITORY LOGIN CURL_OPTION...: the token that the registry gives for the login, or else the login.
+authorization() {
+  local challenge curl=(curl --silent --show-error --globoff --max-time 30 "${@:4}")
+  challenge=$(grep -i '^www-authenticate: *bearer' <("${curl[@]}" --output /dev/null --dump-header - "$1/v2/")) || { echo "Basic $3" && return; }
+  "${curl[@]}" --fail --get --config <(echo "header = \"Authorization: Basic $3\"") --data-urlencode "scope=repository:$2:pull" \
+    --data-urlencode "service=$(sed -rn 's/.*service="([^"]*).*/\1/p' <<<"$challenge")" "$(sed -r 's/.*realm="([^"]*).*/\1/' <<<"$challenge")" |
+    jq -er '"Bearer " + (.token // .access_token)'
+}
+
+# pull_as LOGIN IMAGE CTR_ARGUMENT... ctr reads a login only from its command line, which all can see, so it gets a header in a file.
+pull_as() {
+  local host=${2%%/*} name=${2#*/} own server header trust settings
+  own=$(mktemp -d "$view/login.XXXXXX") settings=$view/etc/containerd/certs.d/$host
+  server=$(sed -n 's/^server = "\(.*\)"/\1/p' "$settings/hosts.toml" 2>/dev/null) || server=https://${host/#docker.io/registry-1.docker.io}
+  cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt "$settings/ca.pem" >"$own/trust" 2>/dev/null || true
+  if grep -qs '^skip_verify = true' "$settings/hosts.toml"; then trust=(--insecure); else trust=(--cacert "$own/trust"); fi
+  header=$(authorization "$server" "${name%%[:@]*}" "$1" "${trust[@]}") && mkdir "$own/$host" || return
+  { printf 'server = "%s"\n[host."%s"]\n' "$server" "$server"; grep -Es '^(ca|skip_verify) = ' "$settings/hosts.toml" | sort -u
+    printf '[host."%s".header]\nauthorization = "%s"\n' "$server" "$header"; } >"$own/$host/hosts.toml"
+  runtime "${@:3}" --hosts-dir "$own" "$2"
+}
+
+# need_image IMAGE SNAPSHOTTER [LOGIN]
 need_image() {
-  local runtime_limit=$((patience < 300 ? 300 : patience)) pull=(images pull --snapshotter "$2" --hosts-dir "$view/etc/containerd/certs.d")
+  local runtime_limit=$((patience < 300 ? 300 : patience)) pull=(images pull --snapshotter "$2")
   has_runtime || return 0
   if is_classic; then runtime inspect --type image "$1" >/dev/null 2>&1 || runtime pull "$1" >/dev/null; return; fi
   [ -z "$(runtime images list --quiet "name==$1")" ] || return 0
   # Otherwise containerd 2 pulls in its daemon, which has the old proxy.
   [[ $(runtime images pull --help) != *--local* ]] || pull+=(--local)
-  with_new_proxy runtime "${pull[@]}" "$1" || { [ -n "$3" ] && with_new_proxy runtime "${pull[@]}" --user "$(base64 --decode <<<"$3")" "$1"; }
+  with_new_proxy runtime "${pull[@]}" --hosts-dir "$view/etc/containerd/certs.d" "$1" ||
+    { [ -n "$3" ] && with_new_proxy pull_as "$3" "$1" "${pull[@]}"; }
 }
 
 need_rkt_image() { [ -z "$is_live" ] || with_new_proxy bash "$view/opt/kubekiln/bin/fetch-image" "$1"; }

@@ -1,5 +1,6 @@
 """How a current node fetches programs and images, run without a boot against the bed's servers."""
 
+import base64
 import tomllib
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from harness import nodeos, tls
 from harness.bed.mirror import CNI_PATH, Mirror
 from harness.bed.registry import Registry
+from harness.bed.static_server import TOKEN
 from harness.netns import Netns
 from harness.process import wait_until
 
@@ -116,6 +118,33 @@ def test_a_registry_needs_its_ca_and_its_password(kubekiln, certificate):
     assert attempt(ca=authority, password='p"a\\s$:#').returncode == 0
     assert "unknown authority" in attempt(password='p"a\\s$:#').stderr
     assert "authorization failed" in attempt(ca=authority, password="other").stderr
+
+
+@pytest.mark.parametrize("password", ["swordfish", "other"])
+def test_an_update_pulls_with_a_token_and_has_no_login_on_a_command_line(
+    kubekiln, certificate, password
+):
+    registry = Registry()
+    registry.login, registry.token_url = "ops:swordfish", f"https://{REGISTRY}/token"
+    login = {"username": "ops", "password": password, "ca": certificate.read_text()}
+    change = {"registries": {REGISTRY: login}, "images": {"pause": f"{REGISTRY}/pause:1"}}
+    script = (kubekiln.render(BASE, change, format="script") / "minion.sh").read_text()
+    with minion(kubekiln) as host:
+        host.serve(registry.handler, 5000, certificate=certificate)
+        start_containerd(host)
+        for program in ("ctr", "curl"):
+            spy = f'#!/bin/sh\necho "$*" >>/run/commands\nexec /usr/bin/{program} "$@"\n'
+            host.run("install", "/dev/stdin", f"/run/home/{program}", stdin=spy)
+        stand_in = {"PATH": f"/run/home:{host.env['PATH']}"}
+        checks = script.replace('\nmain "$@"', "\nneed_downloads() { :; }; main prepare")
+        result = host.run("bash", "-s", stdin=checks, env=stand_in, check=False)
+        images = host.run("ctr", "--namespace=k8s.io", "images", "list", "--quiet").stdout
+        commands = host.run("cat", "/run/commands").stdout
+    assert (f"{REGISTRY}/pause:1" in images) == (password == "swordfish"), result.stderr
+    assert result.returncode == (0 if password == "swordfish" else 2)
+    assert "/token" in commands
+    encoded = base64.b64encode(f"ops:{password}".encode()).decode()
+    assert not any(secret in commands for secret in (password, encoded, TOKEN))
 
 
 def test_mirrors_are_tried_in_order(kubekiln, certificate):

@@ -5,12 +5,15 @@ import base64
 import contextlib
 import functools
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+
+TOKEN = "for-the-tests"
 
 
 @functools.cache
@@ -33,10 +36,14 @@ class Request:
 
 
 class StaticServer(abc.ABC):
-    """Set `login` to "USER:PASSWORD", and it serves nobody else."""
+    """Set `login` to "USER:PASSWORD", and it serves nobody else.
+
+    With `token_url` too, it accepts that login only there, in exchange for a token.
+    """
 
     def __init__(self) -> None:
         self.login: str | None = None
+        self.token_url: str | None = None
         self.requests: list[Request] = []
         self.handler = functools.partial(_Handler, self)
 
@@ -54,13 +61,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path = urlsplit(self.path).path
         client = self.client_address[0].removeprefix("::ffff:")
-        if not self._is_let_in():
+        token_url = self._content.token_url
+        wants_token = token_url is not None and path == urlsplit(token_url).path
+        if not self._is_let_in(by_token=token_url is not None and not wants_token):
             self._content.requests.append(Request(client, path, 401))
             self.send_response(401)
-            self.send_header("WWW-Authenticate", 'Basic realm="site"')
+            bearer = f'Bearer realm="{token_url}",service="site"'
+            self.send_header("WWW-Authenticate", bearer if token_url else 'Basic realm="site"')
             self.end_headers()
             return
-        reply = self._content.find(path)
+        token = Reply(json.dumps({"token": TOKEN}).encode())
+        reply = token if wants_token else self._content.find(path)
         self._content.requests.append(Request(client, path, 200 if reply else 404))
         if not reply:
             self.send_error(404)
@@ -81,11 +92,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def _is_let_in(self) -> bool:
+    def _is_let_in(self, by_token: bool) -> bool:
         login = self._content.login
-        return not login or (
-            self.headers["Authorization"] == f"Basic {base64.b64encode(login.encode()).decode()}"
-        )
+        if not login:
+            return True
+        basic = f"Basic {base64.b64encode(login.encode()).decode()}"
+        return bool(self.headers["Authorization"] == (f"Bearer {TOKEN}" if by_token else basic))
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
