@@ -24,12 +24,14 @@ pub const NODE_ENV: &str = "/etc/kubekiln/node.env";
 pub const CLUSTER_ENV: &str = "/etc/kubekiln/cluster.env";
 pub const PROXY_ENV: &str = "/etc/kubekiln/proxy.env";
 pub const REGISTRATION_ENV: &str = "/etc/kubekiln/registration.env";
+pub const ANNOTATIONS: &str = "/etc/kubekiln/annotations.json";
 pub const HEAT_PARAMS: &str = "/etc/sysconfig/heat-params";
 pub const ADDON_PLAN: &str = "/etc/kubekiln/addons.plan";
 pub const KUBELET_CONFIG: &str = "/etc/kubernetes/kubelet.yaml";
 pub const CONTAINERD_CONFIG: &str = "/etc/containerd/config.toml";
 pub const AUDIT_POLICY: &str = "/etc/kubernetes/config/kubekiln-audit-policy.yaml";
 pub const CLOUD_UNIT: &str = "/etc/systemd/system/kubekiln-cloud.service";
+pub const ETCD_JOIN: &str = "/opt/kubekiln/bin/etcd-join";
 pub const ETCD_DATA: &str = "/var/lib/etcd";
 /// The Cinder volume of a stack's master. The node gives it this label when it formats it.
 pub const ETCD_VOLUME: &str = "/dev/disk/by-label/etcd-data";

@@ -29,6 +29,7 @@ mod resolve;
 mod review;
 mod secrecy;
 mod secrets;
+mod snapshot;
 mod source;
 #[cfg(test)]
 mod testing;

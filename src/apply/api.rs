@@ -7,11 +7,15 @@ use super::cluster::Cluster;
 use super::protocol::Event;
 use super::ssh::QUERY_LIMIT;
 
-const JSON: &str = "application/json";
+pub const JSON: &str = "application/json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 /// No Secret's data leaves the master with these.
 pub const ONLY_METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 pub const ONLY_METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+/// The same, but the classic stack's API may give the whole object.
+pub const METADATA_IF_KNOWN: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+pub const METADATA_LIST_IF_KNOWN: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 pub struct Reply {
     /// 0 if no server answered.
@@ -28,6 +32,9 @@ impl Reply {
 impl Cluster<'_> {
     /// The same request for each of `targets`, which are paths or whole URLs.
     pub fn requests(&self, method: &str, accept: &str, body: Option<&Value>, targets: &[&str]) -> Result<Vec<Reply>> {
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
         let body = body.map(Value::to_string).unwrap_or_default();
         let head = ["api", method, if method == "PATCH" { MERGE_PATCH } else { JSON }, accept, &body];
         let answer = self.ask(&[&head, targets].concat(), QUERY_LIMIT, &|_| {})?;
@@ -67,7 +74,7 @@ impl Cluster<'_> {
     }
 
     pub fn patch(&self, path: &str, patch: &Value) -> Result<()> {
-        self.body_of(self.request("PATCH", ONLY_METADATA, Some(patch), path)?).map(drop)
+        self.body_of(self.request("PATCH", METADATA_IF_KNOWN, Some(patch), path)?).map(drop)
     }
 
     /// What `keep` makes of each item. It asks in pages, since a list can be large.

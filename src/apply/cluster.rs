@@ -1,14 +1,17 @@
 //! What the masters are asked about the whole cluster, and asked to do.
 
 use std::net::IpAddr;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::api::{items, text};
+use super::api::{METADATA_IF_KNOWN, items, text};
 use super::protocol::{Event, Member};
 use super::ssh::{Answer, QUERY_LIMIT, Ssh};
+use crate::change::marks::{self, Marks};
 use crate::kubernetes::Version;
 use crate::resolve::POOL_LABEL;
 use crate::text::joined;
@@ -23,7 +26,12 @@ const ASK_ANOTHER: i32 = 3;
 pub struct Registered {
     pub name: String,
     address: String,
-    version: String,
+    pub version: String,
+    /// Why it is not Ready.
+    pub unready: Option<String>,
+    /// Such as `DiskPressure`.
+    pub pressures: Vec<String>,
+    pub marks: Marks,
     pub pool: Option<String>,
     pub is_cordoned: bool,
     is_marked: bool,
@@ -32,7 +40,15 @@ pub struct Registered {
 impl Registered {
     fn new(node: &Value) -> Option<Self> {
         let address = items(&node["status"]["addresses"]).find(|it| it["type"] == "InternalIP");
+        let conditions = || items(&node["status"]["conditions"]);
+        let ready = conditions().find(|it| it["type"] == "Ready");
+        let pressures = conditions().filter(|it| text(&it["type"]).ends_with("Pressure") && it["status"] == "True");
         Some(Self {
+            unready: ready
+                .map_or(Some("it has not reported"), |it| (it["status"] != "True").then(|| text(&it["message"])))
+                .map(str::to_owned),
+            pressures: pressures.map(|it| text(&it["type"]).to_owned()).collect(),
+            marks: marks::of_node(node),
             name: node["metadata"]["name"].as_str()?.to_owned(),
             address: address.map_or("", |it| text(&it["address"])).to_owned(),
             version: text(&node["status"]["nodeInfo"]["kubeletVersion"]).to_owned(),
@@ -51,6 +67,10 @@ impl Registered {
         Version::parse(&self.version)
     }
 
+    pub fn is_minion(&self) -> bool {
+        self.marks.get(&(marks::Kind::Label, "node.kubernetes.io/role".to_owned())).is_some_and(|role| role == "minion")
+    }
+
     /// Whether an earlier run cordoned it and did not get to undo that.
     pub fn awaits_uncordon(&self) -> bool {
         self.is_marked
@@ -61,15 +81,24 @@ pub struct Cluster<'a> {
     pub ssh: &'a Ssh,
     /// The masters' addresses, in the order in which they are asked.
     pub masters: Vec<String>,
+    /// The index of the one that answered last. It is asked first, so that one that is down is waited for only once.
+    answering: AtomicUsize,
 }
 
-impl Cluster<'_> {
+impl<'a> Cluster<'a> {
+    pub fn new(ssh: &'a Ssh, masters: Vec<String>) -> Self {
+        Self { ssh, masters, answering: AtomicUsize::default() }
+    }
+
     /// The answer of the first master that can give one.
     pub fn ask(&self, question: &[&str], limit: Duration, hear: &dyn Fn(&str)) -> Result<Answer> {
         let mut excuses = Vec::new();
-        for address in &self.masters {
+        let in_turn =
+            self.masters.iter().enumerate().cycle().skip(self.answering.load(Relaxed)).take(self.masters.len());
+        for (index, address) in in_turn {
             let answer = self.ssh.query(address, question, limit, hear)?;
             if answer.succeeded() {
+                self.answering.store(index, Relaxed);
                 return Ok(answer);
             }
             if !answer.lost_connection() && answer.status != Some(ASK_ANOTHER) {
@@ -98,61 +127,20 @@ impl Cluster<'_> {
         self.patch(&format!("/api/v1/nodes/{node}"), &patch)
     }
 
+    /// Others change a Node's taints too, and then the API refuses a patch that was made before.
+    pub fn edit_node(&self, node: &str, edit: &marks::Edit) -> Result<()> {
+        let path = format!("/api/v1/nodes/{node}");
+        for tries_left in (0..5).rev().filter(|_| !edit.changes.is_empty()) {
+            let reply = self.request("PATCH", METADATA_IF_KNOWN, Some(&edit.patch(&self.get(&path)?)), &path)?;
+            if reply.status != 409 || tries_left == 0 {
+                return self.body_of(reply).map(drop);
+            }
+        }
+        Ok(())
+    }
+
     pub fn drain(&self, node: &str, force: bool, limit: Duration, hear: &dyn Fn(&str)) -> Result<()> {
         let options = [format!("--timeout={}s", limit.as_secs()), format!("--force={force}")];
         self.ask(&["drain", node, &options[0], &options[1]], limit + QUERY_LIMIT, hear).map(drop)
-    }
-}
-
-/// Why the cluster cannot do without this master now, if it cannot.
-pub fn why_needed(members: &[Member], master: &str) -> Option<String> {
-    let others: Vec<&Member> = members.iter().filter(|member| member.name != master).collect();
-    // One or two members have no majority to spare at any time. Their update takes the API away for a moment.
-    let needed = (members.len() / 2 + 1).min(members.len().saturating_sub(1));
-    // Any member could be this master under another name.
-    let unsure = usize::from(others.len() == members.len());
-    let names =
-        |is_meant: fn(&Member) -> bool| joined(others.iter().filter(|it| is_meant(it)).map(|it| &it.name), ", ");
-    if members.is_empty() {
-        Some("etcd lists no members".to_owned())
-    } else if others.iter().filter(|member| member.is_healthy).count() < needed + unsure {
-        Some(format!("etcd has no majority without {master}: it is not healthy on {}", names(|it| !it.is_healthy)))
-    } else if members.len() > 1 && !others.iter().any(|member| member.serves_api) {
-        Some(format!("no API server would be left without {master}: it is not ready on {}", names(|_| true)))
-    } else {
-        None
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A letter for each member: `h`ealthy, `d`own, or with only `e`tcd up.
-    fn is_spare(states: &str, master: usize) -> bool {
-        let member =
-            |(index, state)| Member { name: format!("{index}"), is_healthy: state != 'd', serves_api: state == 'h' };
-        why_needed(&states.chars().enumerate().map(member).collect::<Vec<_>>(), &master.to_string()).is_none()
-    }
-
-    #[test]
-    fn a_master_is_spare_while_the_others_are_a_majority() {
-        for (states, master, expected) in [
-            ("hhh", 0, true),
-            ("hhd", 0, false),
-            ("hhd", 2, true),
-            ("hdd", 1, false),
-            ("hee", 0, false),
-            ("hhhhd", 0, true),
-            ("hhhdd", 0, false),
-            ("hhhd", 0, false),
-            ("hh", 0, true),
-            ("hd", 0, false),
-            ("d", 0, true),
-            ("hhd", 9, false),
-            ("", 0, false),
-        ] {
-            assert_eq!(is_spare(states, master), expected, "{states} without {master}");
-        }
     }
 }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 
-use super::Options;
 use super::fleet::Node;
 use super::stack::{self, OfNode, Stack};
 use super::survey::Survey;
+use super::{Options, Purpose};
 use crate::change::facts::{Facts, Knowledge};
 use crate::change::impact::Impacts;
+use crate::change::marks::NodeObject;
 use crate::change::record::setting;
 use crate::change::{self, Choices, Host, Plan, Refusal};
 use crate::diagnostic::{Diagnostics, Refused, Severity};
@@ -164,6 +165,26 @@ impl<'a> Configs<'a> {
         self.rendered(node)
     }
 
+    /// The node's config as it would be with `etcd_backup`.
+    pub fn with_backups(&mut self, node: &Node) -> Result<NodeConfig> {
+        let mut variant = node.variant.clone();
+        variant.held.extend(self.job.params.cluster.etcd_backup.is_none().then(|| "etcd_backup.every=6h".to_owned()));
+        Ok(self.wanted(&Node { config: node.config.clone(), variant, ..Node::new(&node.name, None) })?.config.clone())
+    }
+
+    pub fn cluster_name(&self) -> &str {
+        &self.job.params.cluster.cluster_name
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        self.job.params.secrets == Secrets::Read
+    }
+
+    /// The classic stack's API would send a Secret's data along with its name.
+    pub fn may_fetch(&self, kind: &str) -> bool {
+        kind != "Secret" || self.has_secrets() || !self.job.params.is_classic()
+    }
+
     fn rendered(&self, node: &Node) -> Result<&Wanted> {
         let name = node.config.as_deref().unwrap_or_default();
         self.variants
@@ -180,7 +201,8 @@ impl<'a> Configs<'a> {
         let has_secrets = self.job.params.secrets == Secrets::Read;
         let is_known = has_secrets || machine.profile.first_boot_secret().is_none();
         let whole_digest = is_known.then(|| digest(machine.profile.first_boot_settings().as_bytes(), 16));
-        let now = facts.observed(config, &Knowledge { has_secrets, whole_digest });
+        let mut now = facts.observed(config, &Knowledge { has_secrets, whole_digest });
+        now.host.node = node.registered.as_ref().map(|it| NodeObject::Seen(it.marks.clone())).unwrap_or_default();
         options.ssh.learn_secrets(|mask| {
             mask.learn(config);
             // The node's logs may quote what it has now, too.
@@ -188,8 +210,12 @@ impl<'a> Configs<'a> {
                 config.files.iter().filter(|file| file.provenance.secret && now.config.file(&file.path) != Some(file));
             replaced.filter_map(|file| facts.texts.get(&file.path)).for_each(|text| mask.learn_text(text));
         });
-        match change::plan(&now, config, Choices { holds_back: options.holds_back }, &self.impacts) {
-            Ok(plan) => Ok((plan, now.host)),
+        let planned = match options.purpose {
+            Purpose::Reboot => change::reboot(&now, config),
+            _ => change::plan(&now, config, Choices { holds_back: options.holds_back }, &self.impacts),
+        };
+        match planned {
+            Ok(plan) => Ok((plan, Host { node: NodeObject::Unknown, ..now.host })),
             Err(refused) => Err(refused.reasons),
         }
     }

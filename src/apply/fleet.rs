@@ -6,15 +6,18 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use super::Options;
+use super::addons::Pruning;
 use super::cluster::{Cluster, Registered};
-use super::configs::{Configs, Variant};
+use super::configs::{Configs, Variant, Wanted};
 use super::planned::Planned;
+use super::protocol::Member;
 use super::rotation;
 use super::ssh::at_once;
 use super::stack::Stack;
-use super::survey::Survey;
-use crate::change::{ClusterStep, Refusal, Workload};
+use super::status::diagnosis::{Problem, problems};
+use super::survey::{Condition, Survey};
+use super::{Options, Purpose};
+use crate::change::{ClusterStep, Refusal, Workload, demands};
 use crate::diagnostic::suggest;
 use crate::format::script::Probe;
 use crate::params::Role;
@@ -35,6 +38,8 @@ pub struct Node {
     pub registered: Option<Registered>,
     pub is_chosen: bool,
     pub finding: Finding,
+    pub condition: Condition,
+    pub problems: Vec<Problem>,
 }
 
 pub enum Finding {
@@ -58,6 +63,8 @@ impl Node {
             registered: None,
             is_chosen: false,
             finding: Finding::NotAsked,
+            condition: Condition::default(),
+            problems: Vec::new(),
         }
     }
 }
@@ -68,11 +75,15 @@ pub struct Fleet<'a> {
     pub nodes: Vec<Node>,
     /// Why the API gave no list of nodes.
     pub unlisted: Option<String>,
+    pub skipped: Vec<Node>,
+    /// Of etcd. `None` if no master is chosen, or none could say.
+    pub members: Option<Vec<Member>>,
+    pub pruning: Pruning,
 }
 
 impl<'a> Fleet<'a> {
-    /// The nodes of the parameters and those that the API knows besides, with the chosen ones examined.
-    pub fn find(configs: &mut Configs, options: &'a Options, tell: &dyn Fn(&str)) -> Result<Self> {
+    /// The nodes that the parameters or the stack name. No node has been asked anything.
+    pub fn named(configs: &Configs, options: &'a Options) -> Self {
         let named = configs.machines().filter(|machine| machine.is_one()).map(|machine| Node {
             is_master: machine.role == Role::Master,
             pool: machine.pool().map(str::to_owned),
@@ -80,26 +91,75 @@ impl<'a> Fleet<'a> {
             ..Node::new(&machine.name, machine.ips.first().copied())
         });
         let named = named.chain(configs.stack.iter().flat_map(Stack::masters));
-        let cluster = Cluster { ssh: &options.ssh, masters: options.master.iter().cloned().collect() };
-        let mut fleet = Self { cluster, nodes: named.collect(), unlisted: None };
+        let cluster = Cluster::new(&options.ssh, options.master.iter().cloned().collect());
+        let (skipped, pruning) = Default::default();
+        let mut fleet = Self { cluster, nodes: named.collect(), unlisted: None, skipped, members: None, pruning };
         fleet.note_masters(options);
+        fleet
+    }
+
+    /// The nodes of the parameters and those that the API knows besides, with the chosen ones examined.
+    pub fn find(configs: &mut Configs, options: &'a Options, tell: &dyn Fn(&str)) -> Result<Self> {
+        let mut fleet = Self::named(configs, options);
         fleet.ask_api();
-        if fleet.unlisted.is_some() {
+        if fleet.unlisted.is_some() && options.purpose != Purpose::Status {
             // The update of a killed run may still be restarting the API server. A master's probe waits for it.
             fleet.examine(configs, options, &|node| node.is_master, tell)?;
             if fleet.nodes.iter().any(Node::is_live) {
                 fleet.ask_api();
             }
+            // Their plans were made without their Nodes.
+            let is_listed = fleet.unlisted.is_none();
+            fleet.nodes.iter_mut().filter(|_| is_listed).for_each(|node| node.finding = Finding::NotAsked);
         }
         fleet.check_names(configs, options)?;
-        fleet.nodes.retain(|node| !options.skipped.contains(&node.name));
+        fleet.skipped = fleet.nodes.extract_if(.., |node| options.skipped.contains(&node.name)).collect();
 
         // Only a survey tells which of the unnamed machines have a shared config.
         let names_shared_config = options.nodes.iter().any(|name| configs.machine(name).is_some_and(|it| !it.is_one()));
         let may_be_chosen = |node: &Node| options.chooses(node) || (names_shared_config && node.config.is_none());
         fleet.examine(configs, options, &may_be_chosen, tell)?;
         fleet.nodes.iter_mut().for_each(|node| node.is_chosen = options.chooses(node));
+        if fleet.masters().any(|node| node.is_chosen && node.condition.is_live) || options.purpose == Purpose::Status {
+            let members = fleet.cluster.members().ok();
+            // Otherwise the API servers use an etcd that is not the masters'.
+            fleet.members =
+                members.filter(|members| members.iter().any(|it| fleet.masters().any(|node| it.is_on(node))));
+        }
+        fleet.diagnose(options)?;
         Ok(fleet)
+    }
+
+    /// A plain probe shows that something is wrong. The first few such nodes are then asked why.
+    fn diagnose(&mut self, options: &Options) -> Result<()> {
+        let all = |fleet: &Self| {
+            Vec::from_iter(
+                fleet.nodes.iter().map(|node| if node.is_chosen { problems(node, fleet) } else { Vec::new() }),
+            )
+        };
+        let mut found = all(self);
+        let is_unwell = |index: &usize| found[*index].iter().any(|problem| problem.is_drift);
+        let unasked =
+            (0..self.nodes.len()).filter(is_unwell).filter(|index| self.nodes[*index].condition.health.is_none());
+        let jobs =
+            unasked.filter_map(|index| Some((index, &self.nodes[index].address, &self.nodes[index].planned()?.probe)));
+        let jobs: Vec<_> =
+            jobs.filter(|_| matches!(options.purpose, Purpose::Apply | Purpose::Reboot)).take(CONNECTIONS).collect();
+        let asking = Options { purpose: Purpose::Status, ..options.clone() };
+        let healths = at_once(&jobs, |(index, address, probe)| Ok((*index, Survey::take(address, probe, &asking)?)))?;
+        for (index, survey) in healths {
+            self.nodes[index].condition.health = survey.ok().and_then(|survey| survey.condition.health);
+            let explained = problems(&self.nodes[index], self);
+            if explained.iter().any(|problem| problem.is_drift) {
+                found[index] = explained;
+            }
+        }
+        self.nodes.iter_mut().zip(found).for_each(|(node, problems)| node.problems = problems);
+        Ok(())
+    }
+
+    pub fn masters(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().take_while(|node| node.is_master)
     }
 
     fn note_masters(&mut self, options: &Options) {
@@ -111,7 +171,7 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    fn ask_api(&mut self) {
+    pub fn ask_api(&mut self) {
         let listed = self.cluster.nodes();
         self.unlisted = listed.as_ref().err().map(|error| format!("{error:#}"));
         let known: HashMap<String, usize> = self.nodes.iter().map(|node| node.name.clone()).zip(0..).collect();
@@ -176,7 +236,7 @@ impl<'a> Fleet<'a> {
 
     /// The add-ons that the chosen masters roll out.
     pub fn rollouts(&self) -> Vec<Workload> {
-        let masters = self.nodes.iter().take_while(|node| node.is_master).filter(|node| node.is_chosen);
+        let masters = self.masters().filter(|node| node.is_chosen);
         let rollouts = masters.filter_map(Node::planned).flat_map(|planned| planned.plan.rollouts());
         rollouts.cloned().collect::<BTreeSet<_>>().into_iter().collect()
     }
@@ -211,8 +271,15 @@ fn examine(nodes: &mut [&mut Node], configs: &mut Configs, options: &Options) ->
     let surveys = at_once(&open, |(node, probe)| Survey::take(&node.address, probe, options))?;
     for ((node, probe), survey) in open.into_iter().zip(surveys) {
         node.finding = match survey {
-            Ok(survey) => find_config(node, &survey, configs, options)
-                .unwrap_or_else(|| plan(node, survey, probe, configs, options)),
+            Ok(mut survey) => {
+                let host = &survey.facts.host;
+                let (is_provisioned, is_live, needs_reboot) =
+                    (survey.is_provisioned(), host.is_live, host.needs_reboot);
+                node.condition =
+                    Condition { is_provisioned, is_live, needs_reboot, ..std::mem::take(&mut survey.condition) };
+                find_config(node, &survey, configs, options)
+                    .unwrap_or_else(|| plan(node, survey, probe, configs, options))
+            }
             Err(reason) => Finding::Unreachable(reason),
         };
     }
@@ -242,7 +309,15 @@ fn find_config(node: &mut Node, survey: &Survey, configs: &Configs, options: &Op
     configs.stack.as_ref()?.complete(node, survey)
 }
 
-fn plan(node: &Node, survey: Survey, probe: Arc<Probe>, configs: &mut Configs, options: &Options) -> Finding {
+fn plan(node: &mut Node, survey: Survey, probe: Arc<Probe>, configs: &mut Configs, options: &Options) -> Finding {
+    if let Ok(Wanted { config, .. }) = configs.wanted(node) {
+        node.condition.troubles = survey.facts.troubles(config);
+        node.condition.runs_pods = !demands::pod_runners(config).is_empty();
+    }
+    if survey.has_joining_flags() && options.purpose != Purpose::Restore {
+        let reason = "it is in the middle of joining etcd; wait for that, or leave it out with --skip".to_owned();
+        return Finding::Refused(vec![Refusal { kind: "not-ready", reason }]);
+    }
     match configs.plan(node, &survey.facts, options) {
         Ok((plan, host)) => Finding::Planned(Box::new(Planned {
             plan,

@@ -1,36 +1,47 @@
-//! Brings running nodes to their config, over ssh.
+//! Brings a running cluster to its parameters, over ssh. `status`, `reboot`, `remove`, `backup` and `restore` are here too.
 //!
 //! It probes each node, has `change` make its plan, and sends that to the node's runner. What it adds is what only a view
 //! of the whole cluster can decide: the order, and whether etcd can spare a master.
 
+pub mod addons;
 mod api;
+mod backup;
 mod cluster;
 mod configs;
 mod fleet;
 mod mask;
+mod members;
 mod overview;
 mod planned;
 pub mod preflight;
 mod protocol;
+pub mod recovery;
+mod remove;
 pub mod report;
+pub mod restore;
 mod rollout;
 mod rotation;
 mod ssh;
 mod stack;
 mod stack_values;
+mod status;
 mod survey;
 mod turn;
 mod update;
 
 use std::time::Duration;
 
+pub use backup::Source;
 pub use configs::Configs;
 pub use fleet::{Finding, Fleet, Node};
 pub use mask::Mask;
-pub use overview::{describe, missing_machines, names, objections};
+pub use overview::{cluster_steps, describe, missing_machines, names, objections};
+pub use remove::Removal;
+pub use restore::Restore;
 pub use rollout::Rollout;
 pub use ssh::Ssh;
-pub use update::{Outcome, Standing};
+pub use status::Status;
+pub use update::Standing;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Drain {
@@ -42,7 +53,21 @@ pub enum Drain {
     Never,
 }
 
+/// What the nodes are examined for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Apply,
+    /// Each plan is only a reboot.
+    Reboot,
+    /// Each node also says how it is, and none is waited for.
+    Status,
+    /// Only the masters count.
+    Restore,
+}
+
+#[derive(Clone)]
 pub struct Options {
+    pub purpose: Purpose,
     pub ssh: Ssh,
     /// The address of a master to ask first.
     pub master: Option<String>,
@@ -65,6 +90,9 @@ impl Options {
     }
 
     fn chooses(&self, node: &Node) -> bool {
+        if self.purpose == Purpose::Restore {
+            return node.is_master;
+        }
         [&node.name].into_iter().chain(&node.config).any(|name| self.chooses_name(name, node.pool.as_deref()))
     }
 

@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
-use super::Options;
 use super::configs::Configs;
 use super::fleet::{Finding, Fleet, Node};
 use super::planned::Planned;
 use super::protocol::Ending;
+use super::{Options, Purpose, members};
 use crate::change::{Action, Plan, Workload};
 use crate::kubernetes::Version;
 use crate::text::{counted, joined};
@@ -34,7 +34,14 @@ impl Node {
             (host.needs_reboot && !plan.needs_reboot).then(|| "an earlier change still needs a reboot".to_owned()),
         );
         if plan.has_work() {
-            notes.extend(host.forgets.map(|why| why.advice().to_owned()));
+            if host.runs_from_memory {
+                notes.push(
+                    "this node runs from memory; run 'kubekiln netboot' again too, or the next boot undoes this change"
+                        .to_owned(),
+                );
+            } else if host.applies_cloud_config && !plan.steps.is_empty() {
+                notes.push("from this change on, the node no longer applies its cloud-config at each boot".to_owned());
+            }
             notes.extend(match last_update {
                 Some(Ending::RolledBack(cause)) => Some(format!("the last update was undone: {cause}")),
                 Some(Ending::Failed(cause)) => Some(format!("the last update failed: {cause}")),
@@ -54,8 +61,8 @@ impl Node {
         };
         let only_if = |is_so: bool, text: &str| is_so.then(|| text.to_owned());
         let listed = |title: &str, items: String| (!items.is_empty()).then(|| format!("{title}: {items}"));
-        let mut lines: Vec<String> =
-            self.variant.held.iter().map(|setting| format!("hold back: keep {setting}")).collect();
+        let mut lines: Vec<String> = self.unwell().map(|cause| format!("unwell: {cause}")).collect();
+        lines.extend(self.variant.held.iter().map(|setting| format!("hold back: keep {setting}")));
         lines.extend(plan.held.iter().map(|path| format!("hold back {path}: its change takes reprovisioning")));
         lines.extend(plan.irreversible.iter().map(|step| format!("cannot be undone: {step}")));
         lines.extend(listed("first", joined(&plan.needs, ", ")));
@@ -69,9 +76,14 @@ impl Node {
         let by_hand = "reboot this node yourself: part of the change takes effect only then";
         lines.extend(only_if(plan.needs_reboot && !self.reboots(options), by_hand));
         lines.extend(plan.after.iter().map(ToString::to_string));
+        lines.extend(plan.marks.changes.iter().map(ToString::to_string));
         lines.extend(only_if(self.awaits_uncordon(), "uncordon, which an earlier run did not get to"));
         lines.extend(self.notes().into_iter().map(|note| format!("note: {note}")));
         lines
+    }
+
+    pub(super) fn unwell(&self) -> impl Iterator<Item = &String> {
+        self.problems.iter().filter(|problem| problem.is_drift).map(|problem| &problem.cause)
     }
 
     fn title(&self) -> String {
@@ -95,7 +107,10 @@ pub fn describe(fleet: &Fleet, options: &Options) -> String {
     if !unchanged.is_empty() {
         let _ = writeln!(text, "{}: up to date", names(&unchanged));
     }
-    let masters = fleet.nodes.iter().filter(|node| node.is_master).count();
+    let in_cluster = cluster_steps(fleet, options);
+    text.extend((!in_cluster.is_empty()).then_some("in the cluster:\n"));
+    in_cluster.iter().for_each(|step| text.extend(["  ", &options.ssh.for_people(step), "\n"]));
+    let masters = fleet.masters().count();
     if masters < 3 && fleet.chosen().any(|node| node.is_master && (node.plans(Plan::disturbs) || node.reboots(options)))
     {
         let _ = writeln!(
@@ -105,6 +120,22 @@ pub fn describe(fleet: &Fleet, options: &Options) -> String {
         );
     }
     text
+}
+
+/// What differs from the parameters, and is on no node.
+pub fn cluster_steps(fleet: &Fleet, options: &Options) -> Vec<String> {
+    let refused = unlisted_members(fleet, options).map(|reason| format!("refused: {reason}"));
+    refused.into_iter().chain(fleet.pruning.steps()).collect()
+}
+
+/// etcd would go on counting them towards its majority.
+fn unlisted_members(fleet: &Fleet, options: &Options) -> Option<String> {
+    let names = members::unlisted(fleet, &options.skipped);
+    let first = names.first().filter(|_| options.purpose == Purpose::Apply)?;
+    Some(format!(
+        "etcd still has {}, which the parameters do not list; first take each out with `kubekiln remove --node {first}`",
+        names.join(", ")
+    ))
 }
 
 pub fn names(nodes: &[&Node]) -> String {
@@ -151,6 +182,7 @@ pub fn objections(fleet: &Fleet, configs: &Configs, options: &Options) -> Vec<St
         };
         found.push(format!("{} must reboot right after this change; {fix}", names(&unrebooted)));
     }
+    found.extend(unlisted_members(fleet, options));
     found.extend(missing_machines(fleet, configs, options));
     found.extend(skew(fleet, configs));
     found

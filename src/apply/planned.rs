@@ -35,12 +35,12 @@ impl Node {
         self.planned().is_some_and(|planned| planned.plan.needs_reboot || planned.host.needs_reboot)
     }
 
-    pub fn forgets_at_boot(&self) -> bool {
-        self.planned().is_some_and(|planned| planned.host.forgets.is_some())
+    pub fn runs_from_memory(&self) -> bool {
+        self.planned().is_some_and(|planned| planned.host.runs_from_memory)
     }
 
     pub fn reboots(&self, options: &Options) -> bool {
-        options.reboots && self.needs_reboot() && !self.forgets_at_boot()
+        options.reboots && self.needs_reboot() && !self.runs_from_memory()
     }
 
     pub fn drains(&self, options: &Options) -> bool {
@@ -64,6 +64,7 @@ impl Node {
     pub fn has_drifted(&self, options: &Options) -> bool {
         let is_off = self.planned().is_some_and(|it| !it.plan.held.is_empty() || !it.host.strays.is_empty());
         is_off
+            || self.problems.iter().any(|problem| problem.is_drift)
             || self.needs_reboot()
             || !self.variant.held.is_empty()
             || self.has_work(options)

@@ -21,13 +21,16 @@ pub fn check(fleet: &mut Fleet, configs: &mut Configs, options: &Options, tell: 
     let is_reached =
         |node: &&mut Node| node.is_chosen && (node.runs(options) || (node.is_live() && !images.is_empty()));
     let mut reached: Vec<&mut Node> = fleet.nodes.iter_mut().filter(is_reached).collect();
+    if reached.is_empty() {
+        return Ok(Vec::new());
+    }
     tell(&format!("checking that {} can make the change", crate::text::counted(reached.len(), "node")));
     let arguments = &options.runner_arguments("prepare", false);
     let mut failures = IndexMap::<String, Vec<String>>::new();
     for group in reached.chunks_mut(CONNECTIONS) {
         let jobs = group.iter().map(|node| Ok((node.address.as_str(), script_for(node, &images, configs)?)));
         let answers = at_once(&jobs.collect::<Result<Vec<_>>>()?, |(address, script)| {
-            options.ssh.run(&Call { address, script, arguments, limit: LONGEST_SCRIPT }, &|_| {})
+            options.ssh.run(&Call::new(address, script, arguments, LONGEST_SCRIPT), &|_| {})
         })?;
         for (node, answer) in group.iter_mut().zip(answers) {
             if !answer.has(|event| matches!(event, Event::Prepared)) {

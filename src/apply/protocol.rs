@@ -3,8 +3,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use crate::change::Subject;
+use crate::change::addons::Object;
 use crate::change::facts::{Account, Stat};
-use crate::change::{Forgets, Subject};
+use crate::change::liveness::Liveness;
 
 pub const MARK: &str = "#kubekiln ";
 
@@ -24,7 +26,17 @@ pub enum Event {
     Live,
     HasCertificates,
     NeedsReboot,
-    Forgets(Forgets),
+    AppliesCloudConfig,
+    RunsFromMemory,
+    /// This master is not a voting member of etcd yet.
+    Joining,
+    Liveness(String, Liveness),
+    Object(Object),
+    /// Anything else that a node says of itself, under a word that the asker knows.
+    Seen {
+        key: String,
+        text: String,
+    },
     /// The path of a registry's settings that make it insecure.
     Insecure(String),
     /// A probe's last line, with the digest of what it saw. There is none on a machine that kubekiln did not provision.
@@ -46,6 +58,8 @@ pub enum Event {
         header: String,
         path: String,
     },
+    /// A part of a snapshot, in base64.
+    Blob(String),
     Updating,
     Reserved,
 }
@@ -59,9 +73,14 @@ pub enum Ending {
     Failed(String),
 }
 
-/// A voting member of etcd.
+/// A member of etcd.
+#[derive(Clone)]
 pub struct Member {
+    /// Its ID, if it has never started.
     pub name: String,
+    pub id: String,
+    pub peer_url: String,
+    pub is_learner: bool,
     pub is_healthy: bool,
     /// Whether the API server on the same master is ready.
     pub serves_api: bool,
@@ -87,18 +106,28 @@ impl Event {
                 Self::Unit { name, state }
             }
             "user" => {
-                let [name, groups, keys, password, shell] = words(rest);
+                let [name, whose, groups, keys, password, shell] = words(rest);
                 let groups = groups.split(',').map(str::to_owned).collect();
                 let keys = decoded(&keys)?.lines().map(str::to_owned).collect();
-                Self::User(name, Account { groups, keys, password, shell })
+                Self::User(name, Account { is_kubekilns: whose == "own", groups, keys, password, shell })
             }
             "pending" => Self::Pending(Subject::of_word(rest)?),
             "interrupted" => Self::Interrupted,
             "live" => Self::Live,
             "has-certificates" => Self::HasCertificates,
             "needs-reboot" => Self::NeedsReboot,
-            "applies-cloud-config" => Self::Forgets(Forgets::AppliesCloudConfig),
-            "runs-from-memory" => Self::Forgets(Forgets::RunsFromMemory),
+            "applies-cloud-config" => Self::AppliesCloudConfig,
+            "runs-from-memory" => Self::RunsFromMemory,
+            "joining" => Self::Joining,
+            "liveness" => Liveness::of(rest).map(|(name, liveness)| Self::Liveness(name, liveness))?,
+            "object" => Self::Object(Object::of_line(rest)?),
+            "seen" => {
+                let [key, text] = words(rest);
+                // A mask could take what is only compared or decoded for a secret.
+                let is_data = ["certificate", "etcd", "addons", "cluster", "name"].contains(&key.as_str());
+                Self::Seen { text: if is_data { text.replace(char::is_control, "?") } else { for_people(&text) }, key }
+            }
+            "blob" => Self::Blob(rest.to_owned()),
             "insecure" => Self::Insecure(rest.to_owned()),
             "probed" => Self::Probed((rest != "none").then(|| rest.to_owned())),
             "prepared" => Self::Prepared,
@@ -112,8 +141,9 @@ impl Event {
             "failed" => Self::Ended(Ending::Failed(for_people(rest))),
             "api" => Self::Api(rest.to_owned()),
             "member" => {
-                let [name, etcd, api] = words(rest);
-                Self::Member(Member { name: for_people(&name), is_healthy: etcd == "up", serves_api: api == "up" })
+                let [name, etcd, api, id, peer_url, role] = words(rest);
+                let (is_healthy, serves_api, is_learner) = (etcd == "up", api == "up", role == "learner");
+                Self::Member(Member { name: for_people(&name), id, peer_url, is_learner, is_healthy, serves_api })
             }
             "token" => {
                 let [header, path] = words(rest);

@@ -4,14 +4,37 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::Options;
 use super::fleet::{Finding, Fleet, Node};
+use super::recovery::Unwell;
+use super::rollout::Pruned;
 use super::update::{Outcome, Standing};
+use super::{Options, members};
+use crate::change::addons::Object;
 use crate::change::{Action, NodeStep, UnitChange};
 use crate::review::report::action;
 
-pub fn json(fleet: &Fleet, options: &Options, result: &str, errors: &[String], outcomes: &[(&Node, Outcome)]) -> Value {
-    let outcomes: HashMap<&str, &Outcome> = outcomes.iter().map(|(node, it)| (node.name.as_str(), it)).collect();
+/// How a run ends.
+pub struct End<'a> {
+    pub result: &'static str,
+    /// With any of these, no node was changed.
+    pub errors: Vec<String>,
+    pub outcomes: Vec<(&'a Node, Outcome)>,
+    pub pruned: Pruned,
+    pub unwell: Unwell,
+}
+
+impl End<'_> {
+    pub fn new(result: &'static str) -> Self {
+        Self { result, errors: Vec::new(), outcomes: Vec::new(), pruned: None, unwell: Vec::new() }
+    }
+
+    pub fn refused(errors: Vec<String>) -> Self {
+        Self { errors, ..Self::new("refused") }
+    }
+}
+
+pub fn json(fleet: &Fleet, options: &Options, end: &End) -> Value {
+    let outcomes: HashMap<&str, &Outcome> = end.outcomes.iter().map(|(node, it)| (node.name.as_str(), it)).collect();
     let node = |node: &Node| {
         let mut report = json!({
             "name": node.name, "address": node.address, "config": node.config, "pool": node.pool,
@@ -28,13 +51,26 @@ pub fn json(fleet: &Fleet, options: &Options, result: &str, errors: &[String], o
         }
         report
     };
-    let mut report = json!({"result": result, "errors": errors, "nodes": fleet.chosen().map(node).collect::<Value>()});
-    cover(&mut report, options);
-    report
+    let object = |it: &Object| json!({"kind": it.kind, "namespace": it.namespace, "name": it.name});
+    let pruning = &fleet.pruning;
+    json!({
+        "result": end.result,
+        "errors": end.errors,
+        "unwell": end.unwell.iter().map(|(node, cause)| json!({"node": node, "cause": cause})).collect::<Value>(),
+        "objects": {
+            "deleted": pruning.deleted.iter().map(|it| object(&it.object)).collect::<Value>(),
+            "left": pruning.left.iter().map(|(it, reason)| json!({"object": object(it), "reason": reason})).collect::<Value>(),
+            "not_compared": pruning.unknown,
+            "done": matches!(end.pruned, Some(Ok(_))),
+            "cause": end.pruned.as_ref().and_then(|pruned| pruned.as_ref().err()),
+        },
+        "unlisted_members": members::unlisted(fleet, &options.skipped),
+        "nodes": fleet.chosen().map(node).collect::<Value>(),
+    })
 }
 
 /// A name in a plan may come from a file that is a secret.
-fn cover(value: &mut Value, options: &Options) {
+pub fn cover(value: &mut Value, options: &Options) {
     match value {
         Value::String(text) => *text = options.ssh.for_people(text),
         Value::Array(items) => items.iter_mut().for_each(|item| cover(item, options)),
@@ -51,6 +87,12 @@ fn plan(node: &Node, fleet: &Fleet, options: &Options) -> Value {
     let of_cluster = |step: &crate::change::ClusterStep| json!({"step": "rotate", "text": step.to_string()});
     let steps =
         plan.before.iter().map(of_cluster).chain(plan.steps.iter().map(step)).chain(plan.after.iter().map(of_cluster));
+    let steps = steps.chain(
+        plan.marks
+            .changes
+            .iter()
+            .map(|it| json!({"step": it.kind.to_string(), "name": it.key, "text": it.to_string()})),
+    );
     json!({
         "takes": actions.iter().map(action).collect::<Value>(),
         "needs": texts(&mut plan.needs.iter().map(ToString::to_string)),
@@ -81,6 +123,7 @@ fn step(step: &NodeStep) -> Value {
             (kind, Some(name.clone()))
         }
         NodeStep::ResetKubelet(_) => ("reset-kubelet", None),
+        NodeStep::Start(name) => ("start", Some(name.clone())),
         NodeStep::Restart(subject) => ("restart", Some(subject.word())),
     };
     json!({"step": kind, "name": name, "text": step.to_string()})

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Options;
-use super::cluster::why_needed;
 use super::configs::Configs;
 use super::fleet::{Fleet, Node};
+use super::members::why_needed;
 use super::ssh::at_once;
 use super::turn::Turn;
 use super::update::{Outcome, Standing, Update};
@@ -18,6 +18,9 @@ use crate::change::Plan;
 const PAUSE: Duration = Duration::from_secs(3);
 /// How long the masters may take to be healthy again, after one of them has restarted.
 const LONGEST_RECOVERY: Duration = Duration::from_secs(60);
+
+/// The objects that are still ending, or why one was not deleted. `None` if the run stopped before.
+pub type Pruned = Option<Result<Vec<String>, String>>;
 
 pub struct Rollout<'a> {
     pub fleet: &'a Fleet<'a>,
@@ -28,13 +31,22 @@ pub struct Rollout<'a> {
 
 impl<'a> Rollout<'a> {
     /// Stops at the first failure. Nothing is remembered here: the next run asks the nodes where they stand.
-    pub fn run(&self, configs: &mut Configs) -> Vec<(&'a Node, Outcome)> {
+    pub fn run(&self, configs: &mut Configs) -> (Vec<(&'a Node, Outcome)>, Pruned) {
         let mut reached = HashMap::<&str, Outcome>::new();
         let mut has_failed = false;
         let mut waiting: Vec<&Node> = self.fleet.chosen().filter(|node| node.has_work(self.options)).collect();
         let total = waiting.len();
         let mut turn = Turn::new(self.fleet);
-        while !waiting.is_empty() && !has_failed {
+        let mut pruned = None;
+        while !has_failed {
+            // No master has the old add-ons any more.
+            if pruned.is_none() && waiting.first().is_none_or(|node| !node.is_master) {
+                let outcome = self.fleet.pruning.carry_out(&self.fleet.cluster, &|line| (self.tell)("cluster", line));
+                has_failed = pruned.insert(outcome.map_err(|error| format!("{error:#}"))).is_err();
+            }
+            if waiting.is_empty() || has_failed {
+                break;
+            }
             let done = total - waiting.len();
             let (batch, outcomes) = match self.next_batch(&mut waiting, &mut turn) {
                 Ok(batch) => {
@@ -54,7 +66,7 @@ impl<'a> Rollout<'a> {
         }
         turn.release();
         let outcome = |node: &'a Node| reached.remove(node.name.as_str()).unwrap_or_else(|| self.at_first(node).into());
-        self.fleet.chosen().zip(self.fleet.chosen().map(outcome)).collect()
+        (self.fleet.chosen().zip(self.fleet.chosen().map(outcome)).collect(), pruned)
     }
 
     fn at_first(&self, node: &Node) -> Standing {

@@ -1,9 +1,10 @@
 //! Runs a script on a node, through the user's own `ssh`.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, PoisonError, RwLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -27,6 +28,8 @@ pub struct Ssh {
     options: Vec<String>,
     user: String,
     mask: Arc<RwLock<Mask>>,
+    /// No call may take longer, whatever its own limit.
+    longest: Duration,
 }
 
 /// One script to run.
@@ -35,6 +38,14 @@ pub struct Call<'a> {
     pub script: &'a str,
     pub arguments: &'a [String],
     pub limit: Duration,
+    /// A file that follows the script on standard input.
+    pub input: Option<&'a Path>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(address: &'a str, script: &'a str, arguments: &'a [String], limit: Duration) -> Self {
+        Self { address, script, arguments, limit, input: None }
+    }
 }
 
 /// What a script said, and how it ended.
@@ -61,7 +72,13 @@ impl Ssh {
         if user.is_empty() || user.starts_with('-') || user.contains(char::is_whitespace) {
             bail!("--user takes the name of an account on the nodes, such as core");
         }
-        Ok(Self { program: program.clone(), options: options.to_vec(), user: user.to_owned(), mask: Arc::default() })
+        Ok(Self {
+            program: program.clone(),
+            options: options.to_vec(),
+            user: user.to_owned(),
+            mask: Arc::default(),
+            longest: Duration::MAX,
+        })
     }
 
     /// The same, over a new connection even if OpenSSH has one to share. Another command gets no options from kubekiln.
@@ -71,6 +88,11 @@ impl Ssh {
             ssh.options.extend(["-S", "none"].map(str::to_owned));
         }
         ssh
+    }
+
+    /// The same, for a report that a machine which swallows packets must not hold up for minutes.
+    pub fn impatient(&self) -> Self {
+        Self { longest: Duration::from_secs(60), ..self.clone() }
     }
 
     pub fn learn_secrets(&self, learn: impl FnOnce(&mut Mask)) {
@@ -83,10 +105,10 @@ impl Ssh {
         covered.replace(|c: char| c.is_control() && c != '\t', "?")
     }
 
-    /// Runs the function of `queries.sh` that the first word names.
+    /// Runs the function of `templates/commands` that the first word names.
     pub fn query(&self, address: &str, words: &[&str], limit: Duration, hear: &dyn Fn(&str)) -> Result<Answer> {
         let name: Vec<String> = words.iter().take(1).map(ToString::to_string).collect();
-        self.run(&Call { address, script: &script::query(words), arguments: &name, limit }, hear)
+        self.run(&Call::new(address, &script::query(words), &name, limit), hear)
     }
 
     /// `hear` gets each line for people as it comes. An error means that the command itself cannot be started.
@@ -96,6 +118,11 @@ impl Ssh {
 
     /// The same, and `notice` gets each event as it comes.
     pub fn watch(&self, call: &Call, hear: &dyn Fn(&str), notice: &dyn Fn(&Event)) -> Result<Answer> {
+        let file = call
+            .input
+            .map(|path| File::open(path).with_context(|| format!("cannot read {}", path.display())))
+            .transpose()?;
+        let limit = call.limit.min(self.longest);
         let mut child = Command::new(&self.program)
             .args(&self.options)
             .arg(format!("{}@{}", self.user, call.address))
@@ -109,18 +136,22 @@ impl Ssh {
             .with_context(|| {
                 format!("cannot run `{}`; install it, or name another command with --ssh", self.program)
             })?;
-        let (sender, lines) = mpsc::channel();
+        // A snapshot may come faster than it can be written.
+        let (sender, lines) = mpsc::sync_channel(256);
         if let (Some(mut input), Some(output), Some(errors)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         {
             let script = call.script.to_owned();
             // If the connection fails, the exit status says so.
-            thread::spawn(move || input.write_all(script.as_bytes()));
+            thread::spawn(move || {
+                input.write_all(script.as_bytes())?;
+                file.map_or(Ok(0), |mut file| std::io::copy(&mut file, &mut input))
+            });
             forward(output, Line::Output, sender.clone());
             forward(errors, Line::Error, sender);
         }
 
-        let deadline = Instant::now() + call.limit;
+        let deadline = Instant::now() + limit;
         let mut answer = Answer::default();
         let mut ended_at = None;
         loop {
@@ -139,7 +170,7 @@ impl Ssh {
                 } else if Instant::now() > deadline {
                     child.kill()?;
                     child.wait()?;
-                    let line = Line::Error(format!("no answer within {} seconds", call.limit.as_secs()));
+                    let line = Line::Error(format!("no answer within {} seconds", limit.as_secs()));
                     self.take(line, &mut answer, hear, notice);
                     break;
                 }
@@ -152,7 +183,8 @@ impl Ssh {
         let (text, kept) = match line {
             Line::Output(text) => match text.strip_prefix(MARK) {
                 Some(line) => {
-                    return answer.events.extend(Event::parse(line, &|it| self.for_people(it)).inspect(notice));
+                    let event = Event::parse(line, &|it| self.for_people(it)).inspect(notice);
+                    return answer.events.extend(event.filter(|event| !matches!(event, Event::Blob(_))));
                 }
                 None => (text, &mut answer.output),
             },
@@ -170,7 +202,7 @@ fn for_remote_shell(word: &str) -> String {
     if is_plain { word.to_owned() } else { sh(word) }
 }
 
-fn forward(stream: impl Read + Send + 'static, kind: fn(String) -> Line, sender: Sender<Line>) {
+fn forward(stream: impl Read + Send + 'static, kind: fn(String) -> Line, sender: SyncSender<Line>) {
     thread::spawn(move || {
         let mut lines = BufReader::new(stream).split(b'\n').map_while(Result::ok);
         lines.try_for_each(|line| sender.send(kind(String::from_utf8_lossy(&line).trim_end_matches('\r').to_owned())))
@@ -188,6 +220,13 @@ impl Answer {
 
     pub fn has(&self, is_meant: fn(&Event) -> bool) -> bool {
         self.events.iter().any(is_meant)
+    }
+
+    pub fn seen(&self, wanted: &str) -> Option<&str> {
+        self.events.iter().find_map(|event| match event {
+            Event::Seen { key, text } if key == wanted && !text.is_empty() => Some(text.as_str()),
+            _ => None,
+        })
     }
 
     pub fn ending(&self) -> Option<&Ending> {

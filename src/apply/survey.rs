@@ -2,11 +2,14 @@
 
 use anyhow::Result;
 
-use super::Options;
 use super::protocol::{Ending, Event};
 use super::ssh::{Call, QUERY_LIMIT};
+use super::status::health::Health;
+use super::{Options, Purpose};
+use crate::change::addons::Object;
 use crate::change::facts::{Facts, Question};
-use crate::change::record::setting;
+use crate::change::liveness::Liveness;
+use crate::change::record::{ETCD_FILES, setting};
 use crate::format::script::Probe;
 use crate::layout::{NODE_ENV, PROVISIONED, REGISTRATION_ENV};
 use crate::resolve::POOL_LABEL;
@@ -21,6 +24,25 @@ pub struct Survey {
     pub last_update: Option<Ending>,
     /// The settings of insecure registries, by their paths.
     pub insecure: Vec<String>,
+    pub condition: Condition,
+}
+
+/// What is kept of a survey, whether or not a plan can be made from it.
+#[derive(Default)]
+pub struct Condition {
+    pub is_provisioned: bool,
+    pub is_live: bool,
+    pub needs_reboot: bool,
+    /// False if its config turns the kubelet off.
+    pub runs_pods: bool,
+    pub is_joining: bool,
+    pub troubles: Vec<(String, Liveness)>,
+    /// A master's digest of the add-ons that it has applied.
+    pub addons_digest: Option<String>,
+    /// The objects that its add-ons had before the changes since the last `apply`.
+    pub earlier_objects: Vec<Object>,
+    /// Only if it was asked for.
+    pub health: Option<Box<Health>>,
 }
 
 impl Survey {
@@ -33,8 +55,11 @@ impl Survey {
     /// The inner error says why the node gave none. The probe first waits for an update that is still going on.
     pub fn take(address: &str, probe: &Probe, options: &Options) -> Result<Result<Self, String>> {
         let wait = 3 * options.patience;
-        let (script, arguments) = (&probe.script(wait.as_secs()), &["probe".to_owned()]);
-        let answer = options.ssh.run(&Call { address, script, arguments, limit: QUERY_LIMIT + wait }, &|_| {})?;
+        let (script, name) = match options.purpose {
+            Purpose::Status => (probe.with_health(), "health"),
+            Purpose::Apply | Purpose::Reboot | Purpose::Restore => (probe.script(wait.as_secs()), "probe"),
+        };
+        let answer = options.ssh.run(&Call::new(address, &script, &[name.to_owned()], QUERY_LIMIT + wait), &|_| {})?;
         if !answer.succeeded() {
             return Ok(Err(answer.reason()));
         }
@@ -46,7 +71,7 @@ impl Survey {
     fn new(events: Vec<Event>) -> Option<Self> {
         let mut survey = Self::default();
         for event in events {
-            let Facts { files, texts, units, users, host } = &mut survey.facts;
+            let Facts { files, texts, units, liveness, users, host } = &mut survey.facts;
             match event {
                 Event::File(path, stat) => drop(files.insert(path, stat)),
                 Event::Text { path, text } => drop(texts.insert(path, text)),
@@ -57,7 +82,13 @@ impl Survey {
                 Event::Live => host.is_live = true,
                 Event::HasCertificates => host.has_certificates = true,
                 Event::NeedsReboot => host.needs_reboot = true,
-                Event::Forgets(why) => host.forgets = Some(why),
+                Event::AppliesCloudConfig => host.applies_cloud_config = true,
+                Event::RunsFromMemory => host.runs_from_memory = true,
+                Event::Liveness(name, it) => drop(liveness.insert(name, it)),
+                Event::Joining => survey.condition.is_joining = true,
+                Event::Object(object) => survey.condition.earlier_objects.push(object),
+                Event::Seen { key, text } if key == "addons" => survey.condition.addons_digest = Some(text),
+                Event::Seen { key, text } => drop(survey.condition.health.get_or_insert_default().hear(&key, &text)),
                 Event::Insecure(path) => survey.insecure.push(path),
                 Event::Ended(ending) => survey.last_update = Some(ending),
                 Event::Probed(digest) => return Some(Self { digest: digest.unwrap_or_default(), ..survey }),
@@ -74,6 +105,11 @@ impl Survey {
 
     pub fn is_provisioned(&self) -> bool {
         !self.file(PROVISIONED).is_empty()
+    }
+
+    /// Whether `etcd-join` has laid its own flags over etcd's manifest.
+    pub fn has_joining_flags(&self) -> bool {
+        self.file(ETCD_FILES[0]).starts_with("# Edited by etcd-join.")
     }
 
     pub fn is_master(&self) -> bool {

@@ -156,6 +156,9 @@ impl<'a> Update<'a> {
         if !outcome.standing.is_failure() {
             if let Err(error) = self.rotate(&planned.plan.after) {
                 outcome.standing = Standing::Failed(format!("it has its new keys, but {error:#}"));
+            } else if let Err(error) = self.cluster.edit_node(&self.node.name, &planned.plan.marks) {
+                outcome.standing =
+                    Standing::Failed(format!("it has its new files, but its Node is not updated: {error:#}"));
             } else if outcome.standing == Standing::Updated && self.node.needs_reboot() {
                 outcome.standing = Standing::NeedsReboot;
             }
@@ -172,7 +175,7 @@ impl<'a> Update<'a> {
     fn run_steps(&self) -> Result<Outcome> {
         let Self { node, options, script, .. } = self;
         let arguments = &options.runner_arguments("update", node.reboots(options));
-        let call = Call { address: &node.address, script, arguments, limit: LONGEST_SCRIPT + 3 * options.patience };
+        let call = Call::new(&node.address, script, arguments, LONGEST_SCRIPT + 3 * options.patience);
         let watch = |event: &Event| {
             if matches!(event, Event::AwaitsLogin) {
                 self.log_in_again();

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::hold::ETCD_DISK;
+use super::liveness::{self, Liveness};
 use super::record::{FIRST_BOOT_DIGEST, LEDGERS, LISTED_ARGUMENTS, Record, fixed_lines, setting};
-use super::{Host, Observed, keys, state};
+use super::{Host, Observed, demands, kernel, keys, marks, state};
+use crate::components::model::Runner;
 use crate::layout::{POD_DIRECTORY, PROVISIONED, folder_of};
 use crate::node::{File, NodeConfig, System, UnitState, User};
 use crate::text::digest;
@@ -20,6 +22,8 @@ pub struct Question {
     /// The files whose text is needed too.
     pub texts: BTreeSet<String>,
     pub units: BTreeSet<String>,
+    /// The units that it says how they run.
+    pub watched: BTreeSet<String>,
     pub users: BTreeSet<String>,
     /// Whether it may read files that only root can.
     pub reads_secrets: bool,
@@ -34,6 +38,9 @@ pub struct Stat {
 }
 
 pub struct Account {
+    /// False for one of the system's, which has groups that kubekiln did not give it.
+    pub is_kubekilns: bool,
+    /// The first is its own.
     pub groups: Vec<String>,
     pub keys: Vec<String>,
     /// The digest of the password's hash.
@@ -47,6 +54,7 @@ pub struct Facts {
     pub texts: BTreeMap<String, String>,
     /// What `systemctl is-enabled` says.
     pub units: BTreeMap<String, String>,
+    pub liveness: BTreeMap<String, Liveness>,
     pub users: BTreeMap<String, Account>,
     pub host: Host,
 }
@@ -65,9 +73,12 @@ impl Question {
     pub fn add(&mut self, config: &NodeConfig, has_secrets: bool) {
         self.files.extend(config.files.iter().map(|file| file.path.clone()));
         self.units.extend(config.system.units.keys().cloned());
+        self.watched.extend(liveness::watched(config).into_iter().map(str::to_owned));
         self.users.extend(config.system.users.keys().cloned());
         let is_readable = |path: &String| has_secrets || config.file(path).is_none_or(|file| !file.provenance.secret);
-        self.texts.extend(Record::files().map(str::to_owned).chain(state::files(config)).filter(is_readable));
+        let of_kernel = config.files.iter().map(|file| file.path.as_str()).filter(|path| kernel::is_setting(path));
+        let texts = Record::files().chain(marks::FILES).chain(marks::FIRST_FILES).map(str::to_owned);
+        self.texts.extend(texts.chain(of_kernel.map(str::to_owned)).chain(state::files(config)).filter(is_readable));
         self.reads_secrets = has_secrets;
         if has_secrets {
             let lists = keys::paths().filter(|path| config.file(path).is_some());
@@ -104,9 +115,23 @@ impl Facts {
             strays: strays.collect(),
             key_steps: self.text(keys::RECORD).to_owned(),
             encryption_config: self.texts.get(&ENCRYPTION_CONFIG.replace("CERTS", certs)).cloned(),
+            troubles: self.troubles(wanted),
+            has_applied_addons: self.liveness.get(Runner::ADDON_UNIT) == Some(&Liveness::Active),
+            first_marks: marks::of_texts(marks::FIRST_FILES.map(|path| self.text(path))),
             ..self.host.clone()
         };
         Observed { config: NodeConfig::new(files.collect(), Rc::new(system)), host }
+    }
+
+    /// Before the kubelet's first start, the units are still waiting for each other.
+    pub fn troubles(&self, wanted: &NodeConfig) -> Vec<(String, Liveness)> {
+        let runners = demands::pod_runners(wanted);
+        let trouble = |name: &str| {
+            let liveness = *self.liveness.get(name).filter(|_| self.host.is_live)?;
+            let is_enabled = wanted.system.units.contains_key(name) || runners.contains(&name);
+            liveness.is_trouble(is_enabled).then(|| (name.to_owned(), liveness))
+        };
+        liveness::watched(wanted).into_iter().filter_map(trouble).collect()
     }
 
     fn file(&self, path: &str, stat: &Stat, wanted: Option<&Rc<File>>, knowledge: &Knowledge) -> Rc<File> {
@@ -164,13 +189,16 @@ impl Facts {
             let account = self.users.get(name)?;
             let Some(wanted) = wanted.users.get(name) else { return Some((name.to_owned(), User::default())) };
             let is_set = |hash: &&String| !knowledge.has_secrets || digest(hash.as_bytes(), 64) == account.password;
+            let counts = |(index, group): &(usize, &String)| {
+                wanted.groups.contains(group) || (account.is_kubekilns && *index > 0)
+            };
             let had = User {
                 ssh_authorized_keys: account.keys.clone(),
-                groups: account.groups.clone(),
+                groups: account.groups.iter().enumerate().filter(counts).map(|(_, group)| group.clone()).collect(),
                 shell: Some(account.shell.clone()),
                 password_hash: wanted.password_hash.as_ref().filter(is_set).cloned(),
             };
-            super::system::fulfils(&had, wanted).then(|| (name.to_owned(), wanted.clone()))
+            super::users::fulfils(name, &had, wanted).then(|| (name.to_owned(), wanted.clone()))
         };
         owned.iter().filter_map(|line| line.strip_prefix("user ")).filter_map(user).collect()
     }

@@ -2,11 +2,15 @@
 //!
 //! Nothing here does I/O.
 
+pub mod addons;
 pub mod demands;
 pub mod facts;
 pub mod hold;
 pub mod impact;
+pub mod kernel;
 pub mod keys;
+pub mod liveness;
+pub mod marks;
 mod observed;
 mod planner;
 #[cfg(test)]
@@ -15,10 +19,11 @@ pub mod record;
 pub mod state;
 mod steps;
 mod system;
+mod users;
 pub mod versions;
 
-pub use observed::{Forgets, Host, Observed};
-pub use planner::{Choices, RESTART_ORDER, effects_of, plan, reprovisioning, stopping_master};
+pub use observed::{Host, Observed};
+pub use planner::{Choices, RESTART_ORDER, effects_of, plan, reboot, reprovisioning, stopping_master};
 pub use steps::{
     Action, Cause, ClusterStep, Need, NodeStep, Plan, Proof, Refusal, Refused, Subject, UnitChange, Workload,
 };

@@ -1,6 +1,8 @@
 //! A node as it is now.
 
 use super::Subject;
+use super::liveness::Liveness;
+use super::marks::{Marks, NodeObject};
 use crate::node::NodeConfig;
 
 pub struct Observed {
@@ -15,7 +17,10 @@ pub struct Host {
     /// Whether its kubelet has ever started. A netbooted master's has not while it waits for its keys.
     pub is_live: bool,
     pub has_certificates: bool,
-    pub forgets: Option<Forgets>,
+    /// Its cloud-config is applied at every boot, until the first update ends that.
+    pub applies_cloud_config: bool,
+    /// Its next boot undoes any change.
+    pub runs_from_memory: bool,
     /// An earlier change is waiting for a reboot.
     pub needs_reboot: bool,
     /// What an earlier change has yet to restart with success.
@@ -27,31 +32,18 @@ pub struct Host {
     /// The text of [`super::keys::RECORD`].
     pub key_steps: String,
     pub encryption_config: Option<String>,
-}
-
-/// Why the next boot would undo a change.
-#[derive(Clone, Copy)]
-pub enum Forgets {
-    AppliesCloudConfig,
-    RunsFromMemory,
+    /// The units that should run, and do not.
+    pub troubles: Vec<(String, Liveness)>,
+    pub has_applied_addons: bool,
+    pub node: NodeObject,
+    /// What it registered with, if its files have changed since.
+    pub first_marks: Marks,
 }
 
 impl Observed {
     /// A healthy node that has just this config, as a review assumes.
     pub fn running(config: &NodeConfig) -> Self {
-        Self { config: config.clone(), host: Host { is_live: true, has_certificates: true, ..Host::default() } }
-    }
-}
-
-impl Forgets {
-    pub fn advice(self) -> &'static str {
-        match self {
-            Self::AppliesCloudConfig => {
-                "this node applies its cloud-config at every boot; replace that too, or the next boot undoes this change"
-            }
-            Self::RunsFromMemory => {
-                "this node runs from memory; run 'kubekiln netboot' again too, or the next boot undoes this change"
-            }
-        }
+        let host = Host { is_live: true, has_certificates: true, node: NodeObject::AsConfigured, ..Host::default() };
+        Self { config: config.clone(), host }
     }
 }

@@ -7,8 +7,8 @@ use super::impact::{self, Effect, Effects, Impact, Impacts, pod_at};
 use super::record::{KUBELET_FILES, Record, fixed_lines};
 use super::state::{self, Outcome};
 use super::{
-    Action, Cause, Need, NodeStep, Observed, Plan, Proof, Refusal, Refused, Subject, demands, hold, keys, system,
-    versions,
+    Action, Cause, Need, NodeStep, Observed, Plan, Proof, Refusal, Refused, Subject, demands, hold, kernel, keys,
+    marks, system, users, versions,
 };
 use crate::components::model::Runner;
 use crate::layout::{PKI_DIRECTORY, PROVISIONED};
@@ -53,9 +53,7 @@ pub fn plan(now: &Observed, wanted: &NodeConfig, choices: Choices, impacts: &Imp
     let new = held.as_ref().unwrap_or(wanted);
     let differences = differences(old, new);
 
-    let mut reasons = Vec::from_iter(Record(old).other_identity(Record(new)).map(|had| {
-        Refusal::reprovision(format!("this is the wrong node for its config: it has {}", had.escape_debug()))
-    }));
+    let mut reasons = Vec::from_iter(wrong_node(old, new));
     let is_same_node = reasons.is_empty() && Record(old).is_of_cluster(Record(new));
     if is_same_node && !differences.is_empty() {
         reasons.extend(versions::judge(Record(old), Record(new), &mut plan));
@@ -64,8 +62,10 @@ pub fn plan(now: &Observed, wanted: &NodeConfig, choices: Choices, impacts: &Imp
     let mut sides = Sides { old, new, impacts, known: [None, None] };
     for difference in &differences {
         reasons.extend(sides.account_for(*difference, now, &mut plan));
+        difference.0.into_iter().for_each(|before| kernel::plan(before, new, &mut plan));
     }
     if is_same_node {
+        marks::plan(now, new, &mut plan);
         reasons.extend(keys::judge(now, new, &mut plan));
     }
     // A node that is installed again has no state to lose.
@@ -84,6 +84,22 @@ pub fn plan(now: &Observed, wanted: &NodeConfig, choices: Choices, impacts: &Imp
         reasons.extend(judge_stops(new, &mut plan));
     }
     if reasons.is_empty() { Ok(plan) } else { Err(Box::new(Refused { reasons, would_be: plan })) }
+}
+
+/// A plan that leaves the node's files as they are, whatever `wanted` has.
+pub fn reboot(now: &Observed, wanted: &NodeConfig) -> Result<Plan, Box<Refused>> {
+    let from_memory = now.host.runs_from_memory.then(|| {
+        let reason = "it runs from memory, so nothing could prove its boot: drain it and reboot it yourself, or leave it out with --skip";
+        Refusal { kind: "not-ready", reason: reason.to_owned() }
+    });
+    let reasons = Vec::from_iter(wrong_node(&now.config, wanted).or(from_memory));
+    let plan = Plan { needs_reboot: true, ..Plan::default() };
+    if reasons.is_empty() { Ok(plan) } else { Err(Box::new(Refused { reasons, would_be: plan })) }
+}
+
+fn wrong_node(old: &NodeConfig, new: &NodeConfig) -> Option<Refusal> {
+    let had = Record(old).other_identity(Record(new))?;
+    Some(Refusal::reprovision(format!("this is the wrong node for its config: it has {}", had.escape_debug())))
 }
 
 /// Both lists are sorted, and most files of a fleet are shared, so this compares few bytes.
@@ -225,7 +241,7 @@ fn add_steps(now: &Observed, new: &NodeConfig, differences: &[Difference], check
     }
     let is_same_system = Rc::ptr_eq(&old.system, &new.system);
     if !is_same_system {
-        system::users(&old.system, &new.system, plan);
+        users::plan(old, new, plan);
         system::kernel_arguments(&old.system, &new.system, plan);
     }
     let written = differences.iter().filter_map(|(_, after)| Some(after.as_ref()?.path.clone()));
@@ -244,6 +260,9 @@ fn add_steps(now: &Observed, new: &NodeConfig, differences: &[Difference], check
     let mut restarts: BTreeSet<Subject> = restarts.chain(now.host.pending.iter().filter(still_runs)).cloned().collect();
     let kubelet = Subject::Unit(KUBELET.to_owned());
     restarts.extend((!checkpoints.is_empty()).then(|| kubelet.clone()));
+    let mut starts = system::starts(&now.host, new, &restarts);
+    starts.sort_by_key(|name| rank(&Subject::Unit(name.clone())));
+    plan.steps.extend(starts.into_iter().map(NodeStep::Start));
     let mut restarts = Vec::from_iter(restarts);
     restarts.sort_by_key(rank);
     for subject in restarts {
@@ -295,7 +314,7 @@ fn judge_stops(new: &NodeConfig, plan: &mut Plan) -> Option<Refusal> {
 
 pub fn stopping_master(subject: &Subject) -> String {
     format!(
-        "without {subject} a master runs no etcd or no API server: keep it, or take the master out of etcd and of the \
-         parameters"
+        "without {subject} a master runs no etcd or no API server: keep it, or take the master out with \
+         `kubekiln remove`"
     )
 }

@@ -82,6 +82,8 @@ pub enum NodeStep {
         is_of_disk: bool,
     },
     ResetKubelet(Vec<String>),
+    /// The unit should run, and does not. Nothing waits for it, so one that stays broken holds no other change back.
+    Start(String),
     Restart(Subject),
 }
 
@@ -107,6 +109,8 @@ pub enum ClusterStep {
 pub enum Action {
     Snapshot,
     UpdateUser(String),
+    UpdateNode,
+    Start(String),
     Stop(Subject),
     Restart(Subject),
     RollOut(Workload),
@@ -129,6 +133,8 @@ pub struct Plan {
     pub steps: Vec<NodeStep>,
     pub proofs: BTreeSet<Proof>,
     pub after: Vec<ClusterStep>,
+    /// What `apply` changes on the Node, once the machine has its files.
+    pub marks: super::marks::Edit,
     pub drains: bool,
     pub needs_reboot: bool,
     /// The settings for which that reboot has to follow at once.
@@ -218,6 +224,7 @@ impl NodeStep {
             Self::SetUnit { name, change: UnitChange::Disable | UnitChange::Mask | UnitChange::Retire, is_of_disk } => {
                 (!is_of_disk).then(|| Action::Stop(Subject::Unit(name.clone())))
             }
+            Self::Start(name) => Some(Action::Start(name.clone())),
             Self::Restart(subject) => Some(Action::Restart(subject.clone())),
             // A restart or a reboot follows each of these, where one is needed.
             Self::SetUnit { change: UnitChange::Enable | UnitChange::Unmask, .. }
@@ -230,7 +237,7 @@ impl NodeStep {
 
 impl Plan {
     pub fn has_work(&self) -> bool {
-        !(self.before.is_empty() && self.steps.is_empty() && self.after.is_empty())
+        !(self.before.is_empty() && self.steps.is_empty() && self.after.is_empty() && self.marks.changes.is_empty())
     }
 
     /// Whether it stops or restarts anything.
@@ -244,7 +251,11 @@ impl Plan {
 
     /// All that happens on the node, apart from files being written and removed.
     pub fn actions(&self) -> BTreeSet<Action> {
-        let flagged = [(self.drains, Action::Drain), (self.needs_reboot, Action::Reboot)];
+        let flagged = [
+            (self.drains, Action::Drain),
+            (self.needs_reboot, Action::Reboot),
+            (!self.marks.changes.is_empty(), Action::UpdateNode),
+        ];
         let flagged = flagged.into_iter().filter_map(|(is_due, action)| is_due.then_some(action));
         let rollouts = self.rollouts().cloned().map(Action::RollOut);
         self.steps.iter().filter_map(NodeStep::action).chain(flagged).chain(rollouts).collect()
@@ -265,6 +276,8 @@ impl fmt::Display for Action {
         match self {
             Self::Snapshot => f.write_str("save a snapshot of etcd"),
             Self::UpdateUser(name) => write!(f, "update the user {name}"),
+            Self::UpdateNode => f.write_str("update the Node's labels, taints or annotations"),
+            Self::Start(name) => write!(f, "start {name}"),
             Self::Stop(subject) => write!(f, "stop {subject}"),
             Self::Restart(subject) => write!(f, "restart {subject}"),
             Self::RollOut(Workload { name, is_daemon_set: true, .. }) => write!(f, "roll out {name}"),
@@ -296,7 +309,9 @@ impl fmt::Display for NodeStep {
                 UnitChange::Disable | UnitChange::Retire => write!(f, "stop {name}, and disable it"),
             },
             Self::ResetKubelet(paths) => write!(f, "stop the kubelet, and remove {}", paths.join(", ")),
-            Self::Snapshot | Self::UpdateUser(_) | Self::Restart(_) => self.action().map_or(Ok(()), |it| it.fmt(f)),
+            Self::Snapshot | Self::UpdateUser(_) | Self::Start(_) | Self::Restart(_) => {
+                self.action().map_or(Ok(()), |it| it.fmt(f))
+            }
         }
     }
 }

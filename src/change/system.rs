@@ -1,11 +1,12 @@
-//! The part of a plan for what is not a file: units, users and kernel arguments.
+//! The part of a plan for what is not a file: units and kernel arguments.
 
 use std::collections::BTreeSet;
 
 use super::demands::is_own_unit;
+use super::liveness::Liveness;
 use super::record::Record;
-use super::{Action, Need, NodeStep, Plan, Proof, Refusal, Subject, UnitChange};
-use crate::node::{NodeConfig, System, UnitState, User};
+use super::{Action, Host, Need, NodeStep, Plan, Proof, Refusal, Subject, UnitChange};
+use crate::node::{NodeConfig, System, UnitState};
 use crate::text::secrets;
 
 pub const UNITS: &str = "(units)";
@@ -53,38 +54,6 @@ pub fn first_boot_reason(may_be_unlisted: bool) -> String {
          new config, or make the other changes with --hold-back{}",
         if may_be_unlisted { hint } else { "" }
     )
-}
-
-pub(super) fn users(old: &System, new: &System, plan: &mut Plan) {
-    for name in old.users.keys().chain(new.users.keys()).collect::<BTreeSet<_>>() {
-        let both = old.users.get(name).zip(new.users.get(name));
-        if both.is_some_and(|(had, wanted)| loses_something(had, wanted)) {
-            let note = format!("a running node keeps the groups, shell or password that {name} no longer has here");
-            plan.causes.entry(USERS.to_owned()).or_default().notes.push(note);
-        }
-        if both.is_some_and(|(had, wanted)| fulfils(had, wanted)) {
-            continue;
-        }
-        // useradd gives each user a group of their own name.
-        let groups = new.users.get(name).into_iter().flat_map(|user| &user.groups);
-        plan.needs.extend(groups.filter(|group| !new.users.contains_key(*group)).cloned().map(Need::Group));
-        add(plan, USERS, NodeStep::UpdateUser(name.clone()));
-        plan.proofs.insert(Proof::Login);
-    }
-}
-
-/// An update replaces a user's keys, and only adds to the rest.
-pub(super) fn fulfils(had: &User, wanted: &User) -> bool {
-    BTreeSet::from_iter(&had.ssh_authorized_keys) == BTreeSet::from_iter(&wanted.ssh_authorized_keys)
-        && wanted.groups.iter().all(|group| had.groups.contains(group))
-        && (wanted.shell.is_none() || wanted.shell == had.shell)
-        && (wanted.password_hash.is_none() || wanted.password_hash == had.password_hash)
-}
-
-fn loses_something(had: &User, wanted: &User) -> bool {
-    had.groups.iter().any(|group| !wanted.groups.contains(group))
-        || (had.shell.is_some() && wanted.shell.is_none())
-        || (had.password_hash.is_some() && wanted.password_hash.is_none())
 }
 
 pub(super) fn kernel_arguments(old: &System, new: &System, plan: &mut Plan) {
@@ -142,6 +111,16 @@ pub(super) fn switches(old: &System, new: &System, plan: &mut Plan) {
     }
 }
 
+/// Starts what should run and does not, unless it restarts anyway. Only a boot may start the unit of a disk.
+pub(super) fn starts(host: &Host, new: &NodeConfig, restarts: &BTreeSet<Subject>) -> Vec<String> {
+    let is_due = |name: &str, liveness: Liveness| {
+        liveness != Liveness::Crashing
+            && !new.system.is_disk_unit(name)
+            && !restarts.contains(&Subject::Unit(name.to_owned()))
+    };
+    host.troubles.iter().filter(|(name, liveness)| is_due(name, *liveness)).map(|(name, _)| name.clone()).collect()
+}
+
 fn add_switch(plan: &mut Plan, cause: &str, step: NodeStep) {
     if matches!(&step, NodeStep::SetUnit { name, .. } if !is_own_unit(name)) {
         plan.proofs.insert(Proof::Login);
@@ -149,7 +128,7 @@ fn add_switch(plan: &mut Plan, cause: &str, step: NodeStep) {
     add(plan, cause, step);
 }
 
-fn add(plan: &mut Plan, cause: &str, step: NodeStep) {
+pub(super) fn add(plan: &mut Plan, cause: &str, step: NodeStep) {
     plan.causes.entry(cause.to_owned()).or_default().actions.extend(step.action());
     plan.steps.push(step);
 }

@@ -1,19 +1,16 @@
-use std::io::BufRead;
-use std::time::Duration;
-
-use anyhow::{Result, bail};
+use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::Verdict;
-use super::bundle::BundlePath;
 use super::console::{Console, now};
-use super::inputs::{Inputs, Loaded};
-use crate::apply::{self, Configs, Drain, Finding, Fleet, Mask, Node, Options, Outcome, Rollout, Ssh, Standing};
-use crate::diagnostic::Diagnostic;
-use crate::params::{Secrets, Target};
+use super::inputs::Loaded;
+use super::running::{self, Consent, Reach};
+use crate::apply::report::End;
+use crate::apply::{self, Configs, Drain, Finding, Fleet, Node, Options, Purpose, Rollout, Standing, recovery};
+use crate::params::Secrets;
 use crate::text::counted;
 
-/// Bring running nodes to the config, over ssh and in a safe order
+/// Bring the running cluster to the parameters, over ssh and in a safe order
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -21,153 +18,122 @@ Examples:
   kubekiln apply cluster.yaml --pool gpu --batch 4 --reboot --yes
   kubekiln apply cluster.yaml --dry-run --ssh 'ssh -J bastion.example'
 
-Exit status: 0 done or no drift, 1 drift or stopped at a node, 2 nothing was changed because of an error.")]
+Exit status: 0 done or no drift, 1 drift, stopped at a node or a node is unwell, 2 nothing was changed because of an error.")]
 pub struct Args {
     #[command(flatten)]
-    inputs: Inputs,
-    /// Only this node, or the machines of this address-free config. It can be repeated
-    #[arg(long = "node", value_name = "NAME")]
-    nodes: Vec<String>,
-    /// Only the nodes of this pool. It can be repeated
-    #[arg(long = "pool", value_name = "NAME")]
-    pools: Vec<String>,
-    /// Leave this node out, as if the cluster did not have it. It can be repeated
-    #[arg(long = "skip", value_name = "NAME")]
-    skipped: Vec<String>,
-    /// Change nothing: show what differs, and exit with 1 if anything does
-    #[arg(long)]
-    dry_run: bool,
+    rollout: RolloutArgs,
     /// In a dry run, read no secret and leave the secret files uncompared. This is the default without a bundle
     #[arg(long, requires = "dry_run", conflicts_with = "secrets")]
     without_secrets: bool,
-    /// Do not ask before changing the nodes
-    #[arg(long, short)]
-    yes: bool,
     /// Leave out the changes that take reprovisioning, and make the others
     #[arg(long)]
     hold_back: bool,
     /// Reboot each node whose change needs it
     #[arg(long)]
     reboot: bool,
+}
+
+/// Reboot nodes in a safe order, and change nothing else
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kubekiln reboot cluster.yaml
+  kubekiln reboot cluster.yaml --pool gpu --batch 4 --yes
+
+Exit status: 0 done, 1 stopped at a node or a dry run, 2 nothing was changed because of an error.")]
+pub struct RebootArgs {
+    #[command(flatten)]
+    rollout: RolloutArgs,
+}
+
+#[derive(clap::Args)]
+struct RolloutArgs {
+    #[command(flatten)]
+    reach: Reach,
+    /// Only this node, or the machines of this address-free config. It can be repeated
+    #[arg(long = "node", value_name = "NAME")]
+    nodes: Vec<String>,
+    /// Only the nodes of this pool. It can be repeated
+    #[arg(long = "pool", value_name = "NAME")]
+    pools: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
     /// When to drain a node
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     drain: Drain,
-    /// How many minions to update at a time
+    /// How many minions to do at a time
     #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     batch: u16,
-    /// How long a drain may take, and how long a restarted program may take to be healthy
-    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..=86400))]
-    patience: u32,
-    /// What to run in place of ssh. It gets USER@ADDRESS and the remote command, and the script on standard input
-    #[arg(long, value_name = "COMMAND", default_value = "ssh")]
-    ssh: String,
-    /// The account on the nodes. It needs sudo without a password
-    #[arg(long, value_name = "NAME", default_value = "core")]
-    user: String,
-    /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers. A Heat stack needs it
-    #[arg(long, value_name = "ADDRESS")]
-    master: Option<String>,
-    /// The form of the plan and the outcome
-    #[arg(long, value_enum, default_value_t)]
-    report: Report,
-    #[command(flatten)]
-    bundle: BundlePath,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Report {
-    #[default]
-    Text,
-    /// One document on standard output, at the end
-    Json,
-}
-
-/// How a run ends.
-struct End<'a> {
-    /// Its name in JSON.
-    result: &'static str,
-    verdict: Verdict,
-    /// With any of these, no node was changed.
-    errors: Vec<String>,
-    outcomes: Vec<(&'a Node, Outcome)>,
-}
-
-impl End<'_> {
-    fn new(result: &'static str, verdict: Verdict) -> Self {
-        Self { result, verdict, errors: Vec::new(), outcomes: Vec::new() }
-    }
-
-    fn refused(errors: Vec<String>) -> Self {
-        Self { errors, ..Self::new("refused", Verdict::Attention) }
+impl RolloutArgs {
+    fn options(&self, purpose: Purpose) -> Result<Options> {
+        let (nodes, pools) = (self.nodes.clone(), self.pools.clone());
+        Ok(Options {
+            nodes,
+            pools,
+            drain: self.drain,
+            batch: self.batch.into(),
+            ..self.reach.options(purpose, Some(&self.consent))?
+        })
     }
 }
 
-pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
-    let options = Options {
-        ssh: Ssh::new(&args.ssh, &args.user)?,
-        master: args.master.clone(),
-        nodes: args.nodes.clone(),
-        pools: args.pools.clone(),
-        skipped: args.skipped.clone(),
-        holds_back: args.hold_back,
-        reboots: args.reboot,
-        drain: args.drain,
-        batch: args.batch.into(),
-        patience: Duration::from_secs(args.patience.into()),
+pub fn apply(args: &Args, console: &mut Console) -> Result<Verdict> {
+    let RolloutArgs { reach, consent, .. } = &args.rollout;
+    let options = Options { holds_back: args.hold_back, reboots: args.reboot, ..args.rollout.options(Purpose::Apply)? };
+    let loaded = match consent.dry_run {
+        true if args.without_secrets => reach.inputs.load_concealed(console)?,
+        true => reach.load(console)?,
+        false => reach.inputs.load_with_secrets(&reach.bundle, console)?,
     };
-    let loaded = load(args, console)?;
-    if loaded.params.cluster.format == Target::Magnum {
-        let error = Diagnostic::error("a driver's parameters do not say what the labels of one of its clusters chose");
-        let help = "add a file with `format: heat`, `certificates: magnum`, and the cluster's own `cloud_provider`, \
-                    `cinder_csi`, `etcd_volume_size` and `image_repository`";
-        bail!(console.diagnostics.refuse(error.at(loaded.params.place("format")).help(help)));
+    if loaded.params.secrets == Secrets::Concealed {
+        console.say("no secret was read, so only the modes and owners of secret files are compared")?;
     }
-    let mut configs = Configs::new(loaded.job(), &loaded.layers, &loaded.reader, &mut console.diagnostics)?;
-    console.diagnostics.stop_on_denied()?;
-    console.catch_up();
+    run(&args.rollout, &loaded, &options, console)
+}
 
-    options.ssh.learn_secrets(|mask| *mask = Mask::new(&loaded.params, &loaded.bundle));
-    configs.find_stack(&options)?;
-    let mut fleet = Fleet::find(&mut configs, &options, &now)?;
-    if !args.dry_run && fleet.chosen().any(|node| node.plans(|plan| plan.changes_keys)) {
-        fleet.examine(&mut configs, &options, &|_| true, &now)?;
+pub fn reboot(RebootArgs { rollout }: &RebootArgs, console: &mut Console) -> Result<Verdict> {
+    let options = Options { reboots: true, ..rollout.options(Purpose::Reboot)? };
+    run(rollout, &rollout.reach.load(console)?, &options, console)
+}
+
+fn run(args: &RolloutArgs, loaded: &Loaded, options: &Options, console: &mut Console) -> Result<Verdict> {
+    let mut configs = running::configs(loaded, options, console)?;
+    let mut fleet = Fleet::find(&mut configs, options, &now)?;
+    let joiners = recovery::joiners(&fleet);
+    if !args.consent.dry_run && !joiners.is_empty() {
+        // With them, etcd has a majority to spare while the other masters change.
+        recovery::await_health(joiners, &mut configs, options, &now)?;
+        fleet = Fleet::find(&mut configs, options, &now)?;
+    }
+    if !args.consent.dry_run && fleet.chosen().any(|node| node.plans(|plan| plan.changes_keys)) {
+        fleet.examine(&mut configs, options, &|_| true, &now)?;
     }
     if let Some(reason) = &fleet.unlisted {
         now(&format!("the API gives no list of nodes: {reason}"));
     }
+    if options.purpose == Purpose::Apply {
+        apply::addons::plan(&mut fleet, &mut configs);
+    }
     fleet.note_pods_with_old_trust();
-    show(&apply::describe(&fleet, &options), args, console)?;
+    args.reach.show(&apply::describe(&fleet, options), console)?;
 
-    let end = if args.dry_run {
-        find_drift(&fleet, &configs, &options, console)?
+    let end = if args.consent.dry_run && options.purpose == Purpose::Apply {
+        find_drift(&fleet, &configs, options, console)?
     } else {
-        match stop_before_change(args, &mut fleet, &mut configs, &options, console)? {
+        match stop_before_change(args, &mut fleet, &mut configs, options, console)? {
             Some(end) => end,
-            None => roll_out(args, &fleet, &mut configs, &options, console)?,
+            None => roll_out(args, &fleet, &mut configs, options, console)?,
         }
     };
-    if args.report == Report::Json {
-        console.json(&apply::report::json(&fleet, &options, end.result, &end.errors, &end.outcomes))?;
-    }
-    console.diagnostics.extend(end.errors.iter().map(|error| Diagnostic::error(options.ssh.for_people(error))));
-    console.diagnostics.stop_on_error()?;
-    Ok(end.verdict)
-}
-
-/// Text for people, which makes way for a report in JSON.
-fn show(text: &str, args: &Args, console: &Console) -> Result<()> {
-    match args.report {
-        Report::Text => console.data(text.as_bytes()).map(drop),
-        Report::Json => {
-            text.lines().for_each(now);
-            Ok(())
-        }
-    }
+    args.reach.end(|| apply::report::json(&fleet, options, &end), &end.errors, options, console)?;
+    Ok(if ["updated", "nothing-to-do", "no-drift"].contains(&end.result) { Verdict::Fine } else { Verdict::Attention })
 }
 
 /// `None` if the plan is approved, and every node has shown that it can carry its part out.
 fn stop_before_change(
-    args: &Args,
+    args: &RolloutArgs,
     fleet: &mut Fleet,
     configs: &mut Configs,
     options: &Options,
@@ -176,13 +142,20 @@ fn stop_before_change(
     let mut errors = apply::objections(fleet, configs, options);
     if errors.is_empty() {
         let count = fleet.chosen().filter(|node| node.has_work(options)).count();
-        if count == 0 {
-            console.say("nothing to do")?;
-            return Ok(Some(End::new("nothing-to-do", Verdict::Fine)));
+        if count == 0 && !fleet.pruning.has_work() {
+            let end = look_again(End::new("nothing-to-do"), args, fleet, configs, options, console)?;
+            if end.unwell.is_empty() {
+                console.say("nothing to do")?;
+            }
+            return Ok(Some(end));
         }
-        if !args.yes && !agrees(&format!("Update {}? [y/N]", counted(count, "node")))? {
-            console.say("nothing was changed")?;
-            return Ok(Some(End::new("declined", Verdict::Attention)));
+        let verb = if options.purpose == Purpose::Reboot { "Reboot" } else { "Update" };
+        let question = match fleet.pruning.deleted.len() {
+            0 => format!("{verb} {}?", counted(count, "node")),
+            deleted => format!("{verb} {}, and delete {}?", counted(count, "node"), counted(deleted, "object")),
+        };
+        if let Some((result, _)) = args.consent.withheld(&question, console)? {
+            return Ok(Some(End::new(result)));
         }
         errors = apply::preflight::check(fleet, configs, options, &now)?;
     }
@@ -191,18 +164,6 @@ fn stop_before_change(
     }
     console.say("nothing was changed")?;
     Ok(Some(End::refused(errors)))
-}
-
-fn load(args: &Args, console: &mut Console) -> Result<Loaded> {
-    let loaded = match args.dry_run {
-        true if args.without_secrets => args.inputs.load_concealed(console)?,
-        true => args.inputs.load_with_secrets_at_hand(&args.bundle, console)?,
-        false => args.inputs.load_with_secrets(&args.bundle, console)?,
-    };
-    if loaded.params.secrets == Secrets::Concealed {
-        console.say("no secret was read, so only the modes and owners of secret files are compared")?;
-    }
-    Ok(loaded)
 }
 
 /// A node that was not seen is neither drift nor its absence.
@@ -215,42 +176,78 @@ fn find_drift(fleet: &Fleet, configs: &Configs, options: &Options, console: &mut
     }
     let drifted = fleet.chosen().filter(|node| node.has_drifted(options)).count();
     let seen = counted(fleet.chosen().count(), "node");
-    if drifted == 0 {
+    let in_cluster = !apply::cluster_steps(fleet, options).is_empty();
+    if drifted == 0 && !in_cluster {
         console.say(format!("no drift on {seen}"))?;
-        return Ok(End::new("no-drift", Verdict::Fine));
+        return Ok(End::new("no-drift"));
     }
-    console.say(format!("drift on {drifted} of {seen}; nothing was changed"))?;
-    Ok(End::new("drift", Verdict::Attention))
-}
-
-fn agrees(question: &str) -> Result<bool> {
-    now(question);
-    let Some(answer) = std::io::stdin().lock().lines().next() else {
-        bail!("nobody answered, so nothing was changed; pass --yes to go on without a question");
-    };
-    Ok(["y", "yes"].contains(&answer?.trim().to_lowercase().as_str()))
+    let besides = if in_cluster { ", and in the cluster" } else { "" };
+    console.say(format!("drift on {drifted} of {seen}{besides}; nothing was changed"))?;
+    Ok(End { unwell: recovery::unwell(fleet), ..End::new("drift") })
 }
 
 fn roll_out<'a>(
-    args: &Args,
+    args: &RolloutArgs,
     fleet: &'a Fleet<'a>,
     configs: &mut Configs,
     options: &'a Options,
     console: &mut Console,
 ) -> Result<End<'a>> {
-    let outcomes = Rollout { fleet, options, tell: &|node, line| now(&format!("{node}: {line}")) }.run(configs);
+    let (outcomes, pruned) =
+        Rollout { fleet, options, tell: &|node, line| now(&format!("{node}: {line}")) }.run(configs);
     let mut groups = IndexMap::<&Standing, Vec<&Node>>::new();
     outcomes.iter().for_each(|(node, outcome)| groups.entry(&outcome.standing).or_default().push(node));
-    let lines = groups.iter().map(|(standing, nodes)| format!("{}: {standing}\n", apply::names(nodes)));
+    let lines = groups.iter().map(|(standing, nodes)| match standing {
+        Standing::Rebooted if options.purpose == Purpose::Reboot => format!("{}: rebooted\n", apply::names(nodes)),
+        _ => format!("{}: {standing}\n", apply::names(nodes)),
+    });
     let notes =
         outcomes.iter().flat_map(|(node, it)| it.notes.iter().map(|note| format!("{}: note: {note}\n", node.name)));
-    show(&format!("\n{}", lines.chain(notes).collect::<String>()), args, console)?;
-    if groups.keys().any(|standing| standing.is_failure()) {
+    let of_cluster: Vec<String> = match &pruned {
+        Some(Ok(ending)) => {
+            let deleted = Some(fleet.pruning.deleted.len()).filter(|count| *count > 0);
+            deleted
+                .map(|count| format!("deleted {}", counted(count, "object")))
+                .into_iter()
+                .chain(ending.clone())
+                .chain(fleet.pruning.unknown.iter().map(|reason| format!("note: no object was compared: {reason}")))
+                .collect()
+        }
+        Some(Err(cause)) => vec![format!("failed: {cause}")],
+        None => Vec::from_iter((!fleet.pruning.deleted.is_empty()).then(|| "no object was deleted".to_owned())),
+    };
+    let of_cluster = of_cluster.iter().map(|line| format!("cluster: {}\n", options.ssh.for_people(line)));
+    args.reach.show(&format!("\n{}", lines.chain(notes).chain(of_cluster).collect::<String>()), console)?;
+    if groups.keys().any(|standing| standing.is_failure()) || matches!(pruned, Some(Err(_))) {
         console.say("stopped; fix the fault and run this again, which goes on from here")?;
-        return Ok(End { outcomes, ..End::new("stopped", Verdict::Attention) });
+        return Ok(End { outcomes, pruned, ..End::new("stopped") });
     }
-    if outcomes.iter().any(|(node, outcome)| outcome.standing == Standing::NeedsReboot && !node.forgets_at_boot()) {
+    if outcomes.iter().any(|(node, outcome)| outcome.standing == Standing::NeedsReboot && !node.runs_from_memory()) {
         console.say("to reboot them in a safe order, run this again with --reboot")?;
     }
-    Ok(End { outcomes, ..End::new("updated", Verdict::Fine) })
+    let end = End { outcomes, pruned, ..End::new("updated") };
+    // Without the API, each node's own proofs are all that there is to go by.
+    if fleet.unlisted.is_some() { Ok(end) } else { look_again(end, args, fleet, configs, options, console) }
+}
+
+/// A run is not done while a node that was unwell before it still is.
+fn look_again<'a>(
+    end: End<'a>,
+    args: &RolloutArgs,
+    fleet: &Fleet,
+    configs: &mut Configs,
+    options: &Options,
+    console: &mut Console,
+) -> Result<End<'a>> {
+    let names = recovery::unwell(fleet).into_iter().map(|(name, _)| name).collect();
+    let unwell = recovery::await_health(names, configs, options, &now)?;
+    if unwell.is_empty() {
+        return Ok(end);
+    }
+    args.reach.show(
+        &String::from_iter(unwell.iter().map(|(name, cause)| format!("{name}: still unwell: {cause}\n"))),
+        console,
+    )?;
+    console.say("`kubekiln status` has the logs, and what to do")?;
+    Ok(End { result: "unwell", unwell, ..end })
 }

@@ -2,6 +2,7 @@
 
 mod apply;
 mod artifacts;
+mod backup;
 mod bundle;
 mod check;
 mod console;
@@ -15,11 +16,14 @@ mod kubeconfig;
 mod lint;
 mod man;
 mod netboot;
+mod remove;
 mod render;
 mod rotate;
+mod running;
 mod schema;
 mod secrets;
 mod show;
+mod status;
 mod stored;
 mod templates;
 
@@ -57,6 +61,11 @@ enum Command {
     Init(init::Args),
     Render(render::Args),
     Apply(apply::Args),
+    Status(status::Args),
+    Reboot(apply::RebootArgs),
+    Remove(remove::Args),
+    Backup(backup::BackupArgs),
+    Restore(backup::RestoreArgs),
     Check(check::Args),
     Explain(explain::Args),
     #[command(subcommand)]
@@ -108,7 +117,12 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let outcome = match command {
         Command::Init(args) => init::run(&args, console),
         Command::Render(args) => render::run(&args, console),
-        Command::Apply(args) => apply::run(&args, console),
+        Command::Apply(args) => apply::apply(&args, console),
+        Command::Status(args) => status::run(&args, console),
+        Command::Reboot(args) => apply::reboot(&args, console),
+        Command::Remove(args) => remove::run(&args, console),
+        Command::Backup(args) => backup::backup(&args, console),
+        Command::Restore(args) => backup::restore(&args, console),
         Command::Check(args) => check::run(&args, console),
         Command::Explain(args) => explain::run(&args, console),
         Command::Golden(command) => golden::run(&command, console),

@@ -13,7 +13,7 @@ pub fn component() -> Component {
                 .for_each_of_node(|node| named((!node.name.is_empty()).then_some("")))
                 .takes([Effect::Reprovision]),
             Placement::file("common/node.env", NODE_ENV).takes([Effect::Reprovision]),
-            Placement::file("common/registration.env", REGISTRATION_ENV).takes([]),
+            Placement::file("common/registration.env", REGISTRATION_ENV).for_starts().takes([]),
             Placement::file("common/cluster.env", CLUSTER_ENV),
             Placement::file("common/provisioned", PROVISIONED).takes([Effect::Reprovision]),
             Placement::file("common/lib.sh", SCRIPT_LIBRARY),

@@ -9,6 +9,7 @@ pub mod model;
 pub mod wiring;
 
 pub mod addons;
+mod annotations;
 mod apiserver;
 mod approver;
 mod bootstrap;
@@ -22,6 +23,7 @@ mod disks;
 mod download;
 mod etcd;
 mod etcd_backup;
+mod etcd_join;
 mod extensions;
 mod first_pulls;
 mod flannel;
@@ -74,6 +76,7 @@ macro_rules! components {
 // Nodes list their files in this order, so a change of order changes every node.
 components! {
     Identity: identity => "node",
+    Annotations: annotations => "node",
     Host: host => "system",
     Disks: disks => "system",
     Swap: swap => "system",
@@ -82,6 +85,7 @@ components! {
     Certificates: certificates => "certificates",
     Kubeconfig: kubeconfig => "kubeconfig",
     Etcd: etcd => "etcd",
+    EtcdJoin: etcd_join => "etcd",
     EtcdBackup: etcd_backup => "etcd",
     Reboots: reboots => "reboots",
     Flannel: flannel => "network",

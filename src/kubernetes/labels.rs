@@ -26,6 +26,11 @@ pub fn is_reserved(key: &str) -> bool {
         && !ALLOWED_KEYS.contains(&key)
 }
 
+/// Whether a controller takes a taint of this key away once the node is set up.
+pub fn is_start_up_taint(key: &str) -> bool {
+    ["not-ready", "uninitialized", "unregistered"].iter().any(|end| key.ends_with(end))
+}
+
 pub fn is_key(key: &str) -> bool {
     let is_part = |part: &str| {
         is_word(part, |character| character == '-') && !part.contains(|character: char| character.is_ascii_uppercase())

@@ -109,7 +109,8 @@ fn unlisted_minion(params: &Params) -> Machine {
         let taints = minion.host.taints.clone();
         let mut networks = minion.host.networks.clone();
         networks.retain(|_, network| !network.shares_main_link());
-        minion.host = Rc::new(Host { labels, taints, network: None, networks });
+        minion.host =
+            Rc::new(Host { labels, taints, annotations: minion.host.annotations.clone(), network: None, networks });
     }
     // Nor can an address or a MAC that belongs to one machine.
     Rc::make_mut(&mut minion.host).networks.retain(|_, network| network.address.is_empty() && network.mac.is_none());

@@ -59,6 +59,22 @@ pub fn put_file(
     Ok(())
 }
 
+/// For a file that is too large to hold in memory. Only its owner can read it. Returns its length.
+pub fn copy_to_new_file(from: &mut File, path: &Path, folder: &Path) -> Result<u64> {
+    let mut transaction = Transaction::begin(folder);
+    let mut copy = || {
+        let staged = transaction.stage(&[], 0o600)?;
+        let mut to = File::options().write(true).open(&staged)?;
+        io::Seek::rewind(from)?;
+        let length = io::copy(from, &mut to)?;
+        to.sync_all()?;
+        transaction.place_exclusively(&staged, path.to_owned())?;
+        Ok(length)
+    };
+    let outcome = copy();
+    transaction.finish(outcome)
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

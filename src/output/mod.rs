@@ -10,7 +10,7 @@ mod stored;
 mod transaction;
 
 pub use directory::{Directory, Prune, Summary};
-pub use file::{Existing, put_file, write_file};
+pub use file::{Existing, copy_to_new_file, put_file, write_file};
 pub use leftovers::clear_beside;
 pub use record::Kind;
 pub use stored::Stored;

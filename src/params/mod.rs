@@ -26,7 +26,7 @@ pub use declared::values::{
     CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os, Payload, Role, Secret, Signer, Target,
 };
 pub use kinds::{rules, schema, shape};
-pub use reading::addons::{Form, Manifest};
+pub use reading::addons::{Form, Manifest, objects_of};
 pub use reading::convert::{Disclosed, Reader, Secrets};
 pub use reading::inventory::{Machine, Profile};
 pub use reading::layers::{Layers, canonical_key};

@@ -13,6 +13,9 @@ pub fn owned<'a>(path: &str, files: impl Iterator<Item = &'a str>, system: &Syst
     for (name, state) in &system.units {
         let _ = writeln!(text, "{} {name}", state.name());
     }
-    text.extend(system.users.keys().map(|name| format!("user {name}\n")));
+    for (name, user) in &system.users {
+        let given = [("user", true), ("shell", user.shell.is_some()), ("password", user.password_hash.is_some())];
+        text.extend(given.iter().filter(|(_, is_given)| *is_given).map(|(what, _)| format!("{what} {name}\n")));
+    }
     ledger(path, text, Maker::Ledger)
 }

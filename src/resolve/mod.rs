@@ -249,6 +249,7 @@ impl<'a> Resolver<'a> {
             name,
             ip,
             links,
+            annotations: machine.host.annotations.clone(),
         }
     }
 

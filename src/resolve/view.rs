@@ -137,6 +137,7 @@ pub struct NodeView {
     pub ips: String,
     pub interface: String,
     pub links: Vec<Link>,
+    pub annotations: IndexMap<String, String>,
 }
 
 #[derive(Serialize)]

@@ -10,9 +10,11 @@ use similar::TextDiff;
 use super::founders::founders;
 use super::listing::{access, sections};
 use super::mask::printable;
+use super::objects::Objects;
 use super::running::Running;
 use super::stack::{self, StackChange};
 use super::{Masking, Snapshot};
+use crate::change::record::Record;
 use crate::change::{Action, Cause, Plan};
 use crate::node::{File, NodeConfig, System};
 use crate::text::secrets;
@@ -74,6 +76,8 @@ pub struct Comparison {
     pub running: Running,
     /// New masters that would start an etcd of their own.
     pub founders: Vec<String>,
+    pub removed_masters: Vec<String>,
+    pub objects: Objects,
 }
 
 impl Comparison {
@@ -150,8 +154,11 @@ pub fn compare(old: &Snapshot, new: &Snapshot, masking: Masking) -> Comparison {
             comparison.pools.entry(printable(pool)).or_default().insert(name.clone());
         }
         comparison.added_nodes.extend(before.is_none().then(|| name.clone()));
+        let was_master = before.is_some_and(|subject| Record(&subject.config).is_master());
+        comparison.removed_masters.extend((was_master && after.is_none()).then(|| name.clone()));
         comparison.removed_nodes.extend(after.is_none().then(|| name.clone()));
     }
+    comparison.objects = Objects::new(old, new);
     comparison.changes = grouper.groups.into_values().collect();
     comparison.changes.sort_by(|a, b| a.path.cmp(&b.path));
     for name in old.parameters.keys().chain(new.parameters.keys()).collect::<BTreeSet<_>>() {

@@ -8,6 +8,7 @@ pub mod golden;
 pub mod leaked;
 mod listing;
 mod mask;
+mod objects;
 pub mod report;
 mod running;
 mod stack;

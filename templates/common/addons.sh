@@ -30,7 +30,7 @@ apply() {
 {%- else %}
 {#- Server-side apply refuses a few things that client-side apply lets pass, such as a variable that is set twice. #}
   client apply --server-side --force-conflicts --field-manager=kubekiln -f "$1" ||
-    { grep -Eq 'duplicate entries|managedFields must|uid mismatch' said && client apply -f "$1"; } &&
+    { grep -Eq 'duplicate entries|managedFields must|uid mismatch' said && client apply --field-manager=kubekiln -f "$1"; } &&
 {%- endif %}
     cat out said
 }
@@ -131,6 +131,7 @@ add() {
 # The binding shows that the DaemonSet is kubekiln's, so it goes last.
 drop_proxy() {
   local binding=(clusterrolebinding kubekiln:kube-proxy --ignore-not-found)
+  [ -z "$is_boot" ] || return 0
   client get "${binding[@]}" -o name || return 1
   [ -s out ] || return 0
   client delete daemonset,serviceaccount kube-proxy --namespace=kube-system --ignore-not-found && cat out &&
@@ -151,8 +152,36 @@ step() {
   esac
 }
 
+# The cluster lists the digests of the add-ons that it has had, the latest last.
+{#- In a Secret, since they cover secret files. `restore` looks for the ConfigMap. #}
+take_turn() {
+  local history
+  client get secret kubekiln-addons --namespace=kube-system -o 'jsonpath={.metadata.annotations.digests}' || grep -q 'not found' said || return
+  history=$(cat out)
+  [ "${history##* }" != "$digest" ] || return 0
+  if [[ -n $is_boot && $history == *"$digest"* ]]; then
+    echo "the cluster has had these add-ons, and has newer ones now; run 'kubekiln apply'"
+    exit
+  fi
+  cat >manifest <<END
+apiVersion: v1
+kind: Secret
+metadata: {name: kubekiln-addons, namespace: kube-system, annotations: {digests: "$(tail -c 1700 <<<"$history") $digest"}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: kubekiln, namespace: kube-system}
+data: {cluster: "$(grep ^cluster_name= /etc/kubekiln/provisioned);"}
+END
+  apply "$WORK/manifest" >/dev/null
+}
+
+is_boot=yes
+[[ ! -e $RUN/addons.done && ! -e $RUN/addons.error ]] || is_boot=
+digest=$(find /etc/kubekiln/addons.plan /etc/kubernetes/addons -type f -exec sha256sum {} + | sort | sha256sum | cut -c-16)
+echo "$digest" >/var/lib/kubekiln/addons.digest
 echo "waiting for the API at ${API_SERVER}"
-until client get --raw /healthz; do
+until client get --raw /healthz && take_turn; do
   has_time 0.5 || fail "the client cannot reach the API at ${API_SERVER}: $(cat said)"
 done
 

@@ -25,7 +25,10 @@ data:
   Corefile: |
     .:1053 {
         errors
-        health :8080
+{#- A pod that is told to stop goes on answering until the nodes no longer send it queries. #}
+        health :8080 {
+            lameduck 5s
+        }
 {%- if not cluster.classic %}
         ready :8181
 {%- endif %}
@@ -41,6 +44,7 @@ data:
 {%- endblock %}
         prometheus :9153
         cache 30
+        loop
         reload
         loadbalance
     }
@@ -54,6 +58,10 @@ spec:
   minReadySeconds: 5
 {%- endif %}
   replicas: 2
+{%- if not cluster.classic %}
+{#- On a single node one replica waits, and a rollout that needed both would never end. #}
+  strategy: {rollingUpdate: {maxUnavailable: 1}}
+{%- endif %}
   selector: {matchLabels: {k8s-app: kube-dns}}
   template:
     metadata: {labels: {k8s-app: kube-dns}}
@@ -67,8 +75,19 @@ spec:
 {%- endif %}
 {%- if not cluster.classic %}
       priorityClassName: system-cluster-critical
+{#- No node gets both replicas, even while it is the only one. The pods of a rollout may join those that they replace. #}
       topologySpreadConstraints:
-      - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {k8s-app: kube-dns}}}
+      - maxSkew: 1
+        minDomains: 2
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: DoNotSchedule
+        labelSelector: {matchLabels: {k8s-app: kube-dns}}
+        matchLabelKeys: [pod-template-hash]
+{%- elif machine.has.taints %}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - {weight: 100, podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {k8s-app: kube-dns}}}}
 {%- endif %}
       containers:
       - name: coredns
@@ -87,6 +106,14 @@ spec:
 {%- endif %}
         volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
       volumes: [{name: config, configMap: {name: coredns}}]
+{%- if cluster.classic %}
+{#- These releases cannot keep the replicas apart without stalling a rollout, so a drain takes one at a time. #}
+---
+apiVersion: policy/v1beta1
+kind: PodDisruptionBudget
+metadata: {name: coredns, namespace: kube-system}
+spec: {minAvailable: 1, selector: {matchLabels: {k8s-app: kube-dns}}}
+{%- endif %}
 ---
 apiVersion: v1
 kind: Service

@@ -1,15 +1,16 @@
 #!/bin/bash
 # Replaces this master's etcd data with a snapshot, and keeps the old data beside it.
 # Exit status: 0 done, 1 a step failed, 2 refused with nothing changed.
+# `kubekiln restore` sends its own copies of these files, to the folder KUBEKILN_SENT.
 # shellcheck source=/dev/null
-. /opt/kubekiln/etcd-tools.sh
+. "${KUBEKILN_SENT:-}/opt/kubekiln/etcd-tools.sh"
 declare tool
 
 refuse() {
   echo "refused: $*" >&2
   exit 2
 }
-usage() { refuse "usage: etcd-restore --stop | [--skip-hash-check] [--bump-revision N] SNAPSHOT   (- is standard input)"; }
+usage() { refuse "usage: etcd-restore --stop | [--check] [--skip-hash-check] [--bump-revision N] SNAPSHOT   (- is standard input)"; }
 {% if cluster.classic %}
 running() { docker ps --quiet "--filter=label=io.kubernetes.pod.name=$1-${NODE_NAME}"; }
 kill_container() { docker kill "$1"; }
@@ -71,7 +72,8 @@ check_others() {
   for member in ${MEMBERS//,/ }; do
     [ "${member%%=*}" != "${MEMBER_NAME}" ] || continue
     masters=$((masters + 1))
-    found=$(cluster_at "${member#*=}") || continue
+    # A blank master answers too, and is in no cluster.
+    { found=$(cluster_at "${member#*=}") && [ -n "$found" ]; } || continue
     [ "$found" = "${cluster:-$found}" ] || refuse "${member%%=*} runs an etcd that is not from this snapshot: \
 use the same snapshot and options everywhere, after 'etcd-restore --stop' on every master"
     # It would come back without what it has told the others that it stored.
@@ -104,10 +106,11 @@ replace_data() {
 is_up() { cluster_at "${MEMBER_PEER_URLS%%,*}" >/dev/null; }
 is_healthy() { [ "$(ask "${MEMBER_URL}/health" | jq -r .health)" = true ]; }
 
-snapshot='' skips_hash='' stops='' kept='' bump=1000000000 masters=1 restored=1
+snapshot='' skips_hash='' stops='' only_checks='' kept='' bump=1000000000 masters=1 restored=1
 while [ $# -gt 0 ]; do
   case $1 in
     --stop) stops=yes ;;
+    --check) only_checks=yes ;;
     --skip-hash-check) skips_hash=yes ;;
     --bump-revision) { [[ ${2:-} =~ ^[1-9][0-9]{0,14}$ ]] && bump=$2 && shift; } || usage ;;
     -?*) usage ;;
@@ -138,6 +141,7 @@ trap 'rm -rf "$staging"' EXIT
 cat -- "$snapshot" >"$staging/snapshot.db" || refuse "$snapshot could not be copied to ${MEMBER_DATA}"
 [ "$snapshot" != - ] || snapshot="the input"
 unpack
+[ -z "$only_checks" ] || exit 0
 check_others
 
 # A lost connection must not leave the master half restored.

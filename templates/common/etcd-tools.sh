@@ -9,9 +9,9 @@ fail() {
 }
 [ "$(id -u)" = 0 ] || fail "run this as root"
 
-for file in node.env cluster.env etcd-backup.env; do
+for file in /etc/kubekiln/{node,cluster}.env "${KUBEKILN_SENT:-}/etc/kubekiln/etcd-backup.env"; do
   # shellcheck source=/dev/null
-  . "/etc/kubekiln/$file"
+  . "$file"
 done
 : "${MEMBER_NAME:=$NODE_NAME}" "${MEMBER_DATA:=/var/lib/etcd}"
 {%- if cluster.tls %}

@@ -24,8 +24,15 @@ certs_path() { sed -n 's/^kube_certs_path=//p' "$provisioned"; }
 owned() { cat /etc/kubekiln/owned /etc/kubekiln/owned-here 2>/dev/null || true; }
 is_classic() { grep -qx os=container-linux "$provisioned"; }
 runs_from_memory() { [[ -e /run/ostree-live || $(stat --file-system --format %T /) == tmpfs ]]; }
-applies_cloud_config() { [ -e /run/systemd/system/kubekiln-start.service ]; }
-forgets_at_boot() { applies_cloud_config || runs_from_memory; }
+client() { HOME=$run /opt/kubekiln/bin/client "$@"; }
+
+# The drop-ins that keep coreos-cloudinit from writing the first config again at each boot, and their text.
+cloud_config_stops=("$units"/{oem-cloudinit,user-{cloudinit@,cloudinit-proc-cmdline,configdrive,configvirtfs,config-ovfenv}}.service.d/kubekiln.conf)
+cloud_config_stop=$'[Service]\nExecStart=\nExecStart=/bin/true'
+applies_cloud_config() { [[ -e /run/systemd/system/kubekiln-start.service && ! -e ${cloud_config_stops[0]} ]]; }
+
+# An account that the system has keeps the groups that it came with.
+is_own_account() { [[ $1 != core && $(id -u "$1") -ge 1000 ]]; }
 
 # False on a node that still waits for its secrets: there, nothing can be waited for.
 has_started_kubelet() { [[ $(systemctl show --property InactiveExitTimestampMonotonic kubelet.service) == *=[1-9]* ]]; }
@@ -55,7 +62,9 @@ ask_api() {
 }
 
 is_api_ready() { if is_classic; then ask_api /healthz "$1"; else ask_api /readyz "$1"; fi >/dev/null 2>&1; }
-api_flag() { sed -rn "s/.*--$1=([^\"', ]*).*/\\1/p" "$api_pod" | sed -n 1p; }
+flag_in() { sed -rn "s/.*--$1=([^\"', ]*).*/\\1/p" "${@:2}" 2>/dev/null | sed -n 1p || true; }
+api_flag() { flag_in "$1" "$api_pod"; }
+etcd_flag() { flag_in "$1" "$pods/etcd.yaml" "$units"/etcd-member.service.d/*.conf; }
 
 # As this master's API server does.
 ask_etcd() { ask "$1" "$(api_flag etcd-cafile)" "$(api_flag etcd-certfile)" "$(api_flag etcd-keyfile)" --max-time 8 "${@:2}"; }

@@ -28,17 +28,26 @@ is_held() {
   return 1
 }
 
-# want_user NAME GROUPS SHELL HASH KEYS
-want_user() {
-  local group is_same=yes
-  wanted[user $1]=yes
-  for group in ${2//,/ }; do [[ " $(id -Gn "$1" 2>/dev/null) " == *" $group "* ]] || is_same=; done
-  [[ $(getent passwd "$1") == "$1":*"$3" && $(getent shadow "$1") == "$1:$4"* ]] || is_same=
-  [[ -n $is_same && $(grep -s . "$(key_file "$1")") == "$5" ]] || step "update the user $1" update_user "$@"
-}
-
 # only_in WORDS OTHERS
 only_in() { tr ' ' '\n' <<<"$1" | grep -vxFf <(tr ' ' '\n' <<<"$2") | paste -sd' ' || true; }
+without_comments() { sed -r '/^$/d; s/\s+/ /g; s/( AAAA\S*).*/\1/' | sort -u; }
+
+# want_user NAME GROUPS SHELL HASH KEYS
+want_user() {
+  local had
+  wanted[user $1]=yes
+  had=$(id -Gn "$1" 2>/dev/null) && [ -z "$(only_in "${2//,/ }" "$had")" ] &&
+    { ! is_own_account "$1" || [ -z "$(only_in "$had" "${had%% *} ${2//,/ }")" ]; } &&
+    [[ $(getent passwd "$1") == "$1":*"${3:-$(unless_given shell "$1")}" && $(getent shadow "$1") == "$1:${4:-$(unless_given password "$1")}"* ]] &&
+    [ "$(grep -s . "$(key_file "$1")" | without_comments)" = "$(without_comments <<<"$5")" ] || step "update the user $1" update_user "$@"
+}
+
+# want_sysctls NAMES. Only a boot brings back the value of one that goes.
+want_sysctls() {
+  local had
+  had=$(owned | grep ^/etc/sysctl.d/ | xargs -rd '\n' sed -rn 's/^\s*-?([^#;=[:space:]]+)\s*=.*/\1/p' 2>/dev/null | tr '/\n' '. ' || true)
+  [ -z "$(only_in "${had% }" "$1 ")" ] || make_due reboot
+}
 
 want_kernel_arguments() {
   local had gone new
@@ -159,14 +168,16 @@ report() {
   done
   [[ ! -e $reboot_needed || -n $needs_reboot ]] || echo "note: an earlier change still needs a reboot"
   [ ! -d "$journal" ] || list "undo an interrupted update"
-  if [[ -n $needs_reboot && -n $may_reboot ]] && ! forgets_at_boot; then
+  if [[ -n $needs_reboot && -n $may_reboot ]] && ! runs_from_memory; then
     list reboot
   elif [ -n "$needs_reboot" ]; then
     list "reboot this node yourself: part of the change takes effect only then"
   fi
   [ -n "${listed[*]}" ] || return 0
   ! grep -qs ^rolled-back "$outcome" || note "the last update was undone: $(cut -d' ' -f2- "$outcome")"
-  ! applies_cloud_config || note "this node applies its cloud-config at every boot; replace that too, or the next boot undoes this change"
+  ! applies_cloud_config || runs_from_memory || note "from this change on, the node no longer applies its cloud-config at each boot"
+  ! changes_marks || note "only 'kubekiln apply' changes the labels, taints and annotations of a Node that has joined"
+  ! changes_addons || note "only 'kubekiln apply' deletes the objects that leave the add-ons"
   ! runs_from_memory || note "this node runs from memory; run 'kubekiln netboot' again too, or the next boot undoes this change"
   printf '%s\n' "${listed[@]}" "${notes[@]/#/note: }"
 }

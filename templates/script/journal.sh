@@ -94,7 +94,7 @@ open_journal() {
   mv -T "$journal.new" "$journal"
   sync "$state"
   fact began
-  systemctl --no-block --quiet start kubekiln-watch.service
+  systemctl --no-block start kubekiln-watch.service 2>/dev/null
   save "$pending"
   printf '%s\n' "${restarts[@]}" >"$pending"
 }

@@ -17,19 +17,22 @@ observe() {
   for name in "${asked_units[@]}"; do echo "unit $name $(systemctl is-enabled "$name" 2>/dev/null || true)"; done
   for name in "${asked_users[@]}" $(owned | sed -n 's/^user //p'); do
     id "$name" >/dev/null 2>&1 || continue
-    echo "user $name $(id -Gn "$name" | tr ' ' ,) $(grep -s . "$(key_file "$name")" | base64 --wrap=0)" \
+    echo "user $name $(is_own_account "$name" && echo own) $(id -Gn "$name" | tr ' ' ,) $(grep -s . "$(key_file "$name")" | base64 --wrap=0)" \
       "$(getent shadow "$name" | cut -d: -f2 | tr -d '\n' | sha256sum | cut -c-64) $(getent passwd "$name" | cut -d: -f7)"
   done
   [ ! -e "$pending" ] || sed 's/^/pending /' "$pending"
   [ ! -d "$journal" ] || echo interrupted
 }
 
-# probe SECONDS, for which it waits for an update that is under way.
+# Whether this master has yet to become a voting member of etcd, by kubekiln's script.
+is_joining() { [[ -e $state/joining || -e $run/etcd.waiting ]] || { [ -e /opt/kubekiln/bin/etcd-join ] && ! has_started_kubelet; }; }
+
+# probe [SECONDS], for which it waits for an update that is under way.
 probe() {
   local seen
   [ -e "$provisioned" ] || { fact probed none && return; }
   exec 9</etc/kubekiln
-  flock --shared --wait "$1" 9 || { echo "another update is running on this node" >&2 && exit 1; }
+  [ -z "$1" ] || flock --shared --wait "$1" 9 || { echo "another update is running on this node" >&2 && exit 1; }
   seen=$(observe)
   echo "#kubekiln ${seen//$'\n'/$'\n'#kubekiln }"
   ! has_started_kubelet || fact live
@@ -37,6 +40,12 @@ probe() {
   [ ! -e "$reboot_needed" ] || fact needs-reboot
   ! applies_cloud_config || fact applies-cloud-config
   ! runs_from_memory || fact runs-from-memory
+  ! is_joining || fact joining
+  [ ! -e "$state/addons.digest" ] || fact seen addons "$(cat "$state/addons.digest")"
+  [ ! -e "$state/earlier-objects" ] || sed 's/^/#kubekiln object /' "$state/earlier-objects"
+  systemctl show --property=Id,ActiveState,SubState,Job,Type,Restart,RemainAfterExit,ConditionResult,ExecMainCode \
+    --property={ActiveExit,InactiveEnter,ExecMainExit}TimestampMonotonic -- "${watched_units[@]}" 2>/dev/null |
+    awk -v RS= '{gsub(/\n/, " "); print "#kubekiln liveness " $0}' || true
   [ ! -e "$outcome" ] || fact "$(cat "$outcome")"
   grep -Els '^(skip_verify = true|server = "http://)' /etc/containerd/certs.d/*/hosts.toml | sed 's/^/#kubekiln insecure /' || true
   fact probed "$(sha256sum <<<"$seen" | cut -c-64)"

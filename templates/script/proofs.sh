@@ -49,7 +49,9 @@ prove_pod() { starts_a_pod || fail "the node cannot start a pod"; }
 rollout_state() {
   { ask_api "$1" && ask_api "$2"; } | jq -rs --arg since "$addons_applied_at" '
     .[0].status as $is | ($is.desiredNumberScheduled // .[0].spec.replicas) as $wanted
-    | [$is.updatedNumberScheduled // $is.updatedReplicas // 0, $is.numberAvailable // $is.availableReplicas // 0, $is.replicas // $wanted] as $counts
+    # A replica that waits for a node of its own counts as available, as long as another is.
+    | ([.[1].items[].status.conditions[]? | select(.reason == "Unschedulable" and $is.availableReplicas)] | length) as $waiting
+    | [$is.updatedNumberScheduled // $is.updatedReplicas // 0, ($is.numberAvailable // $is.availableReplicas // 0) + $waiting, $is.replicas // $wanted] as $counts
     | [.[1].items[] | select(.metadata.creationTimestamp >= $since and (.metadata.deletionTimestamp | not))
       | (.status.initContainerStatuses + .status.containerStatuses)[]? + {pod: "\(.metadata.name) on \(.spec.nodeName)"}] as $new
     | ($new[] | .pod as $pod | .state.waiting.reason // "" | select(endswith("BackOff") or endswith("Error")) | "bad \($pod): \(.)")

@@ -71,7 +71,7 @@ attempt() {
 finish() {
   [[ -z $needs_reboot || -e $reboot_needed ]] || { on_undo rm -f "$reboot_needed"; touch "$reboot_needed"; }
   # A boot journal counts from the next boot on.
-  if [[ -e $reboot_needed && (-s $journal/undo-at-boot || -d $boot_journal || -n $may_reboot) ]] && ! forgets_at_boot; then open_boot_journal; fi
+  if [[ -e $reboot_needed && (-s $journal/undo-at-boot || -d $boot_journal || -n $may_reboot) ]] && ! runs_from_memory; then open_boot_journal; fi
   await_subjects 6 was_ailing || { close_journal failed "$(unhealthy), as before the change, so the new files stay"; return; }
   rm -f "$pending"
   close_journal updated
@@ -90,9 +90,10 @@ run_steps() {
   began_at=$(date +%s)
   exec 3>&2 && trap give_up EXIT
   attempt "open the journal" open_journal
+  attempt "note what the node has" remember
   for index in "${!steps[@]}"; do attempt "${step_texts[index]}" "${steps[index]}"; done
   attempt "finish the update" finish
-  [ -n "$culprit" ] || { echo "$node is updated" && return; }
+  [ -n "$culprit" ] || { [ -z "${listed[*]}" ] || echo "$node is updated"; return; }
   unhealthy >&2 && last_words "$culprit" >&2
   echo "it was not healthy before either, so $node keeps the new files: fix the fault, then run this again" >&2
   exit 1
@@ -133,7 +134,7 @@ main() {
     echo "$node is up to date${held[*]:+, but for what is held back}"
   fi
   [[ -n $may_reboot && -e $reboot_needed ]] || return 0
-  ! forgets_at_boot || { echo "$node is not rebooted, because the next boot would undo the change" && return; }
+  ! runs_from_memory || { echo "$node is not rebooted, because the next boot would undo the change" && return; }
   [ -z "$task" ] || touch "$boot_journal/operator"
   reboot_now
 }

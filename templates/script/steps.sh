@@ -63,6 +63,8 @@ install_files() {
     mv -T "$(beside "$path")" "$path"
   done
   [[ " ${staged_paths[*]} ${removed[*]}" != *" /etc/systemd/"* ]] || systemctl daemon-reload
+  # What a change that is undone has created must be deleted too.
+  ! changes_addons || on_undo remember_objects
 }
 
 # set_unit NAME STATE [kept]. A unit that is kept is neither stopped now nor started by an undo.
@@ -96,6 +98,8 @@ start_again() {
     *) [[ -z ${starts[$1]} && $now == inactive ]] || { systemctl reset-failed "$1" 2>/dev/null || true; systemctl restart "$1"; } ;;
   esac
 }
+
+start_unit() { systemctl reset-failed "$1" 2>/dev/null || true; systemctl --no-block start "$1"; }
 
 # Notes what an undo has to restart.
 restarting() { printf '%s\n' "$@" >>"$journal/restarted"; sync "$journal/restarted"; }

@@ -6,14 +6,18 @@ put_keys() {
 
 put_password() { echo "$1:$2" | chpasswd --encrypted; }
 
-# update_user NAME GROUPS SHELL HASH KEYS. What is empty stays as it is, except for the keys.
+# unless_given shell|password USER: what a new account has, if kubekiln gave this one another.
+unless_given() { ! grep -qxF "$1 $2" <(owned) || if [ "$1" = shell ]; then useradd -D | sed -n 's/^SHELL=//p'; else echo '*'; fi; }
+
+# update_user NAME GROUPS SHELL HASH KEYS
 update_user() {
+  local shell=${3:-$(unless_given shell "$1")} hash=${4:-$(unless_given password "$1")}
   if ! id "$1" >/dev/null 2>&1; then on_undo userdel "$1"; useradd --create-home --password '*' "$1"; fi
   on_undo usermod --groups "$(getent group | awk -F: -v user="$1" 'index("," $4 ",", "," user ",") {print $1}' | paste -sd,)" \
     --shell "$(getent passwd "$1" | cut -d: -f7)" "$1"
-  [ -z "$2" ] || usermod --append --groups "$2" "$1"
-  [ -z "$3" ] || usermod --shell "$3" "$1"
-  [ -z "$4" ] || { on_undo put_password "$1" "$(getent shadow "$1" | cut -d: -f2)"; put_password "$1" "$4"; }
+  if is_own_account "$1"; then usermod --groups "$2" "$1"; else [ -z "$2" ] || usermod --append --groups "$2" "$1"; fi
+  [ -z "$shell" ] || usermod --shell "$shell" "$1"
+  [ -z "$hash" ] || { on_undo put_password "$1" "$(getent shadow "$1" | cut -d: -f2)"; put_password "$1" "$hash"; }
   on_undo put_keys "$1" "$(runuser -u "$1" -- cat "$(key_file "$1")" 2>/dev/null || true)"
   put_keys "$1" "$5"
 }

@@ -80,7 +80,9 @@ fn the_review_says_what_a_change_does_to_the_cluster() {
     folder.write("a.yaml", format!("{CONFIG_MAP}data: {{a: b}}\n"));
     folder.run("golden check cluster.yaml --dir golden").exits(1).prints("none is changed");
     let run = folder.run("golden check cluster.yaml --dir golden --set addons.manifests=a.yaml").exits(1);
-    run.prints("install.yaml.url").prints("its objects stay").prints("restart kubekiln-addons.service");
+    run.prints("install.yaml.url")
+        .prints("`apply --dry-run` names each object")
+        .prints("restart kubekiln-addons.service");
     folder.run("explain cluster.yaml").prints("{path: a.yaml, apply: once}");
 }
 

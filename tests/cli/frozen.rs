@@ -131,7 +131,9 @@ fn exported_templates_still_give_the_files_that_they_gave() {
     for (example, etcd) in [("classic", ""), ("wide", "--set images.etcd=registry.example:5000/k8s/etcd:3.5.24-0")] {
         let check = format!("golden check params/{example}.yaml --dir golden/{example} --templates templates {etcd}");
         let report = folder.run(&format!("{check} --report json")).json();
-        assert_eq!(report["changes"], serde_json::json!([]), "{example}");
+        // No template makes the list of what kubekiln owns.
+        let changes = report["changes"].as_array().unwrap().iter().filter(|it| it["path"] != "/etc/kubekiln/owned");
+        assert_eq!(changes.count(), 0, "{example}: {}", report["changes"]);
     }
     folder.run("render params/heat.yaml --templates templates --out stack").succeeds();
 }

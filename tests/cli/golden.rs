@@ -73,7 +73,10 @@ fn a_new_version_for_500_minions_is_a_small_change() {
         let folder = with_golden(&large_cluster(old));
         let report = folder.run(&format!("{CHECK} --set kube_version={new}")).exits(1);
         assert!(report.stdout.lines().count() < 200, "{}", report.stdout);
-        report.prints(&format!("kube_version: {old} -> {new}")).prints("minion-0 and 499 more: restart");
+        report
+            .prints(&format!("kube_version: {old} -> {new}"))
+            .prints("minion-0 and 499 more: ")
+            .prints("restart kubelet.service");
 
         let before = folder.files("golden");
         folder.run(&format!("{UPDATE} --set kube_version={new}")).succeeds();

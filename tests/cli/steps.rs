@@ -100,15 +100,16 @@ fn a_stack_is_held_to_the_steps_of_kubernetes() {
 }
 
 #[test]
-fn a_new_master_is_pointed_out_until_it_is_told_to_join() {
+fn a_new_master_is_pointed_out_if_it_cannot_find_the_running_etcd() {
     for version in ["v1.34.3", "v1.18.8"] {
         let folder = stored(&PAIR.replace("v1.34.3", version));
         folder.write("second.yaml", SECOND_MASTER);
-        let joins = "second.yaml --set nodes.master-1.extra_args.etcd.initial-cluster-state=existing";
+        let joins = "--set nodes.master-0.ip=10.0.0.12 --set extra_args.etcd.initial-cluster-state=existing";
         for (change, expected) in [
-            ("second.yaml", json!(["master-1"])),
+            ("second.yaml", json!([])),
+            ("second.yaml --set nodes.master-0.ip=10.0.0.12", json!(["master-0", "master-1"])),
             ("--set nodes.master-0.ip=10.0.0.12", json!(["master-0"])),
-            ("--set nodes.minion-0.role=master", json!(["minion-0"])),
+            ("--set nodes.minion-0.role=master", json!([])),
             (joins, json!([])),
             ("second.yaml --set cluster_name=next", json!([])),
             ("--set nodes.minion-1.role=minion --set nodes.minion-1.ip=10.0.0.21", json!([])),
@@ -116,8 +117,9 @@ fn a_new_master_is_pointed_out_until_it_is_told_to_join() {
             assert_eq!(report(&folder, change)["starts_new_etcd"], expected, "{version}: {change}");
         }
         for command in ["check", "update"] {
-            let run = folder.run(&format!("golden {command} cluster.yaml second.yaml --dir golden"));
-            assert!((run.stdout + &run.stderr).contains("master-1: it would start a new etcd"), "{command}");
+            let run =
+                folder.run(&format!("golden {command} cluster.yaml --set nodes.master-0.ip=10.0.0.12 --dir golden"));
+            assert!((run.stdout + &run.stderr).contains("master-0: it would start a new etcd"), "{command}");
         }
     }
 }

@@ -7,8 +7,8 @@ import pytest
 from harness import tools
 from harness.netns import Netns, wait_until
 
-PARTS = tools.TESTS.parent / "templates/script"
-QUERIES = (PARTS / "common.sh").read_text() + (PARTS / "queries.sh").read_text()
+PARTS = tools.TESTS.parent / "templates"
+QUERIES = (PARTS / "script/common.sh").read_text() + (PARTS / "commands/queries.sh").read_text()
 FREE, RESERVED, UPDATING = "", "#kubekiln reserved\n", "#kubekiln updating\n"
 
 

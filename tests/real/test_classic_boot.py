@@ -1,6 +1,7 @@
 """A classic master and a pool's minion boot from cloud-config, with real Docker and hyperkube."""
 
 import json
+import shutil
 from dataclasses import dataclass
 
 import pytest
@@ -43,11 +44,13 @@ class Cluster:
     minion: Node
     kubekiln: Kubekiln
 
-    def apply(self, *changes):
+    def command(self, words, *changes, check=True):
         layers = self.kubekiln.params(*LAYERS, *changes)
-        options = ("--ssh", self.bed.console_ssh(), "--yes", "--report", "json")
-        command = (self.kubekiln.binary, "apply", *layers, "--secrets", self.kubekiln.secrets())
-        result = run([*command, *options], check=False, timeout=900)
+        options = ("--ssh", self.bed.console_ssh(), "--secrets", self.kubekiln.secrets())
+        return run([self.kubekiln.binary, *words, *layers, *options], check=check, timeout=900)
+
+    def apply(self, *changes):
+        result = self.command(("apply", "--yes", "--report", "json"), *changes, check=False)
         nodes = json.loads(result.stdout)["nodes"]
         return result, {node["name"]: node["outcome"] for node in nodes}
 
@@ -163,9 +166,11 @@ def test_a_snapshot_brings_back_what_was_deleted(cluster):
     """The next test does the reboots that a restore on Container Linux asks for."""
     kubectl, master = cluster.kubectl, cluster.master
     kubectl("create", "configmap", "kept", "--from-literal=word=kiln")
-    snapshot = master.run("/opt/kubekiln/bin/etcd-backup").stdout.strip()
+    saved = master.run("/opt/kubekiln/bin/etcd-backup").stdout.strip()
+    snapshot = shutil.copy(master.path(saved), cluster.kubekiln.folder)
     kubectl("delete", "configmap", "kept")
-    master.run("/opt/kubekiln/bin/etcd-restore", snapshot, timeout=400)
+    cluster.command(("backup", "--out", cluster.kubekiln.folder / "later.db"))
+    cluster.command(("restore", "--yes", "--snapshot", snapshot))
     found = wait_until("the ConfigMap", lambda: kubectl.get("configmap/kept"), 240, interval=2)
     assert found["data"] == {"word": "kiln"}
 
@@ -224,3 +229,23 @@ def test_a_change_that_breaks_the_api_is_rolled_back(cluster):
     assert not cluster.master.path(users).exists()
     assert cluster.kubectl("get", "--raw=/healthz").stdout == "ok"
     assert json.loads(cluster.apply(CHANGE)[0].stdout)["result"] == "nothing-to-do"
+
+
+def test_a_blank_master_joins_by_itself_and_is_removed_again(cluster):
+    second = {"role": "master", "ip": "10.77.0.11"}
+    grown = (CHANGE, {"api_address": ADDRESSES[MASTER], "nodes": {"master-1": second}})
+    configs = cluster.kubekiln.render(*LAYERS, *grown, format="cloud-config")
+    node = cluster.bed.boot("master-1", configs / "master-1.yaml", second["ip"])
+    cluster.kubectl.wait_ready("node/master-1", timeout=600)
+    # Its own API server asks only its own etcd.
+    assert "kept" in node.run("/opt/kubekiln/bin/client", "get", "configmaps").stdout
+
+    def members():
+        status = cluster.command(("status", "--report", "json"), *grown, check=False).stdout
+        return {it["name"]: it["healthy"] for it in json.loads(status)["etcd"]["members"]}
+
+    wait_until("two members", lambda: members() == {MASTER: True, "master-1": True}, interval=2)
+    cluster.command(("remove", "--yes", "--node", "master-1"), *grown)
+    wait_until("one member", lambda: members() == {MASTER: True}, interval=2)
+    assert not node.path("/var/lib/etcd/member").exists()
+    assert not list(node.path("/etc/kubernetes/ssl").glob("*-key.pem"))

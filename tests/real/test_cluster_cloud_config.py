@@ -145,7 +145,7 @@ def test_a_second_boot_changes_no_certificate(cluster):
     digests = ("bash", "-c", "sha256sum /etc/kubernetes/ssl/*")
     before = master.run(*digests).stdout
     master.reboot()
-    for unit in ("cloud-config-stand-in", "kubekiln-certificates", "kubekiln-addons"):
+    for unit in ("user-configdrive", "kubekiln-certificates", "kubekiln-addons"):
         master.wait_for_unit(f"{unit}.service", timeout=240)
     assert master.run(*digests).stdout == before
     wait_until("a write", lambda: cluster.kubectl("create", "configmap", "afterwards"))

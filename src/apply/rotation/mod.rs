@@ -85,7 +85,7 @@ pub struct Rotation<'a> {
 
 impl<'a> Rotation<'a> {
     pub fn new(node: &'a Node, keys: &'a Keys, ssh: &'a Ssh, hear: &'a dyn Fn(&str)) -> Self {
-        Self { node, keys, api: Cluster { ssh, masters: vec![node.address.clone()] }, hear }
+        Self { node, keys, api: Cluster::new(ssh, vec![node.address.clone()]), hear }
     }
 
     pub fn take(&self, step: ClusterStep) -> Result<()> {

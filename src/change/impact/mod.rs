@@ -21,8 +21,7 @@ pub use system::effect_of as system_effect;
 use crate::components::derived::catalogue;
 pub use crate::components::model::Effect;
 use crate::layout::{
-    ADDON_DIRECTORY, CLOUD_UNIT, DISK_UNIT_START, ONCE_ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, PROXY_ADDON,
-    REGISTRATION_ENV, UNIT_DIRECTORY,
+    CLOUD_UNIT, DISK_UNIT_START, ONCE_ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, PROXY_ADDON, UNIT_DIRECTORY,
 };
 use crate::node::{NodeConfig, UnitState, unit_at};
 use readers::{Readers, Unread};
@@ -171,9 +170,6 @@ pub fn caveat(path: &str, is_removed: bool) -> Option<&'static str> {
             "at the reboot an empty disk gets what the folder holds, but not what an earlier disk does; \
              after a change of disk, update the node again for files below it",
         ),
-        REGISTRATION_ENV => {
-            Some("a node gets its labels and taints when it joins; on one that has, change them with kubectl too")
-        }
         CLOUD_UNIT if is_removed => Some(
             "without the cloud provider, its load balancers, volumes and provider IDs stay, and nothing looks after them; \
              first delete the Services and claims that use them",
@@ -187,9 +183,6 @@ pub fn caveat(path: &str, is_removed: bool) -> Option<&'static str> {
         }
         _ if !is_removed && path.starts_with(ONCE_ADDON_DIRECTORY) => {
             Some("with `apply: once`, only objects that the cluster never had are created, and none is changed")
-        }
-        _ if is_removed && path.starts_with(ADDON_DIRECTORY) => {
-            Some("its objects stay in the cluster until you delete them")
         }
         _ => None,
     }

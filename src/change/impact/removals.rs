@@ -38,8 +38,7 @@ impl Impact {
         rows.push(Removal::last(Pattern::new(OWNED_BY_NODE), Effects::new()));
         let proxy = Removal::last(Pattern::new(PROXY_ADDON), own_effects(ADDON_DIRECTORY, config));
         rows.push(Removal { caveat: caveat(PROXY_ADDON, true), ..proxy });
-        let addons = Removal::last(Pattern::starting_with(ADDON_DIRECTORY), own_effects(ADDON_DIRECTORY, config));
-        rows.push(Removal { caveat: caveat(ADDON_DIRECTORY, true), ..addons });
+        rows.push(Removal::last(Pattern::starting_with(ADDON_DIRECTORY), own_effects(ADDON_DIRECTORY, config)));
 
         let is_gone = |pattern: &&Pattern| pattern.literal().is_none_or(|path| config.file(path).is_none());
         let mut read = std::collections::BTreeMap::<&Effects, Vec<Pattern>>::new();

@@ -25,7 +25,7 @@ use model::Model;
 
 const NODES: &str =
     "max_user_data_bytes: 0\nnodes: {m: {role: master, ip: 10.0.0.10}, w: {role: minion, ip: 10.0.0.20}}";
-const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
+const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
 
 /// Each system, with the releases that a pair may have.
 const SYSTEMS: [(&str, [&str; 3]); 3] = [
@@ -49,9 +49,16 @@ const SETTINGS: &[&str] = &[
     "mounts: {/var/data: /dev/sdb}",
     "extra_args: {scheduler: {v: 2}, kubelet: {max-pods: 64}}",
     "extra_args: {etcd: {snapshot-count: 9}, proxy: {v: 2}}",
-    "ssh_authorized_keys: [KEY a]",
-    "ssh_authorized_keys: [KEY b]",
-    "users: {ops: {ssh_authorized_keys: [KEY c]}}",
+    "ssh_authorized_keys: [KEYa]",
+    "ssh_authorized_keys: [KEYb]",
+    "users: {ops: {ssh_authorized_keys: [KEYc]}}",
+    "users: {ops: {groups: [sudo, docker]}}",
+    "users: {ops: {shell: /bin/sh}}",
+    "sysctls: {vm.max_map_count: 262144}",
+    "labels: {tier: db, zone: a}",
+    "taints: ['gpu=yes:PreferNoSchedule']",
+    "nodes: {w: {annotations: {team: storage}}}",
+    "schedulable_masters: true",
     "files: {/etc/own.conf: one}",
     "files: {/etc/own.conf: {content: two, mode: '0755', owner: core}}",
     "nodes: {w: {files: {/etc/own.conf: three, /etc/only here: a}}}",

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::change::facts::{Account, Facts, Question, Stat};
+use crate::change::marks::{self, Kind, Marks, NodeObject};
 use crate::change::{Host, NodeStep, Plan, Subject, UnitChange};
 use crate::layout::{NETWORKD_DIRECTORY, POD_DIRECTORY, UNIT_DIRECTORY, stem_of};
-use crate::node::{File, NodeConfig, UnitState};
+use crate::node::{File, NodeConfig, UnitState, User};
 use crate::text::digest;
 
 type Files = BTreeMap<String, Rc<File>>;
@@ -15,7 +16,11 @@ type Files = BTreeMap<String, Rc<File>>;
 pub struct Model {
     files: Files,
     units: BTreeMap<String, UnitState>,
-    keys: BTreeMap<String, Vec<String>>,
+    users: BTreeMap<String, User>,
+    /// Its Node, which also has what somebody else put there.
+    marks: Marks,
+    /// The lines that the kernel has had since the last boot, by the sysctl's name.
+    sysctls: BTreeMap<String, String>,
     kernel_arguments: BTreeSet<String>,
     /// What runs, with the files that it read when it started.
     running: BTreeMap<Subject, Files>,
@@ -25,11 +30,13 @@ pub struct Model {
 
 impl Model {
     pub fn booted(config: &NodeConfig) -> Self {
-        let users = config.system.users.iter().map(|(name, user)| (name.clone(), user.ssh_authorized_keys.clone()));
+        let mut marks = marks::of_config(config);
+        marks.insert((Kind::Label, "theirs".to_owned()), "1".to_owned());
         let mut node = Self {
             files: config.files.iter().map(|file| (file.path.clone(), Rc::clone(file))).collect(),
             units: config.system.units.clone(),
-            keys: users.collect(),
+            users: config.system.users.clone(),
+            marks,
             kernel_arguments: config.system.kernel_arguments.iter().cloned().collect(),
             ..Self::default()
         };
@@ -54,7 +61,16 @@ impl Model {
         let subjects: Vec<Subject> =
             units.chain(manifests.map(|path| Subject::Pod(stem_of(path).to_owned()))).collect();
         self.running.clear();
+        self.sysctls.clear();
+        self.set_sysctls();
         subjects.into_iter().for_each(|subject| self.start(subject));
+    }
+
+    fn set_sysctls(&mut self) {
+        for file in self.files_where(|path| path.starts_with("/etc/sysctl.d/")).values() {
+            let lines = file.text().unwrap().lines().filter_map(|line| line.split_once(" = "));
+            self.sysctls.extend(lines.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        }
     }
 
     /// It reads its own definition, and the files of the user's and the kubelet's settings where that names them.
@@ -75,10 +91,9 @@ impl Model {
     pub fn carry_out(&mut self, plan: &Plan, wanted: &NodeConfig) {
         for step in &plan.steps {
             match step {
-                NodeStep::Snapshot | NodeStep::ResetKubelet(_) => {}
+                NodeStep::Snapshot | NodeStep::ResetKubelet(_) | NodeStep::Start(_) => {}
                 NodeStep::UpdateUser(name) => {
-                    let keys = wanted.system.users.get(name).map(|user| user.ssh_authorized_keys.clone());
-                    self.keys.insert(name.clone(), keys.unwrap_or_default());
+                    self.users.insert(name.clone(), wanted.system.users.get(name).cloned().unwrap_or_default());
                 }
                 NodeStep::KernelArguments { gone, new } => {
                     self.kernel_arguments.retain(|argument| !gone.contains(argument));
@@ -102,9 +117,17 @@ impl Model {
                         self.running.remove(&Subject::Unit(name.clone()));
                     }
                 }
+                NodeStep::Restart(Subject::Unit(name)) if name == "systemd-sysctl.service" => self.set_sysctls(),
                 NodeStep::Restart(Subject::Unit(name)) if self.units.get(name) != Some(&UnitState::Enabled) => {}
                 NodeStep::Restart(subject) => self.start(subject.clone()),
             }
+        }
+        for change in &plan.marks.changes {
+            let mark = (change.kind, change.key.clone());
+            match &change.value {
+                Some(value) => self.marks.insert(mark, value.clone()),
+                None => self.marks.remove(&mark),
+            };
         }
         if plan.needs_reboot {
             self.boot();
@@ -121,22 +144,26 @@ impl Model {
             Stat { digest: digest(&file.content, 64), mode: file.mode, user, group }
         };
         let text = |path: &String| Some((path.clone(), self.files.get(path)?.text()?.to_owned()));
-        let account = |keys: &Vec<String>| Account {
-            keys: keys.clone(),
-            groups: Vec::new(),
+        let account = |user: &User| Account {
+            is_kubekilns: true,
+            keys: user.ssh_authorized_keys.clone(),
+            groups: ["own".to_owned()].into_iter().chain(user.groups.clone()).collect(),
             password: String::new(),
-            shell: String::new(),
+            shell: user.shell.clone().unwrap_or_default(),
         };
+        let leaving = self.files.keys().filter(|path| wanted.file(path).is_none());
+        let node = NodeObject::Seen(self.marks.clone());
         Facts {
             files: self.files.iter().map(|(path, file)| (path.clone(), stat(file))).collect(),
-            texts: question.texts.iter().filter_map(text).collect(),
+            texts: question.texts.iter().chain(leaving).filter_map(text).collect(),
             units: self.units.iter().map(|(name, state)| (name.clone(), state.name().to_owned())).collect(),
-            users: self.keys.iter().map(|(name, keys)| (name.clone(), account(keys))).collect(),
-            host: Host { is_live: true, has_certificates: true, ..Host::default() },
+            users: self.users.iter().map(|(name, user)| (name.clone(), account(user))).collect(),
+            liveness: BTreeMap::new(),
+            host: Host { is_live: true, has_certificates: true, node, ..Host::default() },
         }
     }
 
-    /// The names of what differs. A disabled unit is as good as one with no state, and a user with no key as none.
+    /// The names of what differs. A disabled unit is as good as one with no state, and a user with nothing as none.
     pub fn differences(&self, other: &Self) -> Vec<String> {
         fn differing<K: Ord + std::fmt::Debug, V: PartialEq>(
             one: &BTreeMap<K, V>,
@@ -150,13 +177,15 @@ impl Model {
         }
         let [our_units, their_units] = [self, other]
             .map(|node| BTreeMap::from_iter(node.units.iter().filter(|(_, state)| **state != UnitState::Disabled)));
-        let [our_keys, their_keys] =
-            [self, other].map(|node| BTreeMap::from_iter(node.keys.iter().filter(|(_, keys)| !keys.is_empty())));
+        let [our_users, their_users] = [self, other]
+            .map(|node| BTreeMap::from_iter(node.users.iter().filter(|(_, user)| **user != User::default())));
         let boot = (self.booted_with != other.booted_with).then(|| "the boot".to_owned());
         let lists = [
             differing(&self.files, &other.files),
             differing(&our_units, &their_units),
-            differing(&our_keys, &their_keys),
+            differing(&our_users, &their_users),
+            differing(&self.marks, &other.marks),
+            differing(&self.sysctls, &other.sysctls),
             differing(&self.running, &other.running),
         ];
         lists.into_iter().flatten().chain(boot).collect()

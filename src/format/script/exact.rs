@@ -1,7 +1,7 @@
 //! The probe of a node, and the plan that was made from its answer.
 
 use super::statements::{self, Pods, array, call, task};
-use super::{COMMON, PROBE, RUNNER};
+use super::{COMMON, HEALTH, PROBE, RUNNER};
 use crate::change::facts::Question;
 use crate::change::impact::{Impacts, pod_at};
 use crate::change::{Need, NodeStep, Plan, Proof, Subject, UnitChange};
@@ -13,8 +13,14 @@ pub struct Probe(String);
 
 impl Probe {
     pub fn new(question: &Question) -> Self {
-        let Question { files, texts, units, users, reads_secrets } = question;
-        let lists = [("asked_files", files), ("asked_texts", texts), ("asked_units", units), ("asked_users", users)];
+        let Question { files, texts, units, watched, users, reads_secrets } = question;
+        let lists = [
+            ("asked_files", files),
+            ("asked_texts", texts),
+            ("asked_units", units),
+            ("watched_units", watched),
+            ("asked_users", users),
+        ];
         let lists: String = lists.into_iter().map(|(name, items)| array(name, items) + "\n").collect();
         Self(format!("{lists}asked_mode={}\n", if *reads_secrets { "-u+r" } else { "-o+r" }))
     }
@@ -22,6 +28,11 @@ impl Probe {
     /// It waits this long for an update that is under way.
     pub fn script(&self, seconds: u64) -> String {
         format!("{COMMON}{PROBE}{}tells_facts=yes\nprobe {seconds} </dev/null\n", self.0)
+    }
+
+    /// The same with how the node is, and it waits for no update.
+    pub fn with_health(&self) -> String {
+        format!("{COMMON}{PROBE}{HEALTH}{}tells_facts=yes\n{{ health; probe; }} </dev/null\n", self.0)
     }
 }
 
@@ -59,7 +70,9 @@ fn part_of(step: &NodeStep) -> Part {
             Part::Clearing
         }
         NodeStep::Restart(Subject::Unit(name)) if name == Runner::ADDON_UNIT => Part::Addons,
-        NodeStep::SetUnit { .. } | NodeStep::ResetKubelet(_) | NodeStep::Restart(_) => Part::Starting,
+        NodeStep::SetUnit { .. } | NodeStep::ResetKubelet(_) | NodeStep::Start(_) | NodeStep::Restart(_) => {
+            Part::Starting
+        }
     }
 }
 
@@ -100,6 +113,7 @@ fn statement(step: &NodeStep, plan: &Plan, config: &NodeConfig) -> String {
             return task("step", &"restart static pods", &call("restart_pods", &paths));
         }
         NodeStep::Restart(Subject::Unit(name)) => call("restart_unit", &[name]),
+        NodeStep::Start(name) => call("start_unit", &[name]),
         NodeStep::Snapshot => call("save_etcd", &[]),
         NodeStep::UpdateUser(name) => statements::user_call("update_user", name, config.system.users.get(name)),
         NodeStep::KernelArguments { gone, new } => call("change_kernel_arguments", &[&gone.join(" "), &new.join(" ")]),

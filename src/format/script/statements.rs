@@ -148,7 +148,7 @@ pub fn file_words(file: &File) -> (String, String) {
     (format!("{} {:o} {owner}", sh(&file.path), file.mode), format!("'{}'", STANDARD.encode(&file.content)))
 }
 
-/// A user who has left the config keeps their account and files, but no way in.
+/// A user who has left the config keeps their account and files, but no way in and no group.
 pub fn user_call(function: &str, name: &str, user: Option<&User>) -> String {
     let Some(user) = user else { return call(function, &[name, "", "", "*", ""]) };
     let [shell, hash] = [&user.shell, &user.password_hash].map(|value| value.as_deref().unwrap_or_default());

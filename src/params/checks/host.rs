@@ -87,6 +87,22 @@ pub fn taints(params: &Params, found: &mut Vec<Diagnostic>) {
     }
 }
 
+pub fn annotations(params: &Params, found: &mut Vec<Diagnostic>) {
+    /// The API allows 256 KiB. `apply` lists them a second time on the Node, and others need room too.
+    const MOST_BYTES: usize = 64 * 1024;
+    for machine in params.rendered() {
+        let annotations = &machine.host.annotations;
+        for key in annotations.keys().filter(|key| key.starts_with("kubekiln.io/")) {
+            let error = Diagnostic::error("the annotations of `kubekiln.io/` are kubekiln's own");
+            found.push(error.at(machine.host_tree.key_place(&["annotations", key])).help("use a domain of your own"));
+        }
+        if annotations.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() > MOST_BYTES {
+            let error = Diagnostic::error(format!("a node's annotations can have {MOST_BYTES} bytes at most"));
+            found.push(error.at(machine.host_tree.key_place(&["annotations"])).help("keep the data in a ConfigMap"));
+        }
+    }
+}
+
 fn key_and_effect(taint: &str) -> (&str, &str) {
     (taint.split('=').next().unwrap_or_default(), taint.rsplit(':').next().unwrap_or_default())
 }
@@ -94,7 +110,7 @@ fn key_and_effect(taint: &str) -> (&str, &str) {
 /// Whether CoreDNS tolerates the taint, or a controller takes it away once the node is set up.
 fn is_lifted(key: &str) -> bool {
     ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"].contains(&key)
-        || ["not-ready", "uninitialized"].iter().any(|end| key.ends_with(end))
+        || crate::kubernetes::labels::is_start_up_taint(key)
 }
 
 /// Ignition hands the arguments to GRUB as they are, and GRUB takes `$` for the start of a variable.

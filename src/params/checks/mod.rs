@@ -81,6 +81,7 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("extension", extensions::extensions, &["os", "format", "url", "sha256"]),
     ("kernel-argument", host::kernel_arguments, &[]),
     ("taint", host::taints, &["nodes"]),
+    ("annotation", host::annotations, &["nodes"]),
     ("access", access::audit, &["audit"]),
     ("access", access::oidc, &["oidc"]),
     ("access", access::serving_certificates, &["os", "certificates"]),

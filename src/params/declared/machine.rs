@@ -90,10 +90,12 @@ parameters! {
 
     /// What often differs from node to node.
     pub struct Host {
-        /// Labels that the node registers with.
+        /// Labels of the Node.
         labels: IndexMap<String, String> = map(&LABEL_KEY, text(&LABEL_VALUE)),
-        /// Taints that the node registers with.
+        /// Taints of the Node.
         taints: Vec<String> = list(text(&TAINT)),
+        /// Annotations of the Node.
+        annotations: IndexMap<String, String> = map(&ANNOTATION_KEY, text(&TEXT)),
         /// The link that carries the node's `ip`. Unset, the system uses DHCP.
         network: Option<Network> = record(Network::fields()).optional(),
         /// Links besides `network`, by a name of your choice. None of them gets the default route.

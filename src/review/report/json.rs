@@ -12,6 +12,8 @@ pub fn action(action: &Action) -> Value {
     match action {
         Action::Snapshot => json!({"action": "snapshot"}),
         Action::UpdateUser(name) => named("update-user", name),
+        Action::UpdateNode => json!({"action": "update-node"}),
+        Action::Start(name) => named("start-unit", name),
         Action::Stop(Subject::Unit(name)) => named("stop-unit", name),
         Action::Stop(Subject::Pod(name)) => named("stop-pod", name),
         Action::Restart(Subject::Unit(name)) => named("restart-unit", name),
@@ -83,6 +85,9 @@ pub fn json(comparison: &Comparison) -> Value {
         "refused": refused.collect::<Value>(),
         "irreversible": for_nodes(&comparison.running.irreversible),
         "notes": for_nodes(&comparison.running.notes),
+        "deleted_objects": comparison.objects.deleted,
+        "left_objects": comparison.objects.left,
+        "removed_masters": comparison.removed_masters,
         "starts_new_etcd": comparison.founders,
         "parameters": parameters.collect::<Value>(),
         "running_nodes": running.collect::<Value>(),

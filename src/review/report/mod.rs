@@ -81,8 +81,8 @@ pub fn refused_steps(comparison: &Comparison) -> Vec<String> {
 
 /// A line for the new masters that would start a new etcd, if there are any.
 pub fn new_etcd(comparison: &Comparison) -> Option<String> {
-    let advice = "it would start a new etcd, without the cluster's data; to have it join, give it \
-                  `extra_args.etcd.initial-cluster-state: existing`, and run `etcdctl member add` before it boots";
+    let advice = "it would start a new etcd, without the cluster's data; it joins by itself only while one of today's \
+                  masters stays listed, and etcd's template is not overridden";
     (!comparison.founders.is_empty()).then(|| of_nodes(&comparison.founders, advice, comparison))
 }
 
@@ -118,6 +118,12 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
     let lists = [
         ("A running cluster cannot take this step, and `apply` refuses it", refused_steps(comparison)),
         ("Cannot be undone, so etcd is saved first", for_nodes(&comparison.running.irreversible)),
+        (
+            "Deleted from the cluster by `apply`, unless another manager has taken them over",
+            comparison.objects.deleted.clone(),
+        ),
+        ("No longer in the add-ons, and left in the cluster", comparison.objects.left.clone()),
+        ("Masters that `kubekiln remove` has to take out before `apply`", named(&comparison.removed_masters)),
         ("New masters that do not join etcd", Vec::from_iter(new_etcd(comparison))),
         (
             "Recorded files that are missing, and so not compared (git may ignore them: `golden update`, then `git add --force`)",
@@ -137,8 +143,10 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         ("Out of date, though no node changes (run `golden update`)", comparison.stale.clone()),
     ];
     let cut = |(title, mut lines): (&'static str, Vec<String>)| {
-        let more = lines.len().saturating_sub(LONGEST_LIST);
-        lines.truncate(LONGEST_LIST);
+        // Nobody can approve a deletion that is not named.
+        let most = if lines == comparison.objects.deleted { lines.len() } else { LONGEST_LIST };
+        let more = lines.len().saturating_sub(most);
+        lines.truncate(most);
         lines.extend((more > 0).then(|| format!("and {more} more")));
         (title, lines)
     };

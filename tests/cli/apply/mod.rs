@@ -1,12 +1,14 @@
 //! `apply` with a stand-in for ssh that plays the nodes. tests/real/day_two has real ones.
 
+mod cluster;
+mod commands;
 mod nodes;
 mod plans;
 
 use nodes::Cluster;
 use serde_json::json;
 
-const ONE_DOWN: &str = "fact member master-0 up up; fact member master-1 up up; fact member master-2 down down";
+const ONE_DOWN: &str = "fact member master-0 up up 0; fact member master-1 up up 1; fact member master-2 down down 2";
 const A_FILE: &str = "--set files./etc/greeting=hello";
 
 #[test]
@@ -206,7 +208,7 @@ fn a_machine_that_no_config_is_for_gets_nothing() {
 fn drift_detection_needs_no_bundle() {
     let cluster = Cluster::booted_with("");
     let asks_for_key = || {
-        let script = cluster.read("10.0.0.10.stdin");
+        let script = cluster.read("10.0.0.11.stdin");
         script.lines().find(|line| line.starts_with("asked_texts=")).unwrap().contains("encryption.key")
     };
     cluster.apply("--dry-run").succeeds();

@@ -39,22 +39,28 @@ cat >"$address.stdin"
 call=$(tail -n 1 "$address.stdin")
 case $call in
   *"'GET'"*/nodes*) question=nodes ;;
+  *"'GET'"*) question=get ;;
+  *"'DELETE'"*) question=delete ;;
+  *"'PATCH'"*kubekiln.io/given*) question=mark ;;
   *"'PATCH'"*'"unschedulable":true'*) question=cordon ;;
   *"'PATCH'"*) question=uncordon ;;
   "'turn'"*" '0' "*) question=release ;;
 esac
 echo "$question $address" >>calls
-case $question in update) echo "${address##*.}" >>log ;; *cordon | drain) echo "$question" >>log ;; esac
+case $question in update) echo "${address##*.}" >>log && cp "$address.stdin" "$address.sent" ;; esac
+case $question in *cordon | drain | mark | drop_member | leave | delete) echo "$question" >>log ;; esac
 fact() { echo "#kubekiln $*"; }
 for answer in "$address.any" "$address.$question" "any.$question"; do test ! -e "$answer" || { . "./$answer"; exit; }; done
 case $question in
   probe) cat "$address.facts" ;;
+  health) fact seen system flatcar 1; fact seen api; cat "$address.facts" ;;
+  get) for word in $call; do case $word in \'/*) fact api 200 ;; esac; done ;;
   prepare) fact prepared ;;
   update) fact began; fact updated ;;
   check_in) fact rebooted ;;
   nodes) fact api "$(cat nodes.json)"; fact api 200 ;;
-  *cordon) fact api 200 ;;
-  members) for it in 0 1 2; do fact member master-$it up up; done ;;
+  *cordon | mark | delete) fact api 200 ;;
+  members) for it in 0 1 2; do fact member master-$it up up $it; done ;;
 esac
 "##;
 
@@ -95,6 +101,10 @@ impl Cluster {
                     str::from_utf8(&file.bytes).unwrap().lines().filter(|_| path.starts_with("/etc/kubekiln/owned"));
                 facts.extend(lines.filter_map(|line| Some(format!("unit {} enabled", line.strip_prefix("enabled ")?))));
             }
+            self.write(
+                &format!("10.0.0.{end}.registration"),
+                &tree.0[&format!("{config}/etc/kubekiln/registration.env")].bytes,
+            );
             facts.extend(["live", "has-certificates", "probed digest"].map(str::to_owned));
             self.write(
                 &format!("10.0.0.{end}.facts"),
@@ -107,8 +117,17 @@ impl Cluster {
     pub fn list(&self, edit: impl Fn(&mut Value)) {
         let node = |(name, _, end): (&str, &str, u8)| {
             let addresses = json!([{"type": "InternalIP", "address": format!("10.0.0.{end}")}]);
-            let status = json!({"addresses": addresses, "nodeInfo": {"kubeletVersion": "v1.34.3"}});
+            let status = json!({"addresses": addresses, "nodeInfo": {"kubeletVersion": "v1.34.3"}, "conditions": [{"type": "Ready", "status": "True"}]});
             let mut node = json!({"metadata": {"name": name}, "status": status});
+            let flags = self.read(&format!("10.0.0.{end}.registration"));
+            let labels = flags.split([' ', '"', '\'']).find_map(|flag| flag.strip_prefix("--node-labels=")).unwrap();
+            for (key, value) in labels.split(',').filter_map(|label| label.split_once('=')) {
+                node["metadata"]["labels"][key] = json!(value);
+            }
+            if name.starts_with("master") {
+                node["spec"]["taints"] =
+                    json!([{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]);
+            }
             edit(&mut node);
             node
         };
@@ -116,8 +135,12 @@ impl Cluster {
     }
 
     pub fn apply(&self, options: &str) -> Run {
+        self.command("apply", options)
+    }
+
+    pub fn command(&self, command: &str, options: &str) -> Run {
         self.write("log", "").write("calls", "");
-        self.shell(&format!("kubekiln apply cluster.yaml --ssh 'sh ./ssh' {options}"))
+        self.shell(&format!("kubekiln {command} cluster.yaml --ssh 'sh ./ssh' {options}"))
     }
 
     /// What the last run did, with an update as the end of the node's address.

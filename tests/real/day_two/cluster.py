@@ -4,12 +4,12 @@ import os
 import shlex
 import shutil
 
-from day_two.writer import Writer
 from harness import openssh, tools
 from harness.bed import Bed
 from harness.kubekiln import Kubekiln, Layer
 from harness.netns import Daemon
 from harness.process import Arg, Result, wait_until
+from harness.writer import Writer
 
 OLD, NEW = "v1.33.4", "v1.34.3"
 # KUBEKILN_TEST_RELEASE=0.1.0 boots what that release rendered.

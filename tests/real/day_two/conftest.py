@@ -4,8 +4,6 @@ The files run in the order of their names, and each can also run alone. A test l
 healthy, and true to `cluster.layers` and `cluster.bundle`.
 """
 
-import contextlib
-import threading
 from collections.abc import Iterator
 
 import pytest
@@ -13,27 +11,8 @@ import pytest
 from day_two.cluster import ADDRESSES, API, MASTERS, NEW, OLD, RELEASE, SIZE, Cluster, config_of
 from harness import openssh
 from harness.bed import Bed, turn_to_boot
+from harness.bed.firmware import firmware
 from harness.kubekiln import Kubekiln
-
-
-@contextlib.contextmanager
-def firmware(bed: Bed) -> Iterator[None]:
-    """Starts a node again when it has shut itself down to reboot."""
-    stopping = threading.Event()
-
-    def watch() -> None:
-        while not stopping.wait(1):
-            for node in list(bed.nodes.values()):
-                if node.has_shut_down:
-                    node.reboot()
-
-    thread = threading.Thread(target=watch, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
 
 
 @pytest.fixture(scope="package")

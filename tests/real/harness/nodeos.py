@@ -10,7 +10,7 @@ from harness import cache, mounts, tools
 FILES = Path(__file__).with_name("nodeos_files")
 UNITS = "usr/lib/systemd/system"
 
-ENABLED = ("containerd.service", "cloud-config-stand-in.service")
+ENABLED = ("containerd.service", "user-configdrive.service")
 # These would touch the machine's kernel, wait for a person, or waste time.
 MASKED = (
     *("systemd-binfmt.service", "proc-sys-fs-binfmt_misc.automount", "systemd-pstore.service"),

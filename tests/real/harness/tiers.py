@@ -22,7 +22,7 @@ class Tier:
 # The longest come first, so that no worker is left alone with one at the end.
 TIERS = (
     Tier("slow", ("slow",), machine.need_root),
-    Tier("day-two", ("day_two",), machine.need_root),
+    Tier("day-two", ("day_two", "test_masters.py", "test_following.py"), machine.need_root),
     Tier("vms", ("test_vm*",), machine.need_root),
     Tier(
         "clusters",

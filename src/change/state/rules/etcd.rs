@@ -212,7 +212,7 @@ fn folders(side: &Side) -> Watch {
         return watch;
     }
     // A drop-in that goes may have had any variable, and only the lists of owned files still name it.
-    let proxy = "etcd-member.service.d/20-kubekiln-proxy.conf".to_owned();
-    let dropins = Watch::pattern(r"etcd-member\.service\.d/.*").or_new().tolerating([proxy]);
+    let own = ["20-kubekiln-proxy", "20-etcd-join"].map(|name| format!("etcd-member.service.d/{name}.conf"));
+    let dropins = Watch::pattern(r"etcd-member\.service\.d/.*").or_new().tolerating(own);
     watch.with_contents(vec![OWNED_BY_ROLE.to_owned(), OWNED_BY_NODE.to_owned()], dropins)
 }

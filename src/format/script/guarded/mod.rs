@@ -77,6 +77,7 @@ impl GuardedWriter {
         lines.extend(snapshot(config, &impact));
         lines.extend(config.system.users.iter().map(|(name, it)| statements::user_call("want_user", name, Some(it))));
         lines.push(kernel_arguments(config, &whole_digest));
+        lines.push(call("want_sysctls", &[&joined(change::kernel::sysctls(config), " ")]));
         let ending = [
             if_due("prove:health", &statements::lasting_health()),
             "[ -z \"${due[reboot]}\" ] || needs_reboot=yes".to_owned(),

@@ -11,6 +11,8 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
+pub use objects::of as objects_of;
+
 use super::convert::{Converter, path_in};
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;

@@ -95,12 +95,13 @@ class Node:
 
     def stop(self) -> None:
         """Cuts the power. The disk keeps all that was written."""
+        # From here on it has not shut down by itself, for which the firmware would start it again.
+        namespaces, self._namespaces = self._namespaces, None
         if self._port:
             self.site.unplug(self._port)
             self._port = None
-        if self._namespaces:
-            self._namespaces.close()
-            self._namespaces = None
+        if namespaces:
+            namespaces.close()
 
     def reboot(self) -> None:
         self.stop()

@@ -42,14 +42,21 @@ def write(path: Path, content: str) -> None:
 def authorize(user: str, keys: list[str]) -> None:
     if keys:
         folder = Path(f"~{user}/.ssh").expanduser()
-        write(folder / "authorized_keys", "".join(f"{key}\n" for key in keys))
+        write(folder / "authorized_keys.d/coreos-cloudinit", "".join(f"{key}\n" for key in keys))
         run("chown", "-R", f"{user}:", folder)
         run("chmod", "-R", "go=", folder)
 
 
 def add_user(user: dict[str, Any]) -> None:
     if subprocess.run(["id", user["name"]], capture_output=True).returncode != 0:
-        run("useradd", "--create-home", "--groups", ",".join(user.get("groups", [])), user["name"])
+        shell = ("--shell", user["shell"]) if "shell" in user else ()
+        account = (
+            "--groups",
+            ",".join(user.get("groups", [])),
+            "--password",
+            user.get("passwd", "*"),
+        )
+        run("useradd", "--create-home", *account, *shell, user["name"])
     authorize(user["name"], user.get("ssh_authorized_keys", []))
 
 

@@ -22,7 +22,9 @@ data:
   Corefile: |
     .:1053 {
         errors
-        health :8080
+        health :8080 {
+            lameduck 5s
+        }
         ready :8181
         kubernetes cluster.local in-addr.arpa ip6.arpa {
             pods insecure
@@ -31,6 +33,7 @@ data:
         forward . /etc/resolv.conf
         prometheus :9153
         cache 30
+        loop
         reload
         loadbalance
     }
@@ -40,6 +43,7 @@ kind: Deployment
 metadata: {name: coredns, namespace: kube-system, labels: {k8s-app: kube-dns}}
 spec:
   replicas: 2
+  strategy: {rollingUpdate: {maxUnavailable: 1}}
   selector: {matchLabels: {k8s-app: kube-dns}}
   template:
     metadata: {labels: {k8s-app: kube-dns}}
@@ -49,7 +53,12 @@ spec:
       tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}]
       priorityClassName: system-cluster-critical
       topologySpreadConstraints:
-      - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {k8s-app: kube-dns}}}
+      - maxSkew: 1
+        minDomains: 2
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: DoNotSchedule
+        labelSelector: {matchLabels: {k8s-app: kube-dns}}
+        matchLabelKeys: [pod-template-hash]
       containers:
       - name: coredns
         image: "registry.example:5000/k8s/coredns:v1.12.1"

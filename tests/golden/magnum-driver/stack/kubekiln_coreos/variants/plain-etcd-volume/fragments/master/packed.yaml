@@ -100,7 +100,9 @@ write_files:
       Corefile: |
         .:1053 {
             errors
-            health :8080
+            health :8080 {
+                lameduck 5s
+            }
             kubernetes cluster.local in-addr.arpa ip6.arpa {
                 pods insecure
                 fallthrough in-addr.arpa ip6.arpa
@@ -108,6 +110,7 @@ write_files:
             forward . /etc/resolv.conf
             prometheus :9153
             cache 30
+            loop
             reload
             loadbalance
         }
@@ -125,6 +128,10 @@ write_files:
           dnsPolicy: Default
           serviceAccountName: coredns
           tolerations: [{key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}]
+          affinity:
+            podAntiAffinity:
+              preferredDuringSchedulingIgnoredDuringExecution:
+              - {weight: 100, podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {k8s-app: kube-dns}}}}
           containers:
           - name: coredns
             image: "$KUBERNETES_IMAGES/coredns:1.3.1"
@@ -133,6 +140,11 @@ write_files:
             livenessProbe: {httpGet: {path: /health, port: 8080}, initialDelaySeconds: 60, timeoutSeconds: 5}
             volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
           volumes: [{name: config, configMap: {name: coredns}}]
+    ---
+    apiVersion: policy/v1beta1
+    kind: PodDisruptionBudget
+    metadata: {name: coredns, namespace: kube-system}
+    spec: {minAvailable: 1, selector: {matchLabels: {k8s-app: kube-dns}}}
     ---
     apiVersion: v1
     kind: Service
@@ -531,8 +543,35 @@ write_files:
       esac
     }
 
+    # The cluster lists the digests of the add-ons that it has had, the latest last.
+    take_turn() {
+      local history
+      client get secret kubekiln-addons --namespace=kube-system -o 'jsonpath={.metadata.annotations.digests}' || grep -q 'not found' said || return
+      history=$(cat out)
+      [ "${history##* }" != "$digest" ] || return 0
+      if [[ -n $is_boot && $history == *"$digest"* ]]; then
+        echo "the cluster has had these add-ons, and has newer ones now; run 'kubekiln apply'"
+        exit
+      fi
+      cat >manifest <<END
+    apiVersion: v1
+    kind: Secret
+    metadata: {name: kubekiln-addons, namespace: kube-system, annotations: {digests: "$(tail -c 1700 <<<"$history") $digest"}}
+    ---
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: kubekiln, namespace: kube-system}
+    data: {cluster: "$(grep ^cluster_name= /etc/kubekiln/provisioned);"}
+    END
+      apply "$WORK/manifest" >/dev/null
+    }
+
+    is_boot=yes
+    [[ ! -e $RUN/addons.done && ! -e $RUN/addons.error ]] || is_boot=
+    digest=$(find /etc/kubekiln/addons.plan /etc/kubernetes/addons -type f -exec sha256sum {} + | sort | sha256sum | cut -c-16)
+    echo "$digest" >/var/lib/kubekiln/addons.digest
     echo "waiting for the API at ${API_SERVER}"
-    until client get --raw /healthz; do
+    until client get --raw /healthz && take_turn; do
       has_time 0.5 || fail "the client cannot reach the API at ${API_SERVER}: $(cat said)"
     done
 

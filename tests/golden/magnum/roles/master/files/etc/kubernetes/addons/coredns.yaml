@@ -22,7 +22,9 @@ data:
   Corefile: |
     .:1053 {
         errors
-        health :8080
+        health :8080 {
+            lameduck 5s
+        }
         kubernetes cluster.local in-addr.arpa ip6.arpa {
             pods insecure
             fallthrough in-addr.arpa ip6.arpa
@@ -30,6 +32,7 @@ data:
         forward . /etc/resolv.conf
         prometheus :9153
         cache 30
+        loop
         reload
         loadbalance
     }
@@ -47,6 +50,10 @@ spec:
       dnsPolicy: Default
       serviceAccountName: coredns
       tolerations: [{key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}]
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - {weight: 100, podAffinityTerm: {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {k8s-app: kube-dns}}}}
       containers:
       - name: coredns
         image: "registry.k8s.io/coredns:1.3.1"
@@ -55,6 +62,11 @@ spec:
         livenessProbe: {httpGet: {path: /health, port: 8080}, initialDelaySeconds: 60, timeoutSeconds: 5}
         volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
       volumes: [{name: config, configMap: {name: coredns}}]
+---
+apiVersion: policy/v1beta1
+kind: PodDisruptionBudget
+metadata: {name: coredns, namespace: kube-system}
+spec: {minAvailable: 1, selector: {matchLabels: {k8s-app: kube-dns}}}
 ---
 apiVersion: v1
 kind: Service

@@ -52,6 +52,11 @@ class Writer:
 
         wait_until("a write to be acknowledged", written, timeout)
 
+    def forget(self, but: set[str]) -> None:
+        """For a restore, which goes back to before the other writes."""
+        for name in set(self.acknowledged) - but:
+            del self.acknowledged[name]
+
     def assert_none_lost(self) -> None:
         """Also inside the `with` block, for the writes so far."""
         expected = dict(self.acknowledged)

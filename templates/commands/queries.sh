@@ -15,19 +15,8 @@ api() {
     --header "Content-Type: $2" --header "Accept: $3" ${4:+--data "$4"} --write-out '\n%{http_code}\n' | sed '/^$/d; s/^/#kubekiln api /' || true
 }
 
-# Each voting member of etcd, and whether it and the API server beside it are healthy.
-members() {
-  local gateway name url host etcd api own
-  own=$(variable API_SERVER /etc/kubekiln/cluster.env)
-  gateway=$(etcd_gateway) || exit 3
-  while read -r name url; do
-    host=${url#*://} etcd=down api=down
-    [[ -z $url || $(ask_etcd "$url/health" 2>/dev/null | jq -r .health) != true ]] || etcd=up
-    [ -z "$url" ] || ! is_api_ready "${own%%:*}://${host%:*}:${own##*:}" || api=up
-    fact member "$name" "$etcd" "$api"
-  done < <(ask_etcd "$gateway/cluster/member/list" --data '{}' |
-    jq -r '.members[] | select(.isLearner | not) | "\(.name // .ID) \(.clientURLs[0] // "")"')
-}
+# pod_log PATH
+pod_log() { need_api && ask_api "$1/log?tailLines=8" | cut -c-400 || true; }
 
 # An update holds the lock of /etc/kubekiln. A reboot that it began outlasts it.
 is_updating() {
@@ -50,8 +39,6 @@ check_in() {
   rm -f "$login_needed"
   if is_updating || [ -d "$journal" ]; then fact updating; else [ ! -e "$outcome" ] || fact "$(cat "$outcome")"; fi
 }
-
-client() { HOME=$run /opt/kubekiln/bin/client "$@"; }
 
 # drain NODE OPTION... In oc, the command is below `adm`.
 drain() {

@@ -1,0 +1,247 @@
+//! Takes a node out of the cluster, alive or dead: its pods, its member of etcd, its keys and its Node.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Serialize;
+
+use super::api::JSON;
+use super::cluster::Registered;
+use super::configs::Configs;
+use super::fleet::Fleet;
+use super::members::why_it_stays;
+use super::protocol::{Event, Member};
+use super::ssh::QUERY_LIMIT;
+use super::turn::Turn;
+use super::{Drain, Options};
+use crate::diagnostic::suggest;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    Drain,
+    RemoveMember,
+    Wipe,
+    DeleteNode,
+}
+
+pub struct Removal {
+    pub name: String,
+    pub address: String,
+    pub steps: Vec<Step>,
+    pub notes: Vec<String>,
+    /// Why it must not begin.
+    pub objections: Vec<String>,
+    is_master: bool,
+    member: Option<Member>,
+    was_cordoned: bool,
+}
+
+/// What is at the node's address.
+enum Machine {
+    Ours {
+        api_address: String,
+        runs_from_memory: bool,
+    },
+    /// It has been wiped, or installed as another node.
+    Other,
+    Unreachable(String),
+    Skipped,
+}
+
+impl Removal {
+    /// `fleet` must not ask the node itself for the cluster.
+    pub fn plan(name: &str, fleet: &Fleet, configs: &Configs, options: &Options) -> Result<Self> {
+        ensure!(
+            !fleet.cluster.masters.is_empty(),
+            "the parameters have no master but {name}, and the last master cannot be removed"
+        );
+        if let Some(reason) = &fleet.unlisted {
+            bail!(
+                "only the other masters can take {name} out, and {reason}; without a majority of etcd, see `kubekiln restore`"
+            );
+        }
+        let node = fleet.nodes.iter().find(|node| node.name == name);
+        let registered = node.and_then(|node| node.registered.as_ref());
+        let is_minion = node.is_some_and(|node| {
+            !node.is_master && (node.config.is_some() || registered.is_some_and(Registered::is_minion))
+        });
+        let members =
+            if is_minion { Vec::new() } else { fleet.cluster.members().context("the members of etcd are unknown")? };
+        // Another master may have the address now, so that counts only for a member that no other node is named for.
+        let is_unclaimed = |member: &Member| !fleet.nodes.iter().any(|other| other.name == member.name);
+        let by_address =
+            || members.iter().find(|member| is_unclaimed(member) && node.is_some_and(|node| member.is_on(node)));
+        let member = members.iter().find(|member| member.name == name).or_else(by_address);
+        if node.is_none() && member.is_none() {
+            match configs.machine(name) {
+                Some(_) => bail!(
+                    "`{name}` is a config for any number of machines; name one of them, as `kubekiln status` does"
+                ),
+                None => bail!(
+                    "there is no node `{name}`: {}",
+                    suggest(name, fleet.nodes.iter().map(|node| node.name.as_str()))
+                ),
+            }
+        }
+        let address = node.map(|node| node.address.as_str()).filter(|address| !address.is_empty());
+        let of_member =
+            member.and_then(|member| member.host().parse::<std::net::IpAddr>().ok()).map(|it| it.to_string());
+        let address = address.map(str::to_owned).or(of_member).unwrap_or_default();
+        let machine = Machine::at(&address, name, configs, options)?;
+        let is_ready = registered.is_some_and(|it| it.unready.is_none());
+        // A Node stays Ready for a while after its machine has died. A member of etcd does not stay healthy.
+        let is_alive = member.map_or(is_ready, |member| member.is_healthy);
+        let is_ours = matches!(machine, Machine::Ours { .. });
+        let due = [
+            (
+                Step::Drain,
+                is_ready
+                    && (is_ours || (is_alive && matches!(machine, Machine::Skipped)))
+                    && options.drain != Drain::Never,
+            ),
+            (Step::RemoveMember, member.is_some()),
+            (Step::Wipe, is_ours),
+            (Step::DeleteNode, registered.is_some()),
+        ];
+        let mut removal = Self {
+            name: name.to_owned(),
+            steps: due.into_iter().filter(|(_, is_due)| *is_due).map(|(step, _)| step).collect(),
+            notes: Vec::new(),
+            objections: Vec::from_iter(member.and_then(|member| why_it_stays(&members, member))),
+            is_master: member.is_some()
+                || node.is_some_and(|node| node.is_master)
+                || registered.is_some_and(|it| !it.is_minion()),
+            member: member.cloned(),
+            was_cordoned: registered.is_some_and(|it| it.is_cordoned && !it.awaits_uncordon()),
+            address,
+        };
+        removal.judge(&machine, is_alive);
+        if member.is_some_and(|member| !member.is_learner) && members.iter().filter(|it| !it.is_learner).count() == 3 {
+            removal.notes.push("two masters stop if either does: add or remove another soon".to_owned());
+        }
+        if configs.stack.is_some() {
+            removal.notes.push("its server stays in the stack until you name it in `minions_to_remove`".to_owned());
+        } else if node.is_some_and(|node| node.config.is_some()) {
+            removal.notes.push(
+                "afterwards, take it out of the parameters or install it again; then run `kubekiln apply`".to_owned(),
+            );
+        }
+        Ok(removal)
+    }
+
+    fn judge(&mut self, machine: &Machine, is_alive: bool) {
+        let name = &self.name;
+        let keeps_keys = "the machine keeps its keys, and registers again when its kubelet starts: wipe its disk, and rotate the keys if you cannot";
+        match machine {
+            Machine::Ours { api_address, .. } if *api_address == self.address => self.objections.push(format!(
+                "the nodes reach the API at {name}'s own address; first change `api_address`, and apply that"
+            )),
+            Machine::Ours { runs_from_memory: true, .. } => {
+                self.notes.push("it runs from memory, and joins again at its next boot unless you take it out of the netboot tree".to_owned());
+            }
+            Machine::Ours { .. } => {
+                let snapshots = if self.is_master { "snapshots of etcd, " } else { "" };
+                self.notes.push(format!("its users, {snapshots}images, pods' volumes and your own files outside /etc/kubernetes stay"));
+            }
+            Machine::Unreachable(reason) if is_alive => self.objections.push(format!(
+                "{name} is at work in the cluster, and cannot be reached: {reason}. If it has just died, try again in a minute; \
+                 to remove it without touching the machine, add --skip {name}"
+            )),
+            Machine::Unreachable(reason) => self.notes.push(format!("it cannot be reached ({reason}), so {keeps_keys}")),
+            Machine::Skipped => self.notes.push(keeps_keys.to_owned()),
+            Machine::Other => self.notes.push(format!("the machine at {} is no longer {name}, and is not touched", self.address)),
+        }
+    }
+
+    pub fn describe(&self, step: Step) -> &'static str {
+        match step {
+            Step::Drain => "drain it",
+            Step::RemoveMember => "remove its member of etcd",
+            Step::Wipe if self.is_master => {
+                "stop Kubernetes on the machine, and delete its keys and its copy of etcd's data"
+            }
+            Step::Wipe => "stop Kubernetes on the machine, and delete its keys",
+            Step::DeleteNode => "delete its Node",
+        }
+    }
+
+    /// After an interruption, the next plan has the steps that are left. The error says which failed.
+    pub fn carry_out(&self, fleet: &Fleet, options: &Options, tell: &dyn Fn(&str)) -> Result<()> {
+        for step in &self.steps {
+            tell(self.describe(*step));
+            let outcome = match step {
+                Step::Drain => self.drain(fleet, options, tell),
+                Step::RemoveMember => self.remove_member(fleet, options, tell),
+                Step::Wipe => self.wipe(options),
+                Step::DeleteNode => self.delete_node(fleet),
+            };
+            if outcome.is_err()
+                && self.steps[0] == Step::Drain
+                && [Step::Drain, Step::RemoveMember].contains(step)
+                && !self.was_cordoned
+            {
+                // If this fails too, the next `apply` uncordons it.
+                let _ = fleet.cluster.cordon(&self.name, false);
+            }
+            outcome.with_context(|| format!("cannot {}", self.describe(*step)))?;
+        }
+        Ok(())
+    }
+
+    fn drain(&self, fleet: &Fleet, options: &Options, tell: &dyn Fn(&str)) -> Result<()> {
+        if !self.was_cordoned {
+            fleet.cluster.cordon(&self.name, true)?;
+        }
+        let drained = fleet.cluster.drain(&self.name, options.drain == Drain::Force, options.patience, tell);
+        drained.map_err(|error| anyhow!("{error:#}; see --drain"))
+    }
+
+    fn remove_member(&self, fleet: &Fleet, options: &Options, tell: &dyn Fn(&str)) -> Result<()> {
+        let mut turn = Turn::new(fleet);
+        turn.take(options.patience, tell).map_err(|reason| anyhow!(reason))?;
+        // A drain takes a while, and the plan may have waited for its answer.
+        let removed = fleet.cluster.members().and_then(|members| {
+            let is_leaving = |member: &&Member| self.member.as_ref().is_some_and(|it| it.id == member.id);
+            let Some(leaving) = members.iter().find(is_leaving) else { return Ok(()) };
+            if let Some(reason) = why_it_stays(&members, leaving) {
+                bail!("{reason}");
+            }
+            let heir = members.iter().find(|member| !is_leaving(member) && member.is_healthy && !member.is_learner);
+            if let Some(heir) = heir.filter(|_| self.steps.contains(&Step::Wipe)) {
+                options.ssh.query(&self.address, &["hand_over", &leaving.id, &heir.id], QUERY_LIMIT, &|_| {})?;
+            }
+            fleet.cluster.ask(&["drop_member", &leaving.id], QUERY_LIMIT, &|_| {}).map(drop)
+        });
+        turn.release();
+        removed
+    }
+
+    fn wipe(&self, options: &Options) -> Result<()> {
+        let words = ["leave", if self.is_master { "with-data" } else { "" }];
+        let answer = options.ssh.query(&self.address, &words, 3 * QUERY_LIMIT, &|_| {})?;
+        ensure!(answer.succeeded(), "{}", answer.reason());
+        Ok(())
+    }
+
+    fn delete_node(&self, fleet: &Fleet) -> Result<()> {
+        let reply = fleet.cluster.request("DELETE", JSON, None, &format!("/api/v1/nodes/{}", self.name))?;
+        if reply.status == 404 { Ok(()) } else { fleet.cluster.body_of(reply).map(drop) }
+    }
+}
+
+impl Machine {
+    fn at(address: &str, name: &str, configs: &Configs, options: &Options) -> Result<Self> {
+        if options.skipped.iter().any(|skipped| skipped == name) {
+            return Ok(Self::Skipped);
+        } else if address.is_empty() {
+            return Ok(Self::Unreachable("it has no known address".to_owned()));
+        }
+        let answer = options.ssh.query(address, &["identify"], QUERY_LIMIT, &|_| {})?;
+        if !answer.has(|event| matches!(event, Event::Probed(_))) {
+            return Ok(Self::Unreachable(answer.reason()));
+        } else if answer.seen("cluster") != Some(configs.cluster_name()) || answer.seen("name") != Some(name) {
+            return Ok(Self::Other);
+        }
+        let runs_from_memory = answer.has(|event| matches!(event, Event::RunsFromMemory));
+        Ok(Self::Ours { api_address: answer.seen("api-address").unwrap_or_default().to_owned(), runs_from_memory })
+    }
+}

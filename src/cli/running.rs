@@ -1,0 +1,146 @@
+//! What the commands that reach a running cluster have in common.
+
+use std::io::BufRead;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::Verdict;
+use super::bundle::BundlePath;
+use super::console::{Console, now};
+use super::inputs::{Inputs, Loaded};
+use crate::apply::{Configs, Drain, Mask, Options, Purpose, Ssh};
+use crate::diagnostic::Diagnostic;
+use crate::params::Target;
+
+#[derive(clap::Args)]
+pub struct Reach {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    /// Leave this node out, as if the cluster did not have it. It can be repeated
+    #[arg(long = "skip", value_name = "NAME")]
+    skipped: Vec<String>,
+    /// What to run in place of ssh. It gets USER@ADDRESS and the remote command, and the script on standard input
+    #[arg(long, value_name = "COMMAND", default_value = "ssh")]
+    ssh: String,
+    /// The account on the nodes. It needs sudo without a password
+    #[arg(long, value_name = "NAME", default_value = "core")]
+    user: String,
+    /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers. A Heat stack needs it
+    #[arg(long, value_name = "ADDRESS")]
+    master: Option<String>,
+    /// The form of the result
+    #[arg(long, value_enum, default_value_t)]
+    pub report: Report,
+    #[command(flatten)]
+    pub bundle: BundlePath,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Report {
+    #[default]
+    Text,
+    /// One document on standard output, at the end
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Change nothing: show the plan, and exit with 1 if there is anything to do
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask before changing the nodes
+    #[arg(long, short)]
+    yes: bool,
+    /// How long a drain may take, and how long a restarted program may take to be healthy
+    #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..=86400))]
+    patience: u32,
+}
+
+impl Reach {
+    pub fn options(&self, purpose: Purpose, consent: Option<&Consent>) -> Result<Options> {
+        Ok(Options {
+            purpose,
+            ssh: Ssh::new(&self.ssh, &self.user)?,
+            master: self.master.clone(),
+            nodes: Vec::new(),
+            pools: Vec::new(),
+            skipped: self.skipped.clone(),
+            holds_back: false,
+            reboots: false,
+            drain: Drain::Auto,
+            batch: 1,
+            patience: Duration::from_secs(consent.map_or(0, |consent| consent.patience.into())),
+        })
+    }
+
+    /// With the bundle if it is there, since its secrets can then be masked in what the nodes say.
+    pub fn load(&self, console: &mut Console) -> Result<Loaded> {
+        self.inputs.load_with_secrets_at_hand(&self.bundle, console)
+    }
+
+    /// Text for people, which makes way for a report in JSON.
+    pub fn show(&self, text: &str, console: &Console) -> Result<()> {
+        match self.report {
+            Report::Text => console.data(text.as_bytes()).map(drop),
+            Report::Json => {
+                text.lines().for_each(now);
+                Ok(())
+            }
+        }
+    }
+
+    /// Ends a command. With any `errors`, nothing was changed.
+    pub fn end(
+        &self,
+        report: impl FnOnce() -> serde_json::Value,
+        errors: &[String],
+        options: &Options,
+        console: &mut Console,
+    ) -> Result<()> {
+        if self.report == Report::Json {
+            let mut report = report();
+            crate::apply::report::cover(&mut report, options);
+            console.json(&report)?;
+        }
+        console.diagnostics.extend(errors.iter().map(|error| Diagnostic::error(options.ssh.for_people(error))));
+        Ok(console.diagnostics.stop_on_error()?)
+    }
+}
+
+impl Consent {
+    /// `None` to go on. Else the result's name in a report, and the verdict.
+    pub fn withheld(&self, question: &str, console: &mut Console) -> Result<Option<(&'static str, Verdict)>> {
+        let result = match self.dry_run {
+            true => "planned",
+            false if self.yes || agrees(&format!("{question} [y/N]"))? => return Ok(None),
+            false => "declined",
+        };
+        console.say("nothing was changed")?;
+        Ok(Some((result, Verdict::Attention)))
+    }
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    now(question);
+    let Some(answer) = std::io::stdin().lock().lines().next() else {
+        bail!("nobody answered, so nothing was changed; pass --yes to go on without a question");
+    };
+    Ok(["y", "yes"].contains(&answer?.trim().to_lowercase().as_str()))
+}
+
+/// The config of each node that the parameters know, or that their stack has.
+pub fn configs<'a>(loaded: &'a Loaded, options: &Options, console: &mut Console) -> Result<Configs<'a>> {
+    if loaded.params.cluster.format == Target::Magnum {
+        let error = Diagnostic::error("a driver's parameters do not say what the labels of one of its clusters chose");
+        let help = "add a file with `format: heat`, `certificates: magnum`, and the cluster's own `cloud_provider`, \
+                    `cinder_csi`, `etcd_volume_size` and `image_repository`";
+        bail!(console.diagnostics.refuse(error.at(loaded.params.place("format")).help(help)));
+    }
+    let mut configs = Configs::new(loaded.job(), &loaded.layers, &loaded.reader, &mut console.diagnostics)?;
+    console.diagnostics.stop_on_denied()?;
+    console.catch_up();
+    options.ssh.learn_secrets(|mask| *mask = Mask::new(&loaded.params, &loaded.bundle));
+    configs.find_stack(options)?;
+    Ok(configs)
+}
