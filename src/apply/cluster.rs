@@ -139,6 +139,11 @@ impl<'a> Cluster<'a> {
         Ok(())
     }
 
+    pub fn delete_node(&self, node: &str) -> Result<()> {
+        let reply = self.request("DELETE", METADATA_IF_KNOWN, None, &format!("/api/v1/nodes/{node}"))?;
+        if reply.status == 404 { Ok(()) } else { self.body_of(reply).map(drop) }
+    }
+
     pub fn drain(&self, node: &str, force: bool, limit: Duration, hear: &dyn Fn(&str)) -> Result<()> {
         let options = [format!("--timeout={}s", limit.as_secs()), format!("--force={force}")];
         self.ask(&["drain", node, &options[0], &options[1]], limit + QUERY_LIMIT, hear).map(drop)

@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 
 use super::fleet::Node;
+use super::heat::Live;
 use super::stack::{self, OfNode, Stack};
 use super::survey::Survey;
 use super::{Options, Purpose};
@@ -84,9 +85,9 @@ impl<'a> Configs<'a> {
     }
 
     /// Under Heat, a master must be asked before any node has a config.
-    pub fn find_stack(&mut self, options: &Options) -> Result<()> {
+    pub fn find_stack(&mut self, live: Option<&Live>, options: &Options) -> Result<()> {
         if let Some(probe) = self.shared_probe.as_ref().filter(|_| self.job.params.cluster.format.is_stack()) {
-            self.stack = Some(Stack::find(self.job.params, probe, options)?);
+            self.stack = Some(Stack::find(self.job.params, probe, live, options)?);
         }
         Ok(())
     }

@@ -90,7 +90,7 @@ impl<'a> Fleet<'a> {
             config: Some(machine.name.clone()),
             ..Node::new(&machine.name, machine.ips.first().copied())
         });
-        let named = named.chain(configs.stack.iter().flat_map(Stack::masters));
+        let named = named.chain(configs.stack.iter().flat_map(Stack::nodes));
         let cluster = Cluster::new(&options.ssh, options.master.iter().cloned().collect());
         let (skipped, pruning) = Default::default();
         let mut fleet = Self { cluster, nodes: named.collect(), unlisted: None, skipped, members: None, pruning };
@@ -234,6 +234,10 @@ impl<'a> Fleet<'a> {
         self.nodes.iter().filter(|node| node.is_chosen)
     }
 
+    pub fn has_work(&self, options: &Options) -> bool {
+        self.chosen().any(|node| node.has_work(options)) || self.pruning.has_work()
+    }
+
     /// The add-ons that the chosen masters roll out.
     pub fn rollouts(&self) -> Vec<Workload> {
         let masters = self.masters().filter(|node| node.is_chosen);
@@ -314,7 +318,7 @@ fn plan(node: &mut Node, survey: Survey, probe: Arc<Probe>, configs: &mut Config
         node.condition.troubles = survey.facts.troubles(config);
         node.condition.runs_pods = !demands::pod_runners(config).is_empty();
     }
-    if survey.has_joining_flags() && options.purpose != Purpose::Restore {
+    if survey.has_joining_flags() && options.purpose != Purpose::Masters {
         let reason = "it is in the middle of joining etcd; wait for that, or leave it out with --skip".to_owned();
         return Finding::Refused(vec![Refusal { kind: "not-ready", reason }]);
     }

@@ -87,11 +87,11 @@ pub fn why_it_stays(members: &[Member], leaving: &Member) -> Option<String> {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
 
     /// A letter for each member: `h`ealthy, `d`own, with only `e`tcd up, or a `l`earner.
-    fn members(states: &str) -> Vec<Member> {
+    pub fn members(states: &str) -> Vec<Member> {
         let member = |(index, state): (usize, char)| Member {
             name: index.to_string(),
             id: index.to_string(),

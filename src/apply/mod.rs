@@ -1,4 +1,4 @@
-//! Brings a running cluster to its parameters, over ssh. `status`, `reboot`, `remove`, `backup` and `restore` are here too.
+//! Brings a running cluster to its parameters, over ssh. `status`, `reboot`, `remove`, `replace`, `backup` and `restore` are here too.
 //!
 //! It probes each node, has `change` make its plan, and sends that to the node's runner. What it adds is what only a view
 //! of the whole cluster can decide: the order, and whether etcd can spare a master.
@@ -9,6 +9,7 @@ mod backup;
 mod cluster;
 mod configs;
 mod fleet;
+pub mod heat;
 mod mask;
 mod members;
 mod overview;
@@ -40,6 +41,7 @@ pub use remove::Removal;
 pub use restore::Restore;
 pub use rollout::Rollout;
 pub use ssh::Ssh;
+pub use stack::NoMasterAnswers;
 pub use status::Status;
 pub use update::Standing;
 
@@ -62,7 +64,7 @@ pub enum Purpose {
     /// Each node also says how it is, and none is waited for.
     Status,
     /// Only the masters count.
-    Restore,
+    Masters,
 }
 
 #[derive(Clone)]
@@ -71,6 +73,8 @@ pub struct Options {
     pub ssh: Ssh,
     /// The address of a master to ask first.
     pub master: Option<String>,
+    /// For the stack of `--stack`.
+    pub openstack: Option<heat::Openstack>,
     /// With no node and no pool, all nodes are chosen.
     pub nodes: Vec<String>,
     pub pools: Vec<String>,
@@ -90,7 +94,7 @@ impl Options {
     }
 
     fn chooses(&self, node: &Node) -> bool {
-        if self.purpose == Purpose::Restore {
+        if self.purpose == Purpose::Masters {
             return node.is_master;
         }
         [&node.name].into_iter().chain(&node.config).any(|name| self.chooses_name(name, node.pool.as_deref()))

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
-use super::api::JSON;
 use super::cluster::Registered;
 use super::configs::Configs;
 use super::fleet::Fleet;
+use super::heat::Server;
 use super::members::why_it_stays;
 use super::protocol::{Event, Member};
 use super::ssh::QUERY_LIMIT;
@@ -20,6 +20,7 @@ pub enum Step {
     Drain,
     RemoveMember,
     Wipe,
+    DeleteServer,
     DeleteNode,
 }
 
@@ -33,6 +34,8 @@ pub struct Removal {
     is_master: bool,
     member: Option<Member>,
     was_cordoned: bool,
+    /// With `--stack`.
+    server: Option<Server>,
 }
 
 /// What is at the node's address.
@@ -45,6 +48,8 @@ enum Machine {
     Other,
     Unreachable(String),
     Skipped,
+    /// Heat deletes it.
+    Server,
 }
 
 impl Removal {
@@ -61,9 +66,15 @@ impl Removal {
         }
         let node = fleet.nodes.iter().find(|node| node.name == name);
         let registered = node.and_then(|node| node.registered.as_ref());
-        let is_minion = node.is_some_and(|node| {
-            !node.is_master && (node.config.is_some() || registered.is_some_and(Registered::is_minion))
-        });
+        let server = configs.stack.as_ref().and_then(|stack| stack.server(name));
+        ensure!(
+            server.is_none_or(|it| !it.group.is_masters()),
+            "a stack cannot lose a master; `kubekiln replace` gives {name} a new server"
+        );
+        let is_minion = server.is_some()
+            || node.is_some_and(|node| {
+                !node.is_master && (node.config.is_some() || registered.is_some_and(Registered::is_minion))
+            });
         let members =
             if is_minion { Vec::new() } else { fleet.cluster.members().context("the members of etcd are unknown")? };
         // Another master may have the address now, so that counts only for a member that no other node is named for.
@@ -71,7 +82,7 @@ impl Removal {
         let by_address =
             || members.iter().find(|member| is_unclaimed(member) && node.is_some_and(|node| member.is_on(node)));
         let member = members.iter().find(|member| member.name == name).or_else(by_address);
-        if node.is_none() && member.is_none() {
+        if node.is_none() && member.is_none() && server.is_none() {
             match configs.machine(name) {
                 Some(_) => bail!(
                     "`{name}` is a config for any number of machines; name one of them, as `kubekiln status` does"
@@ -86,7 +97,7 @@ impl Removal {
         let of_member =
             member.and_then(|member| member.host().parse::<std::net::IpAddr>().ok()).map(|it| it.to_string());
         let address = address.map(str::to_owned).or(of_member).unwrap_or_default();
-        let machine = Machine::at(&address, name, configs, options)?;
+        let machine = if server.is_some() { Machine::Server } else { Machine::at(&address, name, configs, options)? };
         let is_ready = registered.is_some_and(|it| it.unready.is_none());
         // A Node stays Ready for a while after its machine has died. A member of etcd does not stay healthy.
         let is_alive = member.map_or(is_ready, |member| member.is_healthy);
@@ -95,11 +106,12 @@ impl Removal {
             (
                 Step::Drain,
                 is_ready
-                    && (is_ours || (is_alive && matches!(machine, Machine::Skipped)))
+                    && (is_ours || (is_alive && matches!(machine, Machine::Skipped | Machine::Server)))
                     && options.drain != Drain::Never,
             ),
             (Step::RemoveMember, member.is_some()),
             (Step::Wipe, is_ours),
+            (Step::DeleteServer, server.is_some()),
             (Step::DeleteNode, registered.is_some()),
         ];
         let mut removal = Self {
@@ -113,13 +125,18 @@ impl Removal {
             member: member.cloned(),
             was_cordoned: registered.is_some_and(|it| it.is_cordoned && !it.awaits_uncordon()),
             address,
+            server: server.cloned(),
         };
         removal.judge(&machine, is_alive);
         if member.is_some_and(|member| !member.is_learner) && members.iter().filter(|it| !it.is_learner).count() == 3 {
             removal.notes.push("two masters stop if either does: add or remove another soon".to_owned());
         }
-        if configs.stack.is_some() {
-            removal.notes.push("its server stays in the stack until you name it in `minions_to_remove`".to_owned());
+        if server.is_some() {
+            removal.notes.push(
+                "lower its group's count in the parameters too, or the next `apply` makes a new server".to_owned(),
+            );
+        } else if configs.stack.is_some() && options.openstack.is_none() {
+            removal.notes.push("its server stays in the stack; with --stack, Heat deletes it".to_owned());
         } else if node.is_some_and(|node| node.config.is_some()) {
             removal.notes.push(
                 "afterwards, take it out of the parameters or install it again; then run `kubekiln apply`".to_owned(),
@@ -147,6 +164,7 @@ impl Removal {
                  to remove it without touching the machine, add --skip {name}"
             )),
             Machine::Unreachable(reason) => self.notes.push(format!("it cannot be reached ({reason}), so {keeps_keys}")),
+            Machine::Server => {}
             Machine::Skipped => self.notes.push(keeps_keys.to_owned()),
             Machine::Other => self.notes.push(format!("the machine at {} is no longer {name}, and is not touched", self.address)),
         }
@@ -160,6 +178,7 @@ impl Removal {
                 "stop Kubernetes on the machine, and delete its keys and its copy of etcd's data"
             }
             Step::Wipe => "stop Kubernetes on the machine, and delete its keys",
+            Step::DeleteServer => "have Heat DELETE its server, and lower its group's count by one",
             Step::DeleteNode => "delete its Node",
         }
     }
@@ -172,11 +191,16 @@ impl Removal {
                 Step::Drain => self.drain(fleet, options, tell),
                 Step::RemoveMember => self.remove_member(fleet, options, tell),
                 Step::Wipe => self.wipe(options),
-                Step::DeleteNode => self.delete_node(fleet),
+                Step::DeleteServer => options
+                    .openstack
+                    .iter()
+                    .zip(&self.server)
+                    .try_for_each(|(client, server)| super::heat::delete(server, client, fleet)),
+                Step::DeleteNode => fleet.cluster.delete_node(&self.name),
             };
             if outcome.is_err()
                 && self.steps[0] == Step::Drain
-                && [Step::Drain, Step::RemoveMember].contains(step)
+                && [Step::Drain, Step::RemoveMember, Step::DeleteServer].contains(step)
                 && !self.was_cordoned
             {
                 // If this fails too, the next `apply` uncordons it.
@@ -220,11 +244,6 @@ impl Removal {
         let answer = options.ssh.query(&self.address, &words, 3 * QUERY_LIMIT, &|_| {})?;
         ensure!(answer.succeeded(), "{}", answer.reason());
         Ok(())
-    }
-
-    fn delete_node(&self, fleet: &Fleet) -> Result<()> {
-        let reply = fleet.cluster.request("DELETE", JSON, None, &format!("/api/v1/nodes/{}", self.name))?;
-        if reply.status == 404 { Ok(()) } else { fleet.cluster.body_of(reply).map(drop) }
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::fleet::{Finding, Fleet, Node};
+use super::heat::Change;
 use super::recovery::Unwell;
 use super::rollout::Pruned;
 use super::update::{Outcome, Standing};
@@ -21,11 +22,13 @@ pub struct End<'a> {
     pub outcomes: Vec<(&'a Node, Outcome)>,
     pub pruned: Pruned,
     pub unwell: Unwell,
+    /// `None` if the stack's half did not begin. The error is its cause.
+    pub stack: Option<Result<(), String>>,
 }
 
 impl End<'_> {
     pub fn new(result: &'static str) -> Self {
-        Self { result, errors: Vec::new(), outcomes: Vec::new(), pruned: None, unwell: Vec::new() }
+        Self { result, errors: Vec::new(), outcomes: Vec::new(), pruned: None, unwell: Vec::new(), stack: None }
     }
 
     pub fn refused(errors: Vec<String>) -> Self {
@@ -33,7 +36,7 @@ impl End<'_> {
     }
 }
 
-pub fn json(fleet: &Fleet, options: &Options, end: &End) -> Value {
+pub fn json(fleet: &Fleet, change: Option<&Change>, options: &Options, end: &End) -> Value {
     let outcomes: HashMap<&str, &Outcome> = end.outcomes.iter().map(|(node, it)| (node.name.as_str(), it)).collect();
     let node = |node: &Node| {
         let mut report = json!({
@@ -53,6 +56,11 @@ pub fn json(fleet: &Fleet, options: &Options, end: &End) -> Value {
     };
     let object = |it: &Object| json!({"kind": it.kind, "namespace": it.namespace, "name": it.name});
     let pruning = &fleet.pruning;
+    let mut stack = change.map(|change| change.json(options));
+    if let Some(stack) = &mut stack {
+        stack["done"] = json!(matches!(end.stack, Some(Ok(()))));
+        stack["cause"] = json!(end.stack.as_ref().and_then(|outcome| outcome.as_ref().err()));
+    }
     json!({
         "result": end.result,
         "errors": end.errors,
@@ -64,6 +72,7 @@ pub fn json(fleet: &Fleet, options: &Options, end: &End) -> Value {
             "done": matches!(end.pruned, Some(Ok(_))),
             "cause": end.pruned.as_ref().and_then(|pruned| pruned.as_ref().err()),
         },
+        "stack": stack,
         "unlisted_members": members::unlisted(fleet, &options.skipped),
         "nodes": fleet.chosen().map(node).collect::<Value>(),
     })

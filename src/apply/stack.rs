@@ -1,10 +1,11 @@
-//! The nodes of a Heat stack. The parameters name none of them, so a master says which there are.
+//! The nodes of a Heat stack. The parameters name none of them, so Heat or a master says which there are.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Options;
 use super::configs::{ByName, Wanted};
 use super::fleet::{Finding, Node};
+use super::heat::{Live, Server};
 use super::stack_values::{self, Master, Values};
 use super::survey::Survey;
 use crate::change::Refusal;
@@ -31,6 +32,10 @@ impl OfNode {
         self.kept.kube_version.as_ref().map(|version| format!("kube_version={version}"))
     }
 
+    pub fn kept_version(&self) -> Option<&str> {
+        self.kept.kube_version.as_deref()
+    }
+
     /// `job` has the assignment, and `given` has not.
     pub fn render(&self, job: Job, given: &Params, diagnostics: &mut Diagnostics) -> Result<ByName, Refused> {
         let wanted = |model: &Machine| {
@@ -54,23 +59,57 @@ pub fn render_groups(job: Job, diagnostics: &mut Diagnostics) -> Result<ByName, 
     diagnostics.stop_on_error().map(|()| configs)
 }
 
+/// Why each master that was tried could not be asked.
+#[derive(Debug)]
+pub struct NoMasterAnswers(Vec<String>);
+
+impl std::fmt::Display for NoMasterAnswers {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "cannot reach the master {}", self.0.join("; nor "))
+    }
+}
+
+impl std::error::Error for NoMasterAnswers {}
+
 pub struct Stack<'a> {
     params: &'a Params,
-    /// The address of `--master`, and what was found there.
+    /// The address of the master that was asked first, and what was found there.
     first_address: String,
     first_master: Survey,
     /// Only these get a master's config, whatever another node says of itself.
     masters: Vec<Master>,
+    /// As Heat lists them. Without `--stack` there are none.
+    pub servers: Vec<Server>,
+    /// Heat's status and reason, if its last action has failed.
+    pub failure: Option<String>,
+}
+
+/// The first master that answers.
+fn first_master(probe: &Probe, servers: &[Server], options: &Options) -> Result<(String, Survey)> {
+    let mut of_heat: Vec<&Server> = servers.iter().filter(|it| it.group.is_masters() && it.has_booted).collect();
+    of_heat.sort_by_key(|it| options.skipped.contains(&it.name));
+    let addresses = options.master.iter().cloned().chain(of_heat.iter().filter_map(|it| Some(it.address?.to_string())));
+    let mut excuses = Vec::new();
+    for address in addresses {
+        match Survey::take(&address, probe, options)? {
+            Ok(survey) => return Ok((address, survey)),
+            Err(reason) => excuses.push(format!("{address}: {reason}")),
+        }
+    }
+    ensure!(
+        !excuses.is_empty() || options.openstack.is_some(),
+        "the parameters of a stack hold no addresses, so name the stack with --stack NAME, or a master with --master ADDRESS"
+    );
+    excuses.extend(
+        excuses.is_empty().then(|| "of this stack: Heat gives no address of one that runs; see --master".to_owned()),
+    );
+    Err(NoMasterAnswers(excuses).into())
 }
 
 impl<'a> Stack<'a> {
-    pub fn find(params: &'a Params, probe: &Probe, options: &Options) -> Result<Self> {
-        let address = options.master.clone().context(
-            "the parameters of a stack hold no addresses, so name a master with --master ADDRESS; \
-             `openstack stack output show STACK kube_masters` lists them",
-        )?;
-        let survey = Survey::take(&address, probe, options)?
-            .map_err(|reason| anyhow!("cannot reach the master {address}: {reason}"))?;
+    pub fn find(params: &'a Params, probe: &Probe, live: Option<&Live>, options: &Options) -> Result<Self> {
+        let servers = live.map(|live| live.servers.clone()).unwrap_or_default();
+        let (address, survey) = first_master(probe, &servers, options)?;
         ensure!(survey.is_provisioned(), "kubekiln did not provision {address}");
         let (theirs, ours) = (setting(survey.file(PROVISIONED), "cluster_name"), &params.cluster.cluster_name);
         ensure!(
@@ -83,22 +122,37 @@ impl<'a> Stack<'a> {
             stack_values::is_of_stack(&survey),
             "no Heat stack made {address}; give the parameters and the format that it was rendered with"
         );
-        let masters = stack_values::masters(&survey)
-            .ok_or_else(|| anyhow!("the etcd of {address} has no `--initial-cluster` that names the masters"))?;
-        Ok(Self { params, first_address: address, first_master: survey, masters })
+        let mut masters = stack_values::masters(&survey)
+            .with_context(|| format!("the etcd of {address} has no `--initial-cluster` that names the masters"))?;
+        // Heat may have added masters that this one has not been told of.
+        for server in servers.iter().filter(|it| it.group.is_masters()).skip(masters.len()) {
+            let added = masters.first().zip(server.private_address).map(|(first, it)| first.sibling(&server.name, it));
+            masters.extend(added);
+        }
+        let failure = live
+            .filter(|it| it.status.ends_with("FAILED"))
+            .map(|it| format!("the stack is {}: {}", it.status, it.reason));
+        Ok(Self { params, first_address: address, first_master: survey, masters, servers, failure })
     }
 
-    pub fn masters(&self) -> impl Iterator<Item = Node> {
-        self.masters.iter().map(|master| Node {
+    /// The masters, and the minions that Heat has booted.
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        let masters = self.masters.iter().map(|master| Node {
             // It may be a floating IP, and the only way in.
             address: match self.first_master.given_name() {
                 Some(name) if name == master.name => self.first_address.clone(),
-                _ => master.address.to_string(),
+                _ => self.server(&master.name).and_then(|it| it.address).unwrap_or(master.address).to_string(),
             },
             is_master: true,
             config: Some(self.params.role_model(Role::Master).name.clone()),
             ..Node::new(&master.name, None)
-        })
+        });
+        let minions = self.servers.iter().filter(|it| !it.group.is_masters() && it.has_booted);
+        masters.chain(minions.map(|it| Node { pool: it.group.pool(), ..Node::new(&it.name, it.address) }))
+    }
+
+    pub fn server(&self, name: &str) -> Option<&Server> {
+        self.servers.iter().find(|server| server.name == name)
     }
 
     /// The name of the config for a node that is not among the masters, or else why there is none.

@@ -64,7 +64,13 @@ pub struct Master {
     scheme: String,
 }
 
-/// A stack's masters never change, so they are the members that its etcd began with.
+impl Master {
+    pub fn sibling(&self, name: &str, address: IpAddr) -> Self {
+        Self { name: name.to_owned(), address, scheme: self.scheme.clone() }
+    }
+}
+
+/// Those that this master has been told of, in the order of their indexes.
 pub fn masters(master: &Survey) -> Option<Vec<Master>> {
     let members = ETCD.iter().find_map(|path| word_after(master.file(path), "--initial-cluster="))?;
     let parse = |member: &str| {
@@ -161,9 +167,11 @@ impl Values<'_> {
 
     /// The nodes' range and the parameter `no_proxy`, which follow the API's and the masters' addresses.
     fn end_of_no_proxy(&self) -> Option<(String, String)> {
-        let addresses = format!(",{},{},", self.get("api_address")?, self.get("master_addresses")?);
-        let list = self.variable("no_proxy")?;
-        let (_, end) = list.split_once(&addresses)?;
+        let (list, api) = (self.variable("no_proxy")?, self.get("api_address")?);
+        // The node may not know of the newest masters yet.
+        let (_, end) = (1..=self.masters.len()).rev().find_map(|count| {
+            list.split_once(&format!(",{api},{},", joined(self.masters[..count].iter().map(|it| it.address), ",")))
+        })?;
         let (range, own) = end.split_once(',').unwrap_or((end, ""));
         Some((range.to_owned(), own.to_owned()))
     }

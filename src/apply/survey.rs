@@ -57,7 +57,7 @@ impl Survey {
         let wait = 3 * options.patience;
         let (script, name) = match options.purpose {
             Purpose::Status => (probe.with_health(), "health"),
-            Purpose::Apply | Purpose::Reboot | Purpose::Restore => (probe.script(wait.as_secs()), "probe"),
+            Purpose::Apply | Purpose::Reboot | Purpose::Masters => (probe.script(wait.as_secs()), "probe"),
         };
         let answer = options.ssh.run(&Call::new(address, &script, &[name.to_owned()], QUERY_LIMIT + wait), &|_| {})?;
         if !answer.succeeded() {

@@ -1,14 +1,15 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
 use super::Verdict;
 use super::console::{Console, now};
 use super::inputs::Loaded;
 use super::running::{self, Consent, Reach};
+use crate::apply::heat::{Change, Live};
 use crate::apply::report::End;
 use crate::apply::{self, Configs, Drain, Finding, Fleet, Node, Options, Purpose, Rollout, Standing, recovery};
 use crate::params::Secrets;
-use crate::text::counted;
+use crate::text::{counted, joined};
 
 /// Bring the running cluster to the parameters, over ssh and in a safe order
 #[derive(clap::Args)]
@@ -16,6 +17,7 @@ use crate::text::counted;
 Examples:
   kubekiln apply cluster.yaml
   kubekiln apply cluster.yaml --pool gpu --batch 4 --reboot --yes
+  kubekiln apply cluster.yaml --stack prod
   kubekiln apply cluster.yaml --dry-run --ssh 'ssh -J bastion.example'
 
 Exit status: 0 done or no drift, 1 drift, stopped at a node or a node is unwell, 2 nothing was changed because of an error.")]
@@ -99,36 +101,152 @@ pub fn reboot(RebootArgs { rollout }: &RebootArgs, console: &mut Console) -> Res
 }
 
 fn run(args: &RolloutArgs, loaded: &Loaded, options: &Options, console: &mut Console) -> Result<Verdict> {
-    let mut configs = running::configs(loaded, options, console)?;
-    let mut fleet = Fleet::find(&mut configs, options, &now)?;
+    let is_whole = options.purpose == Purpose::Apply && options.nodes.is_empty() && options.pools.is_empty();
+    let Some(client) = options.openstack.as_ref().filter(|_| is_whole) else {
+        if options.openstack.is_some() && options.purpose == Purpose::Apply {
+            console.say("with --node or --pool, the stack itself is not updated")?;
+        }
+        return run_with(args, loaded, running::configs(loaded, options, console)?, None, options, console);
+    };
+    let mut configs = running::rendered_configs(loaded, options, console)?;
+    let rendered = running::rendered_stack(loaded, console)?;
+    let live = running::idle_stack(client)?.unwrap_or_default();
+    let change = Change::new(client, &rendered, &live);
+    if live.has_running_master() && !change.is_refused() {
+        configs.find_stack(Some(&live), options)?;
+    }
+    run_with(args, loaded, configs, Some(&change), options, console)
+}
+
+/// The nodes with their plans. A stack with no master that runs has none.
+fn survey<'a>(
+    args: &RolloutArgs,
+    configs: &mut Configs,
+    change: Option<&Change>,
+    options: &'a Options,
+) -> Result<Fleet<'a>> {
+    if change.is_some() && configs.stack.is_none() {
+        return Ok(Fleet::named(configs, options));
+    }
+    let mut fleet = Fleet::find(configs, options, &now)?;
     let joiners = recovery::joiners(&fleet);
     if !args.consent.dry_run && !joiners.is_empty() {
         // With them, etcd has a majority to spare while the other masters change.
-        recovery::await_health(joiners, &mut configs, options, &now)?;
-        fleet = Fleet::find(&mut configs, options, &now)?;
+        recovery::await_health(joiners, configs, options, &now)?;
+        fleet = Fleet::find(configs, options, &now)?;
+    }
+    if let Some(change) = change {
+        let is_heats = |node: &Node| change.deletes(&node.name) || change.comers().contains(&node.name);
+        let heats: Vec<Node> = fleet.nodes.extract_if(.., |node| is_heats(node)).collect();
+        fleet.skipped.extend(heats);
     }
     if !args.consent.dry_run && fleet.chosen().any(|node| node.plans(|plan| plan.changes_keys)) {
-        fleet.examine(&mut configs, options, &|_| true, &now)?;
+        fleet.examine(configs, options, &|_| true, &now)?;
     }
     if let Some(reason) = &fleet.unlisted {
         now(&format!("the API gives no list of nodes: {reason}"));
     }
     if options.purpose == Purpose::Apply {
-        apply::addons::plan(&mut fleet, &mut configs);
+        apply::addons::plan(&mut fleet, configs);
     }
     fleet.note_pods_with_old_trust();
-    args.reach.show(&apply::describe(&fleet, options), console)?;
+    Ok(fleet)
+}
 
+fn run_with(
+    args: &RolloutArgs,
+    loaded: &Loaded,
+    mut configs: Configs,
+    change: Option<&Change>,
+    options: &Options,
+    console: &mut Console,
+) -> Result<Verdict> {
+    let mut fleet = survey(args, &mut configs, change, options)?;
+    args.reach.show(&apply::describe(&fleet, options), console)?;
+    if let Some(change) = change {
+        let heading = format!("the stack {}", change.name());
+        let text = if change.has_work() {
+            running::section(&heading, change.steps(options), options)
+        } else {
+            format!("{heading}: up to date\n")
+        };
+        args.reach.show(&text, console)?;
+    }
+
+    let work = change.filter(|change| change.has_work());
     let end = if args.consent.dry_run && options.purpose == Purpose::Apply {
-        find_drift(&fleet, &configs, options, console)?
+        find_drift(&fleet, &configs, work, options, console)?
+    } else if let Some(end) = stop_before_change(args, &mut fleet, &mut configs, work, options, console)? {
+        end
     } else {
-        match stop_before_change(args, &mut fleet, &mut configs, options, console)? {
-            Some(end) => end,
-            None => roll_out(args, &fleet, &mut configs, options, console)?,
+        let end = if fleet.has_work(options) {
+            roll_out(args, &fleet, &mut configs, options, console)?
+        } else {
+            End::new("updated")
+        };
+        match work.filter(|_| end.result != "stopped") {
+            Some(change) => change_stack(end, args, loaded, (change, &fleet), options, console)?,
+            None => end,
         }
     };
-    args.reach.end(|| apply::report::json(&fleet, options, &end), &end.errors, options, console)?;
+    args.reach.end(|| apply::report::json(&fleet, change, options, &end), &end.errors, options, console)?;
     Ok(if ["updated", "nothing-to-do", "no-drift"].contains(&end.result) { Verdict::Fine } else { Verdict::Attention })
+}
+
+/// `end` is that of the nodes' half.
+fn change_stack<'a>(
+    end: End<'a>,
+    args: &RolloutArgs,
+    loaded: &Loaded,
+    (change, fleet): (&Change, &Fleet),
+    options: &Options,
+    console: &mut Console,
+) -> Result<End<'a>> {
+    let name = change.name();
+    let tell = |line: &str| now(&format!("the stack {name}: {}", options.ssh.for_people(line)));
+    let outcome = change.carry_out(fleet, options, &tell).and_then(|live| {
+        if change.adds_masters() {
+            announce_masters(args, loaded, (change, &live), options, console)?;
+        }
+        Ok(live)
+    });
+    match outcome {
+        Ok(live) => {
+            args.reach
+                .show(&format!("the stack {name}: {}; the API is at {}\n", live.status, live.api_address), console)?;
+            Ok(End { stack: Some(Ok(())), ..end })
+        }
+        Err(error) => {
+            tell(&format!("{error:#}"));
+            console.say("stopped; fix the fault and run this again, which goes on from here")?;
+            Ok(End { result: "stopped", stack: Some(Err(format!("{error:#}"))), ..end })
+        }
+    }
+}
+
+/// The new masters' addresses are known only once Heat has made them. Their own files have them already.
+fn announce_masters(
+    args: &RolloutArgs,
+    loaded: &Loaded,
+    (change, live): (&Change, &Live),
+    options: &Options,
+    console: &mut Console,
+) -> Result<()> {
+    // ssh does not know the new servers' host keys yet.
+    let skipped = options.skipped.iter().chain(change.comers()).filter(|name| !change.deletes(name)).cloned().collect();
+    let options = &Options { skipped, ..options.clone() };
+    let mut configs = running::rendered_configs(loaded, options, console)?;
+    configs.find_stack(Some(live), options)?;
+    let mut fleet = survey(args, &mut configs, None, options)?;
+    args.reach.show(&apply::describe(&fleet, options), console)?;
+    let mut errors = apply::objections(&fleet, &configs, options);
+    if errors.is_empty() {
+        errors = apply::preflight::check(&mut fleet, &mut configs, options, &now)?;
+    }
+    ensure!(errors.is_empty(), "{}", errors.join("; "));
+    let end = roll_out(args, &fleet, &mut configs, options, console)?;
+    ensure!(end.result == "updated", "not every node has the new list of masters");
+    Ok(())
 }
 
 /// `None` if the plan is approved, and every node has shown that it can carry its part out.
@@ -136,13 +254,15 @@ fn stop_before_change(
     args: &RolloutArgs,
     fleet: &mut Fleet,
     configs: &mut Configs,
+    change: Option<&Change>,
     options: &Options,
     console: &mut Console,
 ) -> Result<Option<End<'static>>> {
     let mut errors = apply::objections(fleet, configs, options);
+    errors.extend(change.iter().flat_map(|change| change.objections(fleet, configs)));
     if errors.is_empty() {
         let count = fleet.chosen().filter(|node| node.has_work(options)).count();
-        if count == 0 && !fleet.pruning.has_work() {
+        if !fleet.has_work(options) && change.is_none() {
             let end = look_again(End::new("nothing-to-do"), args, fleet, configs, options, console)?;
             if end.unwell.is_empty() {
                 console.say("nothing to do")?;
@@ -150,9 +270,18 @@ fn stop_before_change(
             return Ok(Some(end));
         }
         let verb = if options.purpose == Purpose::Reboot { "Reboot" } else { "Update" };
-        let question = match fleet.pruning.deleted.len() {
-            0 => format!("{verb} {}?", counted(count, "node")),
-            deleted => format!("{verb} {}, and delete {}?", counted(count, "node"), counted(deleted, "object")),
+        let subject = match change {
+            Some(change) if count == 0 => {
+                format!("{} the stack {}", if change.exists() { verb } else { "Create" }, change.name())
+            }
+            Some(change) => format!("{verb} {} and the stack {}", counted(count, "node"), change.name()),
+            None => format!("{verb} {}", counted(count, "node")),
+        };
+        let deleted = [(fleet.pruning.deleted.len(), "object"), (change.map_or(0, Change::deleted_count), "server")];
+        let deleted = deleted.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(*count, noun));
+        let question = match joined(deleted, " and ") {
+            deleted if deleted.is_empty() => format!("{subject}?"),
+            deleted => format!("{subject}, and delete {deleted}?"),
         };
         if let Some((result, _)) = args.consent.withheld(&question, console)? {
             return Ok(Some(End::new(result)));
@@ -167,7 +296,13 @@ fn stop_before_change(
 }
 
 /// A node that was not seen is neither drift nor its absence.
-fn find_drift(fleet: &Fleet, configs: &Configs, options: &Options, console: &mut Console) -> Result<End<'static>> {
+fn find_drift(
+    fleet: &Fleet,
+    configs: &Configs,
+    change: Option<&Change>,
+    options: &Options,
+    console: &mut Console,
+) -> Result<End<'static>> {
     let unseen: Vec<&Node> = fleet.chosen().filter(|node| matches!(node.finding, Finding::Unreachable(_))).collect();
     let unseen = (!unseen.is_empty())
         .then(|| format!("cannot reach {}; fix that, or leave a node out with --skip NAME", apply::names(&unseen)));
@@ -177,11 +312,12 @@ fn find_drift(fleet: &Fleet, configs: &Configs, options: &Options, console: &mut
     let drifted = fleet.chosen().filter(|node| node.has_drifted(options)).count();
     let seen = counted(fleet.chosen().count(), "node");
     let in_cluster = !apply::cluster_steps(fleet, options).is_empty();
-    if drifted == 0 && !in_cluster {
+    if drifted == 0 && !in_cluster && change.is_none() {
         console.say(format!("no drift on {seen}"))?;
         return Ok(End::new("no-drift"));
     }
-    let besides = if in_cluster { ", and in the cluster" } else { "" };
+    let besides = [(in_cluster, ", and in the cluster"), (change.is_some(), ", and in the stack")];
+    let besides: String = besides.into_iter().filter_map(|(is_so, words)| is_so.then_some(words)).collect();
     console.say(format!("drift on {drifted} of {seen}{besides}; nothing was changed"))?;
     Ok(End { unwell: recovery::unwell(fleet), ..End::new("drift") })
 }

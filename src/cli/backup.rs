@@ -73,7 +73,7 @@ pub fn backup(BackupArgs { reach, out, consent }: &BackupArgs, console: &mut Con
 
 pub fn restore(args: &RestoreArgs, console: &mut Console) -> Result<Verdict> {
     let RestoreArgs { reach, snapshot, consent } = args;
-    let options = reach.options(Purpose::Restore, Some(consent))?;
+    let options = reach.options(Purpose::Masters, Some(consent))?;
     let loaded = reach.load(console)?;
     let mut report =
         json!({"result": "refused", "errors": [], "masters": [], "revision": null, "notes": [], "cause": null});

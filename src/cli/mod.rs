@@ -18,6 +18,7 @@ mod man;
 mod netboot;
 mod remove;
 mod render;
+mod replace;
 mod rotate;
 mod running;
 mod schema;
@@ -64,6 +65,7 @@ enum Command {
     Status(status::Args),
     Reboot(apply::RebootArgs),
     Remove(remove::Args),
+    Replace(replace::Args),
     Backup(backup::BackupArgs),
     Restore(backup::RestoreArgs),
     Check(check::Args),
@@ -121,6 +123,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Status(args) => status::run(&args, console),
         Command::Reboot(args) => apply::reboot(&args, console),
         Command::Remove(args) => remove::run(&args, console),
+        Command::Replace(args) => replace::run(&args, console),
         Command::Backup(args) => backup::backup(&args, console),
         Command::Restore(args) => backup::restore(&args, console),
         Command::Check(args) => check::run(&args, console),

@@ -46,13 +46,7 @@ pub fn run(Args { reach, node, consent, drain }: &Args, console: &mut Console) -
         (report["steps"], report["notes"]) = (steps.collect(), json!(removal.notes));
         let steps = removal.steps.iter().map(|step| removal.describe(*step).to_owned());
         let lines = steps.chain(removal.notes.iter().map(|note| format!("note: {note}")));
-        reach.show(
-            &format!(
-                "{node}:\n{}",
-                lines.map(|line| format!("  {}\n", options.ssh.for_people(&line))).collect::<String>()
-            ),
-            console,
-        )?;
+        reach.show(&running::section(node, lines, &options), console)?;
         if errors.is_empty() {
             let result;
             (result, verdict) = if removal.steps.is_empty() {

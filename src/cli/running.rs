@@ -3,14 +3,15 @@
 use std::io::BufRead;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Verdict;
 use super::bundle::BundlePath;
 use super::console::{Console, now};
 use super::inputs::{Inputs, Loaded};
+use crate::apply::heat::{Live, Openstack, Rendered};
 use crate::apply::{Configs, Drain, Mask, Options, Purpose, Ssh};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::params::Target;
 
 #[derive(clap::Args)]
@@ -26,9 +27,15 @@ pub struct Reach {
     /// The account on the nodes. It needs sudo without a password
     #[arg(long, value_name = "NAME", default_value = "core")]
     user: String,
-    /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers. A Heat stack needs it
+    /// The address of a master to ask for the cluster's nodes, if the parameters have none that answers
     #[arg(long, value_name = "ADDRESS")]
     master: Option<String>,
+    /// The cluster's Heat stack. It names the servers, and `apply` creates or updates it
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
+    /// What to run in place of openstack
+    #[arg(long, value_name = "COMMAND", default_value = "openstack", requires = "stack")]
+    openstack: String,
     /// The form of the result
     #[arg(long, value_enum, default_value_t)]
     pub report: Report,
@@ -63,6 +70,7 @@ impl Reach {
             purpose,
             ssh: Ssh::new(&self.ssh, &self.user)?,
             master: self.master.clone(),
+            openstack: self.stack.as_ref().map(|stack| Openstack::new(&self.openstack, stack)).transpose()?,
             nodes: Vec::new(),
             pools: Vec::new(),
             skipped: self.skipped.clone(),
@@ -131,16 +139,57 @@ fn agrees(question: &str) -> Result<bool> {
 
 /// The config of each node that the parameters know, or that their stack has.
 pub fn configs<'a>(loaded: &'a Loaded, options: &Options, console: &mut Console) -> Result<Configs<'a>> {
+    let mut configs = rendered_configs(loaded, options, console)?;
+    let live =
+        options.openstack.as_ref().map(|client| Live::read(client)?.with_context(|| no_stack(client))).transpose()?;
+    configs.find_stack(live.as_ref(), options)?;
+    Ok(configs)
+}
+
+/// The same, before a stack's master has been asked.
+pub fn rendered_configs<'a>(loaded: &'a Loaded, options: &Options, console: &mut Console) -> Result<Configs<'a>> {
     if loaded.params.cluster.format == Target::Magnum {
         let error = Diagnostic::error("a driver's parameters do not say what the labels of one of its clusters chose");
         let help = "add a file with `format: heat`, `certificates: magnum`, and the cluster's own `cloud_provider`, \
                     `cinder_csi`, `etcd_volume_size` and `image_repository`";
         bail!(console.diagnostics.refuse(error.at(loaded.params.place("format")).help(help)));
     }
-    let mut configs = Configs::new(loaded.job(), &loaded.layers, &loaded.reader, &mut console.diagnostics)?;
+    ensure!(
+        options.openstack.is_none() || loaded.params.cluster.format == Target::Heat,
+        "--stack is for parameters with `format: heat`, and these have `format: {}`",
+        loaded.params.cluster.format
+    );
+    let configs = Configs::new(loaded.job(), &loaded.layers, &loaded.reader, &mut console.diagnostics)?;
     console.diagnostics.stop_on_denied()?;
     console.catch_up();
     options.ssh.learn_secrets(|mask| *mask = Mask::new(&loaded.params, &loaded.bundle));
-    configs.find_stack(options)?;
     Ok(configs)
+}
+
+pub fn no_stack(client: &Openstack) -> String {
+    format!("there is no stack `{}`; `openstack stack list` shows those of your project", client.stack)
+}
+
+/// The stack as a change needs to know it. `None` if it does not exist.
+pub fn idle_stack(client: &Openstack) -> Result<Option<Live>> {
+    let Some(mut live) = Live::read(client)? else { return Ok(None) };
+    live.require_idle()?;
+    live.read_retired(client)?;
+    Ok(Some(live))
+}
+
+pub fn rendered_stack(loaded: &Loaded, console: &mut Console) -> Result<Rendered> {
+    let guarded = loaded.stack(console)?;
+    console.diagnostics.stop_on_denied()?;
+    console.catch_up();
+    let reader = &mut loaded.reader.borrow_mut();
+    Rendered::new(
+        guarded,
+        crate::heat::build_for_apply(loaded.job(), &loaded.layers, reader, &mut Diagnostics::default())?,
+    )
+}
+
+/// A heading and its lines of a plan.
+pub fn section(heading: &str, lines: impl IntoIterator<Item = String>, options: &Options) -> String {
+    lines.into_iter().fold(format!("{heading}:\n"), |text, line| format!("{text}  {}\n", options.ssh.for_people(&line)))
 }

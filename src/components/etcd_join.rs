@@ -9,8 +9,8 @@ const READS: [&str; 2] = ["current/etcd.yaml", "classic/etcd-member.conf"];
 pub fn component() -> Component {
     let before = |unit| Placement::dropin("common/etcd-join.conf", unit, "20-etcd-join").repeating(&READS);
     Component {
-        // A stack's masters are all made at once, and their user data has no room to spare.
-        when: |facts| facts.machine.master && !facts.cluster.in_stack && facts.resolver.masters.len() > 1,
+        // A stack's number of masters can still be set when it is created, and one needs a load balancer to get more.
+        when: |facts| facts.machine.master && (facts.cluster.in_stack || facts.resolver.masters.len() > 1),
         files: vec![
             Placement::file("common/etcd-join.sh", ETCD_JOIN).mode(0o755).repeating(&READS).for_starts(),
             before("kubelet.service").when(Facts::current),

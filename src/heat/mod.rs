@@ -2,6 +2,7 @@
 
 mod conditions;
 mod constraints;
+mod declared;
 mod defaults;
 mod group;
 mod hidden;
@@ -14,6 +15,7 @@ mod packing;
 mod parameters;
 mod payload;
 pub mod pools;
+pub mod restrictions;
 mod running;
 pub mod update;
 mod user_data;
@@ -27,15 +29,18 @@ use crate::node::NodeConfig;
 use crate::params::{Layers, Params, Reader, Secrets, Target};
 use crate::pipeline::Job;
 use crate::text::yaml;
+pub use declared::Declared;
 use group::Group;
 use late::LateValues;
 pub use late::str_replace;
 pub use overrides::landing_of;
 pub use packing::{HOSTED_FOLDER, hosted_url};
-use parameters::Given;
+use parameters::{Given, Parameter};
 pub use running::Kept;
 use user_data::RoleUserData;
 
+pub const TOP_TEMPLATE: &str = "kubecluster.yaml";
+pub const ENVIRONMENT_FILE: &str = "environment.yaml";
 pub const SECRETS_FILE: &str = "secrets-environment.yaml";
 
 #[derive(Clone)]
@@ -60,11 +65,21 @@ pub fn build(
     reader: &mut Reader,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
-    let outputs = stack(job, layers, reader, diagnostics)?;
+    let outputs = stack(job, layers, reader, |_| {}, diagnostics)?;
     if job.params.cluster.format == Target::Magnum {
         return magnum::driver(job, layers, reader, outputs, diagnostics);
     }
     Ok(outputs)
+}
+
+/// The same stack, which also accepts the changes that only `apply --stack` may make.
+pub fn build_for_apply(
+    job: Job,
+    layers: &Layers,
+    reader: &mut Reader,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<Output>, Refused> {
+    stack(job, layers, reader, Parameter::open_to_apply, diagnostics)
 }
 
 /// A driver's stack has no environment files.
@@ -72,6 +87,7 @@ fn stack(
     job: Job,
     layers: &Layers,
     reader: &mut Reader,
+    adjust: fn(&mut Parameter),
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
     // The templates are rendered from these, so they cannot hold a secret.
@@ -95,7 +111,8 @@ fn stack(
         used: &used,
         bundle: job.bundle,
     };
-    let parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
+    let mut parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
+    parameters.iter_mut().for_each(adjust);
     let templates = job.templates.of_stack(&overrides::view(params), diagnostics)?;
     let outputs = wiring::templates(&templates, params, &late, &roles, &parameters);
     let mut outputs = outputs.map_err(|error| diagnostics.refuse(*error))?;
@@ -118,8 +135,8 @@ fn stack(
         if let Given::Secretly(Some(value)) = given { Some(value.as_str().into()) } else { None }
     });
     outputs.push(Output::new(
-        "environment.yaml",
-        environment("Your values. kubecluster.yaml says which may be changed.", open),
+        ENVIRONMENT_FILE,
+        environment("Your values. kubecluster.yaml says which may be changed.", open) + &restrictions::section(),
     ));
     if revealed.is_some() {
         outputs.push(Output::new(SECRETS_FILE, environment("Whoever reads this file controls the cluster.", secret)));

@@ -7,17 +7,14 @@ use super::hidden::{Form, SecretFile};
 use super::late::{CREDENTIALS, LateValues, rule_of};
 use super::pools;
 use super::update::{
-    COMPARED_SETTINGS, GENERATION, IMMUTABLE_WHEN_NESTED, UNKNOWN_TO_OLDER_STACKS, is_in_use, is_rotated,
-    is_shared_by_masters, refusal,
+    self, APPLIED, COMPARED_SETTINGS, GENERATION, IMMUTABLE_WHEN_NESTED, UNKNOWN_TO_OLDER_STACKS, VACANT, is_in_use,
+    is_rotated, is_shared_by_masters, refusal,
 };
-use crate::params::shape::{Field, Heat, Kind};
+use crate::params::shape::{Field, Heat, Kind, Update};
 use crate::params::{Params, ROOT, Role, Secret, Target, rules};
 use crate::resolve::as_text;
 use crate::secrets::Bundle;
 use crate::text::secrets::PLACEHOLDER;
-
-/// These stand in environment.yaml even when they are derived, because they are what people edit there.
-const COUNTS: [&str; 2] = ["number_of_masters", "number_of_minions"];
 
 #[derive(Default)]
 pub struct Parameter {
@@ -67,6 +64,25 @@ impl Parameter {
         self
     }
 
+    /// In an environment file, a count would win over `--parameter`. As a default it has a sign, by which removals.yaml
+    /// tells it from one that somebody gave.
+    fn as_rendered_count(self) -> Self {
+        let count = as_text(self.default.as_ref().unwrap_or(&Value::Null));
+        let description = format!("{} A plus sign marks the count that was rendered.", self.description);
+        // Heat cannot match a pattern against a number from YAML. The group itself refuses what is no count.
+        Self { default: Some(format!("+{count}").into()), ..Self::new(&self.name, "string", description) }
+    }
+
+    /// For `apply --stack`. The stack keeps these templates, so they must not let a later update lower the masters' number.
+    pub fn open_to_apply(&mut self) {
+        self.immutable &= !update::is_only_by_apply(&self.name);
+        if self.name == "number_of_masters" {
+            self.constraints = vec![
+                json!({"allowed_values": [self.default], "description": "can be changed only by `kubekiln apply`"}),
+            ];
+        }
+    }
+
     pub fn declaration(&self) -> Value {
         let mut declaration = json!({"type": self.kind, "description": self.description});
         let optional = [
@@ -106,6 +122,10 @@ impl Builder<'_> {
         let mut all: Vec<Parameter> = fields(Heat::Late).filter(is_free).filter_map(|field| self.free(field)).collect();
         all.extend(fields(Heat::Cloud).map(|field| self.cloud(field)));
         all.extend(pools::parameters(params));
+        let is_count = |it: &Parameter| {
+            params.cluster.format == Target::Heat && update::of(&it.name) == Some(Update::CountsMinions)
+        };
+        all = all.into_iter().map(|it| if is_count(&it) { it.as_rendered_count() } else { it }).collect();
         all.extend(super::magnum::parameters(params, self.used));
         let prefix = Parameter::new(
             "node_name_prefix",
@@ -120,6 +140,14 @@ impl Builder<'_> {
             default: Some(default),
             ..Parameter::new(name, kind, description)
         };
+        all.push(unused(
+            VACANT,
+            "comma_delimited_list",
+            "Heat DELETES the servers of these names, and their boot volumes. Once a name is off the list, it makes a new \
+             server with the same address. `kubekiln replace` does both, safely.",
+            json!([]),
+        ));
+        all.push(unused(APPLIED, "string", "Not for setting. It tells `kubekiln apply` what it sent last.", json!("")));
         all.push(self.generation());
         all.push(Parameter {
             constraints: vec![
@@ -218,7 +246,7 @@ impl Builder<'_> {
             Kind::List(_) => ("comma_delimited_list", None),
             _ => ("string", None),
         };
-        let is_set = self.limits.params.place(field.name).is_some() || COUNTS.contains(&field.name);
+        let is_set = self.limits.params.place(field.name).is_some() || field.name == "number_of_masters";
         let mut parameter = Parameter {
             default: Some(value.clone()),
             constraints: constraint.into_iter().collect(),

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::TOP_TEMPLATE as TOP;
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::document::{Node, parse_yaml};
 use crate::layout::{folder_of, resolved};
 use crate::source::{Source, Span};
-
-const TOP: &str = "kubecluster.yaml";
 
 #[rustfmt::skip]
 const SECTIONS: [&str; 7] =

@@ -10,6 +10,7 @@ use super::group::Group;
 use super::late::{LateValues, Origin, placeholder};
 use super::parameters::Parameter;
 use super::pools::INHERITED;
+use super::update::VACANT;
 use super::user_data::RoleUserData;
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
@@ -100,6 +101,8 @@ fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], p
         }
         node.replacements.insert(placeholder(name), value);
     }
+    node.declared.insert(VACANT.to_owned(), json!({"type": "comma_delimited_list", "default": []}));
+    node.passed.insert(VACANT.to_owned(), json!({"get_param": VACANT}));
     for condition in Condition::ALL {
         let is_set = |name: &&str| json!({"not": {"equals": [{"get_param": name}, ""]}});
         let tests: Vec<Value> = condition.parameters().iter().filter(|name| used.contains(name)).map(is_set).collect();

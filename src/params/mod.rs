@@ -22,6 +22,7 @@ pub use declared::disks::Mount;
 pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
 pub use declared::machine::{Bond, Flags, Host, Network, Settings};
 pub use declared::stack::PoolServers;
+pub use declared::updates;
 pub use declared::values::{
     CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os, Payload, Role, Secret, Signer, Target,
 };

@@ -13,6 +13,7 @@ pub mod report;
 mod running;
 mod stack;
 pub mod stack_nodes;
+mod stack_resources;
 
 use std::collections::BTreeMap;
 

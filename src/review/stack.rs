@@ -1,23 +1,19 @@
 //! What updating an existing Heat stack from one golden tree to another would do.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
 use super::compare::ParameterChange;
 use super::mask::printable;
-use crate::heat::pools;
-use crate::heat::update::{
-    COMPARED_SETTINGS, GENERATION, UNKNOWN_TO_OLDER_STACKS, Verdict, effect, is_in_use, refusal,
-};
+use crate::heat::update::{self, COMPARED_SETTINGS, GENERATION, UNKNOWN_TO_OLDER_STACKS, Verdict, is_in_use, refusal};
+use crate::heat::{Declared, ENVIRONMENT_FILE, TOP_TEMPLATE, pools};
 use crate::node::NodeConfig;
 use crate::params::ROOT;
+use crate::params::shape::Update;
 use crate::resolve::as_text;
 use crate::text::{counted, joined};
-
-const TEMPLATE: &str = "kubecluster.yaml";
-const ENVIRONMENT: &str = "environment.yaml";
 
 pub struct StackChange {
     /// A parameter as kubekiln names it, or a part of the stack in parentheses.
@@ -29,49 +25,20 @@ pub struct StackChange {
 }
 
 impl StackChange {
-    fn new(name: &str, (verdict, reason): (Verdict, impl Into<String>)) -> Self {
+    pub(super) fn new(name: &str, (verdict, reason): (Verdict, impl Into<String>)) -> Self {
         Self { name: printable(name), heat_parameter: None, verdict, reason: reason.into() }
     }
 }
 
-struct Stack {
-    template: Value,
-    environment: Value,
-}
-
-impl Stack {
-    fn read(files: &NodeConfig) -> Option<Self> {
-        let document = |path| super::golden::parse(&files.file(path)?.content).ok();
-        Some(Self { template: document(TEMPLATE)?, environment: document(ENVIRONMENT)? })
-    }
-
-    fn declaration(&self, name: &str) -> &Value {
-        &self.template["parameters"][name]
-    }
-
-    /// Null for a secret, which no golden tree holds.
-    fn value(&self, name: &str) -> &Value {
-        self.environment["parameters"].get(name).unwrap_or(&self.declaration(name)["default"])
-    }
-
+impl Declared {
     /// False for the templates of kubekiln 0.1.0.
     fn protects_servers(&self) -> bool {
         COMPARED_SETTINGS.iter().any(|name| self.declaration(name).is_object())
     }
 
-    /// Each pool, with its count.
-    fn pools(&self) -> BTreeMap<String, u64> {
-        let names = self.template["parameters"].as_object().into_iter().flat_map(Map::keys);
-        let pool = |name: &String| match pools::setting_of(name)? {
-            (pool, "count") => Some((pool, self.value(name).as_u64()?)),
-            _ => None,
-        };
-        names.filter_map(pool).collect()
-    }
-
     /// The settings in use that `other`'s templates are too old for.
     fn unknown_to(&self, other: &Self) -> Vec<&'static str> {
-        let is_unknown = |name: &&str| is_in_use(self.value(name)) && other.declaration(name).is_null();
+        let is_unknown = |name: &&str| is_in_use(&self.value(name)) && other.declaration(name).is_null();
         UNKNOWN_TO_OLDER_STACKS.into_iter().filter(is_unknown).collect()
     }
 
@@ -83,8 +50,12 @@ impl Stack {
 
     /// How long a node waits before it gives up.
     fn patience(&self) -> Option<u64> {
-        Some(self.value("wait_condition_timeout").as_u64()?.min(self.value("create_timeout").as_u64()? * 60))
+        Some(self.value("wait_condition_timeout").as_u64()?.min(self.value("create_timeout").as_u64()? * 60).min(3600))
     }
+}
+
+fn declared(files: &NodeConfig) -> Option<Declared> {
+    Declared::read(|path| super::golden::parse(&files.file(path)?.content).ok())
 }
 
 /// A rule for each of a parameter's ranges is written as older templates wrote the rule for its only range.
@@ -105,7 +76,7 @@ fn rules(expression: &Value) -> Vec<Value> {
 
 /// The most consequential change comes first.
 pub fn changes(old_files: &NodeConfig, new_files: &NodeConfig, parameters: &[ParameterChange]) -> Vec<StackChange> {
-    let (Some(old), Some(new)) = (Stack::read(old_files), Stack::read(new_files)) else {
+    let (Some(old), Some(new)) = (declared(old_files), declared(new_files)) else {
         let is_driver = |files: &NodeConfig| files.file("pyproject.toml").is_some();
         let differs = is_driver(old_files) && is_driver(new_files) && old_files.files != new_files.files;
         let outcome = (Verdict::Nothing, "a Magnum cluster keeps the templates that it was created with");
@@ -117,6 +88,7 @@ pub fn changes(old_files: &NodeConfig, new_files: &NodeConfig, parameters: &[Par
     let removed = || old_pools.iter().filter(|(pool, _)| !new_pools.contains_key(*pool));
     let mut changes = of_stack_parameters(&old, &new, parameters);
     changes.extend(across_generations(&old, &new));
+    changes.extend(super::stack_resources::changes(old_files, new_files));
     changes.extend(added().map(|(pool, count)| StackChange::new(&format!("pools.{pool}"), resized(0, *count, ""))));
     changes.extend(
         removed().map(|(pool, count)| {
@@ -151,7 +123,7 @@ pub fn changes(old_files: &NodeConfig, new_files: &NodeConfig, parameters: &[Par
 }
 
 /// Heat compares only the parameters that both templates have.
-fn of_stack_parameters(old: &Stack, new: &Stack, parameters: &[ParameterChange]) -> Vec<StackChange> {
+fn of_stack_parameters(old: &Declared, new: &Declared, parameters: &[ParameterChange]) -> Vec<StackChange> {
     let declared = new.template["parameters"].as_object().into_iter().flatten();
     let compared = declared.filter(|(name, _)| old.declaration(name).is_object() && *name != GENERATION.0);
     let change = |(name, declaration): (&String, &Value)| {
@@ -165,11 +137,17 @@ fn of_stack_parameters(old: &Stack, new: &Stack, parameters: &[ParameterChange])
     compared.filter_map(change).collect()
 }
 
-fn across_generations(old: &Stack, new: &Stack) -> Vec<StackChange> {
+fn across_generations(old: &Declared, new: &Declared) -> Vec<StackChange> {
     let too_new = new.unknown_to(old).into_iter().map(|name| StackChange {
         heat_parameter: Some(GENERATION.0.to_owned()),
         ..StackChange::new(name, (Verdict::Refused, refusal(name).unwrap_or_default()))
     });
+    const ZONES: &str = "master_availability_zones";
+    let moves_masters = old.declaration(ZONES).is_null()
+        && is_in_use(&new.value(ZONES))
+        && new.value(ZONES) != old.value("availability_zone");
+    let too_new = too_new
+        .chain(moves_masters.then(|| StackChange::new(ZONES, (Verdict::Refused, refusal(ZONES).unwrap_or_default()))));
     let dropped = (Verdict::Unsafe, "the older templates lack it, so Heat replaces the servers or the load balancer");
     too_new.chain(old.unknown_to(new).into_iter().map(|name| StackChange::new(name, dropped))).collect()
 }
@@ -192,8 +170,9 @@ fn user_data<'f>(files: &'f NodeConfig, passing: &[&String]) -> Vec<(&'f str, &'
         let mut names = path.split('/').map(|name| name.trim_start_matches("kube").trim_end_matches(".yaml"));
         names.any(|name| name.strip_prefix("pool-") == Some(pool))
     };
-    let counts =
-        |path: &str| ![TEMPLATE, ENVIRONMENT].contains(&path) && !passing.iter().any(|pool| is_of_pool(path, pool));
+    let counts = |path: &str| {
+        ![TOP_TEMPLATE, ENVIRONMENT_FILE].contains(&path) && !passing.iter().any(|pool| is_of_pool(path, pool))
+    };
     let of_nodes = files.files.iter().filter(|file| counts(&file.path));
     of_nodes.map(|file| (file.path.as_str(), file.content.as_slice())).collect()
 }
@@ -208,34 +187,42 @@ fn resized(old: u64, new: u64, which: &str) -> (Verdict, String) {
     }
 }
 
-fn judge(name: &str, old: &Stack, new: &Stack) -> (Verdict, String) {
+fn judge(name: &str, old: &Declared, new: &Declared) -> (Verdict, String) {
     let (was, is) = (old.value(name), new.value(name));
-    let (verdict, reason) = match (refusal(name), pools::setting_of(name).map_or(name, |(_, setting)| setting)) {
-        (reason, _) if new.declaration(name)["immutable"] == true => {
-            (Verdict::Refused, reason.unwrap_or("new servers could not join the running cluster"))
+    let declaration = new.declaration(name);
+    let (verdict, reason) = match update::of(name) {
+        _ if declaration["immutable"] == true => {
+            (Verdict::Refused, refusal(name).unwrap_or("new servers could not join the running cluster"))
         }
-        (Some(reason), _) if new.protects_servers() => (Verdict::Refused, reason),
-        (Some(_), _) => (Verdict::Unsafe, "the templates of kubekiln 0.1.0 let it disturb the running cluster"),
-        (None, "number_of_minions" | "count") => {
+        Some(Update::Refused(reason) | Update::OnlyByApply(reason)) if new.protects_servers() => {
+            (Verdict::Refused, reason)
+        }
+        Some(Update::Refused(_) | Update::OnlyByApply(_)) => {
+            (Verdict::Unsafe, "the templates of kubekiln 0.1.0 let it disturb the running cluster")
+        }
+        Some(Update::CountsMinions) => {
             let [was, is] = [was, is].map(|count| count.as_u64().unwrap_or_default());
             return resized(was, is, "those in minions_to_remove, then the highest indexes");
         }
-        (None, "minions_to_remove") if listed(is).is_subset(&listed(was)) => {
+        Some(Update::RemovesMinions) if listed(&is).is_subset(&listed(&was)) => {
             (Verdict::Nothing, "a removed minion does not come back")
         }
-        (None, "minions_to_remove") => {
-            let named = printable(&joined(listed(is).difference(&listed(was)), ", "));
+        Some(Update::RemovesMinions) => {
+            let named = printable(&joined(listed(&is).difference(&listed(&was)), ", "));
             let reason =
                 format!("Heat DELETES the servers named ({named}), undrained, and makes any that the count then lacks");
             return (Verdict::MinionsRemoved, reason);
         }
-        (None, "dns_nameserver") if new.value("fixed_network") != "" => {
+        _ if name == "dns_nameserver" && new.value("fixed_network") != "" => {
             (Verdict::Nothing, "the stack does not own the subnet")
         }
-        (None, "create_timeout") if old.patience() == new.patience() => {
-            (Verdict::Nothing, "wait_condition_timeout ends sooner")
+        _ if name == "create_timeout" && old.patience() == new.patience() => {
+            (Verdict::Nothing, "nodes wait as long as before")
         }
-        (None, _) => effect(name),
+        Some(Update::InPlace(reason)) => (Verdict::InPlace, reason),
+        Some(Update::NewServers(reason)) => (Verdict::NewServersOnly, reason),
+        Some(Update::Nothing(reason)) => (Verdict::Nothing, reason),
+        None => (Verdict::Unknown, "it is a parameter of your own templates"),
     };
     (verdict, reason.to_owned())
 }

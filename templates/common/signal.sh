@@ -8,8 +8,8 @@ load /etc/kubekiln/signal.env
 {%- if cluster.magnum %}
 load /etc/sysconfig/heat-params
 {%- endif %}
-# Heat's clock started before this machine did, and its own time-out gives no reason.
-deadline=$((SECONDS + WAIT_SECONDS * 4 / 5))
+# Heat's clock started before this machine did, and its own time-out gives no reason. The token lasts an hour.
+deadline=$((SECONDS + (WAIT_SECONDS < 3600 ? WAIT_SECONDS : 3600) * 4 / 5))
 
 api() {
   curl --silent --show-error --fail --max-time 10 \

@@ -20,6 +20,7 @@ conditions:{% block conditions %}{% endblock %}
   has_ovn: {equals: [{get_param: octavia_provider}, ovn]}
   has_open_api: {equals: [{get_param: api_allowed_cidr}, "0.0.0.0/0"]}
   has_node_ports: {not: {equals: [{get_param: node_port_allowed_cidr}, ""]}}
+  has_master_zones: {not: {equals: [{get_param: master_availability_zones}, ""]}}
   spreads_master: {not: {equals: [{get_param: nodes_affinity_policy}, none]}}
 {%- for group in minion_groups %}
 {%- if group.pool %}
@@ -166,7 +167,7 @@ resources:{% block resources %}{% endblock %}
           server_group: {if: [spreads_master, {get_resource: server_group_of_master}, ""]}
           flavor: {get_param: master_flavor}
           image: {get_param: server_image}
-          availability_zone: {get_param: availability_zone}
+          availability_zone: {if: [has_master_zones, {get_param: master_availability_zones}, {get_param: availability_zone}]}
           boot_volume_size: {get_param: boot_volume_size}
           boot_volume_type: {get_param: boot_volume_type}
           etcd_volume_size: {get_param: etcd_volume_size}

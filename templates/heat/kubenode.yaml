@@ -7,7 +7,12 @@ parameters:{% block parameters %}{% endblock %}
   flavor: {type: string}
   image: {type: string}
   key_name: {type: string}
+{%- if role == "master" %}
+  # With commas, the masters get the zones in turn. An older stack has only this parameter to compare them with.
+  availability_zone: {type: string, immutable: true}
+{%- else %}
   availability_zone: {type: string}
+{%- endif %}
   # Another timeout would replace the wait condition, which wipes the signal that the node has sent.
   wait_condition_timeout: {type: number, immutable: true}
   create_timeout: {type: number, default: 60}
@@ -32,6 +37,7 @@ parameters:{% block parameters %}{% endblock %}
 {{ declared | yaml_lines(indent=2) }}
 
 conditions:{% block conditions %}{% endblock %}
+  has_server: {not: {contains: [{get_param: name}, {get_param: vacant_servers}]}}
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
   has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
   has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
@@ -58,13 +64,27 @@ resources:{% block resources %}{% endblock %}
 {% else %}
 {% include "heat/port.yaml" %}
 {%- endif %}
+  # Remembers the flavor and the image of the present server, so that another value reaches only the next one. A group
+  # keeps the removal policy that it was created with, and adds no later entry that is not one of its members.
+  made_from:
+    type: OS::Heat::ResourceGroup
+    condition: has_server
+    properties:
+      count: 0
+      resource_def: {type: OS::Heat::None}
+      removal_policies: [{resource_list: [{list_join: ["\n", [{get_param: flavor}, {get_param: image}]]}]}]
+
 {% include "heat/volumes.yaml" %}
 {% if not has_cloud_provider %}{% include "heat/roster.yaml" %}
 {% endif %}  wait_handle:
     type: OS::Heat::WaitConditionHandle
+    condition: has_server
+    # Its token lasts an hour, and copying an image can take much of that.
+    depends_on: boot_volume
 
   wait_condition:
     type: OS::Heat::WaitCondition
+    condition: has_server
     depends_on: kube-{{ role }}
     properties:
       handle: {get_resource: wait_handle}
@@ -72,13 +92,18 @@ resources:{% block resources %}{% endblock %}
 
   kube-{{ role }}:
     type: OS::Nova::Server
+    condition: has_server
 {%- if not has_cloud_provider %}
     depends_on: roster_entry
 {%- endif %}
     properties:{% block server %}{% endblock %}
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
-      image: {if: [{not: has_boot_volume}, {get_param: image}]}
+      image:
+        if:
+          - {not: has_boot_volume}
+          - {% include "heat/server-image.yaml" %}      # Unlike a rebuild, environment.yaml can forbid this.
+      image_update_policy: REPLACE
 {%- if role == "master" and has_etcd_volume %}
       # The volume is there from the first boot, and no resource exists whose update could detach it.
       block_device_mapping_v2:
@@ -89,13 +114,16 @@ resources:{% block resources %}{% endblock %}
 {%- endif %}
       scheduler_hints: {if: [has_server_group, {group: {get_param: server_group}}]}
       config_drive: {if: [has_config_drive, true]}
-      flavor: {get_param: flavor}
+      # Heat checks a template before made_from has any attribute.
+      flavor: {yaql: {expression: "switch($.data[0] => $.data[0].join(',').split('\\n')[0], true => $.data[1])", data: [{get_attr: [made_from, removed_rsrc_list]}, {get_param: flavor}]}}
       key_name: {if: [has_key, {get_param: key_name}, null]}
-      availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
+      availability_zone:
+        if:
+          - has_zone
+          - {% include "heat/server-zone.yaml" %}          - null
       networks:
         - port: {% if role == "master" %}{get_param: [ports, {get_param: index}]}{% else %}{get_resource: port}{% endif %}
-      # New user data reaches new servers only. No such policy exists for the image, flavor, key pair and zone, so
-      # kubecluster.yaml makes those immutable.
+      # New user data reaches new servers only.
       user_data_update_policy: IGNORE
       user_data_format: RAW
       user_data:

@@ -3,6 +3,8 @@
     type: removals.yaml
     properties:
       minions_to_remove: {list_join: [",", {get_param: {{ group.to_remove }}}]}
+      count: {get_param: {{ group.count }}}
+      applied_files: {get_param: applied_files}
 
   server_group_of_{{ group.key }}:
     type: OS::Nova::ServerGroup
@@ -27,3 +29,19 @@
 {% include "heat/network-properties.yaml" -%}
 {% include "heat/server-properties.yaml" -%}
 {{ group.passed | yaml_lines(indent=10) }}
+
+  # Nothing is deployed. Heat keeps these values in the metadata of {{ group.removals }}, which reads them in the next update.
+  members_of_{{ group.key }}:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      server: {get_resource: {{ group.removals }}}
+      signal_transport: NO_SIGNAL
+      input_values:
+        members:
+          count: {get_param: {{ group.count }}}
+          known:
+            list_concat:
+              - repeat: {for_each: {INDEX: {get_attr: [{{ group.resource }}, refs_map]}}, template: INDEX}
+              - {get_attr: [{{ group.resource }}, refs]}
+              - {get_attr: [{{ group.resource }}, removed_rsrc_list]}
+              - {get_param: {{ group.to_remove }}}

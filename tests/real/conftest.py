@@ -33,7 +33,7 @@ def _lent_programs() -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--slow", action="store_true", help="add the tier that is too long for CI")
+    parser.addoption("--slow", action="store_true", help="add the tests that are too long for CI")
     names = [tier.name for tier in tiers.TIERS]
     parser.addoption("--tier", action="append", choices=names, help="run only this tier")
     parser.addoption("--without", action="append", choices=names, default=[], help="leave it out")
@@ -50,6 +50,8 @@ def _left_out(config: pytest.Config) -> set[str]:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     left_out = _left_out(config)
     items[:] = [item for item in items if tiers.tier_of(item.nodeid).name not in left_out]
+    if not config.option.slow:
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
     items.sort(key=lambda item: tiers.rank_of(item.nodeid))
 
 

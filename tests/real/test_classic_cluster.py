@@ -1,6 +1,7 @@
 """Real etcd and Kubernetes, started with exactly what is rendered for Container Linux."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 import socket
 from pathlib import Path
 from types import SimpleNamespace
@@ -240,7 +241,9 @@ def test_three_masters_form_one_etcd_cluster(kubekiln):
         connect(masters)
         for master in masters.values():
             master.prepare()
-            master.start_etcd()
+        # A blank master waits until it has heard from the others.
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(ClassicNode.start_etcd, masters.values()))
         first.script("flannel-config", patience=180)
         endpoints, credentials = etcd_credentials(third)
         assert len(endpoints) == 3

@@ -1,6 +1,7 @@
 """A master and a minion boot from the user data that real Heat resolved, with each signer.
 
-With the local signer the minion is a pool's, and `apply` takes both nodes to the next minor.
+With the local signer the minion is a pool's, `apply --stack` takes both nodes and the
+stack to the next minor, and the minion is replaced and removed.
 With Magnum the minion is from a stack of 0.1.0, and `apply` brings it to today's files.
 """
 
@@ -9,15 +10,17 @@ import contextlib
 import json
 import random
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from harness import openssh, tools
 from harness.bed import Bed, Kubectl, addresses, bed_parameters
+from harness.bed.heat_mock import ROSTER, heat_api
+from harness.bed.nova import Nova
 from harness.classic import openstack
 from harness.heat import BED_CLOUD, Server
 from harness.kubekiln import Kubekiln, Layer
+from harness.openstack_api import OpenStackApi
 from harness.process import Result, run, wait_until
 from harness.stacks import environments
 
@@ -27,7 +30,7 @@ HANDLE_TOKEN = "adomainusertoken"  # What the fake Keystone issues.
 PASSWORD = openstack.PARAMETERS["trustee_password"].replace("$private_ipv4", "")
 OLD, NEW = "v1.33.4", "v1.34.3"
 CERTS = "/srv/cluster/certs"
-ROSTER, READER = "kubekiln-roster", "kube_masters.0.roster_reader"
+READER = "kube_masters.0.roster_reader"
 RELEASED_STACK = tools.TESTS / "frozen/0.1.0/cluster/stack"
 # Heat made these, or was given them when the stack was created.
 SECRET_FILES = (
@@ -53,12 +56,19 @@ class Cluster:
     fresh: list[Server]
     # The names that the mock of Heat's API lists, as real Heat gave them.
     roster: list[str]
+    # With Magnum, each node is of another stack.
+    api: OpenStackApi | None
+
+    def run(self, command: str, *options: str, check: bool = True) -> Result:
+        files = self.kubekiln.params(*self.layers)
+        argv = (self.kubekiln.binary, command, *files, "--ssh", self.ssh.command, *options)
+        env = {**self.ssh.env, **(self.api.env if self.api else {})}
+        return self.bed.site.run(*argv, check=check, env=env, timeout=1200)
 
     def apply(self, *options: str, check: bool = True) -> Result:
-        files = self.kubekiln.params(*self.layers)
-        reach = ("--master", self.servers[0].ip, "--ssh", self.ssh.command)
-        command = (self.kubekiln.binary, "apply", *files, *reach, *options)
-        return self.bed.site.run(*command, check=check, env=self.ssh.env, timeout=1200)
+        is_whole = self.api and "--node" not in options
+        reach = self.api.options if is_whole else ("--master", self.servers[0].ip)
+        return self.run("apply", *reach, *options, check=check)
 
     def secrets(self) -> dict[tuple[str, str], str]:
         return {
@@ -67,38 +77,6 @@ class Cluster:
             for path in SECRET_FILES
             if node.path(path).exists()
         }
-
-
-def heat_api(signals, roster, login):
-    """Takes signals and lists the roster. As Keystone, it knows the user that Heat made."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if not self.path.startswith("/identity/v3/auth/tokens"):
-                signals.append((self.path, self.headers["X-Auth-Token"], body))
-                return self.answer(True, {})
-            user = {"id": login["user_id"], "password": login["password"]}
-            identity = {"methods": ["password"], "password": {"user": user}}
-            project = {"project": {"id": openstack.PROJECT}}
-            expected = {"identity": identity, "scope": {"project": {"id": login["project_id"]}}}
-            return self.answer(body == {"auth": expected}, {"token": project})
-
-        def do_GET(self):
-            path = f"/v1/{openstack.PROJECT}/software_deployments/metadata/{ROSTER}"
-            is_right = (self.path, self.headers["X-Auth-Token"]) == (path, openstack.TOKEN)
-            self.answer(is_right, {"metadata": [{"name": name} for name in roster]})
-
-        def answer(self, is_allowed, body):
-            self.send_response(200 if is_allowed else 401)
-            self.send_header("X-Subject-Token", openstack.TOKEN)
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *args):
-            pass
-
-    return Handler
 
 
 def magnums_values(authorities):
@@ -138,6 +116,7 @@ def of_signer(signer, folder):
         # With this signer, verified kubelets pin the folder.
         "kube_certs_path": CERTS,
         "number_of_minions": 0,
+        "floating_ip_enabled": False,
         "pools": {"web": {"count": 1}},
         "roles": {"master": {"files": {"/opt/blob": {"source": str(folder / "blob")}}}},
     }
@@ -189,7 +168,10 @@ def cluster(request, tmp_path_factory, heat):
         kubectl.wait_ready(f"node/{master.name}", f"node/{minion.name}", timeout=300)
         for node in bed.nodes.values():
             ssh.trust(node)
-        yield Cluster(bed, kubectl, servers, signals, kubekiln, layers, ssh, version, fresh, roster)
+        api = None if authorities else OpenStackApi(heat, bed.site)
+        yield Cluster(
+            bed, kubectl, servers, signals, kubekiln, layers, ssh, version, fresh, roster, api
+        )
 
 
 def assert_runs(cluster, version):
@@ -285,3 +267,26 @@ def test_a_rule_keeps_pods_from_the_metadata_service(cluster):
     rule = "-A PREROUTING -d 169.254.169.254/32 -p tcp -m tcp --dport 80 -j DROP"
     for node in cluster.bed.nodes.values():
         assert rule in node.run("iptables", "-t", "raw", "-S", "PREROUTING").stdout.splitlines()
+
+
+@pytest.mark.parametrize("cluster", ["local"], indirect=True)
+def test_a_minion_gets_a_new_server_and_then_leaves_the_stack(cluster, heat):
+    stack, (master, minion) = cluster.api.options, cluster.servers
+    Nova(heat, cluster.bed, cluster.ssh, cluster.signals)
+    cluster.kubectl("delete", "pod", "near", "--ignore-not-found", "--grace-period=1")
+    cluster.layers.append({"kube_version": NEW, "pools": {"web": {"flavor": "m1.large"}}})
+    old = cluster.kubectl.get(f"node/{minion.name}")["metadata"]["uid"]
+
+    refusal = cluster.run("replace", *stack, "--node", master.name, "--yes", check=False)
+    assert refusal.returncode == 2 and "its data is on the server's own disk" in refusal.stderr
+    cluster.run("replace", *stack, "--node", minion.name, "--yes")
+
+    node = cluster.kubectl.get(f"node/{minion.name}")
+    assert node["metadata"]["uid"] != old and not node["spec"].get("unschedulable")
+    assert heat.resources()[minion.path].properties["flavor"] == "m1.large"
+    report = json.loads(cluster.run("status", *stack, "--report=json", check=False).stdout)
+    assert {it["name"]: it["ready"] for it in report["nodes"]} == {master.name: True, minion.name: True}
+
+    cluster.run("remove", *stack, "--node", minion.name, "--yes")
+    assert minion.path not in heat.resources()
+    assert [it["metadata"]["name"] for it in cluster.kubectl.get("nodes")["items"]] == [master.name]

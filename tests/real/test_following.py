@@ -121,7 +121,7 @@ def state(cluster):
         facts |= {f"{name} taint {it['key']}:{it['effect']}" for it in taints}
         script = f"""sysctl {SYSCTL}; for user in ops leaver; do id $user >/dev/null || continue
             echo $user $(id -Gn $user | xargs -n1 | sort) $(getent passwd $user | cut -d: -f7) \
-              $(getent shadow $user | cut -d: -f2) $(cat /home/$user/.ssh/authorized_keys.d/*)
+              "$(getent shadow $user | cut -d: -f2)" $(cat /home/$user/.ssh/authorized_keys.d/*)
             done"""
         said = cluster.nodes[name].run("bash", "-c", script).stdout
         facts |= {f"{name} {line}" for line in said.splitlines()}
@@ -315,7 +315,13 @@ BREAKAGES = {
 }
 
 
-@pytest.mark.parametrize("name", BREAKAGES)
+QUICK = ("a firewall", "a machine", "a full", "a stopped timer")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [it if it.startswith(QUICK) else pytest.param(it, marks=pytest.mark.slow) for it in BREAKAGES],
+)
 def test_status_names_what_is_broken(cluster, name):
     damage, words, fix = BREAKAGES[name]
     damage(cluster)

@@ -9,7 +9,7 @@ from harness import consumers
 from harness.heat import HeatRefused
 from harness.kubekiln import CHECKOUT, Kubekiln
 from harness.process import run
-from harness.stacks import ONLY_IN_A_STACK, environments, landed
+from harness.stacks import environments, landed, without_the_stacks_own
 
 PAGE = (CHECKOUT / "docs/heat-fragments.md").read_text()
 MASTERS = {"a": "10.0.0.11", "b": "10.0.0.12", "c": "10.0.0.13"}
@@ -27,8 +27,8 @@ def follow(kubekiln: Kubekiln, block: int) -> None:
 
 def assert_same_files(kubekiln, server, tree):
     files = landed(kubekiln, server)
-    own = {path: file for path, file in files.items() if path not in ONLY_IN_A_STACK}
-    assert own == consumers.files_in(tree / server.name)
+    direct = consumers.files_in(tree / server.name)
+    assert without_the_stacks_own(files, direct) == direct
     return files
 
 

@@ -85,6 +85,7 @@ def test_fewer_masters_are_refused_until_they_are_removed(cluster):
     cluster.run("apply", "--dry-run")
 
 
+@pytest.mark.slow
 def test_a_blank_master_takes_the_place_of_one_that_is_lost(cluster, writer):
     before = members(cluster.nodes["master-1"])
     cluster.nodes["master-0"].stop()
@@ -123,6 +124,7 @@ def test_a_damaged_snapshot_changes_nothing(cluster, snapshot):
     assert not list(cluster.nodes["master-0"].path("/var/lib/etcd").glob("before-restore*"))
 
 
+@pytest.mark.slow
 def test_restore_brings_the_secrets_back_to_three_blank_masters(cluster, writer, snapshot):
     path, written = snapshot
     writer.assert_none_lost()
@@ -142,6 +144,7 @@ def test_restore_brings_the_secrets_back_to_three_blank_masters(cluster, writer,
     cluster.wait_until_well()
 
 
+@pytest.mark.slow
 def test_the_cluster_shrinks_to_one_master(cluster, writer):
     cluster.nodes["master-2"].stop()
     writer.wait_for_a_write()
@@ -171,6 +174,7 @@ def test_the_cluster_shrinks_to_one_master(cluster, writer):
         (["encryption.yaml", "ca.pem"], "is another cluster's"),
     ],
 )
+@pytest.mark.slow
 def test_a_snapshot_that_the_masters_keys_do_not_fit_is_refused(cluster, snapshot, files, reason):
     """The master gets other keys for a moment. Its running programs have loaded their own."""
     master = cluster.nodes["master-1"]

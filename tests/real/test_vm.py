@@ -306,6 +306,7 @@ def test_an_interface_that_the_machine_lacks_is_refused(rebooted, layers, os):
         end.update(*layers(end), second_boot(end), wrong)
 
 
+@pytest.mark.slow
 def test_a_machine_that_its_new_network_cuts_off_goes_back_by_itself(rebooted, layers):
     end = rebooted["flatcar"]
     end.update(*layers(end), second_boot(end, vlan=300), options=("--patience", "30"))

@@ -70,6 +70,8 @@ impl Status {
                 .map_err(|error| format!("the add-ons cannot be read: {error:#}")),
         };
         of_cluster.extend(addons.as_ref().err().map(|cause| Problem::new(cause, "start with the masters' problems")));
+        let failure = configs.stack.as_ref().and_then(|stack| stack.failure.as_ref());
+        of_cluster.extend(failure.map(|cause| Problem::new(cause, "fix the cause, and run `kubekiln apply --stack`")));
         let mut grouped = IndexMap::<&str, Found>::new();
         for (node, problem) in fleet.chosen().flat_map(|node| node.problems.iter().map(move |problem| (node, problem)))
         {

@@ -83,7 +83,7 @@ fn render(job: Job, layers: &Layers, reader: &mut Reader) -> Result<Vec<Output>,
     let mut found = Diagnostics::default();
     let rendered = Params::new(layers, Secrets::Concealed, reader, &mut found).and_then(|params| {
         found.stop_on_error()?;
-        stack(Job { params: &params, ..job }, layers, reader, &mut found)
+        stack(Job { params: &params, ..job }, layers, reader, |_| {}, &mut found)
     });
     let first_error = found.iter().find(|finding| finding.severity == Severity::Error);
     rendered.map_err(|_| first_error.map(|error| error.message.clone()).unwrap_or_default())

@@ -174,8 +174,8 @@ fn capacity(params: &Params, found: &mut Vec<Diagnostic>) {
         found.push(error.at(count_place).help("give `fixed_network_cidr` a larger range, or ask for fewer minions"));
     }
 
-    // Each has a nested stack, a port, a server, a wait handle, a wait condition, and perhaps an entry in the roster.
-    let per_server = 5 + u32::from(cloud.floating_ip_enabled) + u32::from(!params.has_cloud_provider());
+    // Each has a nested stack, a port, a server, a wait handle, a wait condition, `made_from`, and perhaps an entry in the roster.
+    let per_server = 6 + u32::from(cloud.floating_ip_enabled) + u32::from(!params.has_cloud_provider());
     let boot_volumes = |count: u32, size: Option<u32>| count * u32::from(size.unwrap_or(cloud.boot_volume_size) > 0);
     let volumes = boot_volumes(outside_pools, None)
         + pools().map(|(_, pool, count)| boot_volumes(count, pool.boot_volume_size)).sum::<u32>()

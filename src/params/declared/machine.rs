@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::disks::{Mount, Swap};
 use super::extensions::Extension;
 use super::links::{ExtraNetwork, Route};
+use super::updates;
 use super::values::{Role, Secret};
 use crate::kubernetes::Version;
 use crate::params::rules::*;
@@ -49,7 +50,7 @@ parameters! {
     /// What many nodes have in common, so that they can share their files.
     pub struct Settings {
         /// The Kubernetes release: v1.5 to v1.18, or v1.29 and later. A build suffix such as `_coreos.0` is part of it.
-        kube_version: Version = text(&VERSION).required().late(),
+        kube_version: Version = text(&VERSION).required().late(updates::NEW_VERSION),
         /// The processor architecture.
         arch: String = choice(&["amd64", "arm64"]).default("amd64").current(),
         /// Flags to add or replace, by component. A list repeats a flag, and null removes one of kubekiln's.

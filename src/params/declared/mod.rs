@@ -11,4 +11,5 @@ pub mod ignition;
 pub mod links;
 pub mod machine;
 pub mod stack;
+pub mod updates;
 pub mod values;

@@ -4,6 +4,7 @@ use ipnet::IpNet;
 use serde::Deserialize;
 
 use super::cluster::Cloud;
+use super::updates;
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -15,18 +16,21 @@ pub fn volume_size() -> Shape {
     integer(0..=65536)
 }
 
+/// What `or_list` gives.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged)]
-pub enum Ranges {
-    One(IpNet),
-    Several(Vec<IpNet>),
+pub enum Several<T> {
+    One(T),
+    List(Vec<T>),
 }
 
-impl Ranges {
-    pub fn all(&self) -> &[IpNet] {
+pub type Ranges = Several<IpNet>;
+
+impl<T> Several<T> {
+    pub fn all(&self) -> &[T] {
         match self {
-            Self::One(range) => std::slice::from_ref(range),
-            Self::Several(ranges) => ranges,
+            Self::One(item) => std::slice::from_ref(item),
+            Self::List(items) => items,
         }
     }
 }
@@ -42,20 +46,20 @@ parameters! {
     #[derive(serde::Serialize)]
     pub struct PoolServers {
         /// How many servers.
-        count: Option<u32> = integer(0..=1000).derived("the pool's nodes in `nodes`, else 1"),
+        count: Option<u32> = integer(0..=1000).derived("the pool's nodes in `nodes`, else 1").cloud(Update::CountsMinions),
         /// The servers to delete when their number shrinks, by index or server ID.
-        minions_to_remove: Vec<String> = list(text(&ID)),
+        minions_to_remove: Vec<String> = list(text(&ID)).cloud(Update::RemovesMinions),
         /// Their flavor.
-        flavor: Option<String> = text(&LINE).derived("`minion_flavor`"),
+        flavor: Option<String> = text(&LINE).derived("`minion_flavor`").cloud(updates::NEW_FLAVOR),
         /// Their Glance image.
-        image: Option<String> = text(&LINE).derived("`server_image`"),
+        image: Option<String> = text(&LINE).derived("`server_image`").cloud(updates::NEW_IMAGE),
         /// Where they run.
-        availability_zone: Option<String> = text(&LINE).derived("the cluster's"),
+        availability_zone: Option<String> = text(&ZONE).derived("the cluster's").cloud(updates::REPLACES_POOL),
         /// The GiB of the volume that each boots from, or 0 for the flavor's own disk.
-        boot_volume_size: Option<u32> = volume_size().derived("the cluster's"),
+        boot_volume_size: Option<u32> = volume_size().derived("the cluster's").cloud(updates::REPLACES_POOL),
         /// The Cinder type of those volumes.
-        boot_volume_type: Option<String> = text(&LINE).derived("the cluster's"),
+        boot_volume_type: Option<String> = text(&LINE).derived("the cluster's").cloud(updates::REPLACES_POOL),
         /// The policy of the pool's own server group.
-        nodes_affinity_policy: Option<String> = choice(AFFINITY_POLICIES).derived("the cluster's"),
+        nodes_affinity_policy: Option<String> = choice(AFFINITY_POLICIES).derived("the cluster's").cloud(updates::REPLACES_POOL),
     }
 }

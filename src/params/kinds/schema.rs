@@ -38,8 +38,8 @@ fn field_schema(field: &Field) -> Value {
 fn schema_of(shape: &Shape) -> Value {
     let scalar = json!(["string", "number", "boolean", "null"]);
     match &shape.kind {
-        Kind::Text(_) if shape.takes_secret => {
-            json!({"anyOf": [schema_of(&Shape { takes_secret: false, ..shape.clone() }), reference_schema()]})
+        Kind::Text(_) if shape.takes_secret || shape.takes_file => {
+            json!({"anyOf": [schema_of(&Shape { takes_secret: false, takes_file: false, ..shape.clone() }), reference_schema()]})
         }
         Kind::Text(_) if shape.takes_list => {
             let one = schema_of(&Shape { takes_list: false, ..shape.clone() });

@@ -26,7 +26,11 @@ pub struct Shape {
     pub takes_secret: bool,
     /// Text that may also be a list of such texts.
     pub takes_list: bool,
+    /// Public text that may also be `{file: PATH}`, which is read even where secrets are not.
+    pub takes_file: bool,
     pub heat: Heat,
+    /// `None` exactly if `heat` is `Fixed`.
+    pub update: Option<Update>,
     /// The name in Heat templates, where Magnum's is not ours.
     pub heat_name: Option<&'static str>,
     /// Another name for this field, and for no other field of the same name.
@@ -65,6 +69,23 @@ pub enum Heat {
     Cloud,
 }
 
+/// What a stack update does with another value of a stack's parameter. Each text is the reason that a review gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Update {
+    Refused(&'static str),
+    /// Refused, but for `apply --stack`, which first sees to it that no running server is touched.
+    OnlyByApply(&'static str),
+    InPlace(&'static str),
+    NewServers(&'static str),
+    Nothing(&'static str),
+    CountsMinions,
+    RemovesMinions,
+}
+
+impl Update {
+    pub const USER_DATA: Self = Self::NewServers("running servers keep their user data");
+}
+
 #[derive(Clone)]
 pub struct Field {
     pub name: &'static str,
@@ -95,7 +116,9 @@ fn shape(kind: Kind) -> Shape {
         guarded: false,
         takes_secret: false,
         takes_list: false,
+        takes_file: false,
         heat: Heat::Fixed,
+        update: None,
         heat_name: None,
         alias: None,
         is_alias_unlisted: false,
@@ -175,6 +198,10 @@ impl Shape {
         Self { takes_secret: true, ..self }
     }
 
+    pub fn or_file(self) -> Self {
+        Self { takes_file: true, ..self }
+    }
+
     pub fn or_list(self) -> Self {
         Self { takes_list: true, ..self }
     }
@@ -187,16 +214,16 @@ impl Shape {
         Self { generation: Some(Generation::Current), ..self }
     }
 
-    pub fn pinned(self) -> Self {
-        Self { heat: Heat::Pinned, ..self }
+    pub fn pinned(self, update: Update) -> Self {
+        Self { heat: Heat::Pinned, update: Some(update), ..self }
     }
 
-    pub fn late(self) -> Self {
-        Self { heat: Heat::Late, ..self }
+    pub fn late(self, update: Update) -> Self {
+        Self { heat: Heat::Late, update: Some(update), ..self }
     }
 
-    pub fn cloud(self) -> Self {
-        Self { heat: Heat::Cloud, ..self }
+    pub fn cloud(self, update: Update) -> Self {
+        Self { heat: Heat::Cloud, update: Some(update), ..self }
     }
 
     pub fn in_heat(self, name: &'static str) -> Self {
@@ -235,6 +262,7 @@ impl Shape {
     /// What to write, for messages and the reference.
     pub fn expectation(&self) -> String {
         match &self.kind {
+            Kind::Text(rule) if self.takes_file => format!("{}, or `{{file: PATH}}`", rule.what),
             Kind::Text(rule) if self.takes_secret => format!("{} (may be secret)", rule.what),
             Kind::Text(rule) if self.takes_list => format!("{}, or a list of them", rule.what),
             Kind::Text(rule) => rule.what.to_owned(),

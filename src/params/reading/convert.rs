@@ -150,6 +150,12 @@ impl Converter<'_> {
             (Kind::Text(_), Some(node)) if shape.takes_list && node.text().is_none() => {
                 node.items().iter().map(Node::text).collect()
             }
+            (Kind::Text(rule), Some(node)) if shape.takes_file && node.text().is_none() => {
+                rule.apply(&self.read_content(node)?).map(Value::from).map_err(|help| {
+                    let error = Diagnostic::error(format!("the file that this refers to does not hold {}", rule.what));
+                    self.diagnostics.refuse(error.help(help).at(node.span()))
+                })?
+            }
             (Kind::Secret(rule), Some(node)) => self.secret(node, rule)?.into(),
             (Kind::Content, Some(node)) => match (reference(node), self.secrets) {
                 (Some(reference), Secrets::Read) => self.read_content(reference)?.into(),

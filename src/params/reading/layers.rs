@@ -208,7 +208,7 @@ fn set_layer(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
     let value = Origin::File(source.span(path.len() + 1..source.text.len()));
     let (keys, shape) = split_path(path);
     let takes_structure = shape.is_none_or(|shape| match shape.kind {
-        Kind::Text(_) if !shape.takes_secret => false,
+        Kind::Text(_) if !shape.takes_secret && !shape.takes_file => false,
         Kind::Text(_) | Kind::Secret(_) | Kind::Content => text.starts_with("{file:") || text.starts_with("{env:"),
         _ => true,
     });

@@ -64,6 +64,7 @@ impl Validator<'_> {
         }
         match (&shape.kind, &node.value) {
             (Kind::Text(_), Value::Map(_)) if shape.takes_secret => self.reference(node).map(|_| node.clone()),
+            (Kind::Text(_), Value::Map(_)) if shape.takes_file && node.get("file").is_some() => self.reference(node),
             (Kind::Text(rule), Value::Scalar { text, .. }) if shape.takes_secret => {
                 self.scalar(node, rule.what, rule.apply(text))
             }

@@ -65,7 +65,9 @@ def apply(cluster, *options):
 
 
 def programs(cluster, name):
-    return cluster.nodes[name].run("pgrep", "^(etcd|kube|coredns|containerd$)").stdout
+    """Not those of timers, nor the two that end when a busy machine costs them their lease."""
+    lasting = "^(etcd|kubelet|kube-apiserver|kube-proxy|coredns|containerd)$"
+    return cluster.nodes[name].run("pgrep", lasting).stdout
 
 
 def assert_refused_with_nothing_changed(cluster, layer, reason, *options):

@@ -2,13 +2,14 @@
 
 Real: the client's gathering of files, nested stacks, every function, and every parameter's and
 property's schema. Fake: Keystone, and what Nova, Neutron, Octavia and Cinder would answer.
-Wait conditions succeed at once.
+A server signals success at once, unless `Faults` says otherwise.
 """
 
 import json
 import os
 import subprocess
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 
 from harness import cache, tools
 from harness.diagnostics import Diagnosable
+from harness.heat_faults import Faults
 from harness.process import tail
 
 
@@ -113,6 +115,9 @@ class Heat(Diagnosable):
 
     def __init__(self) -> None:
         command = [str(tools.heat_python()), "-P", "-m", "harness.heat_worker"]
+        # While servers are played, it has the methods `boot`, `signal` and `delete`.
+        self.player: Any = None
+        self._turn = threading.Lock()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed in close)
         self._worker = subprocess.Popen(
             command,
@@ -123,6 +128,10 @@ class Heat(Diagnosable):
             text=True,
         )
 
+    def begin(self, name: str = "demo", cloud: Cloud | None = None) -> None:
+        """Begins a new project, whose first stack is going to have this name."""
+        self.project = self._read("begin", name=name, cloud=asdict(cloud or Cloud()))
+
     def create(
         self,
         template: Path,
@@ -131,17 +140,18 @@ class Heat(Diagnosable):
         *,
         name: str = "demo",
         cloud: Cloud | None = None,
+        faults: Faults | None = None,
     ) -> Stack:
         """As in real Heat, an environment file's `parameters:` win over `parameters`."""
-        files = _files(template, environments, parameters)
-        settings = asdict(cloud or Cloud())
-        return self._ask("create", files=files, name=name, cloud=settings)
+        self.begin(name, cloud)
+        self.set_faults(faults or Faults())
+        return self._ask("add", files=_files(template, environments, parameters), name=name)
 
     def create_from_request(self, body: Mapping[str, Any], *, cloud: Cloud | None = None) -> Stack:
         """`body` is what a client would POST to /stacks, such as Magnum's."""
         name = body.get("stack_name", "demo")
-        settings = asdict(cloud or Cloud())
-        return self._ask("create", body=body, name=name, cloud=settings)
+        self.begin(name, cloud)
+        return self._ask("add", body=body, name=name)
 
     def add_from_request(self, body: Mapping[str, Any]) -> Stack:
         """Creates another stack in the same project. Its name begins its resources' paths."""
@@ -170,6 +180,27 @@ class Heat(Diagnosable):
     def delete(self, name: str = "") -> Stack:
         return self._ask("delete", name=name)
 
+    def act(self, action: str) -> Stack:
+        """As `openstack stack check`, `suspend` or `resume` does."""
+        return self._ask("act", action=action)
+
+    def mark(self, path: str, *, is_unhealthy: bool = True) -> None:
+        self._read("mark", path=path, is_unhealthy=is_unhealthy)
+
+    def set_faults(self, faults: Faults) -> None:
+        """In place of the earlier ones."""
+        self._read("set_faults", faults=asdict(faults))
+
+    def set_status(self, status: str) -> None:
+        self._read("set_status", status=status)
+
+    def resources(self) -> dict[str, Resource]:
+        """What the cloud has, whatever the stack's status."""
+        return {path: Resource(path, **one) for path, one in self._read("resources").items()}
+
+    def http(self, **request: Any) -> Any:
+        return self._read("http", **request)
+
     def files(self, name: str) -> dict[str, str]:
         """Those that Heat keeps with the stack."""
         return dict(self._read("files", name=name))
@@ -183,9 +214,15 @@ class Heat(Diagnosable):
         return list(self._read("deployments", server=server, project=project))
 
     def _exchange(self, method: str, **arguments: Any) -> dict[str, Any]:
+        with self._turn:
+            answer = self._send({"method": method, **arguments})
+            while "event" in answer:
+                answer = self._send(getattr(self.player, answer["event"])(**answer["details"]))
+            return answer
+
+    def _send(self, message: Any) -> dict[str, Any]:
         assert self._worker.stdin and self._worker.stdout
-        question = {"method": method, **arguments}
-        print(json.dumps(question), file=self._worker.stdin, flush=True)
+        print(json.dumps(message), file=self._worker.stdin, flush=True)
         line = self._worker.stdout.readline()
         if not line:
             self._worker.wait()

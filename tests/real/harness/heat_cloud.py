@@ -9,20 +9,23 @@ import ipaddress
 import re
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from heat.common.exception import EntityNotFound
 from heat.engine import constraints, resources, translation
 from heat.engine.clients.os.nova import NovaClientPlugin
 from heat.engine.resource import Resource
 from heat.engine.resources.openstack.heat.software_deployment import SoftwareDeployment
 from heat.engine.resources.openstack.heat.wait_condition import HeatWaitCondition
 from heat.engine.resources.openstack.nova.server import Server
+from heat.engine.resources.wait_condition import WaitConditionTimeout
 from heat.objects.stack import Stack
 from oslo_serialization import jsonutils
 
 from harness import heat_refusals
+from harness.heat_faults import Faults
 
 SERVICES = ("OS::Nova::", "OS::Neutron::", "OS::Octavia::", "OS::Cinder::")
 MAX_USER_DATA = 65535  # Characters of base64.
@@ -33,20 +36,21 @@ def nova_hostname(name: str) -> str:
 
 
 class FakeCloud:
-    def __init__(self) -> None:
+    """`ask_test` puts a question to the test that plays the servers, while `faults.are_played`."""
+
+    def __init__(self, ask_test: Callable[..., Any]) -> None:
+        self._ask_test = ask_test
         self.reset("", {})
         self._type_names: dict[type, str] = {}
         self.ids: dict[str, str] = {}
-        _accept_any_name(self.ids)
+        _accept_any_name(self.ids, lambda name: name in self.faults.retired_images)
         Resource.is_service_available = classmethod(lambda cls, context: (True, None))
         for info in resources.global_env().registry._registry.values():
             kind = getattr(info, "value", None)
             if isinstance(kind, type) and info.name.startswith(SERVICES):
                 self._take_over(info.name, kind)
         self._take_over_nova()
-        self._type_names[HeatWaitCondition] = "OS::Heat::WaitCondition"
-        HeatWaitCondition.check_create_complete = lambda resource, *_: bool(self._record(resource))
-        HeatWaitCondition.handle_delete = lambda resource: self._delete(resource)
+        self._take_over_signals()
         SoftwareDeployment.check_create_complete = lambda *_: True
 
     def reset(self, first_stack: str, settings: dict[str, Any]) -> None:
@@ -57,6 +61,9 @@ class FakeCloud:
         self.resources: dict[str, dict[str, Any]] = {}
         self.calls: list[dict[str, Any]] = []
         self._made: Counter[str] = Counter()
+        self.faults = Faults()
+        # The path of the server that has yet to signal, by the ID of its stack.
+        self._booted: dict[str, str] = {}
 
     def _path_of(self, resource: Any) -> str:
         """The names from the top stack down. Unlike Heat's ids, it is the same on every run.
@@ -82,6 +89,12 @@ class FakeCloud:
         kind.check_create_complete = lambda *_: True
         kind.check_update_complete = kind.check_delete_complete = lambda *_: True
         kind.prepare_for_replace = lambda *_: None
+        kind.handle_check = lambda resource: resource._verify_check_conditions(
+            [{"attr": "status", "expected": "ACTIVE", "current": self._status(resource)}]
+        )
+        kind.needs_replace_failed = lambda resource: self._status(resource) in ("ERROR", "DELETED")
+        kind.handle_suspend = kind.handle_resume = lambda *_: None
+        kind.check_suspend_complete = kind.check_resume_complete = lambda *_: True
         kind._show_resource = lambda resource: self._attributes(resource.resource_id)
         kind._resolve_attribute = lambda resource, name: resource._show_resource().get(name)
         # Their own versions ask Neutron about subnets and routers.
@@ -109,6 +122,36 @@ class FakeCloud:
         NovaClientPlugin.get_max_microversion = lambda *_: "2.96"
         NovaClientPlugin.absolute_limits = lambda *_: {"maxServerMeta": 128}
 
+    def _take_over_signals(self) -> None:
+        """A server of kubekiln's signals once, after its boot. Heat's own code judges that."""
+        real_check, real_delete = HeatWaitCondition._wait, HeatWaitCondition.handle_delete
+
+        def wait(condition: Any, handle: Any, *times: Any) -> bool:
+            if path := self._booted.pop(condition.stack.id, None):
+                handle.handle_signal(self._signal(path))
+            is_of_kubekiln = any(name.startswith("kube-") for name in condition.stack)
+            if is_of_kubekiln and not real_check(condition, handle, *times):
+                raise WaitConditionTimeout(condition, handle)
+            return condition.action != condition.CREATE or bool(self._record(condition))
+
+        def delete(condition: Any) -> None:
+            real_delete(condition)
+            self._delete(condition)
+
+        self._type_names[HeatWaitCondition] = "OS::Heat::WaitCondition"
+        HeatWaitCondition._wait, HeatWaitCondition.handle_delete = wait, delete
+
+    def _signal(self, path: str) -> dict[str, str]:
+        if self.faults.are_played:
+            return dict(self._ask_test("signal", name=self.servers[path]["name"]))
+        status = "FAILURE" if path in self.faults.failing_nodes else "SUCCESS"
+        return {"status": status, "reason": "from the node"}
+
+    def _status(self, resource: Any) -> str:
+        if resource.resource_id not in self._by_id:
+            return "DELETED"
+        return self.faults.states.get(self._path_of(resource), "ACTIVE")
+
     def _attributes(self, resource_id: str | None) -> dict[str, Any]:
         found = self._by_id.get(resource_id or "")
         # Many attributes, such as a subnet's cidr, repeat a property.
@@ -116,6 +159,9 @@ class FakeCloud:
 
     def _record(self, resource: Any) -> dict[str, Any]:
         path = self._path_of(resource)
+        if path in self.faults.over_quota:
+            raise ValueError(f"Quota exceeded for {path}")
+        self.faults.states.pop(path, None)
         identifier = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{path}#{self._made[path]}"))
         self._made[path] += 1
         self._log("create", resource)
@@ -146,9 +192,11 @@ class FakeCloud:
         self._log("delete", resource)
         path = self._path_of(resource)
         # If the resource was replaced, its path belongs to the new one by now.
-        if resource.resource_id in (None, self.resources.get(path, {}).get("id")):
+        is_present = resource.resource_id == self.resources.get(path, {}).get("id")
+        if is_present or isinstance(resource, HeatWaitCondition):
             self.resources.pop(path, None)
-            self.servers.pop(path, None)
+            if (server := self.servers.pop(path, None)) and self.faults.are_played:
+                self._ask_test("delete", name=server["name"])
 
     def _address(self, resource: Any, first: str, requested: str | None = None) -> str:
         address = requested or self._settings["pinned"].get(self._path_of(resource))
@@ -195,6 +243,9 @@ class FakeCloud:
             "ip": ip,
             "user_data": user_data,
         }
+        path = self._booted[server.stack.id] = self._path_of(server)
+        if self.faults.are_played:
+            self._ask_test("boot", path=path, **self.servers[path])
         return SimpleNamespace(id=record["id"])
 
     def _address_on(self, server: Any, network: dict[str, Any]) -> str:
@@ -203,10 +254,11 @@ class FakeCloud:
         return self._address(server, "first_port", network.get("fixed_ip"))
 
 
-def _accept_any_name(ids: Mapping[str, str]) -> None:
-    """Every flavor, image and network exists. Its id is its name, unless `ids` has another.
+def _accept_any_name(ids: Mapping[str, str], is_retired: Callable[[str], bool]) -> None:
+    """Every flavor, image and network exists, unless it is retired.
 
-    Constraints that need no service, such as ip_addr and net_cidr, stay real.
+    Its id is its name, unless `ids` has another. Constraints that need no service, such as
+    ip_addr and net_cidr, stay real.
     """
     real_validate = constraints.BaseCustomConstraint.validate
     real_init = translation.TranslationRule.__init__
@@ -216,6 +268,8 @@ def _accept_any_name(ids: Mapping[str, str]) -> None:
         return asks_a_service or bool(real_validate(constraint, *args, **kwargs))
 
     def find(*args: str, **_options: Any) -> str:
+        if is_retired(args[-1]):
+            raise EntityNotFound(entity="Image", name=args[-1])
         return ids.get(args[-1], args[-1])
 
     def init(rule: Any, *args: Any, **kwargs: Any) -> None:

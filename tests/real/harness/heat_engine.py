@@ -1,5 +1,6 @@
 """Heat's engine and convergence worker on one thread, with an in-memory database."""
 
+import base64
 import gc
 import uuid
 from collections import deque
@@ -7,6 +8,10 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+import webob
+from heat.api.middleware.fault import FaultWrapper
+from heat.api.openstack import version_negotiation_filter
+from heat.api.openstack.v1 import API
 from heat.api.openstack.v1.stacks import InstantiationData
 from heat.common import config, context, messaging  # noqa: F401 (config registers options)
 from heat.db import api as database
@@ -14,13 +19,16 @@ from heat.db import models
 from heat.engine import scheduler, service, worker
 from heat.engine.clients.os.keystone import heat_keystoneclient  # noqa: F401 (likewise)
 from heat.engine.clients.os.keystone.fake_keystoneclient import FakeKeystoneClient
+from heat.objects.stack import Stack
 from heat.rpc.client import EngineClient
 from heat.rpc.worker_client import WorkerClient
 from oslo_config import cfg
 from oslo_db.sqlalchemy import engines
+from oslo_log import log
 from oslo_serialization import jsonutils
 
 from harness.heat_cloud import FakeCloud
+from harness.heat_faults import Faults
 
 MAX_REQUEST_BYTES = 1048576  # The default of heat-api's max_json_body_size.
 SETTINGS = {
@@ -70,7 +78,8 @@ def arguments(body: dict[str, Any], existing: bool = False) -> dict[str, Any]:
 
 
 class Engine:
-    def __init__(self) -> None:
+    def __init__(self, ask_test: Callable[..., Any]) -> None:
+        log.register_options(cfg.CONF)
         cfg.CONF([], project="heat", default_config_files=[], default_config_dirs=[])
         for name, value in SETTINGS.items():
             cfg.CONF.set_override(name, value)
@@ -94,7 +103,8 @@ class Engine:
         self._queues: list[deque[tuple[Any, str, dict[str, Any]]]] = []
         EngineClient.call = EngineClient.cast = staticmethod(self._call_engine)
         WorkerClient.cast = staticmethod(self._queue_for_worker)
-        self._cloud = FakeCloud()
+        self._cloud = FakeCloud(ask_test)
+        self._api = FaultWrapper(version_negotiation_filter(API(cfg.CONF), cfg.CONF))
         # Otherwise each full collection goes through all of Heat's modules.
         gc.freeze()
 
@@ -119,7 +129,8 @@ class Engine:
         finally:
             self._queues.pop()
 
-    def create(self, name: str, body: dict[str, Any], cloud: dict[str, Any]) -> dict[str, Any]:
+    def begin(self, name: str, cloud: dict[str, Any]) -> dict[str, Any]:
+        """Begins a new project, whose first stack is going to have this name."""
         self._cloud.reset(name, cloud)
         self._cloud.ids.clear()
         url = f"{cloud['heat_url']}/v1/%(tenant_id)s"
@@ -140,7 +151,11 @@ class Engine:
             auth_token="token",
         )
         self._first, self._stacks = name, {}
-        return self.add(name, body)
+        return {"result": self._user.project_id}
+
+    def _identity(self, name: str = "") -> Any:
+        name = name or self._first
+        return self._stacks.get(name) or EngineClient().identify_stack(copy_of(self._user), name)
 
     def add(self, name: str, body: dict[str, Any]) -> dict[str, Any]:
         """Creates another stack in the same project."""
@@ -154,21 +169,55 @@ class Engine:
     ) -> dict[str, Any]:
         self._cloud.calls.clear()
         self._cloud.ids.update(ids)
-        stack = self._stacks[name or self._first]
+        stack = self._identity(name)
         EngineClient().update_stack(copy_of(self._user), stack, **arguments(body, existing))
         return self._outcome(stack)
 
     def delete(self, name: str) -> dict[str, Any]:
         self._cloud.calls.clear()
-        stack = self._stacks[name or self._first]
+        stack = self._identity(name)
         EngineClient().delete_stack(copy_of(self._user), stack)
         return self._outcome(stack)
+
+    def act(self, action: str) -> dict[str, Any]:
+        """`action` is check, suspend or resume."""
+        self._cloud.calls.clear()
+        getattr(EngineClient(), f"stack_{action}")(copy_of(self._user), self._identity())
+        return self._outcome(self._identity())
+
+    def mark(self, path: str, is_unhealthy: bool) -> dict[str, Any]:
+        user, stack = copy_of(self._user), self._identity()
+        *above, name = path.split(".")
+        for part in above:
+            stack = EngineClient().describe_stack_resource(user, stack, part, [])["nested_stack_id"]
+        EngineClient().resource_mark_unhealthy(user, stack, name, is_unhealthy)
+        return {"result": None}
+
+    def set_faults(self, faults: dict[str, Any]) -> dict[str, Any]:
+        self._cloud.faults = Faults(**faults)
+        return {"result": None}
+
+    def set_status(self, status: str) -> dict[str, Any]:
+        """Every action here ends before it returns, so none is ever seen under way."""
+        Stack.update_by_id(copy_of(self._user), self._identity()["stack_id"], {"status": status})
+        return {"result": None}
+
+    def resources(self) -> dict[str, Any]:
+        return {"result": self._cloud.resources}
+
+    def http(self, url: str, verb: str, headers: dict[str, str], body: str) -> dict[str, Any]:
+        """Heat's own API, for a user whom Keystone has let in. Bodies are in base64."""
+        request = webob.Request.blank(url, method=verb, headers=headers, body=base64.b64decode(body))
+        request.context = copy_of(self._user)
+        response = request.get_response(self._api)
+        body = base64.b64encode(response.body).decode()
+        return {"result": [response.status_code, response.headerlist, body]}
 
     def files(self, name: str) -> dict[str, Any]:
         return {"result": EngineClient().get_files(copy_of(self._user), self._stacks[name])}
 
     def attribute(self, path: str, name: str) -> dict[str, Any]:
-        user, stack = copy_of(self._user), self._stacks[self._first]
+        user, stack = copy_of(self._user), self._identity()
         for part in path.split("."):
             resource = EngineClient().describe_stack_resource(user, stack, part, [name])
             stack = resource.get("nested_stack_id")

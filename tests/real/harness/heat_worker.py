@@ -43,8 +43,12 @@ def main() -> None:
 
     from harness.heat_engine import Engine
 
-    engine = Engine()
-    for line in sys.stdin:
+    def ask_test(event: str, **details: Any) -> Any:
+        print(json.dumps({"event": event, "details": details}), file=answers, flush=True)
+        return json.loads(sys.stdin.readline())
+
+    engine = Engine(ask_test)
+    while line := sys.stdin.readline():
         question = json.loads(line)
         try:
             if "files" in question:

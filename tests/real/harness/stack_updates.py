@@ -15,6 +15,7 @@ from harness.stacks import environments
 # The only changes to an existing resource that disturb no running node.
 HARMLESS = {
     ("OS::Nova::Server", "user_data"),
+    ("OS::Nova::Server", "image_update_policy"),
     ("OS::Neutron::SecurityGroup", "rules"),
     ("OS::Neutron::Subnet", "dns_nameservers"),
     ("OS::Octavia::Listener", "allowed_cidrs"),

@@ -21,6 +21,7 @@ ONLY_IN_A_STACK = ON_EVERY_NODE_OF_A_STACK | {
     "/etc/systemd/system/kubekiln-roster.service",
     "/etc/systemd/system/kubekiln-roster.timer",
 }
+OWNED = "/etc/kubekiln/owned"
 MADE_BY_THE_STACK = {
     "service_account_key": "/etc/kubekiln/pki/service-account.key",
     "encryption_key": "/etc/kubekiln/pki/encryption.key",
@@ -43,6 +44,15 @@ def landed(
     consumers.ignition_validate(config)
     files = consumers.files_in(consumers.ignition_files(config, folder / "root", prepare))
     return {path: file for path, file in files.items() if "ignition" not in path}
+
+
+def without_the_stacks_own(files: Mapping[str, Any], direct: Mapping[str, Any]) -> dict[str, Any]:
+    """A stack's only master can get others, so it has the script that joins etcd too."""
+    joining = {path for path in files if "etcd-join" in path and path not in direct}
+    own = {path: file for path, file in files.items() if path not in ONLY_IN_A_STACK | joining}
+    mode, owned = own[OWNED]
+    lines = (line for line in owned.decode().splitlines(True) if line.strip() not in joining)
+    return own | {OWNED: (mode, "".join(lines).encode())}
 
 
 def assert_equals_direct_render(
@@ -79,6 +89,6 @@ def assert_equals_direct_render(
 
     for name, files in resolved.items():
         assert set(files) >= ON_EVERY_NODE_OF_A_STACK
-        of_the_node = {path: file for path, file in files.items() if path not in ONLY_IN_A_STACK}
-        assert of_the_node == consumers.files_in(tree / name)
+        direct = consumers.files_in(tree / name)
+        assert without_the_stacks_own(files, direct) == direct
         assert b'WAIT_URL="https://heat.invalid:8004/' in files["/etc/kubekiln/signal.env"][1]

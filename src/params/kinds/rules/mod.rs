@@ -47,6 +47,7 @@ pub const AUTHORITY_PATTERN: &str = authority!();
 
 pub static TEXT: Rule = Rule::new("text", "text").verbatim();
 pub static LINE: Rule = Rule::new("one line of text", "text").with(one_line);
+pub static ZONE: Rule = Rule::new("the name of one zone", "nova").with(zone).matching("[^,]+");
 pub static SOURCE: Rule = Rule::new("a URL", "https://files.example/app.conf").with(one_line).source();
 pub static FLAG_VALUE: Rule = Rule::new("a flag's value", "64").with(one_line).verbatim().keeping_commas();
 pub static WORD: Rule = Rule::new("a word", "word").matching("[A-Za-z0-9_][-A-Za-z0-9_.]*");
@@ -172,3 +173,12 @@ pub static SIZE: Rule = Rule::new("a size in M or G", "4G")
     .with(|text| Ok(text.trim_end_matches('B').trim_end_matches('i').replace(' ', "").to_uppercase()))
     .matching("[1-9][0-9]{0,5}[MG]");
 pub static LINK_ADDRESS: Rule = Rule::new("an address with its prefix length", "10.1.0.30/24").with(link_address);
+
+fn zone(text: &str) -> Result<String, String> {
+    if text.contains(',') {
+        return Err(
+            "spread the masters with `master_availability_zones`, and minions with a pool for each zone".to_owned()
+        );
+    }
+    one_line(text)
+}

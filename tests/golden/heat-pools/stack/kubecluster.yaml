@@ -71,7 +71,7 @@ parameters:
         description: "must be a release of v1.34, which the rendered flags fit; for another, render the stack again"
   number_of_masters:
     type: number
-    description: "How many masters. It cannot change once the stack exists. Give it in an environment file: as --parameter, it makes Heat refuse every update."
+    description: "How many masters. `apply --stack` can raise it on a stack that has a load balancer. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: 3
     immutable: true
     constraints:
@@ -79,20 +79,16 @@ parameters:
           min: 1
           max: 7
   number_of_minions:
-    type: number
-    description: "How many minions."
-    default: 0
-    constraints:
-      - range:
-          min: 0
-          max: 1000
+    type: string
+    description: "How many minions. A plus sign marks the count that was rendered."
+    default: "+0"
   minions_to_remove:
     type: comma_delimited_list
     description: "The minions to delete when their number shrinks, by index or server ID."
     default: []
   server_image:
     type: string
-    description: "The Glance image of every node."
+    description: "The Glance image of new servers."
     default: flatcar-stable
     immutable: true
     constraints:
@@ -128,8 +124,16 @@ parameters:
     default: ""
     immutable: true
     constraints:
-      - allowed_pattern: "(?:.+)?\\Z"
-        description: "must be one line of text, or empty"
+      - allowed_pattern: "(?:[^,]+)?\\Z"
+        description: "must be the name of one zone, or empty"
+  master_availability_zones:
+    type: string
+    description: "The masters' zones, in place of `availability_zone`. They get them in turn."
+    default: ""
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[^,]+(?:,[^,]+)*)?\\Z"
+        description: "must be the name of one zone, or several with commas and no blanks, or empty"
   external_network:
     type: string
     description: "The network that floating IPs come from, and that a new network is routed to."
@@ -276,13 +280,9 @@ parameters:
           min: 300
           max: 43200
   pool_web_count:
-    type: number
-    description: "The pool web. How many servers."
-    default: 2
-    constraints:
-      - range:
-          min: 0
-          max: 1000
+    type: string
+    description: "The pool web. How many servers. A plus sign marks the count that was rendered."
+    default: "+2"
   pool_web_minions_to_remove:
     type: comma_delimited_list
     description: "The pool web. The servers to delete when their number shrinks, by index or server ID."
@@ -329,13 +329,9 @@ parameters:
           - soft-affinity
           - affinity
   pool_gpu_count:
-    type: number
-    description: "The pool gpu. How many servers."
-    default: 1
-    constraints:
-      - range:
-          min: 0
-          max: 1000
+    type: string
+    description: "The pool gpu. How many servers. A plus sign marks the count that was rendered."
+    default: "+1"
   pool_gpu_minions_to_remove:
     type: comma_delimited_list
     description: "The pool gpu. The servers to delete when their number shrinks, by index or server ID."
@@ -488,6 +484,14 @@ parameters:
     constraints:
       - allowed_values: [none]
         description: "must be \"none\", which the nodes' files were rendered for; to change it, render the stack again"
+  vacant_servers:
+    type: comma_delimited_list
+    description: "Heat DELETES the servers of these names, and their boot volumes. Once a name is off the list, it makes a new server with the same address. `kubekiln replace` does both, safely."
+    default: []
+  applied_files:
+    type: string
+    description: "Not for setting. It tells `kubekiln apply` what it sent last."
+    default: ""
   discovery_url:
     type: string
     description: "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and the settings that came with them, and they would replace its servers or its load balancer."
@@ -659,6 +663,7 @@ conditions:
   has_ovn: {equals: [{get_param: octavia_provider}, ovn]}
   has_open_api: {equals: [{get_param: api_allowed_cidr}, "0.0.0.0/0"]}
   has_node_ports: {not: {equals: [{get_param: node_port_allowed_cidr}, ""]}}
+  has_master_zones: {not: {equals: [{get_param: master_availability_zones}, ""]}}
   spreads_master: {not: {equals: [{get_param: nodes_affinity_policy}, none]}}
   spreads_minion: {not: {equals: [{get_param: nodes_affinity_policy}, none]}}
   spreads_pool_web:
@@ -836,7 +841,7 @@ resources:
           server_group: {if: [spreads_master, {get_resource: server_group_of_master}, ""]}
           flavor: {get_param: master_flavor}
           image: {get_param: server_image}
-          availability_zone: {get_param: availability_zone}
+          availability_zone: {if: [has_master_zones, {get_param: master_availability_zones}, {get_param: availability_zone}]}
           boot_volume_size: {get_param: boot_volume_size}
           boot_volume_type: {get_param: boot_volume_type}
           etcd_volume_size: {get_param: etcd_volume_size}
@@ -868,12 +873,15 @@ resources:
           master_front_proxy_ca_pem: {get_param: master_front_proxy_ca_pem}
           master_service_account_key: {get_param: master_service_account_key}
           master_bootstrap_token_yaml_1d5f9a: {get_param: master_bootstrap_token_yaml_1d5f9a}
+          vacant_servers: {get_param: vacant_servers}
 
   # The minions that are in no pool.
   removals:
     type: removals.yaml
     properties:
       minions_to_remove: {list_join: [",", {get_param: minions_to_remove}]}
+      count: {get_param: number_of_minions}
+      applied_files: {get_param: applied_files}
 
   server_group_of_minion:
     type: OS::Nova::ServerGroup
@@ -920,12 +928,31 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           minion_bootstrap_token: {get_param: minion_bootstrap_token}
           minion_ca_pem: {get_param: minion_ca_pem}
+          vacant_servers: {get_param: vacant_servers}
+
+  # Nothing is deployed. Heat keeps these values in the metadata of removals, which reads them in the next update.
+  members_of_minion:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      server: {get_resource: removals}
+      signal_transport: NO_SIGNAL
+      input_values:
+        members:
+          count: {get_param: number_of_minions}
+          known:
+            list_concat:
+              - repeat: {for_each: {INDEX: {get_attr: [kube_minions, refs_map]}}, template: INDEX}
+              - {get_attr: [kube_minions, refs]}
+              - {get_attr: [kube_minions, removed_rsrc_list]}
+              - {get_param: minions_to_remove}
 
   # The pool web.
   removals_of_pool_web:
     type: removals.yaml
     properties:
       minions_to_remove: {list_join: [",", {get_param: pool_web_minions_to_remove}]}
+      count: {get_param: pool_web_count}
+      applied_files: {get_param: applied_files}
 
   server_group_of_pool_web:
     type: OS::Nova::ServerGroup
@@ -995,12 +1022,31 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           pool_web_bootstrap_token: {get_param: pool_web_bootstrap_token}
           pool_web_ca_pem: {get_param: pool_web_ca_pem}
+          vacant_servers: {get_param: vacant_servers}
+
+  # Nothing is deployed. Heat keeps these values in the metadata of removals_of_pool_web, which reads them in the next update.
+  members_of_pool_web:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      server: {get_resource: removals_of_pool_web}
+      signal_transport: NO_SIGNAL
+      input_values:
+        members:
+          count: {get_param: pool_web_count}
+          known:
+            list_concat:
+              - repeat: {for_each: {INDEX: {get_attr: [pool_web, refs_map]}}, template: INDEX}
+              - {get_attr: [pool_web, refs]}
+              - {get_attr: [pool_web, removed_rsrc_list]}
+              - {get_param: pool_web_minions_to_remove}
 
   # The pool gpu.
   removals_of_pool_gpu:
     type: removals.yaml
     properties:
       minions_to_remove: {list_join: [",", {get_param: pool_gpu_minions_to_remove}]}
+      count: {get_param: pool_gpu_count}
+      applied_files: {get_param: applied_files}
 
   server_group_of_pool_gpu:
     type: OS::Nova::ServerGroup
@@ -1070,6 +1116,23 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           pool_gpu_bootstrap_token: {get_param: pool_gpu_bootstrap_token}
           pool_gpu_ca_pem: {get_param: pool_gpu_ca_pem}
+          vacant_servers: {get_param: vacant_servers}
+
+  # Nothing is deployed. Heat keeps these values in the metadata of removals_of_pool_gpu, which reads them in the next update.
+  members_of_pool_gpu:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      server: {get_resource: removals_of_pool_gpu}
+      signal_transport: NO_SIGNAL
+      input_values:
+        members:
+          count: {get_param: pool_gpu_count}
+          known:
+            list_concat:
+              - repeat: {for_each: {INDEX: {get_attr: [pool_gpu, refs_map]}}, template: INDEX}
+              - {get_attr: [pool_gpu, refs]}
+              - {get_attr: [pool_gpu, removed_rsrc_list]}
+              - {get_param: pool_gpu_minions_to_remove}
 
 outputs:
   api_address:

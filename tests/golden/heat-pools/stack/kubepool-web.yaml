@@ -43,8 +43,12 @@ parameters:
   pool_web_ca_pem:
     type: string
     hidden: true
+  vacant_servers:
+    type: comma_delimited_list
+    default: []
 
 conditions:
+  has_server: {not: {contains: [{get_param: name}, {get_param: vacant_servers}]}}
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
   has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
   has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
@@ -75,15 +79,29 @@ resources:
       floating_network: {get_param: external_network}
       port_id: {get_resource: port}
 
+  # Remembers the flavor and the image of the present server, so that another value reaches only the next one. A group
+  # keeps the removal policy that it was created with, and adds no later entry that is not one of its members.
+  made_from:
+    type: OS::Heat::ResourceGroup
+    condition: has_server
+    properties:
+      count: 0
+      resource_def: {type: OS::Heat::None}
+      removal_policies: [{resource_list: [{list_join: ["\n", [{get_param: flavor}, {get_param: image}]]}]}]
+
   boot_volume:
     type: OS::Cinder::Volume
-    condition: has_boot_volume
+    condition: {and: [has_server, has_boot_volume]}
     properties:
       name: {list_join: ["-", [{get_param: name}, boot]]}
-      image: {get_param: image}
+      image: {yaql: {expression: "switch($.data[0] => $.data[0].join(',').split('\\n')[1], true => $.data[1])", data: [{get_attr: [made_from, removed_rsrc_list]}, {get_param: image}]}}
       size: {get_param: boot_volume_size}
       volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
-      availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
+      availability_zone:
+        if:
+          - has_volume_zone
+          - {get_param: availability_zone}
+
 
   # Nothing is deployed. Masters can list these entries, and delete the Node of a minion whose entry is gone.
   roster_entry:
@@ -95,9 +113,13 @@ resources:
 
   wait_handle:
     type: OS::Heat::WaitConditionHandle
+    condition: has_server
+    # Its token lasts an hour, and copying an image can take much of that.
+    depends_on: boot_volume
 
   wait_condition:
     type: OS::Heat::WaitCondition
+    condition: has_server
     depends_on: kube-minion
     properties:
       handle: {get_resource: wait_handle}
@@ -105,21 +127,31 @@ resources:
 
   kube-minion:
     type: OS::Nova::Server
+    condition: has_server
     depends_on: roster_entry
     properties:
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
-      image: {if: [{not: has_boot_volume}, {get_param: image}]}
+      image:
+        if:
+          - {not: has_boot_volume}
+          - {yaql: {expression: "switch($.data[0] => $.data[0].join(',').split('\\n')[1], true => $.data[1])", data: [{get_attr: [made_from, removed_rsrc_list]}, {get_param: image}]}}
+      # Unlike a rebuild, environment.yaml can forbid this.
+      image_update_policy: REPLACE
       block_device_mapping_v2: {if: [has_boot_volume, [{volume_id: {get_resource: boot_volume}, boot_index: 0}]]}
       scheduler_hints: {if: [has_server_group, {group: {get_param: server_group}}]}
       config_drive: {if: [has_config_drive, true]}
-      flavor: {get_param: flavor}
+      # Heat checks a template before made_from has any attribute.
+      flavor: {yaql: {expression: "switch($.data[0] => $.data[0].join(',').split('\\n')[0], true => $.data[1])", data: [{get_attr: [made_from, removed_rsrc_list]}, {get_param: flavor}]}}
       key_name: {if: [has_key, {get_param: key_name}, null]}
-      availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
+      availability_zone:
+        if:
+          - has_zone
+          - {get_param: availability_zone}
+          - null
       networks:
         - port: {get_resource: port}
-      # New user data reaches new servers only. No such policy exists for the image, flavor, key pair and zone, so
-      # kubecluster.yaml makes those immutable.
+      # New user data reaches new servers only.
       user_data_update_policy: IGNORE
       user_data_format: RAW
       user_data:

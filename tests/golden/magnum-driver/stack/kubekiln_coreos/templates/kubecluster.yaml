@@ -117,7 +117,7 @@ parameters:
         description: "must be a release of v1.9, which the rendered flags fit; for another, render the stack again"
   number_of_masters:
     type: number
-    description: "How many masters. It cannot change once the stack exists. Give it in an environment file: as --parameter, it makes Heat refuse every update."
+    description: "How many masters. `apply --stack` can raise it on a stack that has a load balancer. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: 1
     immutable: true
     constraints:
@@ -138,7 +138,7 @@ parameters:
     default: []
   server_image:
     type: string
-    description: "The Glance image of every node."
+    description: "The Glance image of new servers."
     default: CoreOS
     immutable: true
     constraints:
@@ -174,8 +174,16 @@ parameters:
     default: ""
     immutable: true
     constraints:
-      - allowed_pattern: "(?:.+)?\\Z"
-        description: "must be one line of text, or empty"
+      - allowed_pattern: "(?:[^,]+)?\\Z"
+        description: "must be the name of one zone, or empty"
+  master_availability_zones:
+    type: string
+    description: "The masters' zones, in place of `availability_zone`. They get them in turn."
+    default: ""
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[^,]+(?:,[^,]+)*)?\\Z"
+        description: "must be the name of one zone, or several with commas and no blanks, or empty"
   external_network:
     type: string
     description: "The network that floating IPs come from, and that a new network is routed to."
@@ -449,6 +457,14 @@ parameters:
     constraints:
       - allowed_values: [none]
         description: "must be \"none\", which the nodes' files were rendered for; to change it, render the stack again"
+  vacant_servers:
+    type: comma_delimited_list
+    description: "Heat DELETES the servers of these names, and their boot volumes. Once a name is off the list, it makes a new server with the same address. `kubekiln replace` does both, safely."
+    default: []
+  applied_files:
+    type: string
+    description: "Not for setting. It tells `kubekiln apply` what it sent last."
+    default: ""
   discovery_url:
     type: string
     description: "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and the settings that came with them, and they would replace its servers or its load balancer."
@@ -500,6 +516,7 @@ conditions:
   has_ovn: {equals: [{get_param: octavia_provider}, ovn]}
   has_open_api: {equals: [{get_param: api_allowed_cidr}, "0.0.0.0/0"]}
   has_node_ports: {not: {equals: [{get_param: node_port_allowed_cidr}, ""]}}
+  has_master_zones: {not: {equals: [{get_param: master_availability_zones}, ""]}}
   spreads_master: {not: {equals: [{get_param: nodes_affinity_policy}, none]}}
   spreads_minion: {not: {equals: [{get_param: nodes_affinity_policy}, none]}}
 
@@ -676,7 +693,7 @@ resources:
           server_group: {if: [spreads_master, {get_resource: server_group_of_master}, ""]}
           flavor: {get_param: master_flavor}
           image: {get_param: server_image}
-          availability_zone: {get_param: availability_zone}
+          availability_zone: {if: [has_master_zones, {get_param: master_availability_zones}, {get_param: availability_zone}]}
           boot_volume_size: {get_param: boot_volume_size}
           boot_volume_type: {get_param: boot_volume_type}
           etcd_volume_size: {get_param: etcd_volume_size}
@@ -712,12 +729,15 @@ resources:
           service_account_key: {get_attr: [service_account_key, value]}
           kubernetes_images: {get_param: kubernetes_images}
           coreos_images: {get_param: coreos_images}
+          vacant_servers: {get_param: vacant_servers}
 
   # The minions that are in no pool.
   removals:
     type: removals.yaml
     properties:
       minions_to_remove: {list_join: [",", {get_param: minions_to_remove}]}
+      count: {get_param: number_of_minions}
+      applied_files: {get_param: applied_files}
 
   server_group_of_minion:
     type: OS::Nova::ServerGroup
@@ -775,6 +795,23 @@ resources:
           minion_labels: {get_param: minion_labels}
           kubernetes_images: {get_param: kubernetes_images}
           coreos_images: {get_param: coreos_images}
+          vacant_servers: {get_param: vacant_servers}
+
+  # Nothing is deployed. Heat keeps these values in the metadata of removals, which reads them in the next update.
+  members_of_minion:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      server: {get_resource: removals}
+      signal_transport: NO_SIGNAL
+      input_values:
+        members:
+          count: {get_param: number_of_minions}
+          known:
+            list_concat:
+              - repeat: {for_each: {INDEX: {get_attr: [kube_minions, refs_map]}}, template: INDEX}
+              - {get_attr: [kube_minions, refs]}
+              - {get_attr: [kube_minions, removed_rsrc_list]}
+              - {get_param: minions_to_remove}
 
 outputs:
   api_address:

@@ -124,7 +124,7 @@ parameters:
         description: "must be a release of v1.9, which the rendered flags fit; for another, render the stack again"
   number_of_masters:
     type: number
-    description: "How many masters. It cannot change once the stack exists. Give it in an environment file: as --parameter, it makes Heat refuse every update."
+    description: "How many masters. `apply --stack` can raise it on a stack that has a load balancer. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: 1
     immutable: true
     constraints:
@@ -145,7 +145,7 @@ parameters:
     default: []
   server_image:
     type: string
-    description: "The Glance image of every node."
+    description: "The Glance image of new servers."
     default: CoreOS
     immutable: true
     constraints:
@@ -181,8 +181,16 @@ parameters:
     default: ""
     immutable: true
     constraints:
-      - allowed_pattern: "(?:.+)?\\Z"
-        description: "must be one line of text, or empty"
+      - allowed_pattern: "(?:[^,]+)?\\Z"
+        description: "must be the name of one zone, or empty"
+  master_availability_zones:
+    type: string
+    description: "The masters' zones, in place of `availability_zone`. They get them in turn."
+    default: ""
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[^,]+(?:,[^,]+)*)?\\Z"
+        description: "must be the name of one zone, or several with commas and no blanks, or empty"
   external_network:
     type: string
     description: "The network that floating IPs come from, and that a new network is routed to."
@@ -456,6 +464,14 @@ parameters:
     constraints:
       - allowed_values: [none]
         description: "must be \"none\", which the nodes' files were rendered for; to change it, render the stack again"
+  vacant_servers:
+    type: comma_delimited_list
+    description: "Heat DELETES the servers of these names, and their boot volumes. Once a name is off the list, it makes a new server with the same address. `kubekiln replace` does both, safely."
+    default: []
+  applied_files:
+    type: string
+    description: "Not for setting. It tells `kubekiln apply` what it sent last."
+    default: ""
   discovery_url:
     type: string
     description: "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and the settings that came with them, and they would replace its servers or its load balancer."
@@ -555,6 +571,7 @@ resources:
           minion_labels: {get_param: minion_labels}
           kubernetes_images: {get_param: kubernetes_images}
           coreos_images: {get_param: coreos_images}
+          vacant_servers: {get_param: vacant_servers}
 
 outputs:
   kube_minions:

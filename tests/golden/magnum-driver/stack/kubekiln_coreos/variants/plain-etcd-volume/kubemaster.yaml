@@ -7,7 +7,8 @@ parameters:
   flavor: {type: string}
   image: {type: string}
   key_name: {type: string}
-  availability_zone: {type: string}
+  # With commas, the masters get the zones in turn. An older stack has only this parameter to compare them with.
+  availability_zone: {type: string, immutable: true}
   # Another timeout would replace the wait condition, which wipes the signal that the node has sent.
   wait_condition_timeout: {type: number, immutable: true}
   create_timeout: {type: number, default: 60}
@@ -61,8 +62,12 @@ parameters:
     hidden: true
   kubernetes_images: {type: string}
   coreos_images: {type: string}
+  vacant_servers:
+    type: comma_delimited_list
+    default: []
 
 conditions:
+  has_server: {not: {contains: [{get_param: name}, {get_param: vacant_servers}]}}
   has_key: {not: {equals: [{get_param: key_name}, ""]}}
   has_zone: {not: {equals: [{get_param: availability_zone}, ""]}}
   has_volume_zone: {and: [has_zone, {get_param: zonal_volumes}]}
@@ -87,15 +92,29 @@ resources:
       address: {get_param: [ips, {get_param: index}]}
       protocol_port: 6443
 
+  # Remembers the flavor and the image of the present server, so that another value reaches only the next one. A group
+  # keeps the removal policy that it was created with, and adds no later entry that is not one of its members.
+  made_from:
+    type: OS::Heat::ResourceGroup
+    condition: has_server
+    properties:
+      count: 0
+      resource_def: {type: OS::Heat::None}
+      removal_policies: [{resource_list: [{list_join: ["\n", [{get_param: flavor}, {get_param: image}]]}]}]
+
   boot_volume:
     type: OS::Cinder::Volume
-    condition: has_boot_volume
+    condition: {and: [has_server, has_boot_volume]}
     properties:
       name: {list_join: ["-", [{get_param: name}, boot]]}
-      image: {get_param: image}
+      image: {yaql: {expression: "switch($.data[0] => $.data[0].join(',').split('\\n')[1], true => $.data[1])", data: [{get_attr: [made_from, removed_rsrc_list]}, {get_param: image}]}}
       size: {get_param: boot_volume_size}
       volume_type: {if: [{not: {equals: [{get_param: boot_volume_type}, ""]}}, {get_param: boot_volume_type}]}
-      availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
+      availability_zone:
+        if:
+          - has_volume_zone
+          - {yaql: {expression: "let(zones => $.data[0].split(',')) -> $zones[$.data[1] mod $zones.len()]", data: [{get_param: availability_zone}, {get_param: index}]}}
+
 
   etcd_volume:
     type: OS::Cinder::Volume
@@ -103,7 +122,11 @@ resources:
       name: {list_join: ["-", [{get_param: name}, etcd]]}
       size: {get_param: etcd_volume_size}
       volume_type: {if: [{not: {equals: [{get_param: etcd_volume_type}, ""]}}, {get_param: etcd_volume_type}]}
-      availability_zone: {if: [has_volume_zone, {get_param: availability_zone}]}
+      availability_zone:
+        if:
+          - has_volume_zone
+          - {yaql: {expression: "let(zones => $.data[0].split(',')) -> $zones[$.data[1] mod $zones.len()]", data: [{get_param: availability_zone}, {get_param: index}]}}
+
 
   # Nothing is deployed. Masters can list these entries, and delete the Node of a minion whose entry is gone.
   roster_entry:
@@ -115,9 +138,13 @@ resources:
 
   wait_handle:
     type: OS::Heat::WaitConditionHandle
+    condition: has_server
+    # Its token lasts an hour, and copying an image can take much of that.
+    depends_on: boot_volume
 
   wait_condition:
     type: OS::Heat::WaitCondition
+    condition: has_server
     depends_on: kube-master
     properties:
       handle: {get_resource: wait_handle}
@@ -125,24 +152,34 @@ resources:
 
   kube-master:
     type: OS::Nova::Server
+    condition: has_server
     depends_on: roster_entry
     properties:
       name: {get_param: name}
       # An `if` with one value leaves its property out. Null would be another value, for which Heat replaces the server.
-      image: {if: [{not: has_boot_volume}, {get_param: image}]}
+      image:
+        if:
+          - {not: has_boot_volume}
+          - {yaql: {expression: "switch($.data[0] => $.data[0].join(',').split('\\n')[1], true => $.data[1])", data: [{get_attr: [made_from, removed_rsrc_list]}, {get_param: image}]}}
+      # Unlike a rebuild, environment.yaml can forbid this.
+      image_update_policy: REPLACE
       # The volume is there from the first boot, and no resource exists whose update could detach it.
       block_device_mapping_v2:
         - {if: [has_boot_volume, {volume_id: {get_resource: boot_volume}, boot_index: 0}]}
         - {volume_id: {get_resource: etcd_volume}, boot_index: -1}
       scheduler_hints: {if: [has_server_group, {group: {get_param: server_group}}]}
       config_drive: {if: [has_config_drive, true]}
-      flavor: {get_param: flavor}
+      # Heat checks a template before made_from has any attribute.
+      flavor: {yaql: {expression: "switch($.data[0] => $.data[0].join(',').split('\\n')[0], true => $.data[1])", data: [{get_attr: [made_from, removed_rsrc_list]}, {get_param: flavor}]}}
       key_name: {if: [has_key, {get_param: key_name}, null]}
-      availability_zone: {if: [has_zone, {get_param: availability_zone}, null]}
+      availability_zone:
+        if:
+          - has_zone
+          - {yaql: {expression: "let(zones => $.data[0].split(',')) -> $zones[$.data[1] mod $zones.len()]", data: [{get_param: availability_zone}, {get_param: index}]}}
+          - null
       networks:
         - port: {get_param: [ports, {get_param: index}]}
-      # New user data reaches new servers only. No such policy exists for the image, flavor, key pair and zone, so
-      # kubecluster.yaml makes those immutable.
+      # New user data reaches new servers only.
       user_data_update_policy: IGNORE
       user_data_format: RAW
       user_data:

@@ -29,6 +29,8 @@ write_files:
     /etc/kubernetes/config/controller-manager-kubeconfig.yaml
     /etc/kubernetes/config/scheduler-kubeconfig.yaml
     /etc/systemd/system/etcd-member.service.d/10-kubekiln.conf
+    /opt/kubekiln/bin/etcd-join
+    /etc/systemd/system/etcd-member.service.d/20-etcd-join.conf
     /opt/kubekiln/bin/flannel-config
     /etc/systemd/system/flanneld.service.d/10-kubekiln.conf
     /etc/systemd/system/flannel-docker-opts.service.d/10-kubekiln.conf

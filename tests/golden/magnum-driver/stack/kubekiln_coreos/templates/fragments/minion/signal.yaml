@@ -48,8 +48,8 @@ write_files:
     load /etc/kubekiln/signal.env
     [ -n "${WAIT_URL}" ] || exit 0
     load /etc/sysconfig/heat-params
-    # Heat's clock started before this machine did, and its own time-out gives no reason.
-    deadline=$((SECONDS + WAIT_SECONDS * 4 / 5))
+    # Heat's clock started before this machine did, and its own time-out gives no reason. The token lasts an hour.
+    deadline=$((SECONDS + (WAIT_SECONDS < 3600 ? WAIT_SECONDS : 3600) * 4 / 5))
 
     api() {
       curl --silent --show-error --fail --max-time 10 \

@@ -460,6 +460,11 @@ write_files:
       --peer-key-file=$KUBE_CERTS_PATH/etcd-key.pem \
       --peer-trusted-ca-file=$KUBE_CERTS_PATH/etcd-ca.pem \
       --peer-client-cert-auth=true
+- path: "/etc/systemd/system/etcd-member.service.d/20-etcd-join.conf"
+  permissions: "0644"
+  content: |
+    [Service]
+    ExecStartPre=/usr/bin/env /opt/kubekiln/bin/etcd-join
 - path: "/etc/systemd/system/flannel-docker-opts.service.d/10-kubekiln.conf"
   permissions: "0644"
   content: |
@@ -837,6 +842,120 @@ write_files:
     umount "$disk"
     rm -f "$state/.postponed"
     touch "$state/.ready"
+- path: "/opt/kubekiln/bin/etcd-join"
+  permissions: "0755"
+  content: |
+    #!/bin/bash
+    # Runs before etcd. With no data, this master joins the others' etcd. It starts a new one only once all have said that they are blank.
+    # shellcheck source=/dev/null
+    . /opt/kubekiln/lib.sh
+    load "$RUN/node.env"
+    trap 'rm -rf "$WORK"' EXIT
+    cd "$WORK" || exit
+    joining=/var/lib/kubekiln/joining
+    unit=etcd-member file=/etc/systemd/system/etcd-member.service.d/10-kubekiln.conf edited=/run/systemd/system/etcd-member.service.d/90-join.conf
+
+    flag() { sed -rn "s/.*--$1=([^\"' ]*).*/\\1/p" "$file" | tail -n 1; }
+    ask() {
+      curl --http1.1 -sg --noproxy '*' --connect-timeout 2 -m 8 --cacert "${KUBE_CERTS_PATH}/etcd-ca.pem" --cert "$certificate" --key "$key" "$@"
+    }
+    is_blank() { ! compgen -G "${wal:-$data/member/wal}/*.wal" >/dev/null; }
+    runs_etcd() { [[ $(ask "$1/members") == *peerURLs* ]]; }
+    waits() { grep -qsxF "$*" "$RUN/etcd.waiting" || echo "$*" | tee "$RUN/etcd.waiting"; return 1; }
+
+    # Gets the members from a master that runs etcd. Else `silent` has those that have not said that they are blank.
+    look() {
+      local member
+      silent=
+      for member in ${listed//,/ }; do
+        [ "${member#*=}" != "$own" ] || continue
+        ask "${member#*=}/members" >answer || true
+        ! grep -q peerURLs answer || { sed -r 's/"id":([0-9]+)/"id":"\1"/g' answer >members && return; }
+        ! grep -q s_server answer || blank+=" $member "
+        [[ $blank == *" $member "* ]] || silent+=" ${member%%=*}"
+      done
+      return 1
+    }
+
+    # Has any member make a change.
+    change() {
+      local url
+      : >answer
+      for url in $(jq -r '.[] | select(.isLearner | not) | .clientURLs[0] // empty' members); do
+        ask "$url/v3beta/cluster/member/$1" -d "$2" >one || continue
+        mv one answer
+        ! grep -q '"header"' answer || return 0
+      done
+      waits "etcd cannot $1 this master: $(jq -r '.message // .error' answer) (are the other members up?)"
+    }
+
+    # etcd compares only the URLs.
+    present() { jq -r --arg own "$own" --arg name "$name" '[.[] | .id as $id | .peerURLs[] | "\(if . == $own then $name else $id end)=\(.)"] | join(",")' members; }
+
+    # etcd makes the ID of a founding member from its URL.
+    founders() { for member in ${listed//,/ }; do printf '%u\n' "0x$(printf %s "${member#*=}${salt:-etcd-cluster}" | sha1sum | cut -c-16)"; done | sort; }
+
+    join() {
+      local id url has_run
+      read -r id url has_run < <(jq -r --arg own "$own" --arg name "$name" \
+        '.[] | select(.name == $name or .peerURLs[0] == $own) | "\(.id) \(.peerURLs[0]) \(.clientURLs != null)"' members) || true
+      if [ -z "$id" ]; then
+        ! grep -q isLearner members || waits "another master is joining etcd" || return
+        touch $joining
+        change add "{\"peerURLs\": [\"$own\"]}"
+        return 1
+      elif [[ $url != "$own" || $has_run = true ]]; then
+        # A member that has lost its log must not vote again under the same ID.
+        if runs_etcd "$url"; then waits "etcd runs as $name at $url"; else change remove "{\"ID\": \"$id\"}"; fi
+        return 1
+      fi
+      [ "$(founders)" != "$(jq -r '.[].id' members | sort)" ] || return 0
+      touch $joining
+      [ ! -e "$data/member" ] || mv "$data/member" "$data/before-join-$(date +%s)"
+      sed -r "1i# Edited by etcd-join.
+        /--initial-cluster=/{s|=[^\"' ]*|=$(present)|p; s|--init[^\"' ]*|--initial-cluster-state=existing|}
+        s/(--initial-cluster-state=)new/\1existing/" "$file" >edited
+      sed -n '1i[Service]
+        /^ExecStart=$/,$p' edited | install -D -m 644 /dev/stdin "$edited"
+      systemctl daemon-reload
+    }
+
+    undo_edit() {
+      [ ! -e "$edited" ] || { rm "$edited" && systemctl daemon-reload; }
+    }
+
+    [ $# = 1 ] || { for verb in stop reset-failed; do systemctl $verb kubekiln-join.service 2>/dev/null || true; done; undo_edit; }
+    listed=$(flag initial-cluster) own=$(flag initial-advertise-peer-urls) salt=$(flag initial-cluster-token)
+    name=$(flag name) data=$(flag data-dir) wal=$(flag wal-dir) blank=''
+    : "${name:=$NODE_NAME}" "${data:=${ETCD_DATA_DIR:-/var/lib/etcd}}" "${wal:=${ETCD_WAL_DIR:-}}"
+    certificate=${KUBE_CERTS_PATH}/etcd.pem key=${KUBE_CERTS_PATH}/etcd-key.pem
+
+    if [ $# = 1 ]; then
+      # The second half, beside etcd. That starts only with the exact list of members.
+      until look && jq -e --arg own "$own" '.[] | select(.peerURLs[0] == $own).clientURLs' members >/dev/null; do
+        ! is_blank || [ ! -e members ] || grep -qF -- "=$(present)" "$edited" || exec systemctl --no-block try-restart $unit.service
+        sleep 1
+      done
+      undo_edit
+      rm -f $joining "$RUN/etcd.waiting"
+      exit
+    fi
+
+    if [[ $listed == *,* && $data == /* && -z $(flag config-file)${ETCD_CONFIG_FILE:-} ]] && is_blank && { [ -e $joining ] || ! runs_etcd "$own"; }; then
+      until
+        if look; then join; else
+          # Any answer from OpenSSL on etcd's port says that this master is blank.
+          [ -n "${listener:-}" ] || { openssl s_server -quiet -www -accept "${own##*:}" -cert "$certificate" -key "$key" &>/dev/null & listener=$!; }
+          { [[ -z $silent || -e $RUN/new-etcd ]] && sleep 2; } || waits "etcd has no data here, and waits to hear whether it has any on:$silent"
+        fi
+      do
+        [ "$SECONDS" -lt 45 ] || exit 1
+        sleep 0.5
+      done
+      [ -z "${listener:-}" ] || kill "$listener" || true
+    fi
+    rm -f "$RUN/etcd.waiting"
+    [ ! -e $joining ] || systemd-run --quiet --no-block --unit=kubekiln-join /usr/bin/env "$0" finish
 - path: "/opt/kubekiln/bin/flannel-config"
   permissions: "0755"
   content: |
@@ -948,8 +1067,8 @@ write_files:
     load /etc/kubekiln/signal.env
     [ -n "${WAIT_URL}" ] || exit 0
     load /etc/sysconfig/heat-params
-    # Heat's clock started before this machine did, and its own time-out gives no reason.
-    deadline=$((SECONDS + WAIT_SECONDS * 4 / 5))
+    # Heat's clock started before this machine did, and its own time-out gives no reason. The token lasts an hour.
+    deadline=$((SECONDS + (WAIT_SECONDS < 3600 ? WAIT_SECONDS : 3600) * 4 / 5))
 
     api() {
       curl --silent --show-error --fail --max-time 10 \
