@@ -7,12 +7,11 @@ mod read;
 pub mod script;
 
 use std::cell::RefCell;
-use std::io::Write;
+use std::ops::Range;
 use std::rc::Rc;
 
-use flate2::write::DeflateEncoder;
-use flate2::{Compression, Crc};
 use foldhash::{HashMap, HashMapExt};
+use libdeflater::{CompressionLvl, Compressor};
 
 pub use read::{Consumer, UserData, read, read_for};
 
@@ -22,18 +21,26 @@ use crate::params::Payload;
 /// Below this, gzip and base64 save nothing worth the loss of readability.
 const WORTH_COMPRESSING: usize = 512;
 
+/// The sizes of a whole node's files that can still fit in Nova's user data. There, room counts more than time.
+const WORTH_SQUEEZING: Range<usize> = 48 * 1024..512 * 1024;
+
 /// The header holds no time and no name, so equal input gives equal bytes.
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    thread_local! {
-        /// flate2's `GzEncoder` cannot be reused, and setting one up takes longer than compressing a small file.
-        static ENCODER: RefCell<DeflateEncoder<Vec<u8>>> = RefCell::new(DeflateEncoder::new(Vec::new(), Compression::best()));
+    fn compressor(level: i32) -> Compressor {
+        Compressor::new(CompressionLvl::new(level).unwrap_or_default())
     }
-    const HEADER: &[u8] = b"\x1f\x8b\x08\0\0\0\0\0\x02\xff";
-    // Writing to memory cannot fail.
-    let deflated = ENCODER.with_borrow_mut(|encoder| encoder.write_all(bytes).and_then(|()| encoder.reset(Vec::new())));
-    let mut sum = Crc::new();
-    sum.update(bytes);
-    [HEADER, &deflated.unwrap_or_default(), &sum.sum().to_le_bytes(), &sum.amount().to_le_bytes()].concat()
+    thread_local! {
+        /// Setting one up takes longer than compressing a small file.
+        static QUICK: RefCell<Compressor> = RefCell::new(compressor(9));
+    }
+    let compress = |compressor: &mut Compressor| {
+        let mut packed = vec![0; compressor.gzip_compress_bound(bytes.len())];
+        // It fails only for lack of room.
+        let size = compressor.gzip_compress(bytes, &mut packed).unwrap_or_default();
+        packed.truncate(size);
+        packed
+    };
+    if WORTH_SQUEEZING.contains(&bytes.len()) { compress(&mut compressor(11)) } else { QUICK.with_borrow_mut(compress) }
 }
 
 /// How a file's content is carried.

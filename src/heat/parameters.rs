@@ -66,7 +66,7 @@ impl Parameter {
 
     /// In an environment file, a count would win over `--parameter`. As a default it has a sign, by which removals.yaml
     /// tells it from one that somebody gave.
-    fn as_rendered_count(self) -> Self {
+    fn with_rendered_count(self) -> Self {
         let count = as_text(self.default.as_ref().unwrap_or(&Value::Null));
         let description = format!("{} A plus sign marks the count that was rendered.", self.description);
         // Heat cannot match a pattern against a number from YAML. The group itself refuses what is no count.
@@ -125,7 +125,7 @@ impl Builder<'_> {
         let is_count = |it: &Parameter| {
             params.cluster.format == Target::Heat && update::of(&it.name) == Some(Update::CountsMinions)
         };
-        all = all.into_iter().map(|it| if is_count(&it) { it.as_rendered_count() } else { it }).collect();
+        all = all.into_iter().map(|it| if is_count(&it) { it.with_rendered_count() } else { it }).collect();
         all.extend(super::magnum::parameters(params, self.used));
         let prefix = Parameter::new(
             "node_name_prefix",

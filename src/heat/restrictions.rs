@@ -8,8 +8,16 @@ use crate::text::{overlay_json, yaml};
 const RESTRICTED: &str = "restricted_actions";
 
 /// Each has an address, a key, or an ID that servers were made with.
-const OF_THE_CLUSTER: [&str; 8] =
-    ["network", "subnet", "router*", "api_lb", "api_floating_ip", "service_account_key", "encryption_key", "server_group_of_*"];
+const OF_THE_CLUSTER: [&str; 8] = [
+    "network",
+    "subnet",
+    "router*",
+    "api_lb",
+    "api_floating_ip",
+    "service_account_key",
+    "encryption_key",
+    "server_group_of_*",
+];
 const OF_A_SERVER: [&str; 8] =
     ["kube-master", "kube-minion", "boot_volume", "etcd_volume", "port", "floating_ip", "made_from", "wait_handle"];
 const GROUPS: [&str; 4] = ["master_ports", "kube_masters", "kube_minions", "pool_*"];

@@ -13,7 +13,7 @@ client() {
   return "$code"
 }
 
-# The client's errors on one line, less the values that it quotes: they may be Secrets.
+{# The client's errors on one line, less the values that it quotes: they may be Secrets. -#}
 errors() {
   sed -r '/^Warning: /d; /error when (applying patch|retrieving current)/,/for: "/{/for: "/!d}
     s/,? (error found in #|got &).*//' said | tr '\n' ' ' | cut -c-2000
@@ -35,7 +35,7 @@ apply() {
     cat out said
 }
 
-# plain KIND LINES NAME FILE. A namespace or CRD is cut out of its file, so that it can go first.
+{# plain KIND LINES NAME FILE. A namespace or CRD is cut out of its file, so that it can go first. -#}
 plain() {
   local wait
   sed -n "${2#-}p" "$4" >manifest 2>said && apply "$WORK/manifest" || return 1
@@ -50,7 +50,7 @@ plain() {
 }
 {%- if machine.addons.fetches %}
 
-# Downloads are kept, so that a later boot needs no network.
+{# Downloads are kept, so that a later boot needs no network. -#}
 kept=/var/lib/kubekiln/addons
 install -d -m 700 "$kept"
 for file in "$kept"/*; do
@@ -70,12 +70,12 @@ fetch() {
 {%- endif %}
 {%- if machine.addons.once %}
 
-# This Secret has a key for each object that was created once, and for each manifest that is done.
+{# This Secret has a key for each object that was created once, and for each manifest that is done. -#}
 record=(kubekiln-applied-once --namespace=kube-system)
 {#- Container Linux's jq has no regular expressions. #}
 key='def key: (.apiVersion | split("/")[:-1]) + [.kind, .metadata.namespace // "", .metadata.name] | join("_") | @uri | split("%") | join("-")[:253];'
 
-# Unlike apply, create cannot change an object that exists.
+{# Unlike apply, create cannot change an object that exists. -#}
 once() {
   jq --slurpfile record record "$key"'select($record[0].data[key] | not)' "$1" >new 2>said || return 1
   [ -s new ] || return 0
@@ -92,7 +92,7 @@ remember() {
 {%- endif %}
 {%- if machine.addons.lists_objects %}
 
-# add FORM always|once NAMESPACE PATH
+{# add FORM always|once NAMESPACE PATH -#}
 add() {
   local config='' put=${2/always/apply} whole=manifest
 {#- With --namespace, the client would refuse the objects that name another. #}
@@ -113,7 +113,7 @@ add() {
 {%- if machine.addons.fetches %}
   [ "$1" != add-url ] || fetch "$4" || return
 {%- endif %}
-  # This lists the objects of the kinds that the API knows so far. Namespaces and CRDs go first.
+{#- This lists the objects of the kinds that the API knows so far. Namespaces and CRDs go first. #}
   client create --dry-run{% if not cluster.classic %}=client{% endif %} --validate=false -o json -f "$WORK/manifest" && : >said
   mv out objects
   mv said unlisted
@@ -128,7 +128,7 @@ add() {
 {%- endif %}
 {%- if machine.addons.drops_proxy %}
 
-# The binding shows that the DaemonSet is kubekiln's, so it goes last.
+{# The binding shows that the DaemonSet is kubekiln's, so it goes last. -#}
 drop_proxy() {
   local binding=(clusterrolebinding kubekiln:kube-proxy --ignore-not-found)
   [ -z "$is_boot" ] || return 0
@@ -139,7 +139,7 @@ drop_proxy() {
 }
 {%- endif %}
 
-# Returns 99 if trying again cannot help.
+{# Returns 99 if trying again cannot help. -#}
 step() {
   case $1 in
 {%- if machine.addons.lists_objects %}
@@ -199,7 +199,7 @@ while [ -s pending ]; do
   mv again pending
   [ -s pending ] || break
   has_time 2 || break
-  # Each error once, however often it comes back.
+{#- Each error once, however often it comes back. #}
   grep -vxFf told errors | tee fresh | sed 's/^/will try again: /' >&2 || true
   cat fresh >>told
 done

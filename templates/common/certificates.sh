@@ -11,7 +11,7 @@ umask 077
 exec 9>"$RUN/certificates.lock"
 flock 9
 
-# Installs $WORK/NAME by renaming, so that no reader sees half a file.
+{# Installs $WORK/NAME by renaming, so that no reader sees half a file. -#}
 place() {
   if [ -e "$certs/$1" ]; then
     [ "$(cat "$WORK/$1")" != "$(cat "$certs/$1")" ] || return 0
@@ -46,7 +46,7 @@ is_good() {
     openssl x509 -in "$certificate" -noout -checkend $((30 * 86400)) >/dev/null
 }
 
-# issue NAME AUTHORITY SUBJECT USAGE [NAMES]
+{# issue NAME AUTHORITY SUBJECT USAGE [NAMES] -#}
 issue() {
   local name names=
   for name in $(tr , '\n' <<<"${5:-}" | sort -u); do
@@ -71,7 +71,7 @@ keyUsage = critical,digitalSignature
 extendedKeyUsage = $4
 ${names:+subjectAltName = ${names#,}}
 END
-  # A renewal keeps the key, so that one rename switches to the new certificate.
+{#- A renewal keeps the key, so that one rename switches to the new certificate. #}
 {#- A new CA gets a new key, since the old one may have leaked with the old CA's. #}
   if ! openssl pkey -in "$certs/$1-key.pem" -noout 2>/dev/null{% if not cluster.magnum %} || ! is_issued_by "$1" "$2"{% endif %}; then
     openssl ecparam -name prime256v1 -genkey -noout -out "$WORK/$1-key.pem"
@@ -94,11 +94,11 @@ service_account_key() {
   if [ ! -e "$source" ]; then
     openssl genrsa -out "$key" 2048
   elif grep -q BEGIN "$source"; then
-    # Old controller managers read an EC key only in the form that 'openssl ec' writes.
+{#- Old controller managers read an EC key only in the form that 'openssl ec' writes. #}
     sed '/BEGIN PUBLIC/,/END/d' "$source" >"$WORK/signing"
     openssl ec -in "$WORK/signing" -out "$key" 2>/dev/null || cp "$WORK/signing" "$key"
   else
-    # Heat can make a random number but no key. This is the number as a P-256 key, in DER.
+{#- Heat can make a random number but no key. This is the number as a P-256 key, in DER. #}
     printf '%b' "$(sed 's/.*/30310201010420&a00a06082a8648ce3d030107/; s/../\\x&/g' "$source")" |
       openssl ec -inform DER -out "$key" 2>/dev/null
   fi
@@ -116,7 +116,7 @@ encryption_key() {
     [ -e "$given/encryption.key" ] || return 0
     grep -qFf "$given/encryption.key" "$file" ||
       fail "$file has another key, without which the cluster's Secrets are lost: use that one"
-    # One that was edited by hand stays.
+{#- One that was edited by hand stays. #}
     [ "$(cat "$file")" = "$(grep -Eo '[A-Za-z0-9+/]{43}=' "$file" | encryption_config)" ] || return 0
   fi
   { cat "$given/encryption.key" 2>/dev/null || openssl rand -base64 32; } | encryption_config >"$WORK/encryption.yaml"
@@ -151,14 +151,14 @@ END
 ! id etcd >/dev/null 2>&1 || chown etcd "$certs/etcd-key.pem"
 {%- endif %}
 
-# These releases read their certificates once. The kubelet starts the stopped containers again.
+{# These releases read their certificates once. The kubelet starts the stopped containers again. -#}
 if [ -e "$changed" ] && systemctl --quiet is-active docker.service; then
   docker ps --quiet --filter 'name=^/?k8s_kube-(apiserver|controller-manager|scheduler|proxy)[._]' | xargs -r docker stop
   systemctl --no-block try-restart kubelet.service flanneld.service
 fi
 {%- elif params.kubelet_serving_certificates and not machine.bootstraps %}
 
-# Older kubelets read their serving certificate once.
+{# Older kubelets read their serving certificate once. -#}
 if [ -e "$changed" ] && systemctl --quiet is-active kubelet.service; then
   systemctl --no-block try-restart kubelet.service
 fi

@@ -21,7 +21,7 @@ is_blank() { ! compgen -G "${wal:-$data/member/wal}/*.wal" >/dev/null; }
 runs_etcd() { [[ $(ask "$1/members") == *peerURLs* ]]; }
 waits() { grep -qsxF "$*" "$RUN/etcd.waiting" || echo "$*" | tee "$RUN/etcd.waiting"; return 1; }
 
-# Gets the members from a master that runs etcd. Else `silent` has those that have not said that they are blank.
+{# Gets the members from a master that runs etcd. Else `silent` has those that have not said that they are blank. -#}
 look() {
   local member
   silent=
@@ -36,7 +36,7 @@ look() {
   return 1
 }
 
-# Has any member make a change.
+{# Has any member make a change. -#}
 change() {
   local url
   : >answer
@@ -48,10 +48,10 @@ change() {
   waits "etcd cannot $1 this master: $(jq -r '.message // .error' answer) (are the other members up?)"
 }
 
-# etcd compares only the URLs.
+{# etcd compares only the URLs. -#}
 present() { jq -r --arg own "$own" --arg name "$name" '[.[] | .id as $id | .peerURLs[] | "\(if . == $own then $name else $id end)=\(.)"] | join(",")' members; }
 
-# etcd makes the ID of a founding member from its URL.
+{# etcd makes the ID of a founding member from its URL. -#}
 founders() { for member in ${listed//,/ }; do printf '%u\n' "0x$(printf %s "${member#*=}${salt:-etcd-cluster}" | sha1sum | cut -c-16)"; done | sort; }
 
 join() {
@@ -64,7 +64,7 @@ join() {
     change add "{\"peerURLs\": [\"$own\"]{% if not cluster.classic %}, \"isLearner\": true{% endif %}}"
     return 1
   elif [[ $url != "$own" || $has_run = true ]]; then
-    # A member that has lost its log must not vote again under the same ID.
+{#- A member that has lost its log must not vote again under the same ID. #}
     if runs_etcd "$url"; then waits "etcd runs as $name at $url"; else change remove "{\"ID\": \"$id\"}"; fi
     return 1
   fi
@@ -113,7 +113,7 @@ certificate=pem key=pem
 {%- endif %}
 
 if [ $# = 1 ]; then
-  # The second half, beside etcd. That starts only with the exact list of members.
+{#- The second half, beside etcd. That starts only with the exact list of members. #}
   until look && jq -e --arg own "$own" '.[] | select(.peerURLs[0] == $own).clientURLs' members >/dev/null; do
     ! is_blank || [ ! -e members ] || grep -qF -- "=$(present)" "$edited" || exec systemctl --no-block try-restart $unit.service
     sleep 1
@@ -135,7 +135,7 @@ if [[ $listed == *,* && $data == /* && -z $(flag config-file)${ETCD_CONFIG_FILE:
 {%- endif %}
   until
     if look; then join; else
-      # Any answer from OpenSSL on etcd's port says that this master is blank.
+{#- Any answer from OpenSSL on etcd's port says that this master is blank. #}
       [ -n "${listener:-}" ] || { openssl s_server -quiet -www -accept "${own##*:}" -cert "$certificate" -key "$key" &>/dev/null & listener=$!; }
       { [[ -z $silent || -e $RUN/new-etcd ]] && sleep 2; } || waits "etcd has no data here, and waits to hear whether it has any on:$silent"
     fi

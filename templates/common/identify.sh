@@ -4,7 +4,7 @@
 . /opt/kubekiln/lib.sh
 load /etc/kubekiln/node.env
 
-# The interface and source address of the route to the API in one family.
+{# The interface and source address of the route to the API in one family. -#}
 route_to_api() {
   local target=${API_ADDRESS}
   [[ $target == *:* || $target =~ ^[0-9.]+$ ]] || target=$(getent "ahostsv$1" "$target" | awk 'NR == 1 {print $1}')
@@ -29,10 +29,10 @@ find_addresses() {
 if [ -z "${NODE_NAME}" ]; then
   NODE_NAME=$(uname -n | tr '[:upper:]_' '[:lower:]-')
 {%- if cluster.openstack %}
-  # The cloud controller asks Nova for a server of just this name, and Nova adds a domain such as .novalocal.
+{#- The cloud controller asks Nova for a server of just this name, and Nova adds a domain such as .novalocal. #}
   NODE_NAME=${NODE_NAME%%.*}
 {%- endif %}
-  # Machines that nobody has named all have the same name, and would replace each other in the cluster.
+{#- Machines that nobody has named all have the same name, and would replace each other in the cluster. #}
   if [[ ${NODE_NAME%%.*} =~ ^(localhost|fedora|flatcar|coreos|linux|\(none\)|)$ ]]; then
 {%- if cluster.openstack %}
     fail "the host name is '${NODE_NAME}', and the cloud controller needs the server's name in Nova"

@@ -8,7 +8,7 @@ load /etc/kubekiln/signal.env
 {%- if cluster.magnum %}
 load /etc/sysconfig/heat-params
 {%- endif %}
-# Heat's clock started before this machine did, and its own time-out gives no reason. The token lasts an hour.
+{#- Heat's clock started before this machine did, and its own time-out gives no reason. The token lasts an hour. #}
 deadline=$((SECONDS + (WAIT_SECONDS < 3600 ? WAIT_SECONDS : 3600) * 4 / 5))
 
 api() {
@@ -31,7 +31,7 @@ is_healthy() {
   jq -r '.status.conditions[]? | select(.type == "Ready") | .status + " " + .message' "$WORK/node" >"$WORK/ready"
   grep -q ^True "$WORK/ready" || { reason="not Ready: $(cut -d ' ' -f 2- "$WORK/ready")"; return 1; }
 {%- else %}
-  # With no pod network the node cannot be Ready until someone installs one, so being registered must do.
+{#- With no pod network the node cannot be Ready until someone installs one, so being registered must do. #}
 {%- endif %}
 {%- if machine.master and (params.addons.dns or params.addons.manifests or not cluster.classic) %}
   [ -e "$RUN/addons.done" ] || { reason="the add-ons are not applied yet"; return 1; }

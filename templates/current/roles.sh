@@ -14,11 +14,11 @@ prefix=node-role.kubernetes.io
 {%- endif %}
 {%- if cluster.pools %}
 
-# The pools are taken from the nodes, so that another pool changes nothing here.
+{# The pools are taken from the nodes, so that another pool changes nothing here. -#}
 /opt/kubekiln/bin/client --request-timeout=30s get nodes --selector node.kubernetes.io/pool \
   -o 'jsonpath={range .items[*]}{.metadata.labels.node\.kubernetes\.io/pool}{"\n"}{end}' | sort -u >"$WORK/pools"
 while read -r pool; do
-  # A kubelet chooses this label itself, and must not become a master by it.
+{#- A kubelet chooses this label itself, and must not become a master by it. #}
   [[ $pool =~ ^[-a-z0-9]+$ && $pool != control-plane && $pool != master ]] || continue
   /opt/kubekiln/bin/client --request-timeout=30s label nodes --overwrite \
     --selector "node.kubernetes.io/pool=$pool,!$prefix/$pool" "$prefix/$pool=" </dev/null

@@ -76,8 +76,9 @@ fn listed_nodes_count_for_their_pool() {
     let nodes = "{m: {role: master}, a: {pool: big-disk}, b: {pool: big-disk}, c: {role: minion}}";
     let folder = stack(&format!("pools: {{big-disk: {{}}}}\nnodes: {nodes}"));
     folder.run("render cluster.yaml --out out").succeeds();
-    let values = &folder.files("out").yaml("environment.yaml")["parameters"];
-    assert_eq!((&values["pool_big_disk_count"], &values["number_of_minions"]), (&2.into(), &1.into()));
+    let declared = &folder.files("out").yaml("kubecluster.yaml")["parameters"];
+    let count = |name: &str| declared[name]["default"].as_str();
+    assert_eq!((count("pool_big_disk_count"), count("number_of_minions")), (Some("+2"), Some("+1")));
 }
 
 #[test]
@@ -121,4 +122,20 @@ fn a_vendors_tag_has_no_download() {
     check("kube_version: v1.34.3-rancher1").succeeds().says("no such download").says("cluster.yaml:1");
     check("kube_version: v1.34.0-rc.1").succeeds_without_warning();
     check("kube_version: v1.34.3-rancher1\ndownload_mirror: https://mirror.example").succeeds_without_warning();
+}
+
+#[test]
+fn the_clouds_ca_may_be_a_file() {
+    let folder = stack("openstack_ca: {file: cloud.pem}");
+    folder.run("render cluster.yaml --out out").refuses("cloud.pem");
+    folder.write("cloud.pem", "-----BEGIN CERTIFICATE-----\r\nAAAA\r\n-----END CERTIFICATE-----\r\n");
+    folder.run("render cluster.yaml --out out").succeeds();
+    let given = &folder.files("out").yaml("environment.yaml")["parameters"]["openstack_ca"];
+    assert_eq!(given.as_str(), Some(r"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"));
+}
+
+#[test]
+fn several_zones_are_for_the_masters_own_parameter() {
+    stack("availability_zone: a,b").run("check cluster.yaml").refuses("master_availability_zones");
+    stack("master_availability_zones: [a, b]").run("check cluster.yaml").succeeds();
 }

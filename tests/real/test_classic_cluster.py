@@ -1,8 +1,8 @@
 """Real etcd and Kubernetes, started with exactly what is rendered for Container Linux."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 

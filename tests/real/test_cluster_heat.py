@@ -285,7 +285,10 @@ def test_a_minion_gets_a_new_server_and_then_leaves_the_stack(cluster, heat):
     assert node["metadata"]["uid"] != old and not node["spec"].get("unschedulable")
     assert heat.resources()[minion.path].properties["flavor"] == "m1.large"
     report = json.loads(cluster.run("status", *stack, "--report=json", check=False).stdout)
-    assert {it["name"]: it["ready"] for it in report["nodes"]} == {master.name: True, minion.name: True}
+    assert {it["name"]: it["ready"] for it in report["nodes"]} == {
+        master.name: True,
+        minion.name: True,
+    }
 
     cluster.run("remove", *stack, "--node", minion.name, "--yes")
     assert minion.path not in heat.resources()

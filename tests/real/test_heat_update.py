@@ -80,6 +80,8 @@ TAKEN = {
     "ssh_allowed_cidr": ("198.51.100.0/25", "changed-in-place"),
     "node_port_allowed_cidr": ("198.51.100.0/26", "changed-in-place"),
     "discovery_url": ("https://other.invalid", "nothing"),
+    "applied_files": ("other", "nothing"),
+    "vacant_servers": ("no-such-server", "nothing"),
 }
 # What a node's files hold of a value, where that is not the value itself.
 TRACES = {

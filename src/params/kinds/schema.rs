@@ -39,7 +39,8 @@ fn schema_of(shape: &Shape) -> Value {
     let scalar = json!(["string", "number", "boolean", "null"]);
     match &shape.kind {
         Kind::Text(_) if shape.takes_secret || shape.takes_file => {
-            json!({"anyOf": [schema_of(&Shape { takes_secret: false, takes_file: false, ..shape.clone() }), reference_schema()]})
+            let text = schema_of(&Shape { takes_secret: false, takes_file: false, ..shape.clone() });
+            json!({"anyOf": [text, reference_schema(if shape.takes_secret { &["file", "env"] } else { &["file"] })]})
         }
         Kind::Text(_) if shape.takes_list => {
             let one = schema_of(&Shape { takes_list: false, ..shape.clone() });
@@ -51,7 +52,7 @@ fn schema_of(shape: &Shape) -> Value {
             }
             None => json!({"type": scalar, "examples": [rule.example]}),
         },
-        Kind::Secret(_) | Kind::Content => json!({"anyOf": [{"type": scalar}, reference_schema()]}),
+        Kind::Secret(_) | Kind::Content => json!({"anyOf": [{"type": scalar}, reference_schema(&["file", "env"])]}),
         Kind::Choice(names) => {
             let names = names.iter().copied().chain(names.iter().flat_map(|name| aliases::of_value(name)));
             // A YAML 1.1 reader takes `off` for false.
@@ -90,8 +91,8 @@ fn schema_of(shape: &Shape) -> Value {
     }
 }
 
-fn reference_schema() -> Value {
-    let properties = json!({"file": {"type": "string"}, "env": {"type": "string"}});
+fn reference_schema(sources: &[&str]) -> Value {
+    let properties: Value = sources.iter().map(|source| (*source, json!({"type": "string"}))).collect();
     json!({"type": "object", "properties": properties, "additionalProperties": false})
 }
 

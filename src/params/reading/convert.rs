@@ -151,7 +151,7 @@ impl Converter<'_> {
                 node.items().iter().map(Node::text).collect()
             }
             (Kind::Text(rule), Some(node)) if shape.takes_file && node.text().is_none() => {
-                rule.apply(&self.read_content(node)?).map(Value::from).map_err(|help| {
+                rule.apply(&self.read_content(reference(node).unwrap_or(node))?).map(Value::from).map_err(|help| {
                     let error = Diagnostic::error(format!("the file that this refers to does not hold {}", rule.what));
                     self.diagnostics.refuse(error.help(help).at(node.span()))
                 })?

@@ -207,7 +207,9 @@ class Engine:
 
     def http(self, url: str, verb: str, headers: dict[str, str], body: str) -> dict[str, Any]:
         """Heat's own API, for a user whom Keystone has let in. Bodies are in base64."""
-        request = webob.Request.blank(url, method=verb, headers=headers, body=base64.b64decode(body))
+        request = webob.Request.blank(
+            url, method=verb, headers=headers, body=base64.b64decode(body)
+        )
         request.context = copy_of(self._user)
         response = request.get_response(self._api)
         body = base64.b64encode(response.body).decode()

@@ -65,7 +65,9 @@ class OpenStackApi:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, headers, body = api._answer(self.command, self.path, dict(self.headers), body)
+                status, headers, body = api._answer(
+                    self.command, self.path, dict(self.headers), body
+                )
                 self.send_response(status)
                 for name, value in {"Content-Type": "application/json", **dict(headers)}.items():
                     self.send_header(name, value)

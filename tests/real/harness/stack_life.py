@@ -64,7 +64,9 @@ def wander(kubekiln: Kubekiln, heat: Heat, seed: int, steps: int) -> None:
         minions = sorted(int(path.split(".")[1]) for path in before if "minion" in path)
         victim, index = dice.choice(sorted(before)), dice.choice([*minions, 9])
         faults, requests = Faults(), []
-        match kind := dice.choice("scale remove render resend check mark quota fail repair".split()):
+        match kind := dice.choice(
+            ["scale", "remove", "render", "resend", "check", "mark", "quota", "fail", "repair"]
+        ):
             case "scale" | "quota" | "fail":
                 count = dice.randrange(4) if kind == "scale" else count + 1
                 new = [f"kube_minions.{n}.kube-minion" for n in range(20) if n not in minions]

@@ -6,7 +6,6 @@ load /etc/sysconfig/heat-params
 attempt() {
   local code=0
   status=$(cloud_curl --output "$WORK/answer" --dump-header "$WORK/headers" --write-out '%{http_code}' "$@" 2>"$WORK/said") || code=$?
-  # An untrusted certificate or a refusal will not pass by waiting.
   [[ $code != 51 && $code != 60 ]] || fail "cannot verify ${*: -1}: $(head -n 1 "$WORK/said"); set openstack_ca"
   [[ $code == 0 && $status != 5* && $status != 429 ]]
 }
@@ -27,7 +26,6 @@ log_in() {
   [ -s "$WORK/session" ] || fail "Keystone gave no token"
 }
 
-# magnum FILE CURL_ARGUMENTS...
 magnum() {
   [ -s "$WORK/session" ] || log_in
   ask Magnum --config "$WORK/session" --header 'OpenStack-API-Version: container-infra latest' "${@:2}"

@@ -71,7 +71,6 @@ write_files:
     exec 9>"$RUN/certificates.lock"
     flock 9
 
-    # Installs $WORK/NAME by renaming, so that no reader sees half a file.
     place() {
       if [ -e "$certs/$1" ]; then
         [ "$(cat "$WORK/$1")" != "$(cat "$certs/$1")" ] || return 0
@@ -105,7 +104,6 @@ write_files:
         openssl x509 -in "$certificate" -noout -checkend $((30 * 86400)) >/dev/null
     }
 
-    # issue NAME AUTHORITY SUBJECT USAGE [NAMES]
     issue() {
       local name names=
       for name in $(tr , '\n' <<<"${5:-}" | sort -u); do
@@ -122,7 +120,6 @@ write_files:
     extendedKeyUsage = $4
     ${names:+subjectAltName = ${names#,}}
     END
-      # A renewal keeps the key, so that one rename switches to the new certificate.
       if ! openssl pkey -in "$certs/$1-key.pem" -noout 2>/dev/null; then
         openssl ecparam -name prime256v1 -genkey -noout -out "$WORK/$1-key.pem"
         place "$1-key.pem" 0600
@@ -142,7 +139,6 @@ write_files:
     # shellcheck source=/dev/null
     . /etc/kubekiln/certificates.plan
 
-    # These releases read their certificates once. The kubelet starts the stopped containers again.
     if [ -e "$changed" ] && systemctl --quiet is-active docker.service; then
       docker ps --quiet --filter 'name=^/?k8s_kube-(apiserver|controller-manager|scheduler|proxy)[._]' | xargs -r docker stop
       systemctl --no-block try-restart kubelet.service flanneld.service
@@ -159,7 +155,6 @@ write_files:
     attempt() {
       local code=0
       status=$(cloud_curl --output "$WORK/answer" --dump-header "$WORK/headers" --write-out '%{http_code}' "$@" 2>"$WORK/said") || code=$?
-      # An untrusted certificate or a refusal will not pass by waiting.
       [[ $code != 51 && $code != 60 ]] || fail "cannot verify ${*: -1}: $(head -n 1 "$WORK/said"); set openstack_ca"
       [[ $code == 0 && $status != 5* && $status != 429 ]]
     }
@@ -180,7 +175,6 @@ write_files:
       [ -s "$WORK/session" ] || fail "Keystone gave no token"
     }
 
-    # magnum FILE CURL_ARGUMENTS...
     magnum() {
       [ -s "$WORK/session" ] || log_in
       ask Magnum --config "$WORK/session" --header 'OpenStack-API-Version: container-infra latest' "${@:2}"

@@ -57,7 +57,6 @@ write_files:
     . /opt/kubekiln/lib.sh
     load /etc/kubekiln/node.env
 
-    # The interface and source address of the route to the API in one family.
     route_to_api() {
       local target=${API_ADDRESS}
       [[ $target == *:* || $target =~ ^[0-9.]+$ ]] || target=$(getent "ahostsv$1" "$target" | awk 'NR == 1 {print $1}')
@@ -81,7 +80,6 @@ write_files:
 
     if [ -z "${NODE_NAME}" ]; then
       NODE_NAME=$(uname -n | tr '[:upper:]_' '[:lower:]-')
-      # Machines that nobody has named all have the same name, and would replace each other in the cluster.
       if [[ ${NODE_NAME%%.*} =~ ^(localhost|fedora|flatcar|coreos|linux|\(none\)|)$ ]]; then
         NODE_NAME=minion-${NODE_IP//[.:]/-}
         hostnamectl set-hostname "${NODE_NAME}" 2>/dev/null || hostname "${NODE_NAME}"
@@ -126,7 +124,6 @@ write_files:
       set +a
     }
 
-    # Repeats a command until it succeeds, for five minutes at most.
     retry() {
       local deadline=$((SECONDS + ${KUBEKILN_PATIENCE:-300}))
       until "$@"; do
@@ -135,7 +132,6 @@ write_files:
       done
     }
 
-    # curl for the cloud's APIs. It always verifies them, with the cloud's own CA if there is one.
     cloud_curl() {
       if [ -n "${OPENSTACK_CA:-}" ]; then
         cat /etc/ssl/certs/ca-certificates.crt /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem >"$WORK/trust" 2>/dev/null || true

@@ -48,7 +48,6 @@ write_files:
     load /etc/kubekiln/signal.env
     [ -n "${WAIT_URL}" ] || exit 0
     load /etc/sysconfig/heat-params
-    # Heat's clock started before this machine did, and its own time-out gives no reason. The token lasts an hour.
     deadline=$((SECONDS + (WAIT_SECONDS < 3600 ? WAIT_SECONDS : 3600) * 4 / 5))
 
     api() {

@@ -31,7 +31,6 @@ load() {
   set +a
 }
 
-# Repeats a command until it succeeds, for five minutes at most.
 retry() {
   local deadline=$((SECONDS + ${KUBEKILN_PATIENCE:-300}))
   until "$@"; do
@@ -40,7 +39,6 @@ retry() {
   done
 }
 
-# curl for the cloud's APIs. It always verifies them, with the cloud's own CA if there is one.
 cloud_curl() {
   if [ -n "${OPENSTACK_CA:-}" ]; then
     cat /etc/ssl/certs/ca-certificates.crt /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem >"$WORK/trust" 2>/dev/null || true

@@ -512,7 +512,6 @@ write_files:
       return "$code"
     }
 
-    # The client's errors on one line, less the values that it quotes: they may be Secrets.
     errors() {
       sed -r '/^Warning: /d; /error when (applying patch|retrieving current)/,/for: "/{/for: "/!d}
         s/,? (error found in #|got &).*//' said | tr '\n' ' ' | cut -c-2000
@@ -527,7 +526,6 @@ write_files:
         cat out said
     }
 
-    # plain KIND LINES NAME FILE. A namespace or CRD is cut out of its file, so that it can go first.
     plain() {
       local wait
       sed -n "${2#-}p" "$4" >manifest 2>said && apply "$WORK/manifest" || return 1
@@ -541,7 +539,6 @@ write_files:
       return 1
     }
 
-    # Returns 99 if trying again cannot help.
     step() {
       case $1 in
         *) plain "$@" ;;
@@ -594,7 +591,6 @@ write_files:
       mv again pending
       [ -s pending ] || break
       has_time 2 || break
-      # Each error once, however often it comes back.
       grep -vxFf told errors | tee fresh | sed 's/^/will try again: /' >&2 || true
       cat fresh >>told
     done
@@ -615,7 +611,6 @@ write_files:
     exec 9>"$RUN/certificates.lock"
     flock 9
 
-    # Installs $WORK/NAME by renaming, so that no reader sees half a file.
     place() {
       if [ -e "$certs/$1" ]; then
         [ "$(cat "$WORK/$1")" != "$(cat "$certs/$1")" ] || return 0
@@ -649,7 +644,6 @@ write_files:
         openssl x509 -in "$certificate" -noout -checkend $((30 * 86400)) >/dev/null
     }
 
-    # issue NAME AUTHORITY SUBJECT USAGE [NAMES]
     issue() {
       local name names=
       for name in $(tr , '\n' <<<"${5:-}" | sort -u); do
@@ -666,7 +660,6 @@ write_files:
     extendedKeyUsage = $4
     ${names:+subjectAltName = ${names#,}}
     END
-      # A renewal keeps the key, so that one rename switches to the new certificate.
       if ! openssl pkey -in "$certs/$1-key.pem" -noout 2>/dev/null; then
         openssl ecparam -name prime256v1 -genkey -noout -out "$WORK/$1-key.pem"
         place "$1-key.pem" 0600
@@ -687,11 +680,9 @@ write_files:
       if [ ! -e "$source" ]; then
         openssl genrsa -out "$key" 2048
       elif grep -q BEGIN "$source"; then
-        # Old controller managers read an EC key only in the form that 'openssl ec' writes.
         sed '/BEGIN PUBLIC/,/END/d' "$source" >"$WORK/signing"
         openssl ec -in "$WORK/signing" -out "$key" 2>/dev/null || cp "$WORK/signing" "$key"
       else
-        # Heat can make a random number but no key. This is the number as a P-256 key, in DER.
         printf '%b' "$(sed 's/.*/30310201010420&a00a06082a8648ce3d030107/; s/../\\x&/g' "$source")" |
           openssl ec -inform DER -out "$key" 2>/dev/null
       fi
@@ -707,7 +698,6 @@ write_files:
     . /etc/kubekiln/certificates.plan
     ! id etcd >/dev/null 2>&1 || chown etcd "$certs/etcd-key.pem"
 
-    # These releases read their certificates once. The kubelet starts the stopped containers again.
     if [ -e "$changed" ] && systemctl --quiet is-active docker.service; then
       docker ps --quiet --filter 'name=^/?k8s_kube-(apiserver|controller-manager|scheduler|proxy)[._]' | xargs -r docker stop
       systemctl --no-block try-restart kubelet.service flanneld.service
@@ -863,7 +853,6 @@ write_files:
     runs_etcd() { [[ $(ask "$1/members") == *peerURLs* ]]; }
     waits() { grep -qsxF "$*" "$RUN/etcd.waiting" || echo "$*" | tee "$RUN/etcd.waiting"; return 1; }
 
-    # Gets the members from a master that runs etcd. Else `silent` has those that have not said that they are blank.
     look() {
       local member
       silent=
@@ -877,7 +866,6 @@ write_files:
       return 1
     }
 
-    # Has any member make a change.
     change() {
       local url
       : >answer
@@ -889,10 +877,8 @@ write_files:
       waits "etcd cannot $1 this master: $(jq -r '.message // .error' answer) (are the other members up?)"
     }
 
-    # etcd compares only the URLs.
     present() { jq -r --arg own "$own" --arg name "$name" '[.[] | .id as $id | .peerURLs[] | "\(if . == $own then $name else $id end)=\(.)"] | join(",")' members; }
 
-    # etcd makes the ID of a founding member from its URL.
     founders() { for member in ${listed//,/ }; do printf '%u\n' "0x$(printf %s "${member#*=}${salt:-etcd-cluster}" | sha1sum | cut -c-16)"; done | sort; }
 
     join() {
@@ -905,7 +891,6 @@ write_files:
         change add "{\"peerURLs\": [\"$own\"]}"
         return 1
       elif [[ $url != "$own" || $has_run = true ]]; then
-        # A member that has lost its log must not vote again under the same ID.
         if runs_etcd "$url"; then waits "etcd runs as $name at $url"; else change remove "{\"ID\": \"$id\"}"; fi
         return 1
       fi
@@ -931,7 +916,6 @@ write_files:
     certificate=${KUBE_CERTS_PATH}/etcd.pem key=${KUBE_CERTS_PATH}/etcd-key.pem
 
     if [ $# = 1 ]; then
-      # The second half, beside etcd. That starts only with the exact list of members.
       until look && jq -e --arg own "$own" '.[] | select(.peerURLs[0] == $own).clientURLs' members >/dev/null; do
         ! is_blank || [ ! -e members ] || grep -qF -- "=$(present)" "$edited" || exec systemctl --no-block try-restart $unit.service
         sleep 1
@@ -944,7 +928,6 @@ write_files:
     if [[ $listed == *,* && $data == /* && -z $(flag config-file)${ETCD_CONFIG_FILE:-} ]] && is_blank && { [ -e $joining ] || ! runs_etcd "$own"; }; then
       until
         if look; then join; else
-          # Any answer from OpenSSL on etcd's port says that this master is blank.
           [ -n "${listener:-}" ] || { openssl s_server -quiet -www -accept "${own##*:}" -cert "$certificate" -key "$key" &>/dev/null & listener=$!; }
           { [[ -z $silent || -e $RUN/new-etcd ]] && sleep 2; } || waits "etcd has no data here, and waits to hear whether it has any on:$silent"
         fi
@@ -979,7 +962,6 @@ write_files:
     . /opt/kubekiln/lib.sh
     load /etc/kubekiln/node.env
 
-    # The interface and source address of the route to the API in one family.
     route_to_api() {
       local target=${API_ADDRESS}
       [[ $target == *:* || $target =~ ^[0-9.]+$ ]] || target=$(getent "ahostsv$1" "$target" | awk 'NR == 1 {print $1}')
@@ -1003,7 +985,6 @@ write_files:
 
     if [ -z "${NODE_NAME}" ]; then
       NODE_NAME=$(uname -n | tr '[:upper:]_' '[:lower:]-')
-      # Machines that nobody has named all have the same name, and would replace each other in the cluster.
       if [[ ${NODE_NAME%%.*} =~ ^(localhost|fedora|flatcar|coreos|linux|\(none\)|)$ ]]; then
         NODE_NAME=minion-${NODE_IP//[.:]/-}
         hostnamectl set-hostname "${NODE_NAME}" 2>/dev/null || hostname "${NODE_NAME}"
@@ -1067,7 +1048,6 @@ write_files:
     load /etc/kubekiln/signal.env
     [ -n "${WAIT_URL}" ] || exit 0
     load /etc/sysconfig/heat-params
-    # Heat's clock started before this machine did, and its own time-out gives no reason. The token lasts an hour.
     deadline=$((SECONDS + (WAIT_SECONDS < 3600 ? WAIT_SECONDS : 3600) * 4 / 5))
 
     api() {
@@ -1142,7 +1122,6 @@ write_files:
       set +a
     }
 
-    # Repeats a command until it succeeds, for five minutes at most.
     retry() {
       local deadline=$((SECONDS + ${KUBEKILN_PATIENCE:-300}))
       until "$@"; do
@@ -1151,7 +1130,6 @@ write_files:
       done
     }
 
-    # curl for the cloud's APIs. It always verifies them, with the cloud's own CA if there is one.
     cloud_curl() {
       if [ -n "${OPENSTACK_CA:-}" ]; then
         cat /etc/ssl/certs/ca-certificates.crt /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem >"$WORK/trust" 2>/dev/null || true
@@ -1174,7 +1152,6 @@ write_files:
     attempt() {
       local code=0
       status=$(cloud_curl --output "$WORK/answer" --dump-header "$WORK/headers" --write-out '%{http_code}' "$@" 2>"$WORK/said") || code=$?
-      # An untrusted certificate or a refusal will not pass by waiting.
       [[ $code != 51 && $code != 60 ]] || fail "cannot verify ${*: -1}: $(head -n 1 "$WORK/said"); set openstack_ca"
       [[ $code == 0 && $status != 5* && $status != 429 ]]
     }
@@ -1195,7 +1172,6 @@ write_files:
       [ -s "$WORK/session" ] || fail "Keystone gave no token"
     }
 
-    # magnum FILE CURL_ARGUMENTS...
     magnum() {
       [ -s "$WORK/session" ] || log_in
       ask Magnum --config "$WORK/session" --header 'OpenStack-API-Version: container-infra latest' "${@:2}"
