@@ -83,6 +83,10 @@ def test_a_login_a_busy_stack_and_another_cluster_change_nothing(api, run, heat)
 
 
 def test_a_dead_master_keeps_its_volume_and_leaves_a_retired_image(api, run, heat):
+    def openstack(*arguments):
+        return api.netns.run(api.command, "stack", *arguments, "demo", env=api.env)
+
+    openstack("update", "--existing", "--wait", "--tags=billing,ops")
     before = heat.resources()
     heat.mark("kube_masters.0")
     heat.set_faults(Faults(retired_images=[SMALL["server_image"]]))
@@ -93,6 +97,7 @@ def test_a_dead_master_keeps_its_volume_and_leaves_a_retired_image(api, run, hea
     after = heat.resources()
     assert after[MASTER].id != before[MASTER].id and after[VOLUME].id == before[VOLUME].id
     assert [after[MASTER].properties[name] for name in ("image", "flavor")] == ["new", "m1.large"]
+    assert set(json.loads(openstack("show", "--format=json").stdout)["tags"]) == {"billing", "ops"}
 
     # The stack keeps the templates that let `replace` do this, and they are safe too.
     calls = heat.set({"server_image": "newer", "master_flavor": "m1.tiny"}).calls

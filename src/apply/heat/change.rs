@@ -182,7 +182,7 @@ impl<'a> Change<'a> {
             update.parameters.shift_remove(APPLIED);
         }
         tell(&format!("waiting for Heat to {}", if self.live.name.is_empty() { "create it" } else { &update.purpose }));
-        self.rendered.send(self.client, self.verb(), &update)
+        self.rendered.send(self.client, self.verb(), &update, &self.live.tags)
     }
 }
 

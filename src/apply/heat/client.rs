@@ -94,9 +94,8 @@ impl Openstack {
         }
     }
 
-    /// `arguments` begin a creation or an update. Heat has a timeout of its own.
-    pub fn change(&self, arguments: &[&str]) -> Result<()> {
-        self.run(arguments)?;
+    /// For the creation or update that has been begun. Heat has a timeout of its own.
+    pub fn wait(&self) -> Result<()> {
         let mut failed_looks = 0;
         loop {
             match self.json(&["stack", "show", &self.stack, "--no-resolve-outputs"]) {

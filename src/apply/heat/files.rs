@@ -70,12 +70,14 @@ impl Rendered {
         format!("{}-{}", of(false), if self.has_secrets() { of(true) } else { String::new() })
     }
 
-    /// `verb` is `create` or `update`.
-    pub fn send(&self, client: &Openstack, verb: &str, update: &Update) -> Result<()> {
+    /// `verb` is `create` or `update`. An update drops the tags that it does not repeat.
+    pub fn send(&self, client: &Openstack, verb: &str, update: &Update, tags: &[String]) -> Result<()> {
         let minutes = as_text(&self.declared.value("create_timeout"));
-        self.with_files(update, |files| {
-            client.change(&[&["stack", verb, "--timeout", &minutes], files, &[&client.stack]].concat())
-        })
+        let tags = (!tags.is_empty()).then(|| format!("--tags={}", tags.join(",")));
+        let start = Vec::from_iter(["stack", verb, "--timeout", &minutes].into_iter().chain(tags.as_deref()));
+        // The files are gone before the long wait, which people interrupt.
+        self.with_files(update, |files| client.run(&[&start[..], files, &[&client.stack]].concat()))?;
+        client.wait()
     }
 
     /// Heat checks the request, and changes nothing. For an update, it lists the top stack's resources by what becomes of them.

@@ -80,6 +80,7 @@ pub struct Live {
     pub name: String,
     pub status: String,
     pub reason: String,
+    pub tags: Vec<String>,
     /// As text. Heat hides the secrets.
     pub parameters: BTreeMap<String, String>,
     pub api_address: String,
@@ -122,6 +123,7 @@ impl Live {
             resources: items(resources).map(resource).collect(),
             status: text(&stack["stack_status"]).to_owned(),
             reason: text(&stack["stack_status_reason"]).to_owned(),
+            tags: items(&stack["tags"]).map(|it| text(it).to_owned()).collect(),
             parameters: parameters.map(|(name, value)| (name.clone(), as_text(value))).collect(),
             api_address: text(output("api_address")).to_owned(),
             name: name.clone(),

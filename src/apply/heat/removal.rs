@@ -20,5 +20,6 @@ pub fn delete(server: &Server, client: &Openstack, fleet: &Fleet) -> Result<()> 
     let count = format!("{}={}", group.count_parameter(), live.members(group).count() - 1);
     let remover = group.removal_parameter();
     let named = format!("{remover}={}", joined(live.list(&remover).chain([index.as_str()]), ","));
-    client.change(&["stack", "update", "--existing", "--parameter", &count, "--parameter", &named, &client.stack])
+    client.run(&["stack", "update", "--existing", "--parameter", &count, "--parameter", &named, &client.stack])?;
+    client.wait()
 }
