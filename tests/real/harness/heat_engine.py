@@ -77,6 +77,34 @@ def arguments(body: dict[str, Any], existing: bool = False) -> dict[str, Any]:
     }
 
 
+def keep_templates_in_use() -> None:
+    """As MySQL's foreign key does. A check after a failed update tries to delete such a one."""
+    delete = database.raw_template_delete
+
+    def delete_if_unused(caller: Any, template_id: int) -> None:
+        with database.context_manager.reader.using(caller) as session:
+            user = (
+                session.query(models.Resource.id).filter_by(current_template_id=template_id).first()
+            )
+        if user is None:
+            delete(caller, template_id)
+
+    database.raw_template_delete = delete_if_unused
+
+
+def fail_stalled_stacks() -> None:
+    """A nested stack's messages are all handled before its parent looks, so waiting cannot help."""
+    status_of = Stack.get_status
+
+    def final_status_of(caller: Any, stack_id: str) -> Any:
+        status = status_of(caller, stack_id)
+        if status[1] == "IN_PROGRESS":
+            raise SystemExit(f"the nested stack {stack_id} has stalled: {status}")
+        return status
+
+    Stack.get_status = staticmethod(final_status_of)
+
+
 class Engine:
     def __init__(self, ask_test: Callable[..., Any]) -> None:
         log.register_options(cfg.CONF)
@@ -91,7 +119,9 @@ class Engine:
         for table in models.BASE.metadata.tables.values():
             table.dialect_options["sqlite"]["autoincrement"] = True
         models.BASE.metadata.create_all(database.get_engine())
+        keep_templates_in_use()
         scheduler.ENABLE_SLEEP = False
+        fail_stalled_stacks()
 
         threads = InlineThreads()
         self._service = service.EngineService("host", "engine")
