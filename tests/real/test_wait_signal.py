@@ -93,6 +93,20 @@ def test_a_node_that_stays_unready_fails_with_the_kubelets_reason(trees):
         assert [body for _, _, body in mock.signals] == [{"status": "FAILURE", "reason": reason}]
 
 
+def test_the_reason_is_sent_while_the_token_lasts_however_long_heat_waits(trees):
+    with Netns(trees[1], tree=trees[0]["minion"]) as node:
+        node.run("sed", "-i", "s/^WAIT_SECONDS=.*/WAIT_SECONDS=7200/", "/etc/kubekiln/signal.env")
+        # Each pause takes five minutes by the script's clock.
+        clock = node.path("/run/clock")
+        clock.write_text("sleep() { SECONDS=$((SECONDS + 300)); echo $SECONDS >/run/seconds; }")
+        mock = Mock(node, ready="False")
+        mock.outages = 0
+
+        assert node.spawn("env", "BASH_ENV=/run/clock", SIGNAL).wait() == 1
+        assert [body["status"] for _, _, body in mock.signals] == ["FAILURE"]
+        assert 2400 < int(node.path("/run/seconds").read_text()) < 3600
+
+
 def test_failed_addons_fail_the_stack_though_the_node_is_ready(trees):
     with Netns(trees[1], tree=trees[0]["master"]) as node:
         mock = Mock(node, ready="True")
