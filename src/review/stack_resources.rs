@@ -15,8 +15,8 @@ const BUILT_IN_PROPERTIES: &str = "name image image_update_policy block_device_m
 const CHANGED_IN_PLACE: [&str; 3] = ["metadata", "tags", "admin_pass"];
 /// How the names of any release's own resources begin.
 const BUILT_IN_RESOURCES: &str = "network subnet router secgroup_ api_ service_account_key encryption_key master_ports \
-    server_group_of_ kube_masters kube_minions pool_ removals members_of_ port floating_ip made_from boot_volume \
-    etcd_volume roster_ wait_ kube-";
+    server_group_of_ kube_masters kube_minions pool_ removals request_of_ members_of_ port floating_ip made_from \
+    boot_volume etcd_volume roster_ wait_ kube-";
 
 /// The names whose values differ between two maps.
 fn differing<'v>(old: &'v Value, new: &'v Value) -> BTreeSet<&'v str> {

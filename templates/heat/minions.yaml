@@ -6,6 +6,17 @@
       count: {get_param: {{ group.count }}}
       applied_files: {get_param: applied_files}
 
+  # Nothing is deployed. Heat keeps these values in the metadata of {{ group.removals }}, which reads them in the next update.
+  # They are noted first, since an update that fails may still have made servers.
+  request_of_{{ group.key }}:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: 0-request
+      server: {get_resource: {{ group.removals }}}
+      signal_transport: NO_SIGNAL
+      input_values:
+        request: {count: {get_param: {{ group.count }}}, named: {get_param: {{ group.to_remove }}}}
+
   server_group_of_{{ group.key }}:
     type: OS::Nova::ServerGroup
     condition: spreads_{{ group.key }}
@@ -15,7 +26,7 @@
 
   {{ group.resource }}:
     type: OS::Heat::ResourceGroup
-    depends_on: [router_interface, {{ group.removals }}]
+    depends_on: [router_interface, request_of_{{ group.key }}]
     properties:
       count: {get_param: {{ group.count }}}
       removal_policies: [{resource_list: {get_param: {{ group.to_remove }}}}]
@@ -30,15 +41,18 @@
 {% include "heat/server-properties.yaml" -%}
 {{ group.passed | yaml_lines(indent=10) }}
 
-  # Nothing is deployed. Heat keeps these values in the metadata of {{ group.removals }}, which reads them in the next update.
+  # The same, once the group is complete.
   members_of_{{ group.key }}:
     type: OS::Heat::SoftwareDeployment
     properties:
+      name: 1-members
       server: {get_resource: {{ group.removals }}}
       signal_transport: NO_SIGNAL
       input_values:
         members:
-          count: {get_param: {{ group.count }}}
+          request: {count: {get_param: {{ group.count }}}, named: {get_param: {{ group.to_remove }}}}
+          # A letter for each, since yaql takes no list of over 200.
+          retired: {list_join: ["", {repeat: {for_each: {INDEX: {get_attr: [{{ group.resource }}, removed_rsrc_list]}}, template: x}}]}
           known:
             list_concat:
               - repeat: {for_each: {INDEX: {get_attr: [{{ group.resource }}, refs_map]}}, template: INDEX}

@@ -79,6 +79,21 @@ def test_a_node_that_signals_failure_is_recovered_in_one_update(kubekiln, heat):
     assert set(life.ids()) == {MASTER, "kube_minions.1.kube-minion"}
 
 
+def test_the_servers_of_an_update_that_failed_are_guarded_and_can_be_named(kubekiln, heat):
+    life = Life(kubekiln, heat, {"number_of_minions": 1})
+    heat.set_faults(Faults(failing_nodes=["kube_minions.2.kube-minion"]))
+    grown = {"number_of_minions": "2", "minions_to_remove": "0"}
+    assert "from the node" in refused(partial(heat.set, grown))
+    before = life.ids()
+
+    assert "scaled to 2, and was rendered with 1" in refused(life.send)
+    shrunk = {"number_of_minions": "1", "minions_to_remove": "7"}
+    assert "has no minion 7" in refused(partial(heat.set, shrunk))
+    assert life.ids() == before
+    heat.set({**shrunk, "minions_to_remove": "2"})
+    assert set(life.ids()) == {MASTER, "kube_minions.1.kube-minion"}
+
+
 def test_masters_get_their_zones_in_turn_and_a_new_one_must_signal_itself(kubekiln, heat):
     zones = {"master_availability_zones": ["az1", "az2"], "availability_zone": "other"}
     life = Life(kubekiln, heat, {"number_of_masters": 3, "number_of_minions": 0, **zones})

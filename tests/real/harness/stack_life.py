@@ -62,6 +62,9 @@ def wander(kubekiln: Kubekiln, heat: Heat, seed: int, steps: int) -> None:
     for step in range(steps):
         before = life.ids()
         minions = sorted(int(path.split(".")[1]) for path in before if "minion" in path)
+        # One whose server the cloud has refused counts too.
+        paths = (path.split(".") for path in heat.resources())
+        members = sorted({int(path[1]) for path in paths if path[0] == "kube_minions"})
         victim, index = dice.choice(sorted(before)), dice.choice([*minions, 9])
         faults, requests = Faults(), []
         match kind := dice.choice(
@@ -94,7 +97,7 @@ def wander(kubekiln: Kubekiln, heat: Heat, seed: int, steps: int) -> None:
         for request in requests:
             with contextlib.suppress(HeatRefused):
                 request()
-        staying = [n for n in minions if n not in named][:count]
+        staying = [n for n in members if n not in named][:count]
         may_go = {f"kube_minions.{n}.kube-minion" for n in minions if n not in staying}
         print(step, kind, count, sorted(named), sorted(life.ids()))
         assert life.lost(before) <= may_go, (seed, step, kind)

@@ -883,6 +883,17 @@ resources:
       count: {get_param: number_of_minions}
       applied_files: {get_param: applied_files}
 
+  # Nothing is deployed. Heat keeps these values in the metadata of removals, which reads them in the next update.
+  # They are noted first, since an update that fails may still have made servers.
+  request_of_minion:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: 0-request
+      server: {get_resource: removals}
+      signal_transport: NO_SIGNAL
+      input_values:
+        request: {count: {get_param: number_of_minions}, named: {get_param: minions_to_remove}}
+
   server_group_of_minion:
     type: OS::Nova::ServerGroup
     condition: spreads_minion
@@ -892,7 +903,7 @@ resources:
 
   kube_minions:
     type: OS::Heat::ResourceGroup
-    depends_on: [router_interface, removals]
+    depends_on: [router_interface, request_of_minion]
     properties:
       count: {get_param: number_of_minions}
       removal_policies: [{resource_list: {get_param: minions_to_remove}}]
@@ -930,15 +941,18 @@ resources:
           minion_ca_pem: {get_param: minion_ca_pem}
           vacant_servers: {get_param: vacant_servers}
 
-  # Nothing is deployed. Heat keeps these values in the metadata of removals, which reads them in the next update.
+  # The same, once the group is complete.
   members_of_minion:
     type: OS::Heat::SoftwareDeployment
     properties:
+      name: 1-members
       server: {get_resource: removals}
       signal_transport: NO_SIGNAL
       input_values:
         members:
-          count: {get_param: number_of_minions}
+          request: {count: {get_param: number_of_minions}, named: {get_param: minions_to_remove}}
+          # A letter for each, since yaql takes no list of over 200.
+          retired: {list_join: ["", {repeat: {for_each: {INDEX: {get_attr: [kube_minions, removed_rsrc_list]}}, template: x}}]}
           known:
             list_concat:
               - repeat: {for_each: {INDEX: {get_attr: [kube_minions, refs_map]}}, template: INDEX}
@@ -954,6 +968,17 @@ resources:
       count: {get_param: pool_web_count}
       applied_files: {get_param: applied_files}
 
+  # Nothing is deployed. Heat keeps these values in the metadata of removals_of_pool_web, which reads them in the next update.
+  # They are noted first, since an update that fails may still have made servers.
+  request_of_pool_web:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: 0-request
+      server: {get_resource: removals_of_pool_web}
+      signal_transport: NO_SIGNAL
+      input_values:
+        request: {count: {get_param: pool_web_count}, named: {get_param: pool_web_minions_to_remove}}
+
   server_group_of_pool_web:
     type: OS::Nova::ServerGroup
     condition: spreads_pool_web
@@ -966,7 +991,7 @@ resources:
 
   pool_web:
     type: OS::Heat::ResourceGroup
-    depends_on: [router_interface, removals_of_pool_web]
+    depends_on: [router_interface, request_of_pool_web]
     properties:
       count: {get_param: pool_web_count}
       removal_policies: [{resource_list: {get_param: pool_web_minions_to_remove}}]
@@ -1024,15 +1049,18 @@ resources:
           pool_web_ca_pem: {get_param: pool_web_ca_pem}
           vacant_servers: {get_param: vacant_servers}
 
-  # Nothing is deployed. Heat keeps these values in the metadata of removals_of_pool_web, which reads them in the next update.
+  # The same, once the group is complete.
   members_of_pool_web:
     type: OS::Heat::SoftwareDeployment
     properties:
+      name: 1-members
       server: {get_resource: removals_of_pool_web}
       signal_transport: NO_SIGNAL
       input_values:
         members:
-          count: {get_param: pool_web_count}
+          request: {count: {get_param: pool_web_count}, named: {get_param: pool_web_minions_to_remove}}
+          # A letter for each, since yaql takes no list of over 200.
+          retired: {list_join: ["", {repeat: {for_each: {INDEX: {get_attr: [pool_web, removed_rsrc_list]}}, template: x}}]}
           known:
             list_concat:
               - repeat: {for_each: {INDEX: {get_attr: [pool_web, refs_map]}}, template: INDEX}
@@ -1048,6 +1076,17 @@ resources:
       count: {get_param: pool_gpu_count}
       applied_files: {get_param: applied_files}
 
+  # Nothing is deployed. Heat keeps these values in the metadata of removals_of_pool_gpu, which reads them in the next update.
+  # They are noted first, since an update that fails may still have made servers.
+  request_of_pool_gpu:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: 0-request
+      server: {get_resource: removals_of_pool_gpu}
+      signal_transport: NO_SIGNAL
+      input_values:
+        request: {count: {get_param: pool_gpu_count}, named: {get_param: pool_gpu_minions_to_remove}}
+
   server_group_of_pool_gpu:
     type: OS::Nova::ServerGroup
     condition: spreads_pool_gpu
@@ -1060,7 +1099,7 @@ resources:
 
   pool_gpu:
     type: OS::Heat::ResourceGroup
-    depends_on: [router_interface, removals_of_pool_gpu]
+    depends_on: [router_interface, request_of_pool_gpu]
     properties:
       count: {get_param: pool_gpu_count}
       removal_policies: [{resource_list: {get_param: pool_gpu_minions_to_remove}}]
@@ -1118,15 +1157,18 @@ resources:
           pool_gpu_ca_pem: {get_param: pool_gpu_ca_pem}
           vacant_servers: {get_param: vacant_servers}
 
-  # Nothing is deployed. Heat keeps these values in the metadata of removals_of_pool_gpu, which reads them in the next update.
+  # The same, once the group is complete.
   members_of_pool_gpu:
     type: OS::Heat::SoftwareDeployment
     properties:
+      name: 1-members
       server: {get_resource: removals_of_pool_gpu}
       signal_transport: NO_SIGNAL
       input_values:
         members:
-          count: {get_param: pool_gpu_count}
+          request: {count: {get_param: pool_gpu_count}, named: {get_param: pool_gpu_minions_to_remove}}
+          # A letter for each, since yaql takes no list of over 200.
+          retired: {list_join: ["", {repeat: {for_each: {INDEX: {get_attr: [pool_gpu, removed_rsrc_list]}}, template: x}}]}
           known:
             list_concat:
               - repeat: {for_each: {INDEX: {get_attr: [pool_gpu, refs_map]}}, template: INDEX}

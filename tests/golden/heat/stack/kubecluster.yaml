@@ -743,6 +743,17 @@ resources:
       count: {get_param: number_of_minions}
       applied_files: {get_param: applied_files}
 
+  # Nothing is deployed. Heat keeps these values in the metadata of removals, which reads them in the next update.
+  # They are noted first, since an update that fails may still have made servers.
+  request_of_minion:
+    type: OS::Heat::SoftwareDeployment
+    properties:
+      name: 0-request
+      server: {get_resource: removals}
+      signal_transport: NO_SIGNAL
+      input_values:
+        request: {count: {get_param: number_of_minions}, named: {get_param: minions_to_remove}}
+
   server_group_of_minion:
     type: OS::Nova::ServerGroup
     condition: spreads_minion
@@ -752,7 +763,7 @@ resources:
 
   kube_minions:
     type: OS::Heat::ResourceGroup
-    depends_on: [router_interface, removals]
+    depends_on: [router_interface, request_of_minion]
     properties:
       count: {get_param: number_of_minions}
       removal_policies: [{resource_list: {get_param: minions_to_remove}}]
@@ -790,15 +801,18 @@ resources:
           minion_ca_pem: {get_param: minion_ca_pem}
           vacant_servers: {get_param: vacant_servers}
 
-  # Nothing is deployed. Heat keeps these values in the metadata of removals, which reads them in the next update.
+  # The same, once the group is complete.
   members_of_minion:
     type: OS::Heat::SoftwareDeployment
     properties:
+      name: 1-members
       server: {get_resource: removals}
       signal_transport: NO_SIGNAL
       input_values:
         members:
-          count: {get_param: number_of_minions}
+          request: {count: {get_param: number_of_minions}, named: {get_param: minions_to_remove}}
+          # A letter for each, since yaql takes no list of over 200.
+          retired: {list_join: ["", {repeat: {for_each: {INDEX: {get_attr: [kube_minions, removed_rsrc_list]}}, template: x}}]}
           known:
             list_concat:
               - repeat: {for_each: {INDEX: {get_attr: [kube_minions, refs_map]}}, template: INDEX}

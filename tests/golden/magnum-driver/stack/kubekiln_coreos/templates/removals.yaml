@@ -14,7 +14,7 @@ parameters:
   applied_files: {type: string, default: ""}
 
 resources:
-  # What the last update that went through has left here.
+  # What earlier updates have left here: the last request, and the members after the last one that went through.
   last:
     type: OS::Heat::Value
     properties:
@@ -28,19 +28,24 @@ resources:
           data:
             count: {get_param: count}
             applied: {get_param: applied_files}
-            had: {get_attr: [last, value, metadata, deployments, 0, inputs, 0, value, count]}
-            strangers:
+            asked: {get_attr: [last, value, metadata, deployments, 0, inputs, 0, value]}
+            done: {get_attr: [last, value, metadata, deployments, 1, inputs, 0, value, request]}
+            retired: {get_attr: [last, value, metadata, deployments, 1, inputs, 0, value, retired]}
+            unknown:
               filter:
-                - list_concat: [[""], {get_attr: [last, value, metadata, deployments, 0, inputs, 0, value, known]}]
+                - list_concat: [[""], {get_attr: [last, value, metadata, deployments, 1, inputs, 0, value, known]}]
                 - str_split: [",", {get_param: minions_to_remove}]
+          # An update that failed has left no list of the minions that it made. Their indexes are below `bound`.
           expression: >-
-            let(it => $.data, had => str(coalesce($.data.had, 0))) ->
-            let(shrinks => $it.count != '' and int($it.count) < int($had)) ->
+            let(it => $.data, had => str(coalesce($.data.asked?.get('count'), 0))) ->
+            let(bound => switch($it.asked = $it.done => 0, true => int($had) + len(coalesce($it.retired, '')) + len($it.asked.named))) ->
+            let(strangers => $it.unknown.where('-' in $ or int($) >= $bound).toList()) ->
+            let(shrinks => $it.count != '' and int($it.count) < max(int($had), int(coalesce($it.done?.get('count'), 0)))) ->
             true.assert(
-              not ($shrinks and $it.strangers),
-              'No server was deleted: this group has no minion ' + $it.strangers.join(', ') + '. Correct the minions to remove.'
+              not ($shrinks and $strangers),
+              'No server was deleted: this group has no minion ' + $strangers.join(', ') + '. Correct the minions to remove.'
             ).assert(
-              not ($shrinks and $it.count.startsWith('+') and not $had.startsWith('+') and $it.applied = ''),
+              not ($it.count.startsWith('+') and int($it.count) < int($had) and not $had.startsWith('+') and $it.applied = ''),
               'No server was deleted: this group was scaled to ' + $had + ', and was rendered with ' + $it.count.trimLeft('+') +
               '. Render it with ' + $had + ', or give the count that you want as --parameter.'
             )
