@@ -128,10 +128,18 @@ fn a_vendors_tag_has_no_download() {
 fn the_clouds_ca_may_be_a_file() {
     let folder = stack("openstack_ca: {file: cloud.pem}");
     folder.run("render cluster.yaml --out out").refuses("cloud.pem");
-    folder.write("cloud.pem", "-----BEGIN CERTIFICATE-----\r\nAAAA\r\n-----END CERTIFICATE-----\r\n");
+    folder.write("cloud.pem", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n");
+    folder.run("render cluster.yaml --out out").refuses("whole certificates");
+
+    let certificate =
+        std::fs::read_to_string(crate::common::checkout("tests/frozen/0.2.0/rotation/pki/ca.pem")).unwrap();
+    folder.write("cloud.pem", certificate.replace('\n', "\r\n"));
     folder.run("render cluster.yaml --out out").succeeds();
     let given = &folder.files("out").yaml("environment.yaml")["parameters"]["openstack_ca"];
-    assert_eq!(given.as_str(), Some(r"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"));
+    assert_eq!(
+        given.as_str().unwrap().replace("\\n", " ").split_whitespace().collect::<Vec<_>>(),
+        certificate.split_whitespace().collect::<Vec<_>>()
+    );
 }
 
 #[test]
