@@ -73,6 +73,8 @@ SAID = {
     r"^roll out (\S+)": "roll-out",
     r"^update the user (\S+)": "update-user",
     r"^reboot()": "reboot",
+    # A script cannot do this step, and says so.
+    r"^note: only 'kubekiln apply' changes the labels()": "update-node",
 }
 
 
@@ -201,8 +203,7 @@ def test_files_that_a_release_wrote_are_removed_and_their_readers_restarted(kube
         "remove /etc/systemd/system/update-engine.service.d/20-kubekiln-proxy.conf",
         "restart update-engine.service",
         "restart kubekiln-download.service",
-        "note: /etc/kubernetes/addons/coredns.yaml: "
-        "its objects stay in the cluster until you delete them",
+        "note: only 'kubekiln apply' deletes the objects that leave the add-ons",
     ):
         assert line in said
 
@@ -210,11 +211,11 @@ def test_files_that_a_release_wrote_are_removed_and_their_readers_restarted(kube
 @pytest.mark.parametrize(
     ("sign", "advice"),
     [
-        ("/run/systemd/system/kubekiln-start.service", "applies its cloud-config at every boot"),
+        ("/run/systemd/system/kubekiln-start.service", "no longer applies its cloud-config"),
         ("/run/ostree-live", "runs from memory"),
     ],
 )
-def test_the_script_says_when_the_next_boot_will_undo_it(kubekiln, sign, advice):
+def test_the_script_says_what_the_next_boot_does_to_a_change(kubekiln, sign, advice):
     base = kubekiln.params(BASE, SYSTEMS["flatcar"])
     script = kubekiln.render(*base, CHANGES["names"], format="script") / f"{NODE}.sh"
     with Netns(tree=kubekiln.render(*base, format="tree") / NODE) as host:
