@@ -106,6 +106,10 @@ pub struct Provenance {
     /// Whether it is or holds a secret.
     pub secret: bool,
     pub claim: Claim,
+    /// The API server reads tokens or passwords from it.
+    pub has_api_logins: bool,
+    /// A secret of the parameters is in it, so what was found there is no guess.
+    pub has_secret_setting: bool,
 }
 
 /// What [`Provenance::secret`] rests on.

@@ -83,6 +83,7 @@ impl Mask {
             return;
         }
         let is_whole = match (origin.maker, origin.claim) {
+            _ if secrecy::is_table_of_logins(file) => true,
             (Maker::Bundle, _) | (Maker::User | Maker::UserAddon, Claim::Declared) => true,
             // A template's secrets come from the parameters, and the rest of it is public.
             (Maker::Component | Maker::AddonPlan | Maker::Ledger, _) => false,

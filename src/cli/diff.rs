@@ -3,16 +3,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::console::Console;
-use super::{Report, Verdict, stored};
-use crate::review::{Builds, Comparison, Cover, Masking, Snapshot, compare, report};
+use super::{Report, Verdict, rendered, stored};
+use crate::review::{Builds, Comparison, Cover, Masking, Snapshot, compare, hidden, report};
 
-/// Compare two golden trees, or two files of user data in any format. The exit status is 1 if they differ
+/// Compare two golden trees, two folders that `render` wrote, or two files of user data in any format. The exit status is 1 if they differ
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  kubekiln diff old/golden golden --report markdown\n  kubekiln diff master.yaml master.ign"
 )]
 pub struct Args {
-    /// A golden tree, or a file
+    /// A golden tree, a rendered folder, or a file
     old: PathBuf,
     /// The same kind of thing
     new: PathBuf,
@@ -25,17 +25,27 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
+    let cover = Cover::numbered();
+    let masking = if args.show_secrets { Masking::Off } else { Masking::On(&cover) };
     let comparison = match (args.old.is_dir(), args.new.is_dir()) {
-        (true, true) => compare_trees(&args.old, &args.new)?,
+        (true, true) => {
+            match (rendered::snapshot(&args.old, masking, console)?, rendered::snapshot(&args.new, masking, console)?) {
+                (Some(old), Some(new)) => compare(&old, &new, masking, None),
+                (None, None) => compare_trees(&args.old, &args.new)?,
+                _ => bail!(
+                    "`render` wrote only one of {} and {}; compare two of its folders, or two golden trees",
+                    args.old.display(),
+                    args.new.display()
+                ),
+            }
+        }
         (false, false) => {
             let mut file =
                 |path| super::show::decode(path, console).map(|user_data| Snapshot::of_user_data(user_data.config));
-            let cover = Cover::numbered();
-            let masking = if args.show_secrets { Masking::Off } else { Masking::On(&cover) };
-            compare(&file(&args.old)?, &file(&args.new)?, masking)
+            compare(&file(&args.old)?, &file(&args.new)?, masking, None)
         }
         _ => bail!(
-            "{} and {} must both be golden trees, or both be files that exist",
+            "{} and {} must both be golden trees or rendered folders, or both be files that exist",
             args.old.display(),
             args.new.display()
         ),
@@ -49,8 +59,10 @@ fn compare_trees(old: &Path, new: &Path) -> Result<Comparison> {
     missing.extend(stored::fill_gaps(&mut after, &before.files));
     missing.sort();
     missing.dedup();
-    let comparison = compare(&stored::snapshot(&before, old)?, &stored::snapshot(&after, new)?, Masking::Off);
-    Ok(Comparison { writers: Some(Builds { old: before.written_by, new: after.written_by }), missing, ..comparison })
+    let sides = (stored::snapshot(&before, old)?, stored::snapshot(&after, new)?);
+    let writers = Builds { old: before.written_by, new: after.written_by };
+    let comparison = compare(&sides.0, &sides.1, Masking::Off, Some(writers));
+    Ok(Comparison { missing, not_compared: hidden::places(&after.files), ..comparison })
 }
 
 pub fn print(comparison: &Comparison, form: Report, console: &Console) -> Result<Verdict> {

@@ -7,7 +7,7 @@ use super::inputs::Inputs;
 use super::{Report, Verdict, stored};
 use crate::output::{Directory, Kind, Prune, STAGING, Stored};
 use crate::review::golden::{self, Tree};
-use crate::review::{Build, Builds, Comparison, Masking, compare, compare_steps, report};
+use crate::review::{Build, Builds, Comparison, Masking, compare, compare_steps, hidden, report};
 use crate::text::counted;
 
 /// Keep a decoded, secret-free copy of what the nodes get, for review
@@ -61,7 +61,7 @@ fn rendered(inputs: &Inputs, console: &mut Console) -> Result<Tree> {
     Ok(if params.cluster.format.is_stack() {
         let outputs = loaded.stack(console)?;
         console.diagnostics.stop_on_denied()?;
-        golden::of_stack(params, outputs)
+        golden::of_stack(params, &loaded.templates, outputs)
     } else {
         golden::of_cluster(params, &loaded.render(console)?)
     })
@@ -77,7 +77,8 @@ fn update(tree: &Tree, dir: &Path, remove_orphans: bool, is_new: bool, console: 
         dir.display()
     );
     let mut directory = Directory::open(dir, Kind::Golden)?;
-    let old = is_golden.then(|| stored::read(dir, tree.len())).transpose()?;
+    let mut old = is_golden.then(|| stored::read(dir, tree.len())).transpose()?;
+    old.iter_mut().for_each(|old| drop(stored::fill_gaps(old, tree)));
     let steps = old.as_ref().filter(|_| !is_new).and_then(|old| steps(old, tree)).unwrap_or_default();
     ensure!(
         steps.running.refused.is_empty(),
@@ -123,17 +124,19 @@ fn check(tree: &Tree, dir: &Path) -> Result<Comparison> {
     let mut stored = stored::read(dir, tree.len())?;
     let missing = stored::fill_gaps(&mut stored, tree);
     let files = &stored.files;
-    let mut comparison = Comparison::default();
+    let writers = Some(Builds { old: stored.written_by.clone(), new: Build::current() });
+    let mut comparison = Comparison { writers, ..Comparison::default() };
     if files != tree {
-        comparison = compare(&stored::snapshot(&stored, dir)?, &golden::snapshot(tree, "")?, Masking::Off);
+        let (old, new) = (stored::snapshot(&stored, dir)?, golden::snapshot(tree, "")?);
+        comparison = compare(&old, &new, Masking::Off, comparison.writers);
         if comparison.is_empty() {
             let paths: std::collections::BTreeSet<_> = files.keys().chain(tree.keys()).collect();
             comparison.stale = paths.into_iter().filter(|path| files.get(*path) != tree.get(*path)).cloned().collect();
         }
     }
-    comparison.writers = Some(Builds { old: stored.written_by, new: Build::current() });
     Ok(Comparison {
         missing,
+        not_compared: hidden::places(tree),
         orphans: stored.orphans.iter().map(|path| path.escape_debug().to_string()).collect(),
         ..comparison
     })

@@ -18,6 +18,7 @@ mod man;
 mod netboot;
 mod remove;
 mod render;
+mod rendered;
 mod replace;
 mod rotate;
 mod running;

@@ -45,7 +45,8 @@ pub fn read(path: &Path, consumer: Option<Consumer>, console: &mut Console) -> R
 
 /// The user data, with a warning for each file in it that cannot be shown as it would land.
 pub fn decode(path: &Path, console: &mut Console) -> Result<UserData> {
-    let (user_data, _) = read(path, None, console)?;
+    let (mut user_data, _) = read(path, None, console)?;
+    crate::secrecy::mark_api_logins(&mut user_data.config);
     let undecoded = user_data.undecoded.iter();
     console.diagnostics.extend(undecoded.map(|finding| Diagnostic { severity: Severity::Warning, ..finding.clone() }));
     Ok(user_data)

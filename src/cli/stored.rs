@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::console::Progress;
 use crate::output::Stored;
+use crate::review::stack::format_1;
 use crate::review::{Build, Snapshot, golden, leaked};
 
 /// `expected_files` only sizes the progress bar.
@@ -15,9 +16,12 @@ pub fn read(dir: &Path, expected_files: usize) -> Result<Stored> {
         .with_context(|| format!("{} is not a golden tree; `kubekiln golden update` writes one", dir.display()))
 }
 
-/// Takes each file that `stored` has lost from `other`, so that it does not pass for a change to the nodes. Returns their
-/// paths.
+/// Takes from `other` what `stored` has lost or never had, so that it does not pass for a change to the nodes. Returns
+/// the paths in the tree of the lost files.
 pub fn fill_gaps(stored: &mut Stored, other: &golden::Tree) -> Vec<String> {
+    if stored.is_migrated {
+        format_1::fill_gaps(&mut stored.files, other);
+    }
     let found = stored.missing.iter().filter_map(|path| other.get_key_value(path));
     stored.files.extend(found.map(|(path, content)| (path.clone(), content.clone())));
     stored.missing.iter().map(|path| path.escape_debug().to_string()).collect()

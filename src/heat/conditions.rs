@@ -52,6 +52,12 @@ impl Condition {
         Self::ALL.into_iter().find(|condition| condition.parameters().contains(&name))
     }
 
+    /// The conditions that hold if these parameters are set.
+    pub fn holding(is_set: impl Fn(&str) -> bool) -> Variant {
+        let holds = |condition: &Self| condition.parameters().iter().any(|name| is_set(name));
+        Self::ALL.into_iter().filter(holds).fold(NONE_SET, |variant, held| held.added_to(variant))
+    }
+
     pub fn added_to(self, variant: Variant) -> Variant {
         variant | 1 << self as usize
     }
@@ -65,4 +71,11 @@ impl Condition {
 pub fn completions(variant: Variant, undecided: &[Condition]) -> Vec<Variant> {
     let Some((first, rest)) = undecided.split_first() else { return vec![variant] };
     [completions(variant, rest), completions(first.added_to(variant), rest)].concat()
+}
+
+/// `first`, and then the others, those that differ least from it first.
+pub fn every_variant(first: Variant) -> impl Iterator<Item = Variant> {
+    let mut all = Vec::from_iter(NONE_SET..=ALL_SET);
+    all.sort_by_key(|variant| (variant ^ first).count_ones());
+    all.into_iter()
 }

@@ -188,7 +188,7 @@ fn least_content(secret: &File) -> Vec<u8> {
 pub fn published_in_driver(config: NodeConfig, mut warn: impl FnMut(&File)) -> NodeConfig {
     let publish = |file: Rc<File>| {
         let is_users_own = file.provenance.template.is_none() && file.provenance.claim == Claim::Inferred;
-        if !is_users_own || !crate::text::secrets::find(&String::from_utf8_lossy(&file.content)).is_empty() {
+        if !is_users_own || !crate::secrecy::find(&file, &String::from_utf8_lossy(&file.content)).is_empty() {
             return file;
         }
         warn(&file);

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::conditions::{Condition, NONE_SET, Variant};
+use super::conditions::{Condition, Variant};
 use super::payload::Payload;
 use crate::params::rules::Rule;
 use crate::params::shape::{Field, Heat, Kind};
@@ -58,6 +58,13 @@ pub fn placeholder(name: &str) -> String {
     format!("${}", name.to_uppercase())
 }
 
+/// Each value that some stack fills in, and whether it is a parameter. The others are made by the stack.
+pub fn names() -> impl Iterator<Item = (&'static str, bool)> {
+    let parameters =
+        ROOT.fields().iter().filter(|field| field.shape.heat == Heat::Late).map(|field| (field.name, true));
+    parameters.chain(StackValue::all().map(|value| (value.name(), false)))
+}
+
 pub struct LateValues {
     pub all: Vec<LateValue>,
     /// `http://`, `https://` or nothing: it decides what is rendered, so only the host after it is late.
@@ -70,11 +77,10 @@ impl LateValues {
     pub fn of(params: &Params) -> Self {
         let of_parameters = ROOT.fields().iter().filter_map(|field| LateValue::of_parameter(field, params));
         let of_stack = StackValue::all().filter_map(|value| LateValue::of_stack(value, params));
-        let holds = |condition: &Condition| condition.parameters().iter().any(|name| given(params, name).is_some());
         Self {
             all: of_parameters.chain(of_stack).collect(),
             registry_scheme: registry_scheme(params),
-            given: Condition::ALL.into_iter().filter(holds).fold(NONE_SET, |variant, held| held.added_to(variant)),
+            given: Condition::holding(|name| given(params, name).is_some()),
         }
     }
 

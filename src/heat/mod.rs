@@ -29,10 +29,11 @@ use crate::node::NodeConfig;
 use crate::params::{Layers, Params, Reader, Secrets, Target};
 use crate::pipeline::Job;
 use crate::text::yaml;
+pub use conditions::{Condition, Variant, every_variant};
 pub use declared::Declared;
 use group::Group;
 use late::LateValues;
-pub use late::str_replace;
+pub use late::{names as late_names, placeholder, str_replace, token};
 pub use overrides::landing_of;
 pub use packing::{HOSTED_FOLDER, hosted_url};
 use parameters::{Given, Parameter};
@@ -47,7 +48,7 @@ pub const SECRETS_FILE: &str = "secrets-environment.yaml";
 pub struct Output {
     pub path: String,
     pub text: String,
-    /// For a fragment, what it holds, with placeholders and nothing encoded.
+    /// For a fragment, what it holds, with tokens for the late values and nothing encoded.
     pub content: Option<NodeConfig>,
 }
 

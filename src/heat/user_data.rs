@@ -19,7 +19,7 @@ use crate::components::Name;
 use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{self, Carriage, cloud_config::START_UNIT};
-use crate::node::{Claim, File, NodeConfig};
+use crate::node::{File, NodeConfig};
 use crate::params::Target;
 use crate::pipeline::Job;
 use crate::render::Renderer;
@@ -51,7 +51,7 @@ pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics
 pub struct Fragment {
     pub path: String,
     pub text: String,
-    /// What it holds, with placeholders and nothing encoded.
+    /// What it holds, with tokens for the late values and nothing encoded.
     pub content: NodeConfig,
 }
 
@@ -207,7 +207,7 @@ impl<'a> RoleUserData<'a> {
             return self.packing.tail.as_str().into();
         }
         let name = if self.packing.values.is_some() { "packed" } else { "constant" };
-        let content = NodeConfig::new(self.for_reviews(&self.packing.files), Rc::clone(&self.all_set().system));
+        let content = NodeConfig::new(for_reviews(&self.packing.files), Rc::clone(&self.all_set().system));
         let file = self.add_fragment(name, &self.packing.tail, content, fragments);
         json!({"str_replace": {"template": file, "params": {self.payload.head(): ""}}})
     }
@@ -306,7 +306,7 @@ impl<'a> RoleUserData<'a> {
             choices.push(self.choose("late-values", &[vec![Rc::clone(values)]], NONE_SET, &[], &mut fragments));
         }
         if !self.packing.entries.is_empty() {
-            let content = NodeConfig::new(self.for_reviews(&self.packing.files), Rc::default());
+            let content = NodeConfig::new(for_reviews(&self.packing.files), Rc::default());
             choices.push(self.add_fragment("packed", &self.packing.entries, content, &mut fragments));
         }
         (fragments, choices)
@@ -326,7 +326,7 @@ impl<'a> RoleUserData<'a> {
                 return json!("");
             }
             let text = self.body(&variants[variant]) + &self.payload.foot();
-            let content = NodeConfig::new(self.for_reviews(&variants[variant]), Rc::default());
+            let content = NodeConfig::new(for_reviews(&variants[variant]), Rc::default());
             return self.add_fragment(name, &text, content, fragments);
         };
         let if_unset = self.choose(name, variants, variant, later, fragments);
@@ -337,21 +337,8 @@ impl<'a> RoleUserData<'a> {
         let if_set = self.choose(&condition.qualify(name), variants, condition.added_to(variant), later, fragments);
         json!({"if": [condition.name_in_heat(), if_set, if_unset]})
     }
+}
 
-    fn for_reviews(&self, files: &[Rc<File>]) -> Vec<Rc<File>> {
-        files.iter().map(|file| self.for_review(file)).collect()
-    }
-
-    fn for_review(&self, file: &Rc<File>) -> Rc<File> {
-        let content = match self.hidden.published(file) {
-            Some((published, Carriage::Encoded)) if file.provenance.claim != Claim::Inferred => {
-                format!("{}\n", self.with_placeholders(published.text().unwrap_or_default())).into_bytes()
-            }
-            _ => {
-                let shown = secrecy::for_review(file);
-                shown.text().map_or(shown.content.clone(), |text| self.late.with_placeholders(text).into_bytes())
-            }
-        };
-        Rc::new(File { path: self.late.with_placeholders(&file.path), content, ..File::clone(file) })
-    }
+fn for_reviews(files: &[Rc<File>]) -> Vec<Rc<File>> {
+    files.iter().map(secrecy::for_review).collect()
 }

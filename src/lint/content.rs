@@ -4,8 +4,9 @@ use super::Findings;
 use crate::diagnostic::Diagnostic;
 use crate::document::parse_yaml;
 use crate::node::{Claim, Maker};
+use crate::secrecy::{self, GUESSED_SECRET, Secrecy};
 use crate::source::Source;
-use crate::text::secrets::{self, Found, Kind, WAIVER};
+use crate::text::secrets::{Found, Kind, WAIVER};
 
 fn line_at(text: &str, offset: usize) -> Option<usize> {
     Some(1 + text[..offset].matches('\n').count())
@@ -26,7 +27,7 @@ pub fn secrecy(findings: &mut Findings) {
         Claim::Waived => true,
     };
     if !needs_search {
-        return;
+        return guess(findings);
     }
     let help = match file.provenance.template {
         _ if !is_rendered => "give it the mode 0600".to_owned(),
@@ -39,7 +40,7 @@ pub fn secrecy(findings: &mut Findings) {
         }
     };
     let text = String::from_utf8_lossy(&file.content);
-    let mut found = secrets::find(&text);
+    let mut found = secrecy::find(file, &text);
     found.retain(|found| claim != Claim::Waived || found.kind != Kind::Credential);
     let is_password = |found: &Found| {
         let before = &text.as_bytes()[found.range.start.saturating_sub(100)..found.range.start];
@@ -57,7 +58,37 @@ pub fn secrecy(findings: &mut Findings) {
             Diagnostic::error(message)
         };
         findings.add("readable-secret", line_at(&text, found.range.start), finding.help(help));
+    } else {
+        guess(findings);
     }
+}
+
+/// Reviews hide what kubekiln only guesses to be a secret, so the user is asked to decide.
+fn guess(findings: &mut Findings) {
+    let file = findings.file;
+    let origin = &file.provenance;
+    // A built-in template has its text from a parameter, which gets the warning.
+    if origin.claim != Claim::Inferred || origin.place.is_none() || origin.has_secret_setting {
+        return;
+    }
+    let text = String::from_utf8_lossy(&file.content);
+    let (line, reason) = match secrecy::of_file(file) {
+        Secrecy::Whole if secrecy::is_closed(&file.path, file.mode) => {
+            (None, "its mode suggests a secret, so reviews hide all of it")
+        }
+        Secrecy::Whole => (None, "its name suggests a secret, so reviews hide all of it"),
+        Secrecy::Parts | Secrecy::Open => {
+            let found = secrecy::find(file, &text);
+            let Some(guess) = found.iter().find(|found| found.kind == Kind::Credential) else { return };
+            (line_at(&text, guess.range.start), "a value looks like a secret, so reviews hide it")
+        }
+    };
+    let help = match (origin.maker, line) {
+        (Maker::User, _) => "mark it `secret: true`, with a mode such as 0600, or `secret: false`".to_owned(),
+        (_, None) => "if it is a secret, put it in a Secret; if not, rename it".to_owned(),
+        (_, Some(_)) => format!("if it is no secret, add the comment `{WAIVER}` to its line"),
+    };
+    findings.add(GUESSED_SECRET, line, Diagnostic::warning(reason).help(help));
 }
 
 /// `NAME="$NAME"` in a file that no shell runs is a placeholder that Heat was never given a value for.

@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::review::Build;
 
 const FORMAT: u32 = 1;
+/// A stack's golden tree has its nodes' files by role and pool. Earlier releases would take them for no nodes at all.
+const FORMAT_OF_STACK_TREE: u32 = 2;
 /// To 0.1.0, this line is a comment.
 const WRITTEN_BY: &str = "# Written by kubekiln ";
 
@@ -71,10 +73,11 @@ impl Kind {
             bytes => crate::source::decode_text(&bytes.with_context(|| format!("cannot read {}", path.display()))?)?,
         };
         let mut lines = text.lines().filter(|line| !line.starts_with("# ") && !line.is_empty());
+        let newest = if self == Self::Golden { FORMAT_OF_STACK_TREE } else { FORMAT };
         match lines.next().and_then(|line| line.strip_prefix("format: ")?.parse::<u32>().ok()) {
-            Some(FORMAT) => {}
+            Some(format) if (FORMAT..=newest).contains(&format) => {}
             Some(other) => {
-                bail!("{} has format {other}, and this kubekiln reads format {FORMAT}; use a newer one", path.display())
+                bail!("{} has format {other}, and this kubekiln reads format {newest}; use a newer one", path.display())
             }
             None => bail!("{} is damaged: it does not begin with its format", path.display()),
         }
@@ -92,8 +95,11 @@ impl Kind {
         if self == Self::Golden {
             text += &format!("{WRITTEN_BY}{}\n", Build::current());
         }
-        text += &format!("format: {FORMAT}\n");
-        text.extend(paths.flat_map(|path| [path, "\n"]));
+        let paths = Vec::from_iter(paths);
+        let is_of_stack =
+            self == Self::Golden && paths.iter().any(|path| path.starts_with(crate::review::stack::FOLDER));
+        text += &format!("format: {}\n", if is_of_stack { FORMAT_OF_STACK_TREE } else { FORMAT });
+        text.extend(paths.into_iter().flat_map(|path| [path, "\n"]));
         text
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Kind;
 use crate::review::Build;
+use crate::review::stack::format_1;
 use crate::source::read_bytes;
 
 pub struct Stored {
@@ -18,6 +19,8 @@ pub struct Stored {
     pub missing: Vec<String>,
     /// The kubekiln that last changed the tree.
     pub written_by: Build,
+    /// It is a stack's tree of format 1, and `files` has it in today's layout.
+    pub is_migrated: bool,
 }
 
 impl Stored {
@@ -25,7 +28,8 @@ impl Stored {
     pub fn read(root: &Path, tick: &dyn Fn()) -> Result<Option<Self>> {
         let Some(record) = Kind::Golden.recorded(root)? else { return Ok(None) };
         let written_by = record.written_by.unwrap_or_else(Build::unrecorded);
-        let mut stored = Self { files: BTreeMap::new(), orphans: Vec::new(), missing: Vec::new(), written_by };
+        let mut stored =
+            Self { files: BTreeMap::new(), orphans: Vec::new(), missing: Vec::new(), written_by, is_migrated: false };
         let mut folders = vec![String::new()];
         while let Some(folder) = folders.pop() {
             let cannot_list = || format!("cannot list {}", root.join(&folder).display());
@@ -48,6 +52,9 @@ impl Stored {
         }
         stored.orphans.sort();
         stored.missing = record.paths.into_iter().filter(|path| !stored.files.contains_key(path)).collect();
+        if let Some(files) = format_1::migrated(&stored.files) {
+            (stored.files, stored.is_migrated) = (files, true);
+        }
         Ok(Some(stored))
     }
 }

@@ -210,7 +210,9 @@ impl<'a> Renderer<'a> {
         let decoy = renderer.config(&machine.with_profile(profile), depth, &mut Diagnostics::default());
         for file in config.files.iter_mut().filter(|file| file.provenance.template.is_some()) {
             if decoy.file(&file.path).is_none_or(|other| other.content != file.content) {
-                *file = self.intern(exposure::as_secret(File::clone(file)));
+                let mut marked = exposure::as_secret(File::clone(file));
+                marked.provenance.has_secret_setting = true;
+                *file = self.intern(marked);
             }
         }
     }

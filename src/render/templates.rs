@@ -108,6 +108,11 @@ impl Templates {
         &self.overrides
     }
 
+    /// Those of the Heat templates.
+    pub fn stack_overrides(&self) -> &BTreeMap<String, Rc<Source>> {
+        &self.stack_overrides
+    }
+
     /// The templates in one folder that are not nodes' files.
     pub fn of_folder(folder: &str) -> Result<Self, Box<Diagnostic>> {
         let sources =

@@ -6,21 +6,23 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::listing::{access, listing};
-use super::{Masking, Snapshot, Subject};
-use crate::format::{Carriage, cloud_config};
-use crate::heat;
+use super::listing::access;
+use super::{Kind, Parameters, Snapshot, Subject, stack};
 use crate::node::{File, NodeConfig, System, parse_owner};
 use crate::params::{Params, Role};
 use crate::pipeline::{Rendered, RenderedCluster};
 use crate::secrecy;
+use crate::text::secrets::PLACEHOLDER;
 use crate::text::yaml;
+
+pub use super::stack::tree::of_stack;
 
 /// Contents by path.
 pub type Tree = BTreeMap<String, Vec<u8>>;
 
 const PARAMETERS: &str = "parameters.yaml";
-const STACK: &str = "stack/";
+/// Ends an index's entry for a file that is or holds a secret.
+const SECRET: &str = " secret";
 
 /// `role.yaml`, `pool.yaml` or `node.yaml`. A pool's holds only what differs from its role's, and a node's only what
 /// differs from its pool's or its role's.
@@ -43,12 +45,12 @@ struct Index {
     system: Option<Rc<System>>,
 }
 
-fn document(data: &impl Serialize) -> Vec<u8> {
+pub(super) fn document(data: &impl Serialize) -> Vec<u8> {
     yaml::document(&serde_json::to_value(data).unwrap_or_default()).into_bytes()
 }
 
 /// The tree with the parameters in it, and those of each node apart.
-fn begin(params: &Params) -> (Tree, BTreeMap<String, BTreeMap<String, String>>) {
+pub(super) fn begin(params: &Params) -> (Tree, BTreeMap<String, BTreeMap<String, String>>) {
     let mut of_cluster = BTreeMap::new();
     let mut of_nodes = BTreeMap::<String, BTreeMap<_, _>>::new();
     for setting in params.settings() {
@@ -86,7 +88,7 @@ pub fn of_cluster(params: &Params, cluster: &RenderedCluster) -> Tree {
         let folder = group_folder(model.role, model.pool());
         let of_role = model.pool().and_then(|_| groups.get(&group_folder(model.role, None)));
         let index_name = if of_role.is_some() { "pool" } else { "role" };
-        store(&mut tree, &folder, index_name, &shared, of_role.unwrap_or(&nothing), Index::default());
+        store_group(&mut tree, &folder, index_name, &shared, of_role.unwrap_or(&nothing));
         groups.insert(folder, shared);
     }
     for Rendered { machine, config, .. } in &cluster.nodes {
@@ -117,7 +119,7 @@ fn indexes<'t>(tree: &'t Tree, folder: &'t str, index: &'t str) -> impl Iterator
 fn store(tree: &mut Tree, folder: &str, index_name: &str, config: &NodeConfig, base: &NodeConfig, mut index: Index) {
     for file in config.files.iter().filter(|file| base.file(&file.path) != Some(file)) {
         tree.insert(format!("{folder}/files{}", file.path), secrecy::for_review(file).content.clone());
-        index.files.insert(file.path.clone(), access(file) + if file.provenance.secret { " secret" } else { "" });
+        index.files.insert(file.path.clone(), access(file) + if file.provenance.secret { SECRET } else { "" });
     }
     index.without =
         base.files.iter().filter(|file| config.file(&file.path).is_none()).map(|file| file.path.clone()).collect();
@@ -126,34 +128,51 @@ fn store(tree: &mut Tree, folder: &str, index_name: &str, config: &NodeConfig, b
     tree.insert(format!("{folder}/{index_name}.yaml"), document(&index));
 }
 
-/// Fragments are stored decoded, so that no compressed bytes are compared.
-pub fn of_stack(params: &Params, outputs: Vec<heat::Output>) -> Tree {
-    let (mut tree, _) = begin(params);
-    // A fragment shows what a hosted file holds.
-    let outputs = outputs.into_iter().filter(|output| !output.path.starts_with(heat::HOSTED_FOLDER));
-    for heat::Output { path, text, content } in outputs {
-        let (path, text) = match content {
-            Some(content) if path.ends_with(".ign") => (path + ".txt", listing(&content, Masking::Off)),
-            Some(content) => (
-                path,
-                content.files.iter().fold(cloud_config::HEAD.to_owned(), |text, file| {
-                    text + &cloud_config::entry(file, Carriage::Readable)
-                }),
-            ),
-            None => (path, text),
-        };
-        tree.insert(format!("{STACK}{path}"), text.into_bytes());
+pub(super) fn store_group(tree: &mut Tree, folder: &str, index_name: &str, config: &NodeConfig, base: &NodeConfig) {
+    store(tree, folder, index_name, config, base, Index::default());
+}
+
+/// The cluster's, without those of single nodes.
+pub(super) fn parameters(tree: &Tree) -> Result<Parameters> {
+    tree.get(PARAMETERS).map_or(Ok(Parameters::new()), |bytes| parse(bytes))
+}
+
+/// What the indexes have placeholders for.
+#[derive(Default)]
+pub(super) struct Concealed {
+    /// By its path in the tree, each file's path on the nodes.
+    pub files: BTreeMap<String, String>,
+    pub parameters: Vec<String>,
+}
+
+pub(super) fn concealed(tree: &Tree) -> Concealed {
+    let mut concealed = Concealed::default();
+    let mut settings = parameters(tree).unwrap_or_default();
+    for (folder, index) in [("roles/", "/role.yaml"), ("pools/", "/pool.yaml"), ("nodes/", "/node.yaml")] {
+        // Few of a fleet's nodes have a secret of their own, so most indexes need no parsing.
+        let may_have_one = |(.., bytes): &(&str, &str, &[u8])| String::from_utf8_lossy(bytes).contains("secret");
+        for (name, _, bytes) in indexes(tree, folder, index).filter(may_have_one) {
+            let index: Index = parse(bytes).unwrap_or_default();
+            let secrets = index.files.into_iter().filter(|(_, access)| access.ends_with(SECRET));
+            concealed.files.extend(secrets.map(|(path, _)| (format!("{folder}{name}/files{path}"), path)));
+            settings.extend(scoped(name, index.parameters));
+        }
     }
-    tree
+    concealed
+        .parameters
+        .extend(settings.into_iter().filter(|(_, value)| value.contains(PLACEHOLDER)).map(|(name, _)| name));
+    concealed
+}
+
+fn scoped(node: &str, parameters: Parameters) -> impl Iterator<Item = (String, String)> {
+    parameters.into_iter().map(move |(key, value)| (format!("nodes.{node}.{key}"), value))
 }
 
 /// `name` is the tree's folder, for errors. A file that an index lists and the tree lacks is taken as absent.
 pub fn snapshot(tree: &Tree, name: &str) -> Result<Snapshot> {
     let damaged = |path: &str| format!("{name}/{path} is damaged; restore it, or run `kubekiln golden update`");
-    let mut snapshot = Snapshot::default();
-    if let Some(bytes) = tree.get(PARAMETERS) {
-        snapshot.parameters = parse(bytes).with_context(|| damaged(PARAMETERS))?;
-    }
+    let parameters = parameters(tree).with_context(|| damaged(PARAMETERS))?;
+    let mut snapshot = Snapshot { parameters, ..Snapshot::default() };
     let mut groups = BTreeMap::new();
     for role in Role::ALL {
         let folder = group_folder(role, None);
@@ -175,22 +194,32 @@ pub fn snapshot(tree: &Tree, name: &str) -> Result<Snapshot> {
         let group = role.and_then(|role| groups.get(&group_folder(role, index.pool.as_deref())));
         let config = load(tree, &format!("nodes/{node}"), &index, group.with_context(|| damaged(path))?);
         let of_role = role.and_then(|role| groups.get(&group_folder(role, None))).cloned().unwrap_or_default();
-        snapshot.machines.insert(node.to_owned(), Subject { config, of_role, pool: index.pool, is_stack: false });
-        snapshot
-            .parameters
-            .extend(index.parameters.into_iter().map(|(key, value)| (format!("nodes.{node}.{key}"), value)));
+        snapshot.machines.insert(node.to_owned(), Subject { config, of_role, pool: index.pool, kind: Kind::Node });
+        snapshot.parameters.extend(scoped(node, index.parameters));
     }
-    let of_stack: Vec<_> = tree
-        .iter()
-        .filter_map(|(path, bytes)| Some(Rc::new(File::new(path.strip_prefix(STACK)?, bytes.clone(), 0o644))))
-        .collect();
-    if !of_stack.is_empty() {
-        snapshot.machines.insert(
-            "the stack".to_owned(),
-            Subject { config: NodeConfig::new(of_stack, Rc::default()), is_stack: true, ..Subject::default() },
-        );
-    }
+    snapshot.add_stack(
+        tree.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(stack::FOLDER)?.to_owned(), bytes.clone()))),
+    );
+    add_servers(&mut snapshot, &groups);
     Ok(snapshot)
+}
+
+/// A stack's nodes are not in the tree, so each role and pool stands for its servers.
+fn add_servers(snapshot: &mut Snapshot, groups: &BTreeMap<String, NodeConfig>) {
+    let Some(stack) = &snapshot.stack else { return };
+    // A Magnum driver only makes new clusters.
+    let kind = if stack.file("pyproject.toml").is_some() { Kind::Model } else { Kind::Node };
+    let of_role = |role| groups[&group_folder(role, None)].clone();
+    for role in Role::ALL {
+        snapshot
+            .machines
+            .insert(role.to_string(), Subject { config: of_role(role), of_role: of_role(role), pool: None, kind });
+    }
+    for (pool, config) in &snapshot.pools {
+        let subject =
+            Subject { config: config.clone(), of_role: of_role(Role::Minion), pool: Some(pool.clone()), kind };
+        snapshot.machines.insert(pool.clone(), subject);
+    }
 }
 
 pub(super) fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
@@ -209,7 +238,7 @@ fn load(tree: &Tree, folder: &str, index: &Index, base: &NodeConfig) -> NodeConf
         let mode = words.next().and_then(|mode| u32::from_str_radix(mode, 8).ok()).unwrap_or_default();
         let mut file = File::new(path, tree.get(&format!("{folder}/files{path}"))?.clone(), mode);
         file.owner = words.next().filter(|word| word.contains(':')).and_then(parse_owner);
-        file.provenance.secret = access.ends_with(" secret");
+        file.provenance.secret = access.ends_with(SECRET);
         Some(Rc::new(file))
     });
     let inherited =

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::Snapshot;
+use super::stack::is_alternative;
 use crate::node::{File, System};
 use crate::secrecy;
 use crate::text::secrets::PLACEHOLDER;
@@ -18,7 +19,7 @@ pub fn conceal(snapshot: &mut Snapshot) {
     let mut systems = HashMap::new();
     for subject in snapshot.machines.values_mut() {
         for config in [&mut subject.config, &mut subject.of_role] {
-            for file in config.files.iter_mut().filter(|file| !subject.is_stack || file.path.contains("fragments/")) {
+            for file in &mut config.files {
                 let entry = files.entry(Rc::as_ptr(file)).or_insert_with(|| (concealed_file(file), Rc::clone(file)));
                 *file = Rc::clone(&entry.0);
             }
@@ -27,6 +28,9 @@ pub fn conceal(snapshot: &mut Snapshot) {
                 systems.entry(Rc::as_ptr(system)).or_insert_with(|| (concealed_system(system), Rc::clone(system)));
             *system = Rc::clone(&entry.0);
         }
+    }
+    for file in snapshot.stack.iter_mut().flat_map(|stack| &mut stack.files).filter(|it| is_alternative(&it.path)) {
+        *file = concealed_file(file);
     }
     let parameters = &snapshot.parameters;
     let concealed = parameters.iter().map(|(key, value)| (key.clone(), concealed_parameter(key, value, parameters)));

@@ -37,6 +37,16 @@ pub fn sections(system: &System, masking: Masking) -> [(&'static str, String); 4
     ]
 }
 
+/// The reverse of [`sections`]. Sections of other names are passed over.
+pub fn system_of(sections: &[(&str, String)]) -> System {
+    let keys = [(UNITS, "units"), (USERS, "users"), (KERNEL_ARGUMENTS, "kernel_arguments"), (OTHER_SETTINGS, "other")];
+    let entry = |(name, key): (&str, &'static str)| {
+        let (_, text) = sections.iter().find(|(other, text)| *other == name && !text.is_empty())?;
+        Some((key, super::golden::parse::<Value>(text.as_bytes()).ok()?))
+    };
+    serde_json::from_value(keys.into_iter().filter_map(entry).collect()).unwrap_or_default()
+}
+
 pub fn listing(config: &NodeConfig, masking: Masking) -> String {
     let mut out = String::new();
     for file in &config.files {

@@ -38,12 +38,21 @@ impl Masking<'_> {
             (None, None | Some((Secrecy::Open, _))) => {
                 format!("<{} bytes of binary data, SHA-256 {}>\n", file.content.len(), digest(&file.content, 16))
             }
-            (Some(text), Some((Secrecy::Parts, cover))) => secrets::replace(text, |secret| cover.of(secret.as_bytes())),
+            (Some(text), Some((Secrecy::Parts, cover))) => {
+                secrets::replace_found(text, secrecy::find(file, text), |secret| cover.of(secret.as_bytes()))
+            }
             (text, Some((_, cover))) => {
                 let assignments = text.and_then(|text| masked_assignments(text, cover));
                 assignments.unwrap_or_else(|| cover.of(&file.content) + "\n")
             }
         })
+    }
+
+    pub fn secret(self, value: &str) -> String {
+        match self {
+            Self::On(cover) => cover.of(value.as_bytes()),
+            Self::Off => value.to_owned(),
+        }
     }
 
     /// The data with its keys in order, and with its lists in order where the order means nothing.

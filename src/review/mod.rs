@@ -1,21 +1,26 @@
 //! What a reviewer sees: golden trees, decoded user data, and the differences between two of either.
 
+mod access;
+mod authorship;
 mod build;
 mod compare;
 mod cover;
+mod differences;
 mod founders;
 pub mod golden;
+pub mod hidden;
 pub mod leaked;
 mod listing;
 mod mask;
 mod objects;
+#[cfg(test)]
+mod properties;
 pub mod report;
 mod running;
-mod stack;
-pub mod stack_nodes;
-mod stack_resources;
+pub mod stack;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 pub use build::{Build, Builds};
 pub use compare::{Comparison, compare, compare_steps};
@@ -23,15 +28,20 @@ pub use cover::Cover;
 pub use listing::listing;
 pub use mask::Masking;
 
-use crate::node::NodeConfig;
+use crate::node::{File, NodeConfig};
+
+/// Values as a review shows them, by their dotted names.
+pub type Parameters = BTreeMap<String, String>;
 
 /// One side of a comparison.
 #[derive(Default)]
 pub struct Snapshot {
-    pub parameters: BTreeMap<String, String>,
+    pub parameters: Parameters,
     pub machines: BTreeMap<String, Subject>,
     /// What the nodes of each pool have in common.
     pub pools: BTreeMap<String, NodeConfig>,
+    /// The templates of a Heat stack or a Magnum driver.
+    pub stack: Option<NodeConfig>,
 }
 
 #[derive(Default)]
@@ -40,8 +50,16 @@ pub struct Subject {
     /// What it has in common with its role.
     pub of_role: NodeConfig,
     pub pool: Option<String>,
-    /// It stands for the templates of a Heat stack, not for a node.
-    pub is_stack: bool,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// A running node, or all those of a stack's role or pool.
+    #[default]
+    Node,
+    /// Only files, from which no plan follows.
+    Model,
 }
 
 impl Snapshot {
@@ -49,6 +67,11 @@ impl Snapshot {
     fn baseline<'a>(&'a self, subject: &'a Subject, other: &Self) -> &'a NodeConfig {
         let pool = subject.pool.as_ref().filter(|pool| other.pools.contains_key(*pool));
         pool.and_then(|pool| self.pools.get(pool)).unwrap_or(&subject.of_role)
+    }
+
+    fn add_stack(&mut self, files: impl Iterator<Item = (String, Vec<u8>)>) {
+        let files = files.map(|(path, content)| Rc::new(File::new(path, content, 0o644)));
+        self.stack = Some(NodeConfig::new(files.collect(), Rc::default())).filter(|stack| !stack.files.is_empty());
     }
 
     pub fn of_user_data(config: NodeConfig) -> Self {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::mask::printable;
-use super::{Snapshot, stack_nodes};
+use super::{Kind, Snapshot};
 use crate::change::addons::{self, Listing, leaving, unlisted_changes};
 use crate::change::record::Record;
 use crate::node::NodeConfig;
@@ -46,9 +46,6 @@ impl Objects {
 }
 
 fn masters(side: &Snapshot) -> Vec<NodeConfig> {
-    let of_subject = |subject: &super::Subject| match subject.is_stack {
-        true => stack_nodes::groups(&subject.config).remove("master"),
-        false => Record(&subject.config).is_master().then(|| subject.config.clone()),
-    };
-    side.machines.values().filter_map(of_subject).collect()
+    let running = side.machines.values().filter(|subject| subject.kind == Kind::Node).map(|subject| &subject.config);
+    running.filter(|config| Record(config).is_master()).cloned().collect()
 }

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
+use super::Snapshot;
 use super::mask::printable;
-use super::{Snapshot, stack_nodes};
 use crate::change::impact::Impacts;
 use crate::change::record::Record;
-use crate::change::state::{self, Outcome};
-use crate::change::{self, Action, Choices, Observed, Plan, Refusal, Workload, demands, versions};
-use crate::kubernetes::Version;
+use crate::change::{self, Action, Choices, Observed, Plan, Refusal, Workload, demands};
 use crate::node::NodeConfig;
 
 /// Each map has the nodes for which its key holds.
@@ -66,36 +64,6 @@ impl Running {
                 let actions = self.actions.entry(name.clone()).or_default();
                 if !actions.contains(&Action::Reprovision) {
                     actions.extend(rollouts.iter().cloned().map(Action::RollOut));
-                }
-            }
-        }
-    }
-
-    /// A stack's nodes are not in the tree, so its parameters and fragments stand for them. A Magnum driver only makes
-    /// new clusters.
-    pub fn add_stack(&mut self, name: &str, [old, new]: [&Snapshot; 2], files: [&NodeConfig; 2]) {
-        let minor = |side: &Snapshot| Some(Version::parse(side.parameters.get("kube_version")?)?.minor);
-        let is_classic = |side: &Snapshot| side.parameters.get("os").is_some_and(|os| os == "container-linux");
-        let is_same_cluster = old.parameters.get("cluster_name") == new.parameters.get("cluster_name")
-            && is_classic(old) == is_classic(new);
-        if !is_same_cluster || files[1].file("pyproject.toml").is_some() {
-            return;
-        }
-        if let Some((from, to)) = minor(old).zip(minor(new)).filter(|(from, to)| from != to) {
-            match versions::kubernetes_step(from, to) {
-                Some(refusal) => self.refuse(refusal, name),
-                None => note(&mut self.irreversible, &versions::upgrade(from, to), name),
-            }
-        }
-        let [before, after] = files.map(stack_nodes::groups);
-        let pairs = before.iter().filter_map(|(group, config)| Some((config, after.get(group)?)));
-        for finding in pairs.flat_map(|(before, after)| state::judge(before, after)) {
-            match finding.outcome {
-                Outcome::Refused(reason) => self.refuse(Refusal::of_state(reason), name),
-                Outcome::Irreversible(step) => note(&mut self.irreversible, &step, name),
-                Outcome::Note(text) => note(&mut self.notes, &text, name),
-                Outcome::ResetsKubelet(_) | Outcome::NeedsReboot => {
-                    note(&mut self.notes, &format!("for {}, `apply` drains each node", finding.setting), name);
                 }
             }
         }

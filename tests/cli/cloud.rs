@@ -109,9 +109,9 @@ fn the_stack_follows_a_public_name_and_a_node_port_range() {
     let folder =
         stack("api_public_address: k8s.example.org\nextra_args: {apiserver: {service-node-port-range: 20000-22767}}");
     folder.run("golden update cluster.yaml --dir out").succeeds();
-    let files = folder.files("out/stack");
-    files.assert_has("fragments/master/certificates.yaml", "$API_PUBLIC_ADDRESS,k8s.example.org");
-    files.assert_has("kubecluster.yaml", "port_range_min: 20000, port_range_max: 22767").assert_nowhere("32767");
+    let files = folder.files("out");
+    files.assert_has("roles/master/files/etc/kubekiln/certificates.plan", "$API_PUBLIC_ADDRESS,k8s.example.org");
+    files.assert_has("stack/kubecluster.yaml", "port_range_min: 20000, port_range_max: 22767").assert_nowhere("32767");
 }
 
 #[test]

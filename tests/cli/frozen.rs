@@ -107,6 +107,43 @@ fn golden_trees_open_and_no_node_needs_reprovisioning() {
 }
 
 #[test]
+fn a_new_releases_changes_stand_apart_from_the_authors() {
+    let folder = released("0.1.0");
+    let check = "golden check params/heat.yaml --dir golden/heat";
+    let report = folder.run(&format!("{check} --report json")).json();
+    assert_eq!(report["parameters"], serde_json::json!([]));
+    assert!(report["new_defaults"].as_array().unwrap().len() >= 12, "{}", report["new_defaults"]);
+    folder.run(check).prints("the author changed no parameter").omits("fragments/").omits("Deleted from");
+
+    let report = folder.run(&format!("{check} --set hardening=cis --set files./etc/motd=hello"));
+    let report = report.prints("hardening: (unset) -> cis").prints("these are the author's own files: /etc/motd");
+    assert!(
+        report
+            .stdout
+            .lines()
+            .find(|line| line.starts_with("added ") || line.starts_with("changed "))
+            .unwrap()
+            .contains("/etc/motd")
+    );
+}
+
+/// With that release's own templates, the nodes differ only in the parts that came later.
+#[test]
+fn a_stacks_tree_of_format_1_compares_without_noise() {
+    let folder = released("0.1.0");
+    let check = "golden check params/heat.yaml --dir golden/heat --templates templates --report json";
+    let report = folder.run(check).json();
+    let paths = report["changes"].as_array().unwrap().iter().map(|change| change["path"].as_str().unwrap());
+    let on_nodes: Vec<_> = paths.filter(|path| path.starts_with(['/', '('])).collect();
+    let is_of_later_release = |path: &&str| ["roster", "late-defaults", "(units)"].iter().any(|it| path.contains(it));
+    assert!(on_nodes.iter().all(is_of_later_release), "{on_nodes:#?}");
+
+    folder.run("golden update params/heat.yaml --dir golden/heat").succeeds();
+    assert!(folder.read("golden/heat/.kubekiln-golden").contains("\nformat: 2\n"));
+    assert!(!folder.exists("golden/heat/stack/fragments"));
+}
+
+#[test]
 fn running_nodes_can_be_updated_in_place() {
     let folder = released("0.1.0");
     for (example, node, extension) in

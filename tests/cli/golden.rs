@@ -144,7 +144,7 @@ fn the_report_says_what_each_change_takes() {
 #[test]
 fn check_sees_edits_losses_and_orphans_and_writes_nothing() {
     let folder = with_golden(CURRENT);
-    folder.run(CHECK).succeeds().prints("No differences.");
+    folder.run(CHECK).succeeds().prints("No differences in what was compared.");
     folder
         .write("golden/roles/minion/files/etc/kubernetes/kubelet.yaml", "edited\n")
         .write("golden/nodes/gone/notes.txt", "mine");
@@ -172,7 +172,7 @@ fn only_a_golden_tree_of_a_known_format_is_touched() {
     assert!(!folder.exists("golden"));
     folder.write("golden/thesis.txt", "mine").run(UPDATE).refuses("not empty");
     assert_eq!(folder.files("golden").paths(), ["thesis.txt"]);
-    folder.write("golden/.kubekiln-golden", "format: 2\n").run(UPDATE).refuses("format 2");
+    folder.write("golden/.kubekiln-golden", "format: 3\n").run(UPDATE).refuses("format 3");
 }
 
 #[test]

@@ -49,6 +49,7 @@ mod output;
 mod pools;
 mod reboots;
 mod restarts;
+mod review;
 mod rotation;
 mod secrecy;
 mod secrets;

@@ -167,5 +167,5 @@ fn a_secret_unit_is_not_taken_to_read_kubekilns_own_files() {
     folder.write("unit.yaml", "units: {a.service: {secret: true, content: \"[Service]\\nExecStart=/bin/a\\n\"}}\n");
     folder.run("golden update cluster.yaml unit.yaml --dir golden").succeeds();
     let report = folder.run("golden check cluster.yaml unit.yaml --dir golden --set kubelet_config.maxPods=50");
-    report.prints("restart kubelet.service").omits("a.service");
+    report.prints("restart kubelet.service").omits("restart a.service");
 }

@@ -33,7 +33,7 @@ fn a_file_that_others_may_not_read_is_a_secret_everywhere() {
     let file = "files: {/etc/app.conf: {content: \"hunter2\\n\", mode: 0640, owner: 'root:core'}}\n";
     let folder = Folder::with_cluster(&format!("{CLASSIC}{file}"));
     folder.tree("cluster.yaml").assert_has("master/etc/app.conf", "hunter2");
-    folder.run(UPDATE).succeeds_without_warning();
+    folder.run(UPDATE).succeeds().says("its mode suggests a secret");
     folder.files("golden").assert_nowhere("hunter2");
     folder.run("render cluster.yaml --format heat --out stack").succeeds();
     folder.files("stack").assert_nowhere("hunter2");
@@ -85,7 +85,7 @@ fn a_report_shows_the_line_that_brings_a_secret() {
 fn a_secret_in_a_value_that_takes_none_stays_out_of_the_tree() {
     const TOKEN: &str = "glpat-0hunter2hunter2hunter2";
     for setting in
-        ["labels: {api-token: hunter2}".to_owned(), format!("download_mirror: https://mirror.example/{TOKEN}")]
+        ["annotations: {api-token: hunter2}".to_owned(), format!("download_mirror: https://mirror.example/{TOKEN}")]
     {
         let folder = Folder::with_cluster(&format!("{CURRENT}{setting}\n"));
         folder.run(UPDATE).succeeds();

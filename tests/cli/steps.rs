@@ -94,7 +94,9 @@ fn a_master_of_0_1_0_takes_etcds_later_patch_before_the_next_minor() {
 #[test]
 fn a_stack_is_held_to_the_steps_of_kubernetes() {
     let folder = stored("kube_version: v1.34.3\nformat: heat\n");
-    for (version, expected) in [("v1.36.1", &["skipped-minor"][..]), ("v1.33.4", &["downgrade"]), ("v1.34.1", &[])] {
+    for (version, expected) in
+        [("v1.36.1", &["skipped-minor"][..]), ("v1.33.4", &["downgrade", "etcd-downgrade"]), ("v1.34.1", &[])]
+    {
         assert_eq!(kinds(&report(&folder, &format!("--set kube_version={version}"))), expected, "{version}");
     }
 }

@@ -154,9 +154,14 @@ fn a_stack_mounts_the_same() {
         + "kubelet_config: {port: 10350}\n";
     let folder = Folder::with_cluster("kube_version: v1.34.3\nformat: heat\n");
     folder.write("own.yaml", layer).run("golden update cluster.yaml own.yaml --dir golden").succeeds();
-    let stack = folder.files("golden/stack");
-    stack.assert_has("fragments/master/packed.ign.txt", "mountPath: /var/log/kubernetes}");
-    stack.assert_has("kubecluster.yaml", "port_range_min: 10350").assert_nowhere("mountPath: /etc/kubernetes/ssl");
+    let stack = folder.files("golden");
+    stack.assert_has(
+        "roles/master/files/etc/kubernetes/manifests/kube-apiserver.yaml",
+        "mountPath: /var/log/kubernetes}",
+    );
+    stack
+        .assert_has("stack/kubecluster.yaml", "port_range_min: 10350")
+        .assert_nowhere("mountPath: /etc/kubernetes/ssl");
 }
 
 #[test]

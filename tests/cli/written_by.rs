@@ -50,7 +50,7 @@ fn every_report_says_when_another_kubekiln_wrote_the_tree() {
             let written_by = &folder.run(&format!("{command} --report json")).json()["written_by"];
             assert!(written_by["old"] == *writer && written_by["differs"] == true, "{written_by}");
         }
-        let report = folder.run(check).succeeds().prints("No differences.").omits("the author's");
+        let report = folder.run(check).succeeds().prints("No differences").omits("the author's");
         assert_eq!(report.stdout.contains("another kubekiln"), writer == "0.1.0");
     }
 }

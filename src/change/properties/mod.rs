@@ -135,7 +135,7 @@ proptest! {
     #[test]
     fn a_plan_leads_to_the_wanted_node_and_is_what_the_review_says([old, new] in pairs()) {
         let (old, new) = (cluster(&old), cluster(&new));
-        let review = compare(&old.tree, &new.tree, Masking::Off).running;
+        let review = compare(&old.tree, &new.tree, Masking::Off, None).running;
         let mut rollouts = BTreeSet::new();
         for (name, wanted) in &new.configs {
             let mut node = Model::booted(&old.configs[name].0);

@@ -31,14 +31,23 @@ pub struct Attachments {
     shape: Shape,
     /// By path and by the entry's address.
     known: HashMap<(String, *const Entries), Attached>,
+    /// The paths that any API server reads logins from. A minion may get the same file.
+    api_logins: Vec<String>,
     /// The size of all their contents.
     pub bytes: usize,
 }
 
 impl Attachments {
-    pub fn new() -> Self {
+    /// `tree` has all the parameters.
+    pub fn new(tree: &Node) -> Self {
+        let inner = ["roles", "nodes"].into_iter().filter_map(|key| tree.get(key)).flat_map(Node::entries);
+        let scopes = inner.map(|(_, entry)| &entry.node).chain([tree]);
+        let flags = scopes.filter_map(|scope| scope.get("extra_args")?.get("apiserver"));
+        let values = flags.flat_map(|flags| secrecy::API_LOGIN_FLAGS.map(|flag| flags.get(flag))).flatten();
+        let paths = values.flat_map(|value| value.items().iter().chain([value])).filter_map(Node::text);
+        let api_logins = paths.map(str::to_owned).collect();
         let shape = crate::params::shape::record(FileSpec::fields());
-        Self { shape, known: HashMap::new(), bytes: 0 }
+        Self { shape, known: HashMap::new(), api_logins, bytes: 0 }
     }
 
     /// Those of `tree`, which has a profile's settings.
@@ -54,7 +63,7 @@ impl Attachments {
             }
             match converter.typed(&entry.node, self.shape.fields()) {
                 Ok(spec) => {
-                    let file = converter.users_file(path, &spec, tree);
+                    let file = converter.users_file(path, &spec, tree, self.api_logins.contains(path));
                     self.bytes += file.as_ref().map_or(0, |file| file.content.len());
                     files.extend(file.clone());
                     self.known.insert(key, (entry.node.clone(), file));
@@ -74,10 +83,11 @@ fn judged(mut file: File) -> Rc<File> {
 }
 
 impl Converter<'_> {
-    fn users_file(&mut self, path: &str, spec: &FileSpec, tree: &Node) -> Option<Rc<File>> {
+    fn users_file(&mut self, path: &str, spec: &FileSpec, tree: &Node, has_api_logins: bool) -> Option<Rc<File>> {
         let mut file = self.attachment(path.to_owned(), tree, &["files", path], spec.content.as_ref(), None)?;
         file.mode = spec.mode.as_ref().and_then(|mode| u32::from_str_radix(mode, 8).ok()).unwrap_or(file.mode);
         file.owner = spec.owner.as_deref().and_then(parse_owner);
+        file.provenance.has_api_logins = has_api_logins;
         Some(judged(file))
     }
 
@@ -149,7 +159,8 @@ impl Converter<'_> {
         };
         let content = content.map_err(|error| self.diagnostics.push(error)).ok()?;
         let claim = if is_waived { Claim::Waived } else { Claim::Declared };
-        let provenance = Provenance { place: place.cloned(), template: None, maker: Maker::User, secret, claim };
+        let provenance =
+            Provenance { place: place.cloned(), maker: Maker::User, secret, claim, ..Provenance::default() };
         Some(File { provenance, ..File::new(path, content, if secret { 0o600 } else { 0o644 }) })
     }
 }

@@ -10,7 +10,7 @@ use crate::document::Node;
 use crate::params::rules;
 use crate::params::shape::{Kind, Shape};
 use crate::secrecy;
-use crate::text::secrets::PLACEHOLDER;
+use crate::text::secrets::{PLACEHOLDER, WAIVER};
 
 /// Stands for the secrets in a second render. A file that comes out differently there holds one of them.
 pub const DECOY: &str = "<decoy>";
@@ -18,20 +18,52 @@ pub const DECOY: &str = "<decoy>";
 /// The mode of an Ignition file whose content is a secret, unless it has one: 0600.
 const CLOSED_MODE: &str = "384";
 
-/// Keeps the secrets in the setting `name` out of the excerpts that messages show.
-pub fn hide(name: &str, node: &Node) {
-    fn walk(node: &Node, given: &Value, covered: &Value) {
-        if given == covered || node.is_reference() {
-            return;
-        }
-        node.items().iter().enumerate().for_each(|(index, item)| walk(item, &given[index], &covered[index]));
-        node.entries().for_each(|(key, entry)| walk(&entry.node, &given[key], &covered[key]));
-        if node.text().is_some() {
-            node.hide();
-        }
-    }
+/// Keeps the secrets in the setting `name` out of the excerpts that messages show. Returns those that are only guesses.
+pub fn hide(name: &str, node: &Node) -> Vec<Node> {
     let given = node.to_json();
-    walk(node, &given, &secrecy::covered(name, &given, &|_| PLACEHOLDER.to_owned()));
+    let mut shown = covered(name, node, PLACEHOLDER);
+    each_difference(node, &mut shown, &given, &mut |node, _, _| node.hide());
+    let mut guesses = Vec::new();
+    if shown != given {
+        let certain = secrecy::covered_where_certain(name, &given, &|_| PLACEHOLDER.to_owned());
+        each_difference(node, &mut shown, &certain, &mut |node, _, _| guesses.push(node.clone()));
+    }
+    guesses
+}
+
+/// The setting as data, with `cover` for each secret in it. A comment on a value's line can waive a guess.
+pub fn covered(name: &str, node: &Node, cover: &str) -> Value {
+    let given = node.to_json();
+    let mut covered = secrecy::covered(name, &given, &|_| cover.to_owned());
+    if covered != given {
+        let certain = secrecy::covered_where_certain(name, &given, &|_| cover.to_owned());
+        each_difference(node, &mut covered, &certain, &mut |node, covered, certain| {
+            if is_waived(node) {
+                covered.clone_from(certain);
+            }
+        });
+    }
+    covered
+}
+
+pub fn is_waived(node: &Node) -> bool {
+    node.span().is_some_and(|span| span.source.text[span.source.line_span(span.line()).range].contains(WAIVER))
+}
+
+/// Visits each scalar of `node` at whose place the two versions of its data differ.
+fn each_difference(node: &Node, one: &mut Value, other: &Value, visit: &mut dyn FnMut(&Node, &mut Value, &Value)) {
+    match one {
+        _ if one == other || node.is_reference() => {}
+        Value::Array(items) => {
+            let pairs = node.items().iter().zip(items).enumerate();
+            pairs.for_each(|(index, (node, item))| each_difference(node, item, &other[index], visit));
+        }
+        Value::Object(entries) => {
+            let pairs = entries.iter_mut().filter_map(|(key, value)| Some((node.get(key)?, value, &other[key])));
+            pairs.for_each(|(node, value, other)| each_difference(node, value, other, visit));
+        }
+        _ => visit(node, one, other),
+    }
 }
 
 pub struct Substitution<'c, 'a> {
@@ -48,7 +80,7 @@ impl Substitution<'_, '_> {
             return node.with_children(|key, _, child| self.apply(key, child, shape.inner(key)?));
         }
         let cover = if self.use_decoy { DECOY } else { PLACEHOLDER };
-        self.replace(node, shape, &secrecy::covered(name, &node.to_json(), &|_| cover.to_owned()))
+        self.replace(node, shape, &covered(name, node, cover))
     }
 
     fn replace(&mut self, node: &Node, shape: &Shape, covered: &Value) -> Option<Node> {

@@ -159,7 +159,7 @@ pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result
         settings: FieldGroup { fields: Settings::fields() },
         host: FieldGroup { fields: Host::fields() },
         identity: Identity::fields(),
-        files: Attachments::new(),
+        files: Attachments::new(tree),
         profiles: HashMap::new(),
         copied_bytes: 0,
         ipv6_first: matches!(cluster.service_cidr.first(), Some(ipnet::IpNet::V6(_))),

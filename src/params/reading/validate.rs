@@ -9,6 +9,7 @@ use crate::limits;
 use crate::params::declared::aliases;
 use crate::params::rules::Rule;
 use crate::params::shape::{Field, Kind, Shape};
+use crate::secrecy::GUESSED_SECRET;
 use crate::source::Span;
 use crate::text::secrets;
 
@@ -56,7 +57,9 @@ impl Validator<'_> {
             node.hide();
         }
         if shape.guarded {
-            guarded::hide(self.path.last().map_or("", String::as_str), node);
+            for guess in guarded::hide(self.path.last().map_or("", String::as_str), node) {
+                self.ask_about(&guess, "if it is one, give it as `{file: PATH}` or `{env: NAME}`");
+            }
         }
         // Blank text counts as null, because Magnum and shells have no other way to write "unset".
         if node.is_null() || (!keeps_blank(shape) && node.text().is_some_and(|text| text.trim().is_empty())) {
@@ -151,16 +154,26 @@ impl Validator<'_> {
 
     fn public_text(&mut self, node: &Node, text: &str, rule: &Rule) -> Option<Node> {
         // Most values are addresses and short names, which need no search.
-        let may_hold_one = text.len() >= SHORTEST_TOKEN || text.contains(['@', '=']);
+        let may_hold_one = !rule.is_label && (text.len() >= SHORTEST_TOKEN || text.contains(['@', '=']));
         let found = if may_hold_one { secrets::find(text) } else { Vec::new() };
-        *self.has_suspect_text |=
-            !found.is_empty() || self.path.last().is_some_and(|key| secrets::is_secret_datum(key, text));
         if let Some(found) = found.iter().find(|found| found.kind != secrets::Kind::Credential) {
             node.hide();
             let error = Diagnostic::error(format!("{} holds {}, but is not a secret", self.name(), found.kind.name()));
             return self.refuse(error.at(node.span()).help("put it in `files`, with `secret: true`"));
         }
+        let is_named = !rule.is_label && self.path.last().is_some_and(|key| secrets::is_secret_datum(key, text));
+        if (is_named || !found.is_empty()) && !guarded::is_waived(node) {
+            *self.has_suspect_text = true;
+            node.hide();
+            self.ask_about(node, "if it is one, move it to a file of `files` with `secret: true`");
+        }
         self.scalar(node, rule.what, rule.apply(text))
+    }
+
+    fn ask_about(&mut self, guess: &Node, if_secret: &str) {
+        let message = format!("a value in {} looks like a secret, so reviews hide it", self.name());
+        let help = format!("{if_secret}; if not, add the comment `# {}` to its line", secrets::WAIVER);
+        self.diagnostics.push(Diagnostic::warning(message).rule(GUESSED_SECRET).at(guess.span()).help(help));
     }
 
     fn reference(&mut self, node: &Node) -> Option<Node> {

@@ -1,12 +1,10 @@
 //! The effective parameters as a flat list, each with what set it. No secret is in it.
 
-use serde_json::Value;
-
 use crate::document::{Node, Origin};
 use crate::params::reading::convert::{concealed, described, reference};
+use crate::params::reading::guarded;
 use crate::params::shape::{Field, Heat, Kind, Shape};
 use crate::params::{Params, ROOT};
-use crate::secrecy;
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{digest, joined};
 
@@ -110,7 +108,7 @@ impl Walker<'_> {
 
 fn shown(key: &str, node: &Node, shape: &Shape) -> String {
     let text = node.text().unwrap_or_default();
-    let concealed_data = |value: &Value| secrecy::covered(key, value, &|_| PLACEHOLDER.to_owned());
+    let covered = || guarded::covered(key, node, PLACEHOLDER);
     match (&shape.kind, reference(node)) {
         _ if node.is_null() => "null".to_owned(),
         (Kind::Secret(_) | Kind::Content, Some(reference)) => described(reference),
@@ -127,10 +125,12 @@ fn shown(key: &str, node: &Node, shape: &Shape) -> String {
                 _ => format!("{{{}}}", joined(parts.iter().map(|(key, value)| format!("{key}: {value}")), ", ")),
             }
         }
-        (Kind::Free, _) if node.text().is_none() => concealed_data(&node.to_json()).to_string(),
-        _ => match concealed_data(&text.into()).as_str().unwrap_or_default() {
+        (Kind::Free, _) if node.text().is_none() => covered().to_string(),
+        (Kind::Text(rule), _) if rule.is_label => text.to_owned(),
+        _ => match covered().as_str().unwrap_or(text) {
             long if long.contains('\n') || long.len() > 1000 => {
-                format!("<text with the digest {}>", digest(long.as_bytes(), 8))
+                let hidden = if long.contains(PLACEHOLDER) { format!(" and a {PLACEHOLDER}") } else { String::new() };
+                format!("<text with the digest {}>{hidden}", digest(long.as_bytes(), 8))
             }
             short => short.to_owned(),
         },

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::change::{Action, Subject};
 use crate::heat::update::Verdict;
+use crate::review::compare::ParameterChange;
 use crate::review::{Builds, Comparison};
 
 pub fn action(action: &Action) -> Value {
@@ -43,8 +44,7 @@ fn writers(Builds { old, new }: &Builds) -> Value {
 }
 
 pub fn json(comparison: &Comparison) -> Value {
-    let parameters =
-        comparison.parameters.iter().map(|change| json!({"name": change.name, "old": change.old, "new": change.new}));
+    let parameter = |change: &ParameterChange| json!({"name": change.name, "old": change.old, "new": change.new});
     let running = comparison
         .by_actions()
         .into_iter()
@@ -89,7 +89,10 @@ pub fn json(comparison: &Comparison) -> Value {
         "left_objects": comparison.objects.left,
         "removed_masters": comparison.removed_masters,
         "starts_new_etcd": comparison.founders,
-        "parameters": parameters.collect::<Value>(),
+        "access": for_nodes(&comparison.access()),
+        "parameters": comparison.parameters.iter().map(parameter).collect::<Value>(),
+        "new_defaults": comparison.new_defaults.iter().map(parameter).collect::<Value>(),
+        "not_compared": comparison.not_compared,
         "running_nodes": running.collect::<Value>(),
         "existing_stack": existing_stack,
         "added_nodes": comparison.added_nodes,

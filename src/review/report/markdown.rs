@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use super::{headline, remarks, shortened, summary, title};
 use crate::review::Comparison;
-use crate::review::compare::Change;
+use crate::review::differences::Change;
 use crate::text::counted;
 use crate::text::escape::markdown as escaped;
 

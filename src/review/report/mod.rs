@@ -12,8 +12,9 @@ pub use markdown::markdown;
 pub use text::text;
 
 use super::Comparison;
-use super::compare::{Change, Status};
+use super::differences::{Change, Status};
 use super::mask::printable;
+use super::stack::update::StackChange;
 use crate::change::Action;
 use crate::heat::update::Verdict;
 use crate::text::{counted, joined};
@@ -43,8 +44,10 @@ fn cost(actions: &BTreeSet<Action>) -> String {
 }
 
 fn headline(comparison: &Comparison) -> String {
-    if comparison.is_empty() {
-        return "No differences.".to_owned();
+    match (comparison.is_empty(), comparison.not_compared.is_empty()) {
+        (true, true) => return "No differences.".to_owned(),
+        (true, false) => return "No differences in what was compared.".to_owned(),
+        (false, _) => {}
     }
     let paths = |status| {
         comparison
@@ -60,12 +63,18 @@ fn headline(comparison: &Comparison) -> String {
         parts.extend((number > 0).then(|| format!("{} {verb}", counted(number, noun))))
     };
     count(comparison.parameters.len(), "parameter", "changed");
+    count(comparison.new_defaults.len(), "default", "added");
     [Status::Changed, Status::Added, Status::Removed]
         .into_iter()
         .for_each(|status| count(paths(status), "file", status.name()));
-    count(comparison.running.actions.keys().filter(|node| !node.is_empty()).count(), "running node", "affected");
-    count(comparison.added_nodes.len(), "node", "added");
-    count(comparison.removed_nodes.len(), "node", "removed");
+    let node = if comparison.is_of_stack { "node group" } else { "node" };
+    count(
+        comparison.running.actions.keys().filter(|node| !node.is_empty()).count(),
+        &format!("running {node}"),
+        "affected",
+    );
+    count(comparison.added_nodes.len(), node, "added");
+    count(comparison.removed_nodes.len(), node, "removed");
     count(comparison.orphans.len(), "file", "orphaned");
     count(comparison.missing.len(), "recorded file", "missing");
     count(comparison.stale.len(), "golden file", "out of date");
@@ -105,37 +114,39 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
     let for_nodes = |texts: &IndexMap<String, Vec<String>>| {
         texts.iter().map(|(text, nodes)| of_nodes(nodes, text, comparison)).collect()
     };
-    let on_stack =
-        comparison.stack.iter().map(|change| format!("{}: {}: {}", change.name, change.verdict.name(), change.reason));
-    let stack_heading = match comparison.stack.first() {
-        Some(worst) if worst.verdict == Verdict::Refused => "On an existing stack, Heat refuses this update",
-        Some(worst) if worst.verdict == Verdict::MinionsRemoved => "On an existing stack, this update DELETES SERVERS",
-        _ => "On an existing stack",
+    let on_stack = |change: &StackChange| format!("{}: {}: {}", change.name, change.verdict.name(), change.reason);
+    let with_verdict = |wanted: &dyn Fn(Verdict) -> bool| {
+        comparison.stack.iter().filter(|change| wanted(change.verdict)).map(on_stack).collect()
     };
     let named =
         |names: &[String]| Some(some_of(names, comparison)).filter(|names| !names.is_empty()).into_iter().collect();
-    let writers = comparison.writers.as_ref().and_then(|writers| writers.remark(comparison.is_empty()));
-    let lists = [
+    // Nobody can approve what is not named, so these lists are never cut.
+    let gravest = [
         ("A running cluster cannot take this step, and `apply` refuses it", refused_steps(comparison)),
-        ("Cannot be undone, so etcd is saved first", for_nodes(&comparison.running.irreversible)),
+        ("On an existing stack, Heat refuses this update", with_verdict(&|it| it == Verdict::Refused)),
+        ("On an existing stack, this update DELETES SERVERS", with_verdict(&|it| it == Verdict::MinionsRemoved)),
         (
             "Deleted from the cluster by `apply`, unless another manager has taken them over",
             comparison.objects.deleted.clone(),
         ),
-        ("No longer in the add-ons, and left in the cluster", comparison.objects.left.clone()),
+        ("Nodes removed", named(&comparison.removed_nodes)),
         ("Masters that `kubekiln remove` has to take out before `apply`", named(&comparison.removed_masters)),
+        ("Cannot be undone, so etcd is saved first", for_nodes(&comparison.running.irreversible)),
+        ("Changes who has access", for_nodes(&comparison.access())),
+    ];
+    let others = [
+        ("No longer in the add-ons, and left in the cluster", comparison.objects.left.clone()),
         ("New masters that do not join etcd", Vec::from_iter(new_etcd(comparison))),
         (
             "Recorded files that are missing, and so not compared (git may ignore them: `golden update`, then `git add --force`)",
             comparison.missing.clone(),
         ),
-        ("Written by another kubekiln", Vec::from_iter(writers)),
+        ("Written by another kubekiln", of_kubekiln(comparison)),
         ("Parameters", parameters.collect()),
-        (stack_heading, on_stack.collect()),
+        ("On an existing stack", with_verdict(&|it| ![Verdict::Refused, Verdict::MinionsRemoved].contains(&it))),
         ("On running nodes", takes.collect()),
         ("Keep in mind", for_nodes(&comparison.running.notes)),
         ("Nodes added", named(&comparison.added_nodes)),
-        ("Nodes removed", named(&comparison.removed_nodes)),
         (
             "Orphaned files, which kubekiln did not write (`golden update --remove-orphans` deletes them)",
             comparison.orphans.clone(),
@@ -143,14 +154,54 @@ fn summary(comparison: &Comparison) -> Vec<(&'static str, Vec<String>)> {
         ("Out of date, though no node changes (run `golden update`)", comparison.stale.clone()),
     ];
     let cut = |(title, mut lines): (&'static str, Vec<String>)| {
-        // Nobody can approve a deletion that is not named.
-        let most = if lines == comparison.objects.deleted { lines.len() } else { LONGEST_LIST };
-        let more = lines.len().saturating_sub(most);
-        lines.truncate(most);
+        let more = lines.len().saturating_sub(LONGEST_LIST);
+        lines.truncate(LONGEST_LIST);
         lines.extend((more > 0).then(|| format!("and {more} more")));
         (title, lines)
     };
-    lists.into_iter().filter(|(_, lines)| !lines.is_empty()).map(cut).collect()
+    let hidden = ("Not compared, since a golden tree holds no secrets", not_compared(comparison));
+    gravest.into_iter().chain(others.map(cut)).chain([hidden]).filter(|(_, lines)| !lines.is_empty()).collect()
+}
+
+/// A setting that many nodes have of their own is named once.
+fn not_compared(comparison: &Comparison) -> Vec<String> {
+    let mut counts = IndexMap::<String, Vec<&String>>::new();
+    for place in &comparison.not_compared {
+        let of_node = place.strip_prefix("nodes.").and_then(|rest| rest.split_once('.'));
+        counts
+            .entry(of_node.map_or_else(|| place.clone(), |(_, key)| format!("nodes.*.{key}")))
+            .or_default()
+            .push(place);
+    }
+    let line = |(pattern, places): (String, Vec<&String>)| if let [only] = places[..] { only.clone() } else { pattern };
+    counts.into_iter().map(|entry| printable(&line(entry))).collect()
+}
+
+/// What comes from another kubekiln, as far as that can be told.
+fn of_kubekiln(comparison: &Comparison) -> Vec<String> {
+    let Some(remark) = comparison.writers.as_ref().and_then(|writers| writers.remark(comparison.is_empty())) else {
+        return Vec::new();
+    };
+    let mut lines = vec![remark];
+    let defaults =
+        comparison.new_defaults.iter().map(|it| format!("{}={}", it.name, it.new.as_deref().unwrap_or_default()));
+    lines.extend(
+        (defaults.len() > 0).then(|| format!("its new parameters have their defaults: {}", joined(defaults, ", "))),
+    );
+    let own = BTreeSet::from_iter(comparison.changes.iter().filter(|it| it.is_of_author).map(|it| &it.path));
+    lines.extend((!own.is_empty()).then(|| format!("these are the author's own files: {}", joined(&own, ", "))));
+    if comparison.changes.iter().any(|change| !change.is_of_author) {
+        lines.push(
+            match comparison.parameters.is_empty() {
+                true => {
+                    "the author changed no parameter, so any other change is kubekiln's, or that of a template override"
+                }
+                false => "to review the author's changes alone, first commit a `golden update` with the old parameters",
+            }
+            .to_owned(),
+        );
+    }
+    lines
 }
 
 /// Such as `changed /etc/motd on minion-0 and 499 more`.

@@ -44,3 +44,13 @@ fn after_data_key(line: &str) -> Option<&str> {
         .filter(|word| ["data", "stringData"].contains(&&line[word.clone()]))
         .find_map(|word| line[word.end..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':').map(str::trim))
 }
+
+/// The values that a JSON patch puts into `stringData`, which only a Secret has.
+pub fn patched_data(text: &str, found: &mut Vec<Range<usize>>) {
+    for (at, path) in text.match_indices("/stringData") {
+        let end = at + path.len() + text[at + path.len()..].bytes().take_while(|byte| !b" \n,}".contains(byte)).count();
+        if let Some(value) = super::assignments::value_beside(text, at..end, "path") {
+            found.extend(Some(range_of(text, value)).filter(|_| !is_public(value)));
+        }
+    }
+}

@@ -5,10 +5,13 @@ mod commands;
 mod known;
 mod manifests;
 mod names;
+mod objects;
 mod pieces;
 mod shapes;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::ops::Range;
 
@@ -16,6 +19,7 @@ pub use known::Known;
 pub use names::{is_secret_datum, is_secret_name};
 pub use pieces::{Pieces, label};
 pub use shapes::data_url;
+pub use tables::Table;
 
 /// What stands for a secret in reviews.
 pub const PLACEHOLDER: &str = "<secret>";
@@ -56,24 +60,21 @@ pub fn find(text: &str) -> Vec<Found> {
     if is_short_word { Vec::new() } else { find_through(text, ENCODINGS) }
 }
 
+/// The same, in a file that is known to be such a table.
+pub fn find_in_table(table: Table, text: &str) -> Vec<Found> {
+    merged(table.find(text).chain(find(text)).collect())
+}
+
+/// The flags whose values are labels and taints.
+const LABEL_FLAGS: [&str; 3] = ["--node-labels", "--register-with-taints", "--selector"];
+
 fn find_through(text: &str, encodings: usize) -> Vec<Found> {
     let mut all = Vec::new();
     shapes::private_keys(text, &mut all);
     shapes::url_logins(text, &mut all);
 
-    let mut guesses = Vec::new();
-    let mut done = 0;
-    for word in words(text) {
-        // Without this, a long line of assignments would be read again for each of them.
-        if word.start < done {
-            continue;
-        }
-        let found = assignments::value_named(text, word.clone())
-            .or_else(|| commands::login_argument(text, word.clone()))
-            .or_else(|| shapes::token(text, word));
-        done = found.as_ref().map_or(done, |range| range.end);
-        guesses.extend(found);
-    }
+    let mut guesses = by_words(text);
+    manifests::patched_data(text, &mut guesses);
     shapes::password_hashes(text, &mut guesses);
     manifests::secret_data(text, &mut guesses);
     if let Some(deeper) = encodings.checked_sub(1) {
@@ -86,6 +87,42 @@ fn find_through(text: &str, encodings: usize) -> Vec<Found> {
         guesses.into_iter().filter(|range| !range.is_empty()).map(|range| Found { kind: Kind::Credential, range }),
     );
     merged(all)
+}
+
+/// The values of secret names, and tokens.
+fn by_words(text: &str) -> Vec<Range<usize>> {
+    let (mut by_name, mut guesses) = (Vec::new(), Vec::new());
+    let mut done = 0;
+    for word in words(text) {
+        // Without this, a long line of assignments would be read again for each of them.
+        if word.start < done {
+            continue;
+        }
+        if LABEL_FLAGS.contains(&&text[word.clone()]) {
+            let value = text[word.end..].strip_prefix(['=', ' ']).and_then(assignments::scalar);
+            done = value.map_or(done, |value| range_of(text, value).end);
+        } else if let Some(named) =
+            assignments::value_named(text, word.clone()).or_else(|| commands::login_argument(text, word.clone()))
+        {
+            done = named.end;
+            by_name.push(named);
+        } else {
+            guesses.extend(shapes::token(text, word));
+        }
+    }
+    let public = if by_name.is_empty() { Vec::new() } else { objects::public_parts(text) };
+    for named in by_name {
+        let part = public[..public.partition_point(|part| part.start <= named.start)].last();
+        if part.is_some_and(|part| named.start < part.end) {
+            // A token is one wherever it stands.
+            let value = &text[named];
+            let tokens = words(value).filter_map(|word| shapes::token(value, word));
+            guesses.extend(tokens.map(|token| range_of(text, &value[token])));
+        } else {
+            guesses.push(named);
+        }
+    }
+    guesses
 }
 
 fn merged(mut all: Vec<Found>) -> Vec<Found> {
@@ -110,7 +147,7 @@ pub fn replace(text: &str, cover: impl Fn(&str) -> String) -> String {
     replace_found(text, find(text), cover)
 }
 
-fn replace_found(text: &str, all: Vec<Found>, cover: impl Fn(&str) -> String) -> String {
+pub fn replace_found(text: &str, all: Vec<Found>, cover: impl Fn(&str) -> String) -> String {
     let mut out = String::new();
     let mut done = 0;
     for found in all {

@@ -1,5 +1,7 @@
 //! Whether a name and a value make a secret. The words are those that secret scanners such as gitleaks look for.
 
+use super::values::{is_encoded_login, is_literal, is_wordy, looks_random};
+
 /// Every name of a secret has one of these in it. Looking for them first rules out nearly all words quickly.
 const STEMS: [&str; 11] = ["pass", "pw", "secret", "token", "key", "auth", "cred", "psk", "trust", "salt", "sig"];
 
@@ -17,11 +19,23 @@ const AMBIGUOUS: &str = "key keys auth salt sig signature secrets tokens";
 const SUFFIXES: &str = "data hash base value string text plain raw hex b";
 /// A name that ends like this tells about a secret, and does not hold it.
 const ABOUT: &str = "file files path dir name names ref url uri endpoint id ids ttl expiration expiry length size type mode \
-    policy enabled required authentication encryption command cmd prompt field header key namespace version uid digest cert stdin";
+    policy enabled required authentication encryption command cmd prompt field header key namespace version uid digest cert stdin \
+    min max age days algorithm algo method format regex pattern history attempts tries timeout source provider backend store \
+    plugin label attribute attr column query hint reset login check cost rounds rotation hashes encrypted";
 /// A name that has one of these before its last word refers to a secret, or is public.
 const NOT_ITSELF: &str = "public pub from pull existing use automount topology primary foreign cache";
+/// A name that begins with one of these is a switch, as sudo's `NOPASSWD` is.
+const VERBS: &str = "use enable disable no skip allow permit force ask has is without nopasswd nopass nopassword";
+/// systemd's settings that name a credential, or the file that has it.
+const CREDENTIAL_VERBS: &str = "load import condition assert pass";
+/// A setting such as `tlsSecret` names a Kubernetes Secret, and says what is in it.
+const SECRET_CONTENTS: &str =
+    "tls ssl cert certs certificate ca serving credentials creds kubeconfig keyring kubernetes";
+/// With one of these before it, `secret` means the thing itself.
+const SECRET_KINDS: &str =
+    "client app api shared jwt signing cookie session webhook hmac consumer access key oauth oidc credential";
 
-fn is_among(word: &str, list: &str) -> bool {
+pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known == word)
 }
 
@@ -36,8 +50,12 @@ enum Naming {
 pub(super) fn words_of(name: &str) -> Vec<String> {
     let mut words = vec![String::new()];
     let mut previous = ' ';
-    for character in name.chars() {
-        if !character.is_ascii_alphabetic() || (character.is_ascii_uppercase() && previous.is_ascii_lowercase()) {
+    for (at, character) in name.char_indices() {
+        let ends_acronym = previous.is_ascii_uppercase() && name[at..].starts_with("Secret");
+        if !character.is_ascii_alphabetic()
+            || ends_acronym
+            || (character.is_ascii_uppercase() && previous.is_ascii_lowercase())
+        {
             words.push(String::new());
         }
         if let Some(word) = words.last_mut().filter(|_| character.is_ascii_alphabetic()) {
@@ -76,9 +94,11 @@ fn naming(name: &str) -> Naming {
 
     // etcd's --initial-cluster-token only tells one cluster from another.
     let names_a_cluster = words.ends_with(&["initial", "cluster", "token"].map(String::from));
-    let is_switch = earlier.first().is_some_and(|first| is_among(first, "use enable disable"));
-    if names_a_cluster || is_switch || (is_among(previous, NOT_ITSELF) && !last.starts_with("pass")) {
+    let is_of_systemd = last.starts_with("credential") && is_among(previous, CREDENTIAL_VERBS);
+    if names_a_cluster || is_of_systemd || (is_among(previous, NOT_ITSELF) && !last.starts_with("pass")) {
         Naming::Innocent
+    } else if is_among(&words[0], VERBS) {
+        Naming::Ambiguous
     } else if ends_like_a_secret(last)
         || is_among(last, LAST_WORDS)
         || is_secret_key
@@ -120,49 +140,26 @@ pub(super) fn is_secret_setting(name: &str, value: &str) -> bool {
         Naming::Innocent => false,
         Naming::Ambiguous => is_literal(value) && (looks_random(value) || is_encoded_login(value)),
         // etcd's --auth-token says which kind of token it hands out.
-        Naming::Secret => is_literal(value) && value != "simple" && !value.starts_with("jwt,"),
+        Naming::Secret if value == "simple" || value.starts_with("jwt,") => false,
+        Naming::Secret => {
+            let names_an_object =
+                is_wordy(value) && kind_of_secret(name).is_some_and(|it| is_among(&it, SECRET_CONTENTS));
+            is_literal(value) && !names_an_object
+        }
     }
 }
 
-/// Whether a value begins a structure or an expansion.
-pub(super) fn is_indirect(value: &str) -> bool {
-    const PLACEHOLDER_IN_BASE64: &str = "PHNlY3JldD4=";
-    ["{", "[", "`", "env.", "%s", "<secret", PLACEHOLDER_IN_BASE64, "$(", "${", "__LATE_"]
-        .iter()
-        .any(|start| value.starts_with(start))
+/// For a name that ends in the word `secret`, the word before that, which may be empty.
+fn kind_of_secret(name: &str) -> Option<String> {
+    let mut words = words_of(name);
+    (words.pop()? == "secret").then(|| words.pop().unwrap_or_default())
 }
 
-/// Whether a value is a credential itself, and not a switch, a variable or the place where one is kept.
-pub(super) fn is_literal(value: &str) -> bool {
-    const SWITCHES: &str = "true false yes no on off none null ~ | |- > >- \\ required optional files compat";
-    const PLACES: [&str; 12] = [
-        "/etc/", "/var/", "/run/", "/opt/", "/usr/", "/home/", "/root/", "/srv/", "/dev/", "./", "http://", "https://",
-    ];
-    let value = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
-    let is_variable = value.strip_prefix('$').map(|name| name.trim_end_matches(['\\', ','])).is_some_and(|name| {
-        let has_one_case =
-            !name.contains(|c: char| c.is_ascii_lowercase()) || !name.contains(|c: char| c.is_ascii_digit());
-        let stem = name.split('/').next().unwrap_or_default();
-        has_one_case && stem.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    });
-    !value.is_empty()
-        && !is_variable
-        && !is_indirect(value)
-        && !is_among(&value.to_ascii_lowercase(), SWITCHES)
-        && !PLACES.iter().any(|place| value.starts_with(place))
-}
-
-/// Long, with no blank, and switching between letters and digits or between cases more often than words do.
-pub(super) fn looks_random(value: &str) -> bool {
-    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let characters: Vec<u8> = value.bytes().filter(u8::is_ascii_alphanumeric).collect();
-    let switches = characters.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
-    let has_digit_or_padding = value.ends_with('=') || value.contains(|c: char| c.is_ascii_digit());
-    characters.len() >= 16 && !value.contains(' ') && has_digit_or_padding && switches * 4 >= characters.len()
-}
-
-/// `user:password` in base64, as Docker and containerd keep it.
-fn is_encoded_login(value: &str) -> bool {
-    super::shapes::decoded_base64(value)
-        .is_some_and(|login| login.contains(':') && login.chars().all(|c| c.is_ascii_graphic() || c == ' '))
+/// Whether a field of a Kubernetes object, such as `secret: db-login`, is the name of a Secret.
+pub(super) fn names_a_secret_object(field: &str, value: &str) -> bool {
+    let is_name = |kind: String| {
+        is_among(&kind, "password token auth") || (value.contains(['-', '/']) && !is_among(&kind, SECRET_KINDS))
+    };
+    let is_in_camel_case = field.starts_with(char::is_lowercase) && !field.contains(['_', '-', '.']);
+    is_in_camel_case && is_wordy(value) && kind_of_secret(field).is_some_and(is_name)
 }

@@ -6,8 +6,9 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::known::{Known, without_backslashes};
-use super::names::{is_literal, is_secret_datum, is_secret_name, looks_random, words_of};
+use super::names::{is_secret_datum, is_secret_name, words_of};
 use super::shapes::{data_url, decoded_base64, is_bootstrap_token};
+use super::values::{is_literal, looks_random};
 use super::{before_on_line, find};
 
 /// How many secrets within secrets are unpacked.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::names::{is_literal, looks_random};
+use super::values::{is_literal, looks_random};
 use super::{Found, Kind, range_of, runs};
 
 /// How the tokens of well-known services begin, and the least length of one.
@@ -59,7 +59,8 @@ pub fn private_keys(text: &str, all: &mut Vec<Found>) {
             let Some(offset) = header.position(|window| window == label.as_bytes()) else { continue };
             let body = begin + offset + label.len();
             // A script that only mentions the header holds no key.
-            if text[body..].trim_start().starts_with(|c: char| c.is_ascii_alphanumeric() || c == '\\') {
+            let start = text[body..].trim_start().trim_start_matches("\\n");
+            if start.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '\\') {
                 at = text[body..].find(label).map_or(text.len(), |end| body + end + label.len());
                 all.push(Found { kind, range: begin..at });
             }
@@ -98,7 +99,11 @@ pub fn url_logins(text: &str, all: &mut Vec<Found>) {
     // dracut takes a login as `netroot=iscsi:USER:PASSWORD@...`.
     for (start, kind) in [("://", Kind::UrlPassword), ("=iscsi:", Kind::Credential)] {
         for (at, _) in text.match_indices(start) {
-            let Some((login, _)) = until(at + start.len(), "/\"").rsplit_once('@') else { continue };
+            let Some((login, _)) = until(at + start.len(), "/\"").rsplit_once('@') else {
+                let password = password_with_slash(&text[..at], &text[at + start.len()..]);
+                password.into_iter().for_each(|password| add(Kind::Credential, password));
+                continue;
+            };
             match login.split_once(':') {
                 Some((_, password)) if is_literal(password) => add(kind, password),
                 None if looks_random(login) => add(Kind::Credential, login),
@@ -110,6 +115,17 @@ pub fn url_logins(text: &str, all: &mut Vec<Found>) {
         let paths = text.match_indices(webhook).map(|(at, _)| until(at + webhook.len(), "\"'"));
         paths.filter(|path| is_literal(path)).for_each(|path| add(Kind::Credential, path));
     }
+}
+
+/// People paste a password into a URL without escaping it. Elsewhere, what follows the host's colon is a port.
+fn password_with_slash<'t>(before: &str, after_scheme: &'t str) -> Option<&'t str> {
+    let url = super::after_on_line(after_scheme, 0).split([' ', '\t', '"', '\'']).next()?;
+    let (user, password) = url.rsplit_once('@').filter(|(_, host)| !host.starts_with("sha256:"))?.0.split_once(':')?;
+    let has_port =
+        password.split_once('/').is_some_and(|(port, _)| port.parse::<u16>().is_ok() || port.starts_with('$'));
+    let is_web = before.ends_with("http") || before.ends_with("https");
+    let is_login = !(user.contains(['/', '[']) || password.contains("://") || (has_port && is_web));
+    (is_login && is_literal(password)).then_some(password)
 }
 
 /// As `crypt` and `htpasswd` write them.

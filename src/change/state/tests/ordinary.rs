@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::*;
 use crate::review::golden::{self, Tree};
-use crate::review::stack_nodes;
+use crate::review::stack::format_1;
 use crate::secrets::{Key, Move};
 
 fn assert_passes(old: &[NodeConfig], new: &[NodeConfig], outcomes: &str, what: &str) {
@@ -136,7 +136,7 @@ fn tree_of(file: &str, more: &str) -> Tree {
     TEMPLATES.with(|templates| {
         let job = Job { params: &params, templates, bundle: &Bundle::concealed() };
         if params.cluster.format == crate::params::Target::Heat {
-            golden::of_stack(&params, crate::heat::build(job, &layers, reader, diagnostics).ok().unwrap())
+            golden::of_stack(&params, templates, crate::heat::build(job, &layers, reader, diagnostics).ok().unwrap())
         } else {
             golden::of_cluster(&params, &job.render(diagnostics, &|| {}).ok().unwrap())
         }
@@ -144,11 +144,8 @@ fn tree_of(file: &str, more: &str) -> Tree {
 }
 
 fn nodes_of(tree: &Tree) -> Vec<NodeConfig> {
-    let nodes = |subject: crate::review::Subject| match subject.is_stack {
-        true => stack_nodes::groups(&subject.config).into_values().collect(),
-        false => vec![subject.config],
-    };
-    golden::snapshot(tree, "tree").unwrap().machines.into_values().flat_map(nodes).collect()
+    let snapshot = golden::snapshot(format_1::migrated(tree).as_ref().unwrap_or(tree), "tree").unwrap();
+    snapshot.machines.into_values().map(|subject| subject.config).collect()
 }
 
 #[test]
@@ -171,19 +168,4 @@ fn a_stacks_nodes_are_judged_from_its_fragments() {
     let classic = |more: &str| nodes_of(&tree_of(PARAMETERS, &format!("{CLASSIC}\nos: container-linux\n{more}")));
     assert_eq!(kinds(&classic(""), &classic(moved_data)), "refused");
     assert_eq!(kinds(&classic(""), &classic("extra_args: {kubelet: {cgroup-driver: systemd}}")), "reboot");
-}
-
-#[test]
-fn a_stack_has_a_group_for_each_role_and_pool_and_a_driver_has_none() {
-    let groups = |name: &str| {
-        let snapshot = golden::snapshot(&tree_at(&format!("tests/golden/{name}")), name).unwrap();
-        stack_nodes::groups(&snapshot.machines["the stack"].config)
-    };
-    let with_pools = groups("heat-pools");
-    assert_eq!(Vec::from_iter(with_pools.keys()), ["master", "minion", "pool-gpu", "pool-web"]);
-    for config in with_pools.values() {
-        let provisioned = config.file(crate::layout::PROVISIONED).unwrap().text().unwrap();
-        assert!(provisioned.contains("\nkube_certs_path=/etc/kubernetes/ssl\n") && !provisioned.ends_with("\n\n"));
-    }
-    assert!(groups("magnum-driver").is_empty());
 }

@@ -129,8 +129,9 @@ pub static FLAG: Rule = Rule::new("a flag's name", "max-pods")
     .matching("[A-Za-z0-9][-A-Za-z0-9_.]*");
 pub static LABEL_KEY: Rule = Rule::new("a label's key", "example.com/tier").matching(label_key!());
 pub static ANNOTATION_KEY: Rule = Rule::new("an annotation's key", "example.com/team").matching(label_key!());
-pub static LABEL_VALUE: Rule = Rule::new("a label's value", "web").verbatim().matching(label_value!());
+pub static LABEL_VALUE: Rule = Rule::new("a label's value", "web").label().verbatim().matching(label_value!());
 pub static TAINT: Rule = Rule::new("a taint", "gpu=true:NoSchedule")
+    .label()
     .with(|text| Ok(if text.contains('=') { text.to_owned() } else { text.replacen(':', "=:", 1) }))
     .matching(concat!(label_key!(), "=", label_value!(), ":(?:NoSchedule|PreferNoSchedule|NoExecute)"));
 pub static SYSCTL: Rule =

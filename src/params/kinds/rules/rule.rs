@@ -19,6 +19,8 @@ pub struct Rule {
     pub keeps_commas: bool,
     /// Where this is a secret, only the login in it is, and a review shows the rest.
     pub is_url_with_login: bool,
+    /// A label or a taint, which is never a secret.
+    pub is_label: bool,
     /// A file or variable that holds no URL gives the content itself, as a data URL.
     pub is_source: bool,
     /// For a late parameter: the characters that the pattern admits and that Heat may have to escape.
@@ -38,6 +40,7 @@ impl Rule {
             verbatim: false,
             keeps_commas: false,
             is_url_with_login: false,
+            is_label: false,
             is_source: false,
             special: "",
             in_stack: None,
@@ -77,6 +80,11 @@ impl Rule {
 
     pub(super) const fn url_with_login(mut self) -> Self {
         self.is_url_with_login = true;
+        self
+    }
+
+    pub(super) const fn label(mut self) -> Self {
+        self.is_label = true;
         self
     }
 

@@ -17,6 +17,8 @@ const PLUGIN_FIELDS: [&str; 3] = ["generators", "transformers", "validators"];
 
 pub const BUILD_IT_YOURSELF: &str = "give kubekiln what `kustomize build` prints instead";
 
+pub type Names = std::collections::HashSet<String>;
+
 /// What a named file is to kustomize.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -24,6 +26,8 @@ pub enum Role {
     Resource,
     Base,
     Patch,
+    /// A patch whose target has no kind, and so may be a Secret.
+    OpenPatch,
     /// The settings of a generator or a transformer, or a folder that builds them.
     Plugin,
     Data,
@@ -45,8 +49,26 @@ fn is_inline(text: &str) -> bool {
     text.contains('\n') || text.contains(": ") || text.starts_with('{')
 }
 
+/// A target's kind is a regular expression.
 fn targets_secret(patch: &Node) -> bool {
-    patch.get("target").and_then(|target| target.text_of("kind")) == Some("Secret")
+    let kind = patch.get("target").and_then(|target| target.text_of("kind"));
+    kind.is_some_and(|kind| kind.trim_matches(['^', '$', '(', ')']).split('|').any(|it| it == "Secret"))
+}
+
+/// Whether its target has no kind, and is not by its name one of `config_maps`.
+fn may_target_secret(patch: &Node, config_maps: &Names) -> bool {
+    patch.get("target").is_some_and(|target| {
+        target.text_of("kind").is_none_or(|kind| kind.contains(['*', '+']))
+            && !target.text_of("name").is_some_and(|name| config_maps.contains(name))
+    })
+}
+
+/// Whether a patch of either kind sets what a Secret's values are in.
+pub fn patches_data(patch: &Node) -> bool {
+    let is_data = |key: &str| ["data", "stringData"].contains(&key);
+    let mut paths =
+        patch.items().iter().filter(|step| step.get("value").is_some()).filter_map(|step| step.text_of("path"));
+    paths.any(|path| path.split('/').nth(1).is_some_and(is_data)) || patch.entries().any(|(key, _)| is_data(key))
 }
 
 fn named<'a>(nodes: impl IntoIterator<Item = &'a Node>, role: Role) -> impl Iterator<Item = Reference<'a>> {
@@ -62,8 +84,12 @@ fn of_generator(generator: &Node, role: Role) -> impl Iterator<Item = Reference<
     files.chain(named(generator.items_of("envs").iter().chain(generator.get("env")), role))
 }
 
-fn of_patch(patch: &Node) -> impl Iterator<Item = Reference<'_>> {
-    let role = if targets_secret(patch) { Role::Secret } else { Role::Patch };
+fn of_patch<'a>(patch: &'a Node, config_maps: &Names) -> impl Iterator<Item = Reference<'a>> + use<'a> {
+    let role = match () {
+        () if targets_secret(patch) => Role::Secret,
+        () if may_target_secret(patch, config_maps) => Role::OpenPatch,
+        () => Role::Patch,
+    };
     named(patch.get("path").into_iter().chain(patch.items_of("paths")).chain([patch]), role)
 }
 
@@ -71,11 +97,15 @@ fn patches(kustomization: &Node) -> impl Iterator<Item = &Node> {
     ["patches", "patchesJson6902", "patchesStrategicMerge"].into_iter().flat_map(|key| kustomization.items_of(key))
 }
 
+pub fn patch_references<'a>(kustomization: &'a Node, config_maps: &Names) -> Vec<Reference<'a>> {
+    patches(kustomization).flat_map(|patch| of_patch(patch, config_maps)).collect()
+}
+
+/// All but the patches.
 pub fn references(kustomization: &Node) -> Vec<Reference<'_>> {
     let items = |key| kustomization.items_of(key);
     let mut all: Vec<_> = named(items("resources"), Role::Resource).collect();
     all.extend(named(items("bases").iter().chain(items("components")), Role::Base));
-    all.extend(patches(kustomization).flat_map(of_patch));
     all.extend(named(PLUGIN_FIELDS.into_iter().flat_map(items), Role::Plugin));
     all.extend(items("configMapGenerator").iter().flat_map(|generator| of_generator(generator, Role::Data)));
     all.extend(items("secretGenerator").iter().flat_map(|generator| of_generator(generator, Role::Secret)));
@@ -101,11 +131,11 @@ fn inline_documents(node: &Node) -> Vec<Node> {
 }
 
 /// The files that the settings of one of kustomize's own plugins name.
-pub fn plugin_references(plugin: &Node) -> Vec<Reference<'_>> {
+pub fn plugin_references<'a>(plugin: &'a Node, config_maps: &Names) -> Vec<Reference<'a>> {
     let role = if plugin.text_of("kind") == Some("SecretGenerator") { Role::Secret } else { Role::Data };
     let paths = plugin.items_of("replacements").iter().filter_map(|it| it.get("path"));
     let others = named(paths.chain(plugin.get("targetFilePath")), Role::Data);
-    of_generator(plugin, role).chain(of_patch(plugin)).chain(others).collect()
+    of_generator(plugin, role).chain(of_patch(plugin, config_maps)).chain(others).collect()
 }
 
 /// Why kubectl will not run this plugin.
@@ -116,14 +146,18 @@ pub fn plugin_fault(plugin: &Node) -> Option<Diagnostic> {
 }
 
 /// The values in a kustomization, or in a plugin's settings, that end up in a Secret.
-pub fn secrets(settings: &Node) -> Vec<&Node> {
+pub fn secrets<'a>(settings: &'a Node, config_maps: &Names) -> Vec<&'a Node> {
     let own = Some(settings).filter(|it| it.text_of("kind") == Some("SecretGenerator"));
     let literals = settings.items_of("secretGenerator").iter().chain(own).flat_map(|it| it.items_of("literals"));
-    let is_secret = |object: &Node| object.text_of("kind") == Some("Secret") || !secrets(object).is_empty();
+    let is_secret =
+        |object: &Node| object.text_of("kind") == Some("Secret") || !secrets(object, config_maps).is_empty();
     let plugins = PLUGIN_FIELDS.into_iter().flat_map(|key| settings.items_of(key));
     let inline = patches(settings).chain(plugins).chain([settings]).filter_map(|item| {
         let text = item.get("patch").unwrap_or(item);
-        let holds_one = (targets_secret(item) && text.text().is_some()) || inline_documents(text).iter().any(is_secret);
+        let documents = inline_documents(text);
+        let holds_one = (targets_secret(item) && text.text().is_some())
+            || (may_target_secret(item, config_maps) && documents.iter().any(patches_data))
+            || documents.iter().any(is_secret);
         holds_one.then_some(text)
     });
     literals.chain(inline).collect()

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::kustomization::{self, BUILD_IT_YOURSELF, Reference, Role};
+use super::kustomization::{self, BUILD_IT_YOURSELF, Names, Reference, Role};
 use super::manifest::Yaml;
 use super::{Entry, Form, Manifest, objects};
 use crate::diagnostic::Diagnostic;
@@ -42,6 +42,8 @@ struct Walk<'w, 'c> {
     done: HashMap<(PathBuf, Role), Vec<String>>,
     /// The real paths of the folders that another one names.
     bases: &'w mut HashSet<PathBuf>,
+    /// The kind and the name of each object that has been read.
+    objects: HashSet<(String, String)>,
 }
 
 impl Converter<'_> {
@@ -61,8 +63,8 @@ impl Converter<'_> {
             return Ok(None);
         }
         let root = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
-        let (files, open, done) = Default::default();
-        let mut walk = Walk { converter: self, entry, top: root.clone(), files, open, done, bases };
+        let (files, open, done, objects) = Default::default();
+        let mut walk = Walk { converter: self, entry, top: root.clone(), files, open, done, bases, objects };
         let images = walk.folder(&Place { here: folder.to_owned(), laid_out: root.clone() }, Role::Resource)?;
 
         let path_of = |laid_out: &Path| {
@@ -107,13 +109,22 @@ impl Walk<'_, '_> {
             self.bases.insert(real.clone());
         }
         kustomization::faults(settings, self.entry.client_minor()).into_iter().for_each(|fault| self.report(fault));
-        self.keep_settings(&file, &yaml);
+        // Messages about the references come before it is known what the patches are for.
+        self.hide_settings(&yaml);
 
         self.open.push(real);
         let mut images = Vec::new();
         for reference in kustomization::references(settings) {
             images.extend(self.follow(folder, &reference, role));
         }
+        for (field, kind) in [("configMapGenerator", "ConfigMap"), ("secretGenerator", "Secret")] {
+            let names = settings.items_of(field).iter().filter_map(|generator| generator.text_of("name"));
+            self.objects.extend(names.map(|name| (kind.to_owned(), name.to_owned())));
+        }
+        for reference in kustomization::patch_references(settings, &self.config_maps()) {
+            images.extend(self.follow(folder, &reference, role));
+        }
+        self.keep_settings(&file, &yaml);
         for (node, plugin) in kustomization::inline_plugins(settings) {
             self.plugin(folder, &plugin, Some(node));
         }
@@ -209,8 +220,15 @@ impl Walk<'_, '_> {
         if role == Role::Resource {
             let entry = self.entry;
             self.converter.diagnostics.extend(yaml.objects().flat_map(|object| objects::faults(object, entry)));
+            let identity =
+                |object: &Node| Some((object.text_of("kind")?.to_owned(), objects::name_of(object)?.to_owned()));
+            self.objects.extend(yaml.objects().filter_map(identity));
         }
-        self.keep(file, self.converter.shipped(self.entry, &yaml, file.name(), yaml.hide_secrets()));
+        if role == Role::OpenPatch && yaml.documents.iter().any(|(patch, _)| kustomization::patches_data(patch)) {
+            return self.file(folder, file, Role::Secret);
+        }
+        let shipped = self.converter.shipped(self.entry, &yaml, file.name(), yaml.hide_secrets());
+        self.keep(file, shipped);
         Ok(yaml.images())
     }
 
@@ -219,18 +237,31 @@ impl Walk<'_, '_> {
         if let Some(fault) = kustomization::plugin_fault(plugin) {
             return self.report(fault.at(within.unwrap_or(plugin).span()));
         }
-        for reference in kustomization::plugin_references(plugin) {
+        for reference in kustomization::plugin_references(plugin, &self.config_maps()) {
             self.follow(folder, &Reference { node: within.unwrap_or(reference.node), ..reference }, Role::Resource);
         }
     }
 
-    /// For a kustomization, or the settings of plugins.
-    fn keep_settings(&mut self, file: &Place, yaml: &Yaml) {
-        let secrets: Vec<_> = yaml.objects().flat_map(kustomization::secrets).collect();
+    /// The names that a ConfigMap has, and no Secret.
+    fn config_maps(&self) -> Names {
+        let names = self.objects.iter().filter(|(kind, _)| kind == "ConfigMap").map(|(_, name)| name.clone());
+        names.filter(|name| !self.objects.contains(&("Secret".to_owned(), name.clone()))).collect()
+    }
+
+    /// For a kustomization, or the settings of plugins. Returns the secrets.
+    fn hide_settings<'y>(&self, yaml: &'y Yaml) -> Vec<&'y Node> {
+        let config_maps = self.config_maps();
+        let secrets: Vec<_> = yaml.objects().flat_map(|it| kustomization::secrets(it, &config_maps)).collect();
         secrets.iter().for_each(|secret| secret.hide());
         yaml.source.mark_vetted();
+        secrets
+    }
+
+    fn keep_settings(&mut self, file: &Place, yaml: &Yaml) {
+        let secrets = self.hide_settings(yaml);
         let reviewable = (!secrets.is_empty()).then(|| kustomization::without(&yaml.source.text, &secrets));
-        self.keep(file, self.converter.shipped(self.entry, yaml, file.name(), reviewable));
+        let shipped = self.converter.shipped(self.entry, yaml, file.name(), reviewable);
+        self.keep(file, shipped);
     }
 
     /// A file that is named twice is a secret if either use makes it one.

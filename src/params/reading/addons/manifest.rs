@@ -8,11 +8,14 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 use super::{EarlyDocument, Entry, Form, Manifest, objects};
+use crate::diagnostic::Diagnostic;
 use crate::document::{Node, parse_yaml};
 use crate::node::File;
 use crate::params::reading::convert::{Converter, Secrets};
+use crate::secrecy::GUESSED_SECRET;
 use crate::source::{Source, decode_text};
-use crate::text::secrets::{PLACEHOLDER, conceal};
+use crate::text::secrets::{self, Kind, PLACEHOLDER, WAIVER, conceal};
+use crate::text::yaml;
 
 pub struct Yaml {
     bytes: Rc<Vec<u8>>,
@@ -48,15 +51,33 @@ impl Yaml {
                 }
                 document.hide();
                 for object in objects::of(document) {
-                    let kind = object.text_of("kind").unwrap_or_default();
                     let name = objects::name_of(object).unwrap_or_default();
-                    let _ = writeln!(text, "---\n# {kind} {name}: {PLACEHOLDER}");
+                    let _ = match is_secret(object) {
+                        true => writeln!(text, "---\n# Secret {name}: {PLACEHOLDER}"),
+                        false => write!(text, "---\n{}", yaml::document(&object.to_json())),
+                    };
                 }
             }
             text
         });
         self.source.mark_vetted();
         reviewable
+    }
+
+    /// Asks about the first value that a review masks besides the Secrets. `reviewable` is the text without those.
+    fn guess_in(&self, reviewable: &str) -> Option<Diagnostic> {
+        let guess = secrets::find(reviewable).into_iter().find(|found| found.kind == Kind::Credential)?;
+        let line_start = reviewable[..guess.range.start].rfind('\n').map_or(0, |at| at + 1);
+        let end =
+            self.source.text.find(&reviewable[line_start..guess.range.end]).map(|at| at + guess.range.end - line_start);
+        let place = end.map_or_else(|| self.source.span(0..0), |end| self.source.span(end - guess.range.len()..end));
+        place.hide();
+        let warning = Diagnostic::warning("a value looks like a secret, so reviews hide it").rule(GUESSED_SECRET);
+        Some(
+            warning
+                .at(&place)
+                .help(format!("move it to a Secret; if it is no secret, add the comment `{WAIVER}` to its line")),
+        )
     }
 
     fn early_documents(&self) -> Vec<EarlyDocument> {
@@ -100,7 +121,8 @@ impl Converter<'_> {
     }
 
     /// `reviewable` is the text without its secrets, if it has any.
-    pub(super) fn shipped(&self, entry: Entry, yaml: &Yaml, path: String, reviewable: Option<String>) -> Rc<File> {
+    pub(super) fn shipped(&mut self, entry: Entry, yaml: &Yaml, path: String, reviewable: Option<String>) -> Rc<File> {
+        self.diagnostics.extend(reviewable.as_deref().and_then(|text| yaml.guess_in(text)));
         // The node cuts documents out by line, so only UTF-8 with the same line numbers is copied as it is.
         let is_usable = std::str::from_utf8(&yaml.bytes)
             .is_ok_and(|text| !text.contains('\0') && text.lines().count() == yaml.source.text.lines().count());

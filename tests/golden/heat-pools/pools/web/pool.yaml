@@ -1,0 +1,1 @@
+files: {"/etc/kubekiln/registration.env": "0644"}

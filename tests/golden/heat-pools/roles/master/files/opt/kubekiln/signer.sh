@@ -1,0 +1,13 @@
+# shellcheck shell=bash disable=SC2154
+# Signs with the CAs of the secrets bundle. Part of /opt/kubekiln/bin/certificates.
+
+authority() {
+  copy "$1.pem" 0644
+}
+
+sign() {
+  openssl x509 -req -sha256 -in "$WORK/$1.csr" -CA "$given/$2.pem" -CAkey "$given/$2-key.pem" \
+    -set_serial "0x$(openssl rand -hex 16)" -days 365 \
+    -extfile "$WORK/$1.request" -extensions leaf -out "$WORK/$1.pem" 2>"$WORK/said" ||
+    fail "cannot sign $1.pem: $(cat "$WORK/said")"
+}

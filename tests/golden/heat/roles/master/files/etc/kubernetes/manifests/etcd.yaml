@@ -1,0 +1,44 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: etcd
+  namespace: kube-system
+  labels: {component: "etcd"}
+spec:
+  hostNetwork: true
+  priority: 2000001000
+  priorityClassName: system-node-critical
+  containers:
+  - name: etcd
+    image: "registry.k8s.io/etcd:3.6.5-0"
+    command:
+    - etcd
+    - "--name=$NODE_NAME"
+    - "--data-dir=/var/lib/etcd"
+    - "--listen-metrics-urls=http://127.0.0.1:2381"
+    - "--initial-cluster=$ETCD_MEMBERS"
+    - "--initial-advertise-peer-urls=https://$NODE_IP:2380"
+    - "--listen-peer-urls=https://$NODE_IP:2380"
+    - "--advertise-client-urls=https://$NODE_IP:2379"
+    - "--listen-client-urls=https://127.0.0.1:2379,https://$NODE_IP:2379"
+    - "--cert-file=/etc/kubernetes/ssl/etcd.pem"
+    - "--key-file=/etc/kubernetes/ssl/etcd-key.pem"
+    - "--trusted-ca-file=/etc/kubernetes/ssl/etcd-ca.pem"
+    - "--client-cert-auth=true"
+    - "--peer-cert-file=/etc/kubernetes/ssl/etcd.pem"
+    - "--peer-key-file=/etc/kubernetes/ssl/etcd-key.pem"
+    - "--peer-trusted-ca-file=/etc/kubernetes/ssl/etcd-ca.pem"
+    - "--peer-client-cert-auth=true"
+    resources: {requests: {cpu: 100m}}
+    livenessProbe:
+      httpGet: {host: 127.0.0.1, port: 2381, path: "/health?serializable=true&exclude=NOSPACE"}
+      initialDelaySeconds: 30
+      timeoutSeconds: 5
+      failureThreshold: 12
+    volumeMounts:
+    - {name: certs, mountPath: "/etc/kubernetes/ssl", readOnly: true}
+    - {name: data, mountPath: /var/lib/etcd}
+  volumes:
+  - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
+  - {name: data, hostPath: {path: /var/lib/etcd, type: DirectoryOrCreate}}
+# Root only; no secret

@@ -1,0 +1,16 @@
+apiVersion: v1
+kind: Config
+current-context: default
+contexts:
+- name: default
+  context: {cluster: default, user: default}
+clusters:
+- name: default
+  cluster:
+    server: "https://$API_ADDRESS:6443"
+    certificate-authority: "/etc/kubernetes/ssl/ca.pem"
+users:
+- name: default
+  user:
+    tokenFile: /etc/kubekiln/pki/bootstrap-token
+# Root only; no secret

@@ -1,0 +1,60 @@
+files:
+  "/etc/coreos/update.conf": "0644"
+  "/etc/hostname": "0644"
+  "/etc/kubekiln/addons.plan": "0644"
+  "/etc/kubekiln/certificates.plan": "0644"
+  "/etc/kubekiln/cluster.env": "0644"
+  "/etc/kubekiln/node.env": "0644"
+  "/etc/kubekiln/owned": "0644"
+  "/etc/kubekiln/pki/service-account.key": "0600 secret"
+  "/etc/kubekiln/provisioned": "0644"
+  "/etc/kubekiln/registration.env": "0644"
+  "/etc/kubekiln/signal.env": "0600 secret"
+  "/etc/kubernetes/addons/coredns.yaml": "0644"
+  "/etc/kubernetes/config/admin-kubeconfig.yaml": "0600"
+  "/etc/kubernetes/config/controller-manager-kubeconfig.yaml": "0600"
+  "/etc/kubernetes/config/nodes-policy.jsonl": "0644"
+  "/etc/kubernetes/config/scheduler-kubeconfig.yaml": "0600"
+  "/etc/kubernetes/config/worker-kubeconfig.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-apiserver.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-controller-manager.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-proxy.yaml": "0600"
+  "/etc/kubernetes/manifests/kube-scheduler.yaml": "0600"
+  "/etc/sysconfig/heat-params": "0600 secret"
+  "/etc/systemd/system/docker.service.d/10-kubekiln-flannel.conf": "0644"
+  "/etc/systemd/system/etcd-member.service.d/10-kubekiln.conf": "0644"
+  "/etc/systemd/system/etcd-member.service.d/20-etcd-join.conf": "0644"
+  "/etc/systemd/system/flannel-docker-opts.service.d/10-kubekiln.conf": "0644"
+  "/etc/systemd/system/flanneld.service.d/10-kubekiln.conf": "0644"
+  "/etc/systemd/system/kubekiln-addons.service": "0644"
+  "/etc/systemd/system/kubekiln-certificates.service": "0644"
+  "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
+  "/etc/systemd/system/kubekiln-renew.service": "0644"
+  "/etc/systemd/system/kubekiln-renew.timer": "0644"
+  "/etc/systemd/system/kubekiln-roster.service": "0644"
+  "/etc/systemd/system/kubekiln-roster.timer": "0644"
+  "/etc/systemd/system/kubekiln-signal.service": "0644"
+  "/etc/systemd/system/kubelet.service": "0644"
+  "/opt/kubekiln/bin/addons": "0755"
+  "/opt/kubekiln/bin/certificates": "0755"
+  "/opt/kubekiln/bin/client": "0755"
+  "/opt/kubekiln/bin/etcd-join": "0755"
+  "/opt/kubekiln/bin/fetch-image": "0755"
+  "/opt/kubekiln/bin/flannel-config": "0755"
+  "/opt/kubekiln/bin/identify": "0755"
+  "/opt/kubekiln/bin/roster": "0755"
+  "/opt/kubekiln/bin/signal": "0755"
+  "/opt/kubekiln/late-defaults": "0644"
+  "/opt/kubekiln/lib.sh": "0644"
+  "/opt/kubekiln/signer.sh": "0644"
+system:
+  units:
+    "etcd-member.service": enabled
+    "flanneld.service": enabled
+    "kubekiln-addons.service": enabled
+    "kubekiln-metadata-guard.service": enabled
+    "kubekiln-renew.timer": enabled
+    "kubekiln-roster.timer": enabled
+    "kubekiln-signal.service": enabled
+    "kubelet.service": enabled
