@@ -35,8 +35,8 @@ api '' | jq -r --arg mark $mark '.items[] | if .metadata.labels[$mark] | not the
 [ -s nodes ] || exit 0
 
 keystone=$(jq -nr "$login"' | .auth_url | rtrimstr("/") | rtrimstr("/v2.0") | rtrimstr("/v3")')
-jq -n "$login"' | {auth: {identity: {methods: ["password"], password: {user: {id: .user_id, password} } }, scope: '"$scope} }" >login
-project=$(cloud_curl --fail --data @login --dump-header headers "$keystone/v3/auth/tokens?nocatalog" | jq -r .token.project.id)
+jq -n "$login"' | {auth: {identity: {methods: ["password"], password: {user: {id: .user_id, password} } }, scope: '"$scope} }" >body
+project=$(cloud_curl --fail --data @body --dump-header headers "$keystone/v3/auth/tokens?nocatalog" | jq -r .token.project.id)
 tr -d '\r' <headers | awk 'tolower($1) ~ /^x-subject-token/ {printf "header = \"X-Auth-Token: %s\"\n", $2}' >session
 cloud_curl --fail --config session "${WAIT_URL%/*/stacks/*}/$project/software_deployments/metadata/kubekiln-roster" |
   jq -r '.metadata[].name' >roster
