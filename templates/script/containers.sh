@@ -50,16 +50,15 @@ run_log() {
   fi
 }
 
-# What the pod's newest container wrote last, and why the kubelet could not start one.
+# What the pod's two newest containers wrote last, and why the kubelet could not start one.
 pod_log() {
-  local runs newest
+  local runs
   mapfile -t runs < <(containers "$1")
   [ -z "${runs[0]}" ] || is_classic ||
     mapfile -t runs < <(find /var/log/pods/*_"$(pod_name "$1")"_* -name '*.log' -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -rn)
-  [ -z "${runs[0]}" ] || newest=$(run_log "${runs[0]}" 0)
-  # A run that has only just begun, or is only created, has yet to meet what ended the one before.
-  [ -z "${runs[1]}" ] || { [ -n "$newest" ] && ! is_running "$1"; } || run_log "${runs[1]}" "$began_at"
-  [ -z "$newest" ] || echo "$newest"
+  # The newest run may have yet to meet, or to log, what ended the one before.
+  [ -z "${runs[1]}" ] || run_log "${runs[1]}" "$began_at"
+  [ -z "${runs[0]}" ] || run_log "${runs[0]}" 0
   journalctl --unit kubelet.service --since "@$began_at" --output cat | grep -F "$(pod_name "$1")" |
     grep -E 'Error syncing pod|MountVolume.* failed|process manifest' | grep -v CrashLoopBackOff | tail -n 2
 }
