@@ -22,12 +22,13 @@ last_words /etc/kubernetes/manifests/etcd.yaml
     ("running", "update_began", "expected"),
     [
         ("one", 100, ["run 1", "run 2"]),
-        ("", 100, ["run 2"]),
+        # It may have ended only after its log was read.
+        ("", 100, ["run 1", "run 2"]),
         # The run before is the old config's.
         ("one", 250, ["run 2"]),
     ],
 )
-def test_the_run_before_counts_while_the_newest_goes_on(kubekiln, running, update_began, expected):
+def test_the_run_before_the_newest_is_shown_too(kubekiln, running, update_began, expected):
     script = (kubekiln.render(CLUSTER, format="script") / "m.sh").read_text()
     ending = ONLY_THE_WORDS.format(running=running, update_began=update_began)
     with Netns(tree=kubekiln.render(CLUSTER, format="tree") / "m") as host:
