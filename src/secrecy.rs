@@ -43,7 +43,9 @@ pub fn of_file(file: &File) -> Secrecy {
     let is_users = file.provenance.template.is_none() && !file.content.is_empty();
     let is_named =
         || !is_table_of_logins(file) && !file.content.starts_with(b"#!") && is_named_like_a_secret(&file.path);
-    if is_users && (is_closed(&file.path, file.telling_mode()) || is_named()) {
+    // kubekiln closes such a file itself, and a reviewer needs to read its users and groups.
+    let is_closed_for_logins = file.is_rendered() && file.provenance.has_api_logins;
+    if is_users && !is_closed_for_logins && (is_closed(&file.path, file.telling_mode()) || is_named()) {
         Secrecy::Whole
     } else if find(file, &String::from_utf8_lossy(&file.content)).is_empty() {
         Secrecy::Open

@@ -135,6 +135,11 @@ fn secrets_in_other_forms_stay_out_of_the_tree() {
     let holds_token = |path: &&str| decoded(stack.text(path)).contains("hunter2,alice");
     assert_eq!(stack.paths().into_iter().filter(holds_token).collect::<Vec<_>>(), ["secrets-environment.yaml"]);
     folder.run("render cluster.yaml layer.yaml --out out").succeeds();
+    for node in ["master", "minion"] {
+        folder.run(&format!("show out/{node}.ign")).prints("people.csv (0600)").omits("hunter2");
+    }
+    folder.write("open.yaml", "files: {/etc/kubernetes/config/people.csv: {mode: '0644'}}");
+    folder.run("render cluster.yaml layer.yaml open.yaml --out out").succeeds();
     folder.run("show out/master.ign").prints(",alice,1,").omits("hunter2");
 }
 
@@ -290,4 +295,16 @@ fn the_summary_begins_with_what_goes_what_is_final_and_who_has_access() {
         "Parameters",
     ];
     assert!(headings.iter().zip(starts).all(|(heading, start)| heading.starts_with(start)), "{headings:#?}");
+}
+
+#[test]
+fn the_lists_of_deletions_and_of_access_are_never_cut() {
+    let bindings = (0..40).map(|number| BINDING.replace("admins", &format!("team-{number}")));
+    let folder = Folder::with_cluster(CURRENT);
+    folder.write("layer.yaml", "addons: {manifests: [a.yaml]}").write("a.yaml", Vec::from_iter(bindings).join("---\n"));
+    let report = review_of(&folder, "ignition", || _ = folder.write("layer.yaml", "{}")).exits(1).stdout;
+    for heading in ["Deleted from the cluster", "Changes who has access"] {
+        let list = report.split("\n\n").find(|list| list.starts_with(heading)).unwrap();
+        assert_eq!(list.matches("team-").count(), 40, "{list}");
+    }
 }

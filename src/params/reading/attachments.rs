@@ -85,7 +85,9 @@ fn judged(mut file: File) -> Rc<File> {
 impl Converter<'_> {
     fn users_file(&mut self, path: &str, spec: &FileSpec, tree: &Node, has_api_logins: bool) -> Option<Rc<File>> {
         let mut file = self.attachment(path.to_owned(), tree, &["files", path], spec.content.as_ref(), None)?;
-        file.mode = spec.mode.as_ref().and_then(|mode| u32::from_str_radix(mode, 8).ok()).unwrap_or(file.mode);
+        // In a minion's user data, only the mode tells `show` and `diff` that the file holds logins.
+        let usual_mode = if has_api_logins && file.provenance.claim != Claim::Waived { 0o600 } else { file.mode };
+        file.mode = spec.mode.as_ref().and_then(|mode| u32::from_str_radix(mode, 8).ok()).unwrap_or(usual_mode);
         file.owner = spec.owner.as_deref().and_then(parse_owner);
         file.provenance.has_api_logins = has_api_logins;
         Some(judged(file))
