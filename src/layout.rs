@@ -2,6 +2,7 @@
 
 pub const UNIT_DIRECTORY: &str = "/etc/systemd/system/";
 pub const POD_DIRECTORY: &str = "/etc/kubernetes/manifests/";
+pub const API_MANIFEST: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 pub const ADDON_DIRECTORY: &str = "/etc/kubernetes/addons/";
 pub const USER_ADDON_DIRECTORY: &str = "/etc/kubernetes/addons/user/";
 /// The user's add-ons that have `apply: once`.
@@ -13,6 +14,8 @@ pub const SCRIPT_DIRECTORY: &str = "/opt/kubekiln/bin/";
 pub const PKI_DIRECTORY: &str = "/etc/kubekiln/pki/";
 /// From the first rotation on, the keys that sign service account tokens. A minion's kubelet restarts when they change.
 pub const TOKEN_SIGNERS: &str = "/etc/kubekiln/pki/token-signers";
+/// What a minion may join as, and on a second line the proof of that.
+pub const TICKET: &str = "/etc/kubekiln/ticket";
 pub const CERTIFICATE_PLAN: &str = "/etc/kubekiln/certificates.plan";
 pub const NETWORKD_DIRECTORY: &str = "/etc/systemd/network/";
 

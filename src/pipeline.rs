@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
-use crate::format::Writers;
+use crate::format::{Compression, Writers};
 use crate::limits::NOVA_USER_DATA_BYTES;
 use crate::lint::{self, Linter};
 use crate::node::{File, NodeConfig};
-use crate::params::{Machine, Params, Payload, Target};
+use crate::params::{Machine, Params, Payload, Role, Target};
 use crate::render::{Renderer, Templates};
 use crate::resolve::{Late, Resolver};
 use crate::secrets::Bundle;
@@ -23,8 +23,8 @@ pub struct Job<'a> {
 pub struct Rendered<'a> {
     pub machine: &'a Machine,
     pub config: NodeConfig,
-    /// Whether its cloud-config must be compressed to fit `max_user_data_bytes`.
-    pub compress: bool,
+    /// What it takes to fit `max_user_data_bytes`.
+    pub compression: Compression,
 }
 
 pub struct RenderedCluster<'a> {
@@ -77,7 +77,7 @@ impl<'a> Job<'a> {
         let mut nodes = Vec::with_capacity(self.params.machines.len());
         renderer.nodes(&Vec::from_iter(machines), diagnostics, |machine, config, diagnostics| {
             diagnostics.extend(linter.check_rendered(machine, &config));
-            nodes.push(Rendered { machine, config, compress: false });
+            nodes.push(Rendered { machine, config, compression: Compression::None });
             tick();
         });
         // A role or pool whose nodes all have settings of their own may be unfit to render, which harms nobody.
@@ -103,9 +103,15 @@ impl<'a> Job<'a> {
             }
             let mut size = writers.plain.document(&node.config).len();
             measured.insert(system, Measured { size, config: node.config.clone() });
-            node.compress = size > limit;
-            if node.compress {
-                size = writers.compressing.document(&node.config).len();
+            if size > limit {
+                node.compression = Compression::EachFile;
+                size = writers.document(&node.config, node.compression).len();
+            }
+            // kubekiln's own files leave only a master short of room, and masters are few enough for the time that this takes.
+            let has_limit = self.params.cluster.max_user_data_bytes.is_some() || !node.machine.is_bare_metal();
+            if size > limit && has_limit && node.machine.role == Role::Master {
+                size = size.min(writers.document(&node.config, Compression::Together).len());
+                node.compression = if size <= limit { Compression::Together } else { node.compression };
             }
             let sizes = node.config.files.iter().map(|file| (&**file, writers.compressing.entry(file).len()));
             let Some(finding) = lint::oversized(&format!("the user data of {}", node.machine.name), size, limit, sizes)

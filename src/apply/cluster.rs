@@ -1,6 +1,6 @@
 //! What the masters are asked about the whole cluster, and asked to do.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -26,6 +26,7 @@ const ASK_ANOTHER: i32 = 3;
 pub struct Registered {
     pub name: String,
     address: String,
+    kubelet_port: Option<u16>,
     pub version: String,
     /// Why it is not Ready.
     pub unready: Option<String>,
@@ -51,6 +52,9 @@ impl Registered {
             marks: marks::of_node(node),
             name: node["metadata"]["name"].as_str()?.to_owned(),
             address: address.map_or("", |it| text(&it["address"])).to_owned(),
+            kubelet_port: node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"]
+                .as_u64()
+                .and_then(|it| it.try_into().ok()),
             version: text(&node["status"]["nodeInfo"]["kubeletVersion"]).to_owned(),
             pool: node["metadata"]["labels"][POOL_LABEL].as_str().map(str::to_owned),
             is_cordoned: node["spec"]["unschedulable"] == true,
@@ -63,12 +67,20 @@ impl Registered {
         self.address.parse().ok()
     }
 
+    pub fn kubelet(&self) -> Option<SocketAddr> {
+        Some(SocketAddr::new(self.address()?, self.kubelet_port?))
+    }
+
     pub fn version(&self) -> Option<Version> {
         Version::parse(&self.version)
     }
 
     pub fn is_minion(&self) -> bool {
         self.marks.get(&(marks::Kind::Label, "node.kubernetes.io/role".to_owned())).is_some_and(|role| role == "minion")
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        self.marks.contains_key(&(marks::Kind::Label, "node-role.kubernetes.io/control-plane".to_owned()))
     }
 
     /// Whether an earlier run cordoned it and did not get to undo that.

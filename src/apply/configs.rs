@@ -8,11 +8,12 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
 
+use super::cluster::Registered;
 use super::fleet::Node;
 use super::heat::Live;
 use super::stack::{self, OfNode, Stack};
 use super::survey::Survey;
-use super::{Options, Purpose};
+use super::{Options, Purpose, verifying};
 use crate::change::facts::{Facts, Knowledge};
 use crate::change::impact::Impacts;
 use crate::change::marks::NodeObject;
@@ -24,7 +25,9 @@ use crate::layout::{PROVISIONED, REGISTRATION_ENV};
 use crate::node::NodeConfig;
 use crate::params::{Layers, Machine, Params, Reader, Role, Secrets};
 use crate::pipeline::Job;
+use crate::resolve::pool_label;
 use crate::secrets::Bundle;
+use crate::secrets::ticket::Owner;
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{digest, joined};
 
@@ -53,6 +56,8 @@ pub struct Variant {
     pub held: Vec<String>,
     /// Without the bundle, how many CAs the node trusts besides the one that issues. A flag depends on that.
     other_cas: usize,
+    /// Its API server is not to verify kubelets yet.
+    pub defers_verifying: bool,
     pub stack: Option<OfNode>,
 }
 
@@ -66,6 +71,7 @@ pub struct Configs<'a> {
     /// For the machines that the parameters do not name.
     shared_probe: Option<Arc<Probe>>,
     pub stack: Option<Stack<'a>>,
+    pub defers_verifying: bool,
 }
 
 impl<'a> Configs<'a> {
@@ -81,7 +87,17 @@ impl<'a> Configs<'a> {
         let shared: Vec<&Wanted> = plain.values().filter(|wanted| is_stack || !wanted.machine.is_one()).collect();
         let shared_probe = (!shared.is_empty()).then(|| probe(&shared, job.params));
         let impacts = Impacts::default();
-        Ok(Self { job, layers, reader, plain, variants: HashMap::new(), impacts, shared_probe, stack: None })
+        Ok(Self {
+            job,
+            layers,
+            reader,
+            plain,
+            variants: HashMap::new(),
+            impacts,
+            shared_probe,
+            stack: None,
+            defers_verifying: false,
+        })
     }
 
     /// Under Heat, a master must be asked before any node has a config.
@@ -101,23 +117,46 @@ impl<'a> Configs<'a> {
     }
 
     /// The name of the config for a machine that the parameters do not name, or else why there is none.
-    pub fn shared_by(&self, survey: &Survey) -> Result<String, String> {
+    ///
+    /// What the masters have on record decides. Only where they have nothing is a node taken at its word.
+    pub fn shared_by(&self, node: &Node, survey: &Survey) -> Result<String, String> {
+        let pool = match (&node.record, self.stack.as_ref().and_then(|stack| stack.server(&node.name))) {
+            (Some(record), _) if record.owner == Owner::Removed => return Err("it was removed".to_owned()),
+            (_, Some(server)) => server.group.pool(),
+            (Some(record), None) => record.pool.clone(),
+            // The admission policy lets a node with no record give itself no pool.
+            (None, None) if self.uses_tickets() => node.registered.as_ref().and_then(|it| it.pool.clone()),
+            (None, None) => survey.pool().map(str::to_owned),
+        };
+        let pool = pool.as_deref();
         if let Some(stack) = &self.stack {
-            return stack.config_of(survey);
+            return stack.config_of(survey, pool);
         }
-        if let Some(name) = survey.given_name() {
+        let owner = node.record.as_ref().map(|record| &record.owner);
+        let of_record = if let Some(Owner::Node(name)) = owner { Some(name.as_str()) } else { None };
+        if let Some(name) = of_record.or(survey.given_name()) {
             return Err(format!("it was installed as `{name}`, and the parameters have no such node"));
         }
-        let role = if survey.is_master() { Role::Master } else { Role::Minion };
-        let fits = |Wanted { machine, .. }: &&Wanted| {
-            !machine.is_one() && machine.role == role && machine.pool() == survey.pool()
-        };
+        // Only a master gives itself this label. A classic minion could too, but it has every right anyway.
+        let is_known_master =
+            self.job.params.is_classic() || node.registered.as_ref().is_some_and(Registered::is_control_plane);
+        let role = if survey.is_master() && is_known_master && owner.is_none() { Role::Master } else { Role::Minion };
+        if survey.is_master() && role != Role::Master {
+            return Err("it calls itself a master, and the cluster does not know it as one".to_owned());
+        }
+        let is_shared = |machine: &Machine| !machine.is_one() && machine.role == role;
+        if let Some(Owner::Config(name)) = owner
+            && self.machine(name).is_some_and(is_shared)
+        {
+            return Ok(name.clone());
+        }
+        let fits = |Wanted { machine, .. }: &&Wanted| is_shared(machine) && pool_label(machine) == pool;
         let mut candidates: Vec<&Wanted> = self.plain.values().filter(fits).collect();
         let names = joined(candidates.iter().map(|wanted| format!("`{}`", wanted.machine.name)), ", ");
         if candidates.len() > 1 {
             candidates.retain(|wanted| text_of(wanted, REGISTRATION_ENV) == survey.file(REGISTRATION_ENV));
         }
-        match (&candidates[..], survey.pool()) {
+        match (&candidates[..], pool) {
             ([only], _) => Ok(only.machine.name.clone()),
             (_, Some(pool)) if names.is_empty() => {
                 Err(format!("the parameters have no address-free config of its pool `{pool}`"))
@@ -146,6 +185,7 @@ impl<'a> Configs<'a> {
         Variant {
             held: FIXED_AT_PROVISIONING.into_iter().filter(|_| holds_back).filter_map(held).flatten().collect(),
             other_cas: if is_concealed && survey.is_master() { survey.trusted_cas().saturating_sub(1) } else { 0 },
+            defers_verifying: self.defers_verifying && survey.is_master() && !survey.verifies_kubelets(),
             stack: None,
         }
     }
@@ -166,15 +206,19 @@ impl<'a> Configs<'a> {
         self.rendered(node)
     }
 
-    /// The node's config as it would be with `etcd_backup`.
+    /// The node's config as it would be if `etcd_backup` were asked for.
     pub fn with_backups(&mut self, node: &Node) -> Result<NodeConfig> {
         let mut variant = node.variant.clone();
-        variant.held.extend(self.job.params.cluster.etcd_backup.is_none().then(|| "etcd_backup.every=6h".to_owned()));
+        variant.held.extend((!self.job.params.asks_for_snapshots()).then(|| "etcd_backup.enabled=true".to_owned()));
         Ok(self.wanted(&Node { config: node.config.clone(), variant, ..Node::new(&node.name, None) })?.config.clone())
     }
 
     pub fn cluster_name(&self) -> &str {
         &self.job.params.cluster.cluster_name
+    }
+
+    pub fn uses_tickets(&self) -> bool {
+        self.job.params.uses_tickets()
     }
 
     pub fn has_secrets(&self) -> bool {
@@ -249,7 +293,8 @@ fn render_variant(job: Job, layers: &Layers, reader: &RefCell<Reader>, variant: 
     }
     let diagnostics = &mut Diagnostics::default();
     let of_stack = variant.stack.iter().filter_map(OfNode::assignment);
-    let assignments: Vec<String> = variant.held.iter().cloned().chain(of_stack).collect();
+    let unverifying = variant.defers_verifying.then(|| format!("extra_args.apiserver.{}=null", verifying::FLAG));
+    let assignments: Vec<String> = variant.held.iter().cloned().chain(of_stack).chain(unverifying).collect();
     let rendered = layers.with_assignments(&assignments, diagnostics).and_then(|layers| {
         let params = Params::new(&layers, job.params.secrets, &mut reader.borrow_mut(), diagnostics)?;
         let own = Job { params: &params, bundle: &bundle, ..job };

@@ -11,16 +11,20 @@ use super::cluster::{Cluster, Registered};
 use super::configs::{Configs, Variant, Wanted};
 use super::planned::Planned;
 use super::protocol::Member;
+use super::records::{self, Records};
 use super::rotation;
 use super::ssh::at_once;
 use super::stack::Stack;
 use super::status::diagnosis::{Problem, problems};
 use super::survey::{Condition, Survey};
 use super::{Options, Purpose};
+use crate::change::record::Record;
 use crate::change::{ClusterStep, Refusal, Workload, demands};
 use crate::diagnostic::suggest;
 use crate::format::script::Probe;
+use crate::layout::TICKET;
 use crate::params::Role;
+use crate::secrets::ticket::Claim;
 use crate::text::counted;
 
 /// Below the ten connections that sshd lets log in at once by default, since all may pass one jump host.
@@ -36,6 +40,8 @@ pub struct Node {
     pub config: Option<String>,
     pub variant: Variant,
     pub registered: Option<Registered>,
+    /// What the masters have on record for its name.
+    pub record: Option<Claim>,
     pub is_chosen: bool,
     pub finding: Finding,
     pub condition: Condition,
@@ -61,6 +67,7 @@ impl Node {
             config: None,
             variant: Variant::default(),
             registered: None,
+            record: None,
             is_chosen: false,
             finding: Finding::NotAsked,
             condition: Condition::default(),
@@ -79,6 +86,11 @@ pub struct Fleet<'a> {
     /// Of etcd. `None` if no master is chosen, or none could say.
     pub members: Option<Vec<Member>>,
     pub pruning: Pruning,
+    /// `None` if the masters keep none.
+    pub records: Option<Records>,
+    /// The nodes for whose kubelets the API servers wait, before they verify any.
+    pub unverified: BTreeSet<String>,
+    uses_tickets: bool,
 }
 
 impl<'a> Fleet<'a> {
@@ -92,8 +104,9 @@ impl<'a> Fleet<'a> {
         });
         let named = named.chain(configs.stack.iter().flat_map(Stack::nodes));
         let cluster = Cluster::new(&options.ssh, options.master.iter().cloned().collect());
-        let (skipped, pruning) = Default::default();
-        let mut fleet = Self { cluster, nodes: named.collect(), unlisted: None, skipped, members: None, pruning };
+        let (unlisted, skipped, members, pruning, records, unverified) = Default::default();
+        let (nodes, uses_tickets) = (named.collect(), configs.uses_tickets());
+        let mut fleet = Self { cluster, nodes, unlisted, skipped, members, pruning, records, unverified, uses_tickets };
         fleet.note_masters(options);
         fleet
     }
@@ -172,7 +185,10 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn ask_api(&mut self) {
-        let listed = self.cluster.nodes();
+        let listed = self.cluster.nodes().and_then(|nodes| {
+            self.records = if self.uses_tickets { self.cluster.records()? } else { None };
+            Ok(nodes)
+        });
         self.unlisted = listed.as_ref().err().map(|error| format!("{error:#}"));
         let known: HashMap<String, usize> = self.nodes.iter().map(|node| node.name.clone()).zip(0..).collect();
         for registered in listed.unwrap_or_default() {
@@ -187,6 +203,9 @@ impl<'a> Fleet<'a> {
                 node.address = found.address;
                 node.finding = Finding::NotAsked;
             }
+        }
+        for node in self.nodes.iter_mut().filter(|node| !node.is_master) {
+            node.record = self.records.as_ref().and_then(|records| records.get(&node.name)).cloned();
         }
     }
 
@@ -279,8 +298,14 @@ fn examine(nodes: &mut [&mut Node], configs: &mut Configs, options: &Options) ->
                 let host = &survey.facts.host;
                 let (is_provisioned, is_live, needs_reboot) =
                     (survey.is_provisioned(), host.is_live, host.needs_reboot);
-                node.condition =
-                    Condition { is_provisioned, is_live, needs_reboot, ..std::mem::take(&mut survey.condition) };
+                let verifies_kubelets = survey.verifies_kubelets();
+                node.condition = Condition {
+                    is_provisioned,
+                    is_live,
+                    needs_reboot,
+                    verifies_kubelets,
+                    ..std::mem::take(&mut survey.condition)
+                };
                 find_config(node, &survey, configs, options)
                     .unwrap_or_else(|| plan(node, survey, probe, configs, options))
             }
@@ -299,7 +324,7 @@ fn find_config(node: &mut Node, survey: &Survey, configs: &Configs, options: &Op
             return Some(Finding::Refused(vec![Refusal::reprovision(reason)]));
         }
         None if !survey.is_provisioned() => return Some(Finding::Foreign("kubekiln did not provision it".to_owned())),
-        None => match configs.shared_by(survey) {
+        None => match configs.shared_by(node, survey) {
             Ok(config) => config,
             Err(reason) => return Some(Finding::Foreign(reason)),
         },
@@ -314,9 +339,14 @@ fn find_config(node: &mut Node, survey: &Survey, configs: &Configs, options: &Op
 }
 
 fn plan(node: &mut Node, survey: Survey, probe: Arc<Probe>, configs: &mut Configs, options: &Options) -> Finding {
+    let mut record = None;
     if let Ok(Wanted { config, .. }) = configs.wanted(node) {
         node.condition.troubles = survey.facts.troubles(config);
         node.condition.runs_pods = !demands::pod_runners(config).is_empty();
+        match records::due(node, Record(config).text(TICKET)) {
+            Ok(due) => record = due.filter(|_| options.purpose != Purpose::Reboot),
+            Err(refusal) => return Finding::Refused(vec![refusal]),
+        }
     }
     if survey.has_joining_flags() && options.purpose != Purpose::Masters {
         let reason = "it is in the middle of joining etcd; wait for that, or leave it out with --skip".to_owned();
@@ -326,6 +356,7 @@ fn plan(node: &mut Node, survey: Survey, probe: Arc<Probe>, configs: &mut Config
         Ok((plan, host)) => Finding::Planned(Box::new(Planned {
             plan,
             host,
+            record,
             probe,
             digest: survey.digest,
             last_update: survey.last_update,

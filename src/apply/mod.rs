@@ -16,6 +16,7 @@ mod overview;
 mod planned;
 pub mod preflight;
 mod protocol;
+mod records;
 pub mod recovery;
 mod remove;
 pub mod report;
@@ -29,6 +30,7 @@ mod status;
 mod survey;
 mod turn;
 mod update;
+pub mod verifying;
 
 use std::time::Duration;
 

@@ -8,7 +8,7 @@ use super::configs::Configs;
 use super::fleet::{Finding, Fleet, Node};
 use super::planned::Planned;
 use super::protocol::Ending;
-use super::{Options, Purpose, members};
+use super::{Options, Purpose, members, records, verifying};
 use crate::change::{Action, Plan, Workload};
 use crate::kubernetes::Version;
 use crate::text::{counted, joined};
@@ -52,7 +52,7 @@ impl Node {
     }
 
     fn steps(&self, fleet: &Fleet, options: &Options) -> Vec<String> {
-        let Planned { plan, host, .. } = match &self.finding {
+        let Planned { plan, host, record, .. } = match &self.finding {
             Finding::NotAsked => return Vec::new(),
             Finding::Unreachable(reason) => return vec![format!("cannot be reached: {reason}")],
             Finding::Foreign(reason) => return vec![format!("is in the cluster, and is left alone: {reason}")],
@@ -68,6 +68,7 @@ impl Node {
         lines.extend(listed("first", joined(&plan.needs, ", ")));
         lines.extend(only_if(host.is_interrupted, "undo an update that was interrupted"));
         lines.extend(only_if(self.drains(options), "drain"));
+        lines.extend(record.iter().map(records::step));
         lines.extend(plan.before.iter().map(ToString::to_string));
         lines.extend(plan.steps.iter().map(ToString::to_string));
         lines.extend(self.reached_by(fleet).into_iter().map(|workload| Action::RollOut(workload).to_string()));
@@ -78,6 +79,7 @@ impl Node {
         lines.extend(plan.after.iter().map(ToString::to_string));
         lines.extend(plan.marks.changes.iter().map(ToString::to_string));
         lines.extend(only_if(self.awaits_uncordon(), "uncordon, which an earlier run did not get to"));
+        lines.extend(self.variant.defers_verifying.then(|| verifying::step(&fleet.unverified)));
         lines.extend(self.notes().into_iter().map(|note| format!("note: {note}")));
         lines
     }

@@ -7,10 +7,13 @@ use super::protocol::Ending;
 use super::{Drain, Options};
 use crate::change::{Host, Plan};
 use crate::format::script::Probe;
+use crate::secrets::ticket::Claim;
 
 pub struct Planned {
     pub plan: Plan,
     pub host: Host,
+    /// What goes on the masters' record first.
+    pub record: Option<Claim>,
     /// The plan runs only while the node still gives this probe an answer with this digest.
     pub probe: Arc<Probe>,
     pub digest: String,
@@ -58,7 +61,9 @@ impl Node {
     }
 
     pub fn has_work(&self, options: &Options) -> bool {
-        self.runs(options) || self.plans(Plan::has_work) || (self.planned().is_some() && self.awaits_uncordon())
+        self.runs(options)
+            || self.plans(Plan::has_work)
+            || self.planned().is_some_and(|it| it.record.is_some() || self.awaits_uncordon())
     }
 
     pub fn has_drifted(&self, options: &Options) -> bool {
@@ -67,6 +72,7 @@ impl Node {
             || self.problems.iter().any(|problem| problem.is_drift)
             || self.needs_reboot()
             || !self.variant.held.is_empty()
+            || self.variant.defers_verifying
             || self.has_work(options)
             || matches!(self.finding, Finding::Refused(_) | Finding::Foreign(_))
     }

@@ -13,15 +13,18 @@ use super::ssh::QUERY_LIMIT;
 use super::turn::Turn;
 use super::{Drain, Options};
 use crate::diagnostic::suggest;
+use crate::secrets::ticket::Claim;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
     Drain,
     RemoveMember,
+    BarName,
     Wipe,
     DeleteServer,
     DeleteNode,
+    FreeName,
 }
 
 pub struct Removal {
@@ -50,11 +53,13 @@ enum Machine {
     Skipped,
     /// Heat deletes it.
     Server,
+    /// Only its name is at stake.
+    Waiting,
 }
 
 impl Removal {
     /// `fleet` must not ask the node itself for the cluster.
-    pub fn plan(name: &str, fleet: &Fleet, configs: &Configs, options: &Options) -> Result<Self> {
+    pub fn plan(name: &str, frees_name: bool, fleet: &Fleet, configs: &Configs, options: &Options) -> Result<Self> {
         ensure!(
             !fleet.cluster.masters.is_empty(),
             "the parameters have no master but {name}, and the last master cannot be removed"
@@ -71,7 +76,10 @@ impl Removal {
             server.is_none_or(|it| !it.group.is_masters()),
             "a stack cannot lose a master; `kubekiln replace` gives {name} a new server"
         );
+        let record = fleet.records.as_ref().and_then(|records| records.get(name));
+        let is_removed = record == Some(&Claim::REMOVED);
         let is_minion = server.is_some()
+            || (record.is_some() && node.is_none_or(|node| !node.is_master))
             || node.is_some_and(|node| {
                 !node.is_master && (node.config.is_some() || registered.is_some_and(Registered::is_minion))
             });
@@ -82,7 +90,7 @@ impl Removal {
         let by_address =
             || members.iter().find(|member| is_unclaimed(member) && node.is_some_and(|node| member.is_on(node)));
         let member = members.iter().find(|member| member.name == name).or_else(by_address);
-        if node.is_none() && member.is_none() && server.is_none() {
+        if node.is_none() && member.is_none() && server.is_none() && record.is_none() {
             match configs.machine(name) {
                 Some(_) => bail!(
                     "`{name}` is a config for any number of machines; name one of them, as `kubekiln status` does"
@@ -97,7 +105,12 @@ impl Removal {
         let of_member =
             member.and_then(|member| member.host().parse::<std::net::IpAddr>().ok()).map(|it| it.to_string());
         let address = address.map(str::to_owned).or(of_member).unwrap_or_default();
-        let machine = if server.is_some() { Machine::Server } else { Machine::at(&address, name, configs, options)? };
+        let machine = match server {
+            Some(_) => Machine::Server,
+            // The machine there is not in the cluster under this name, and may be waiting for it.
+            None if frees_name && record.is_some() && registered.is_none() => Machine::Waiting,
+            None => Machine::at(&address, name, configs, options)?,
+        };
         let is_ready = registered.is_some_and(|it| it.unready.is_none());
         // A Node stays Ready for a while after its machine has died. A member of etcd does not stay healthy.
         let is_alive = member.map_or(is_ready, |member| member.is_healthy);
@@ -110,9 +123,12 @@ impl Removal {
                     && options.drain != Drain::Never,
             ),
             (Step::RemoveMember, member.is_some()),
-            (Step::Wipe, is_ours),
+            // If Heat fails to delete the server, it stays at work.
             (Step::DeleteServer, server.is_some()),
+            (Step::BarName, is_minion && fleet.records.is_some() && !is_removed && !frees_name),
+            (Step::Wipe, is_ours),
             (Step::DeleteNode, registered.is_some()),
+            (Step::FreeName, frees_name && record.is_some()),
         ];
         let mut removal = Self {
             name: name.to_owned(),
@@ -127,7 +143,8 @@ impl Removal {
             address,
             server: server.cloned(),
         };
-        removal.judge(&machine, is_alive);
+        let is_barred = is_minion && fleet.records.is_some() && !frees_name;
+        removal.judge(&machine, is_alive, is_barred);
         if member.is_some_and(|member| !member.is_learner) && members.iter().filter(|it| !it.is_learner).count() == 3 {
             removal.notes.push("two masters stop if either does: add or remove another soon".to_owned());
         }
@@ -137,7 +154,9 @@ impl Removal {
             );
         } else if configs.stack.is_some() && options.openstack.is_none() {
             removal.notes.push("its server stays in the stack; with --stack, Heat deletes it".to_owned());
-        } else if node.is_some_and(|node| node.config.is_some()) {
+        } else if is_barred {
+            removal.notes.push("afterwards, take it out of the parameters if it is there; --free-name lets a machine have its name again".to_owned());
+        } else if node.is_some_and(|node| node.config.is_some()) && !matches!(machine, Machine::Waiting) {
             removal.notes.push(
                 "afterwards, take it out of the parameters or install it again; then run `kubekiln apply`".to_owned(),
             );
@@ -145,14 +164,19 @@ impl Removal {
         Ok(removal)
     }
 
-    fn judge(&mut self, machine: &Machine, is_alive: bool) {
+    fn judge(&mut self, machine: &Machine, is_alive: bool, is_barred: bool) {
         let name = &self.name;
-        let keeps_keys = "the machine keeps its keys, and registers again when its kubelet starts: wipe its disk, and rotate the keys if you cannot";
+        let keeps_keys = match is_barred {
+            true => "the machine keeps its files, and the secrets in them",
+            false => {
+                "the machine keeps its keys, and registers again when its kubelet starts: wipe its disk, and rotate the keys if you cannot"
+            }
+        };
         match machine {
             Machine::Ours { api_address, .. } if *api_address == self.address => self.objections.push(format!(
                 "the nodes reach the API at {name}'s own address; first change `api_address`, and apply that"
             )),
-            Machine::Ours { runs_from_memory: true, .. } => {
+            Machine::Ours { runs_from_memory: true, .. } if !is_barred => {
                 self.notes.push("it runs from memory, and joins again at its next boot unless you take it out of the netboot tree".to_owned());
             }
             Machine::Ours { .. } => {
@@ -164,7 +188,7 @@ impl Removal {
                  to remove it without touching the machine, add --skip {name}"
             )),
             Machine::Unreachable(reason) => self.notes.push(format!("it cannot be reached ({reason}), so {keeps_keys}")),
-            Machine::Server => {}
+            Machine::Server | Machine::Waiting => {}
             Machine::Skipped => self.notes.push(keeps_keys.to_owned()),
             Machine::Other => self.notes.push(format!("the machine at {} is no longer {name}, and is not touched", self.address)),
         }
@@ -174,6 +198,8 @@ impl Removal {
         match step {
             Step::Drain => "drain it",
             Step::RemoveMember => "remove its member of etcd",
+            Step::BarName => "bar its name, so that neither its certificate nor its config lets it back in",
+            Step::FreeName => "free its name for the next machine that asks for it",
             Step::Wipe if self.is_master => {
                 "stop Kubernetes on the machine, and delete its keys and its copy of etcd's data"
             }
@@ -190,6 +216,8 @@ impl Removal {
             let outcome = match step {
                 Step::Drain => self.drain(fleet, options, tell),
                 Step::RemoveMember => self.remove_member(fleet, options, tell),
+                Step::BarName => fleet.cluster.record(&self.name, Some(&Claim::REMOVED)),
+                Step::FreeName => fleet.cluster.record(&self.name, None),
                 Step::Wipe => self.wipe(options),
                 Step::DeleteServer => options
                     .openstack

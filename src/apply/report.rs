@@ -96,7 +96,10 @@ fn plan(node: &Node, fleet: &Fleet, options: &Options) -> Value {
     let of_cluster = |step: &crate::change::ClusterStep| json!({"step": "rotate", "text": step.to_string()});
     let steps =
         plan.before.iter().map(of_cluster).chain(plan.steps.iter().map(step)).chain(plan.after.iter().map(of_cluster));
-    let steps = steps.chain(
+    let record = node.planned().and_then(|planned| planned.record.as_ref());
+    let record = record.map(|it| json!({"step": "record", "name": it.pool, "text": super::records::step(it)}));
+    let verify = json!({"step": "verify-kubelets", "name": null, "text": super::verifying::step(&fleet.unverified)});
+    let steps = record.into_iter().chain(steps).chain(
         plan.marks
             .changes
             .iter()
@@ -105,7 +108,7 @@ fn plan(node: &Node, fleet: &Fleet, options: &Options) -> Value {
     json!({
         "takes": actions.iter().map(action).collect::<Value>(),
         "needs": texts(&mut plan.needs.iter().map(ToString::to_string)),
-        "steps": steps.collect::<Value>(),
+        "steps": steps.chain(node.variant.defers_verifying.then_some(verify)).collect::<Value>(),
         "proofs": texts(&mut plan.proofs.iter().map(ToString::to_string)),
         "drains": node.drains(options),
         "reboots": node.reboots(options),

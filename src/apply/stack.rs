@@ -16,6 +16,7 @@ use crate::heat::Kept;
 use crate::layout::{LATE_DEFAULTS, PROVISIONED};
 use crate::params::{Machine, Params, Role};
 use crate::pipeline::Job;
+use crate::resolve::pool_label;
 
 /// What makes one node's config its own.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -156,13 +157,13 @@ impl<'a> Stack<'a> {
     }
 
     /// The name of the config for a node that is not among the masters, or else why there is none.
-    pub fn config_of(&self, survey: &Survey) -> Result<String, String> {
+    pub fn config_of(&self, survey: &Survey, pool: Option<&str>) -> Result<String, String> {
         if survey.is_master() {
             return Err("it calls itself a master, and is none of the stack's".to_owned());
         }
-        let fits = |model: &&Machine| model.role == Role::Minion && model.pool() == survey.pool();
+        let fits = |model: &&Machine| model.role == Role::Minion && (model.pool() == pool || pool_label(model) == pool);
         let model = self.params.groups().find(fits).map(|model| model.name.clone());
-        model.ok_or_else(|| format!("the parameters have no pool `{}`", survey.pool().unwrap_or_default()))
+        model.ok_or_else(|| format!("the parameters have no pool `{}`", pool.unwrap_or_default()))
     }
 
     /// Gives `node` the late values that it has, or else returns its finding.
@@ -179,6 +180,15 @@ impl<'a> Stack<'a> {
         }
         if let Some(name) = values.missing() {
             return Some(Finding::Refused(vec![Refusal::reprovision(format!("its files no longer say its `{name}`"))]));
+        }
+        // Its ticket is made for this address.
+        let of_heat = self.server(&node.name).and_then(|server| server.private_address).map(|it| it.to_string());
+        let known = of_heat.or_else(|| node.record.as_ref()?.addresses.clone());
+        let has = |list: &String| list.split(',').any(|it| values.get("node_ip").as_deref() == Some(it));
+        if let Some(known) = known.filter(|known| !node.is_master && !has(known)) {
+            return Some(Finding::Refused(vec![Refusal::reprovision(format!(
+                "its files no longer say its address, {known}"
+            ))]));
         }
         let model = self.params.groups().find(|model| Some(&model.name) == node.config.as_ref())?;
         let kept = Kept::of_node(self.params, model, survey.file(LATE_DEFAULTS), |name| values.get(name));

@@ -3,7 +3,8 @@
 use std::net::IpAddr;
 
 use super::survey::Survey;
-use crate::layout::{CLUSTER_ENV, HEAT_PARAMS, LATE_DEFAULTS, NODE_ENV, OWNED_BY_ROLE, PROXY_ENV, port};
+use crate::change::record::LEDGERS;
+use crate::layout::{CLUSTER_ENV, HEAT_PARAMS, LATE_DEFAULTS, NODE_ENV, PROXY_ENV, port};
 use crate::params::Secrets;
 use crate::text::joined;
 
@@ -34,16 +35,7 @@ const VARIABLES: [(&str, &str); 4] = [
 
 /// The files to ask for, besides those that every survey has.
 pub fn paths(secrets: Secrets) -> impl Iterator<Item = &'static str> {
-    let open = [
-        LATE_DEFAULTS,
-        OWNED_BY_ROLE,
-        CLUSTER_ENV,
-        CERTIFICATE_PLAN,
-        DOWNLOADS,
-        SIGNAL_UNIT,
-        KUBELET_UNIT,
-        DOCKER_REGISTRY,
-    ];
+    let open = [LATE_DEFAULTS, CLUSTER_ENV, CERTIFICATE_PLAN, DOWNLOADS, SIGNAL_UNIT, KUBELET_UNIT, DOCKER_REGISTRY];
     let secret = [SIGNAL_ENV, HEAT_PARAMS, CLOUD_ENV, PROXY_ENV, SERVICE_ACCOUNT_KEY, ENCRYPTION_KEY];
     let secret = secret.into_iter().filter(move |_| secrets == Secrets::Read);
     open.into_iter().chain(ETCD).chain(TRUSTING_PODS).chain(secret)
@@ -51,7 +43,7 @@ pub fn paths(secrets: Secrets) -> impl Iterator<Item = &'static str> {
 
 /// Whether the node's config has the file at `path`, be it there or not.
 fn owns(node: &Survey, path: &str) -> bool {
-    node.file(OWNED_BY_ROLE).lines().any(|line| line == path)
+    LEDGERS.iter().flat_map(|ledger| node.file(ledger).lines()).any(|line| line == path)
 }
 
 pub fn is_of_stack(node: &Survey) -> bool {

@@ -11,7 +11,7 @@ use crate::change::facts::{Facts, Question};
 use crate::change::liveness::Liveness;
 use crate::change::record::{ETCD_FILES, setting};
 use crate::format::script::Probe;
-use crate::layout::{NODE_ENV, PROVISIONED, REGISTRATION_ENV};
+use crate::layout::{API_MANIFEST, NODE_ENV, PROVISIONED, REGISTRATION_ENV};
 use crate::resolve::POOL_LABEL;
 
 const TRUSTED_CAS: &str = "/etc/kubekiln/pki/ca.pem";
@@ -36,6 +36,7 @@ pub struct Condition {
     /// False if its config turns the kubelet off.
     pub runs_pods: bool,
     pub is_joining: bool,
+    pub verifies_kubelets: bool,
     pub troubles: Vec<(String, Liveness)>,
     /// A master's digest of the add-ons that it has applied.
     pub addons_digest: Option<String>,
@@ -129,6 +130,10 @@ impl Survey {
                 .1
                 .strip_prefix('=')
         })
+    }
+
+    pub fn verifies_kubelets(&self) -> bool {
+        self.file(API_MANIFEST).contains(&format!("--{}=", super::verifying::FLAG))
     }
 
     pub fn trusted_cas(&self) -> usize {

@@ -149,7 +149,8 @@ impl<'a> Update<'a> {
 
     fn change(&self) -> Result<Outcome> {
         let Some(planned) = self.node.planned() else { return Ok(Standing::LeftAlone.into()) };
-        if let Err(error) = self.rotate(&planned.plan.before) {
+        let recorded = planned.record.iter().try_for_each(|claim| self.cluster.record(&self.node.name, Some(claim)));
+        if let Err(error) = recorded.and_then(|()| self.rotate(&planned.plan.before)) {
             return Ok(Standing::Blocked(format!("{error:#}")).into());
         }
         let mut outcome = if self.node.runs(self.options) { self.run_steps()? } else { Standing::Updated.into() };

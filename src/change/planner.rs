@@ -11,11 +11,10 @@ use super::{
     marks, system, users, versions,
 };
 use crate::components::model::Runner;
-use crate::layout::{PKI_DIRECTORY, PROVISIONED};
+use crate::layout::{API_MANIFEST, PKI_DIRECTORY, PROVISIONED};
 use crate::node::{File, NodeConfig, unit_at};
 
 const KUBELET: &str = "kubelet.service";
-const API_MANIFEST: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 
 /// What others depend on comes first. The kubelet is late, so that it never meets an older API server on its own master, and
 /// the add-ons need the API.

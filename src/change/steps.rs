@@ -328,7 +328,7 @@ impl fmt::Display for ClusterStep {
             Self::PublishFrontProxyCa => "take the old front proxy CA from aggregated API servers",
             Self::PublishCa => "take the old CA from aggregated API servers and from the pods of kubekiln's add-ons",
             Self::RestartAddonsForTokens => "replace the pods of kubekiln's add-ons, so that they read new tokens",
-            Self::RenewKubeletCertificates => "get the kubelet new certificates, with the bootstrap token",
+            Self::RenewKubeletCertificates => "get the kubelet new certificates, with its ticket",
             Self::AwaitPodTokens => "wait until the node's pods have new tokens",
             Self::Settle => "record that the step of the rotation is finished",
         })

@@ -7,7 +7,9 @@ use super::inputs::Loaded;
 use super::running::{self, Consent, Reach};
 use crate::apply::heat::{Change, Live};
 use crate::apply::report::End;
-use crate::apply::{self, Configs, Drain, Finding, Fleet, Node, Options, Purpose, Rollout, Standing, recovery};
+use crate::apply::{
+    self, Configs, Drain, Finding, Fleet, Node, Options, Purpose, Rollout, Standing, recovery, verifying,
+};
 use crate::params::Secrets;
 use crate::text::{counted, joined};
 
@@ -147,6 +149,7 @@ fn survey<'a>(
         now(&format!("the API gives no list of nodes: {reason}"));
     }
     if options.purpose == Purpose::Apply {
+        verifying::defer(&mut fleet, configs, options)?;
         apply::addons::plan(&mut fleet, configs);
     }
     fleet.note_pods_with_old_trust();
@@ -180,7 +183,8 @@ fn run_with(
         end
     } else {
         let end = if fleet.has_work(options) {
-            roll_out(args, &fleet, &mut configs, options, console)?
+            let end = roll_out(args, &fleet, &mut configs, options, console)?;
+            verify_kubelets(end, args, &fleet, &mut configs, options, console)?
         } else {
             End::new("updated")
         };
@@ -237,16 +241,51 @@ fn announce_masters(
     let options = &Options { skipped, ..options.clone() };
     let mut configs = running::rendered_configs(loaded, options, console)?;
     configs.find_stack(Some(live), options)?;
-    let mut fleet = survey(args, &mut configs, None, options)?;
+    ensure!(follow_up(args, &mut configs, options, console)?, "not every node has the new list of masters");
+    Ok(())
+}
+
+/// The masters' last step, if their plan has left it until every kubelet has its certificate.
+fn verify_kubelets<'a>(
+    end: End<'a>,
+    args: &RolloutArgs,
+    fleet: &Fleet,
+    configs: &mut Configs,
+    options: &Options,
+    console: &mut Console,
+) -> Result<End<'a>> {
+    if !std::mem::take(&mut configs.defers_verifying) || end.result == "stopped" {
+        return Ok(end);
+    }
+    let masters = fleet.masters().filter(|node| node.variant.defers_verifying).map(|node| node.name.clone());
+    let of_masters = Options { nodes: masters.collect(), pools: Vec::new(), ..options.clone() };
+    let is_done = verifying::await_certificates(fleet, options).and_then(|left| {
+        if left.is_empty() {
+            return follow_up(args, configs, &of_masters, console);
+        }
+        console.say(format!("left for a later run: {}", options.ssh.for_people(&verifying::step(&left))))?;
+        Ok(true)
+    });
+    match is_done {
+        Ok(true) => return Ok(end),
+        Ok(false) => {}
+        Err(error) => drop(
+            console.say(format!("{error:#}\nstopped; fix the fault and run this again, which goes on from here"))?,
+        ),
+    }
+    Ok(End { result: "stopped", ..end })
+}
+
+/// A second round of a run that has been agreed to. False if it stopped at a node.
+fn follow_up(args: &RolloutArgs, configs: &mut Configs, options: &Options, console: &mut Console) -> Result<bool> {
+    let mut fleet = survey(args, configs, None, options)?;
     args.reach.show(&apply::describe(&fleet, options), console)?;
-    let mut errors = apply::objections(&fleet, &configs, options);
+    let mut errors = apply::objections(&fleet, configs, options);
     if errors.is_empty() {
-        errors = apply::preflight::check(&mut fleet, &mut configs, options, &now)?;
+        errors = apply::preflight::check(&mut fleet, configs, options, &now)?;
     }
     ensure!(errors.is_empty(), "{}", errors.join("; "));
-    let end = roll_out(args, &fleet, &mut configs, options, console)?;
-    ensure!(end.result == "updated", "not every node has the new list of masters");
-    Ok(())
+    Ok(roll_out(args, &fleet, configs, options, console)?.result == "updated")
 }
 
 /// `None` if the plan is approved, and every node has shown that it can carry its part out.

@@ -26,9 +26,12 @@ pub struct Args {
     /// How to drain it
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     drain: Drain,
+    /// Let a machine join under this name again, also after an earlier removal
+    #[arg(long)]
+    free_name: bool,
 }
 
-pub fn run(Args { reach, node, consent, drain }: &Args, console: &mut Console) -> Result<Verdict> {
+pub fn run(Args { reach, node, consent, drain, free_name }: &Args, console: &mut Console) -> Result<Verdict> {
     let options = Options { drain: *drain, ..reach.options(Purpose::Apply, Some(consent))? };
     let loaded = reach.load(console)?;
     let configs = running::configs(&loaded, &options, console)?;
@@ -36,7 +39,7 @@ pub fn run(Args { reach, node, consent, drain }: &Args, console: &mut Console) -
         Options { skipped: [&options.skipped[..], std::slice::from_ref(node)].concat(), ..options.clone() };
     let mut fleet = Fleet::named(&configs, &without_it);
     fleet.ask_api();
-    let removal = Removal::plan(node, &fleet, &configs, &options);
+    let removal = Removal::plan(node, *free_name, &fleet, &configs, &options);
     let errors = removal.as_ref().map_or_else(|error| vec![format!("{error:#}")], |removal| removal.objections.clone());
     let mut report =
         json!({"result": "refused", "errors": errors, "node": node, "steps": [], "notes": [], "cause": null});

@@ -66,7 +66,7 @@ fn chosen<'a>(args: &Args, loaded: &'a Loaded, console: &mut Console) -> Result<
 fn write_user_data(args: &Args, loaded: &Loaded, payload: Payload, console: &mut Console) -> Result<Verdict> {
     let RenderedCluster { nodes, mut writers, .. } = chosen(args, loaded, console)?;
     write_documents(args, &nodes, Target::Files(payload), payload.extension(), console, |node| {
-        writers.document(&node.config, node.compress)
+        writers.document(&node.config, node.compression)
     })
 }
 

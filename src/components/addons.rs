@@ -35,6 +35,7 @@ fn labels_nodes(facts: &Facts) -> bool {
 pub struct Needs {
     /// Some add-on is more than a plain file.
     pub lists_objects: bool,
+    pub awaits_crds: bool,
     pub fetches: bool,
     pub once: bool,
     /// An earlier config may have left kube-proxy's DaemonSet in the cluster.
@@ -45,6 +46,7 @@ pub fn needs(facts: &Facts) -> Needs {
     let manifests = &facts.params.manifests;
     Needs {
         lists_objects: manifests.iter().any(|manifest| !manifest.is_plain()),
+        awaits_crds: manifests.iter().flat_map(|manifest| &manifest.early).any(|document| !document.is_namespace),
         fetches: manifests.iter().any(|manifest| matches!(manifest.form, Form::Url { .. })),
         once: manifests.iter().any(|manifest| manifest.apply == Apply::Once),
         drops_proxy: !facts.cluster.classic && facts.given.kube_proxy == KubeProxy::None,

@@ -1,4 +1,4 @@
-//! Approves the minions' requests for their kubelets' serving certificates. docs/hardening.md has the rules.
+//! Gives each minion the name that its ticket allows, and approves its certificates. docs/node-identity.md has the rules.
 
 use std::collections::BTreeSet;
 
@@ -7,21 +7,22 @@ use tera::Value;
 
 use super::derived::Setup;
 use super::etcd;
-use super::model::{Component, Facts, Items, Placement};
-use crate::layout::port;
+use super::model::{Component, Facts, Items, Placement, Runner};
+use crate::layout::{CLUSTER_ENV, port};
 use crate::params::{Profile, Role};
 use crate::resolve::as_text;
 use crate::text::joined;
 
+const UNIT: &str = "kubekiln-approver.service";
+
 pub fn component() -> Component {
     Component {
-        // With Magnum as the signer, each node gets this certificate as it gets its others.
-        when: |facts| facts.given.kubelet_serving_certificates && Facts::current_master(facts) && !facts.cluster.magnum,
+        when: Facts::admits_minions,
+        runs_as: Runner::Unit(UNIT),
         files: vec![
             Placement::file("current/approver.env", "/etc/kubekiln/approver.env").for_each(settings),
-            Placement::script("current/approver.sh", "approver"),
-            Placement::unit("current/kubekiln-approver.service", "kubekiln-approver.service"),
-            Placement::unit("current/kubekiln-approver.timer", "kubekiln-approver.timer").enabled(),
+            Placement::script("current/approver.sh", "approver").reads([CLUSTER_ENV]),
+            Placement::unit("current/kubekiln-approver.service", UNIT).enabled(),
         ],
         ..Component::default()
     }
@@ -37,7 +38,7 @@ fn settings(Setup { facts, .. }: &Setup) -> Items {
 }
 
 /// A Node's status has this too, but the kubelet writes that.
-fn kubelet_port(profile: &Profile) -> u16 {
+pub fn kubelet_port(profile: &Profile) -> u16 {
     let settings = &profile.settings;
     let flag = settings.extra_args.kubelet.get("port").and_then(|value| value.as_ref()?.all().last().cloned());
     flag.unwrap_or_else(|| as_text(&settings.kubelet_config["port"])).parse().unwrap_or(port::KUBELET)

@@ -3,11 +3,11 @@
 use super::derived::{Setup, settings_in};
 use super::model::{Ca, CommandLine, Component, Facts, Items, Leaf, Placement, named};
 use crate::diagnostic::Diagnostic;
-use crate::layout::{KUBECONFIG_DIRECTORY, PKI_DIRECTORY};
+use crate::layout::KUBECONFIG_DIRECTORY;
 
 pub const ADMIN: Leaf = Leaf::client("admin", Ca::Cluster, "/O=system:masters/CN=kubernetes-admin");
 
-/// The user with the bootstrap token, who has no certificate.
+/// A kubelet that has no certificate yet.
 pub const BOOTSTRAP: &str = "bootstrap";
 
 /// The node itself.
@@ -26,8 +26,7 @@ pub fn component() -> Component {
         files: vec![
             Placement::file("common/kubeconfig.yaml", format!("{KUBECONFIG_DIRECTORY}*-kubeconfig.yaml"))
                 .for_each(users)
-                .closed_if_hardened()
-                .reads([&format!("{PKI_DIRECTORY}bootstrap-token")]),
+                .closed_if_hardened(),
         ],
         users: |facts| if facts.machine.master { vec![worker(facts), ADMIN] } else { Vec::new() },
         ..Component::default()

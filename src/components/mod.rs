@@ -35,6 +35,8 @@ mod kube_vip;
 mod kubeconfig;
 mod kubelet;
 mod leader;
+mod metadata_guard;
+mod node_join;
 mod proxy;
 mod reboots;
 mod registry;
@@ -94,6 +96,7 @@ components! {
     Download: download => "download",
     FirstPulls: first_pulls => "download",
     Kubelet: kubelet => "kubelet",
+    NodeJoin: node_join => "kubelet",
     Hardening: hardening => "kubelet",
     Approver: approver => "kubelet",
     ApiServer: apiserver => "kube-apiserver",
@@ -108,6 +111,7 @@ components! {
     CoreDns: coredns => "addons",
     Addons: addons => "addons",
     Signal: signal => "signal",
+    MetadataGuard: metadata_guard => "signal",
     Roster: roster => "signal",
 }
 

@@ -1,4 +1,4 @@
-//! What only the nodes of a Heat stack have: the report to Heat, and the guard before the metadata service.
+//! The report to Heat, which only a stack's nodes send.
 
 use super::model::{Component, Placement, Runner};
 use crate::layout::{HEAT_PARAMS, NODE_ENV};
@@ -13,7 +13,6 @@ pub fn component() -> Component {
             Placement::file("common/signal.env", "/etc/kubekiln/signal.env").secret(),
             Placement::job("common/signal.sh", "signal").reads([NODE_ENV, HEAT_PARAMS]),
             Placement::unit("common/kubekiln-signal.service", UNIT).enabled(),
-            Placement::unit("common/kubekiln-metadata-guard.service", "kubekiln-metadata-guard.service").enabled(),
         ],
         ..Component::default()
     }

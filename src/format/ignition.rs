@@ -9,9 +9,9 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::Carriage;
-use crate::node::{File, System, UnitState};
-use crate::text::{overlay_json, prune_json};
+use super::{Carriage, gzip};
+use crate::node::{File, Maker, System, UnitState};
+use crate::text::{joined, overlay_json, prune_json};
 
 /// The files come first, so that what follows them can be written apart.
 pub const HEAD: &str = "{\"storage\":{\"files\":[\n";
@@ -70,7 +70,7 @@ pub fn entry(file: &File, carriage: Carriage) -> String {
     match carriage {
         _ if is_readable => out.extend(percent_encode(&file.content, ESCAPED)),
         Carriage::Readable | Carriage::Base64 => STANDARD.encode_string(&file.content, &mut out),
-        Carriage::Compressed => STANDARD.encode_string(super::gzip(&file.content), &mut out),
+        Carriage::Compressed => STANDARD.encode_string(gzip(&file.content), &mut out),
         Carriage::Encoded | Carriage::EncodedGzip => out += &String::from_utf8_lossy(&file.content),
     }
     out + "\"}}"
@@ -80,6 +80,26 @@ pub fn entry(file: &File, carriage: Carriage) -> String {
 pub fn document_of(system: &System) -> String {
     let tail = tail(system, &[]);
     [HEAD, tail.strip_prefix(SEPARATOR).unwrap_or(&tail)].concat()
+}
+
+/// A whole config, in the form that is smallest once another merges it from a [`compressed_source`].
+pub fn to_compress(files: &[Rc<File>], system: &System) -> String {
+    let (in_units, files): (Vec<_>, Vec<_>) = files.iter().partition(|file| fits_in_unit(file));
+    [HEAD, &joined(files.iter().map(|file| entry_to_compress(file)), SEPARATOR), &tail(system, &in_units)].concat()
+}
+
+pub fn compressed_source(content: &[u8]) -> Value {
+    json!({"compression": "gzip", "source": format!("data:;base64,{}", STANDARD.encode(gzip(content)))})
+}
+
+/// Percent-encoded text shares its words with the other files. Random text compresses better in base64.
+fn entry_to_compress(file: &File) -> String {
+    let readable = entry(file, Carriage::Readable);
+    if file.provenance.maker != Maker::User {
+        return readable;
+    }
+    let base64 = entry(file, Carriage::Base64);
+    if gzip(base64.as_bytes()).len() < gzip(readable.as_bytes()).len() { base64 } else { readable }
 }
 
 /// All that follows the files. `in_units` are the files that `systemd.units` carries.

@@ -73,6 +73,14 @@ impl Payload {
     }
 }
 
+/// What it takes for a document to fit. Each is less readable than the one before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Compression {
+    None,
+    EachFile,
+    Together,
+}
+
 /// A [`Writer`] for documents as they are, and one for those that must be compressed to fit.
 pub struct Writers {
     pub plain: Writer,
@@ -84,8 +92,30 @@ impl Writers {
         Self { plain: Writer::new(payload, false), compressing: Writer::new(payload, true) }
     }
 
-    pub fn document(&mut self, config: &NodeConfig, compress: bool) -> String {
-        if compress { self.compressing.document(config) } else { self.plain.document(config) }
+    pub fn document(&mut self, config: &NodeConfig, compression: Compression) -> String {
+        match (compression, self.plain.payload) {
+            (Compression::None, _) => self.plain.document(config),
+            (Compression::EachFile, _) => self.compressing.document(config),
+            (Compression::Together, Payload::Ignition) => {
+                let source =
+                    ignition::compressed_source(ignition::to_compress(&config.files, &config.system).as_bytes());
+                let merge = serde_json::json!({"config": {"merge": [source]}});
+                ignition::document_of(&System {
+                    other: [("ignition".to_owned(), merge)].into_iter().collect(),
+                    ..System::default()
+                })
+            }
+            (Compression::Together, Payload::CloudConfig) => {
+                let is_packed = |file: &Rc<File>| {
+                    packed::suits_cloud_config(file) && packed::can_hold(file) && !file.provenance.secret
+                };
+                let (archived, mut loose): (Vec<_>, Vec<_>) = config.files.iter().cloned().partition(is_packed);
+                let archive = File::new(packed::ARCHIVE, packed::archive(&archived), 0o600);
+                loose.extend([archive, File::new(packed::VALUES, "", 0o600), packed::script()].map(Rc::new));
+                let entries: Vec<_> = loose.iter().map(|file| self.compressing.entry(file)).collect();
+                [cloud_config::HEAD, &entries.concat(), &cloud_config::unpacking_tail(config)].concat()
+            }
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use crate::layout::{HOSTNAME, NETWORKD_DIRECTORY};
 use crate::node::{File, UNIT_DIRECTORY, parse_owner};
 
 /// The node removes this folder once it has unpacked the archive.
@@ -19,6 +20,8 @@ pub const SOURCE: &str = "/etc/kubekiln/packed/source";
 pub const SCRIPT: &str = "/etc/kubekiln/packed/unpack";
 
 pub const UNIT: &str = "kubekiln-unpack.service";
+/// With Ignition. The first unpacks what is below /etc. On Fedora CoreOS, /opt is not mounted that early.
+pub const UNITS: [&str; 2] = [UNIT, "kubekiln-unpack-rest.service"];
 pub const CLOUD_CONFIG_UNIT: &str = include_str!("../../templates/packed/from-cloud-config.service");
 
 pub const HEADER: &str = "# Files packed by kubekiln, format 1\n";
@@ -29,8 +32,13 @@ pub fn script() -> File {
     File::new(SCRIPT, include_str!("../../templates/packed/unpack.sh"), 0o644)
 }
 
-pub fn ignition_unit() -> File {
-    File::new(format!("{UNIT_DIRECTORY}{UNIT}"), include_str!("../../templates/packed/at-first-boot.service"), 0o644)
+pub fn ignition_machinery() -> [File; 3] {
+    let unit = |name: &str, text: &str| File::new(format!("{UNIT_DIRECTORY}{name}"), text, 0o644);
+    [
+        script(),
+        unit(UNITS[0], include_str!("../../templates/packed/at-first-boot.service")),
+        unit(UNITS[1], include_str!("../../templates/packed/after-mounts.service")),
+    ]
 }
 
 /// The file's text, if every bash reads it intact.
@@ -45,6 +53,15 @@ pub fn can_hold(file: &File) -> bool {
         && is_word(&file.path)
         && !file.path.contains(TOKEN_START)
         && file.owner.as_deref().is_none_or(is_word)
+}
+
+/// Whether nothing reads the file before a cloud-config's unit has unpacked it.
+pub fn suits_cloud_config(file: &File) -> bool {
+    // A node may need these to fetch the archive, and coreos-cloudinit itself acts on the host name.
+    const READ_EARLY: [&str; 5] = [HOSTNAME, "/etc/hosts", "/etc/resolv.conf", NETWORKD_DIRECTORY, "/etc/ssl/certs/"];
+    // coreos-cloudinit enables units before it starts the one that unpacks.
+    let is_unit = file.unit().is_some_and(|(_, dropin)| dropin.is_none());
+    !is_unit && !READ_EARLY.iter().any(|start| file.path.starts_with(start))
 }
 
 /// Each entry is the line `MODE OWNER ENCODING SIZE PATH`, and then that many bytes.

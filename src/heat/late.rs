@@ -13,7 +13,8 @@ use super::payload::Payload;
 use crate::params::rules::Rule;
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Machine, Params, ROOT, Role, Signer};
-use crate::resolve::{Late, OCTAVIA_PROVIDER, StackValue, as_text};
+use crate::resolve::{Late, OCTAVIA_PROVIDER, StackValue, as_text, pool_label};
+use crate::secrets::ticket::{Claim, JOIN_KEY, Owner};
 use crate::text::secrets::PLACEHOLDER;
 use crate::text::{escape, joined};
 
@@ -33,6 +34,7 @@ pub const CREDENTIALS: [&str; 8] = [
 const WAIT_PATH_BYTES: usize = 220;
 const WAIT_TOKEN_BYTES: usize = 250;
 const ROSTER_LOGIN_BYTES: usize = 200;
+const TICKET_DIGITS: usize = 96;
 
 #[derive(Clone, Copy)]
 pub enum Origin {
@@ -63,6 +65,21 @@ pub fn names() -> impl Iterator<Item = (&'static str, bool)> {
     let parameters =
         ROOT.fields().iter().filter(|field| field.shape.heat == Heat::Late).map(|field| (field.name, true));
     parameters.chain(StackValue::all().map(|value| (value.name(), false)))
+}
+
+/// The hidden parameter that holds the masters' key for tickets.
+pub fn join_key_parameter() -> String {
+    format!("{}_{}", Role::Master, JOIN_KEY.replace('-', "_"))
+}
+
+/// How Heat makes the ticket of a server in `model`'s group, from expressions for its name and address.
+pub fn ticket_expression(model: &Machine, name: Value, address: Value) -> Value {
+    let owner = Owner::Node("%name%".to_owned());
+    let claim = Claim { owner, pool: pool_label(model).map(str::to_owned), addresses: Some("%address%".to_owned()) };
+    // While Heat validates, an attribute is null, which `list_join` takes and `str_replace` does not.
+    let values = json!({"%name%": name, "%address%": {"list_join": ["", [address]]}});
+    let claim = json!({"str_replace": {"template": claim.to_string(), "params": values}});
+    json!({"digest": ["sha384", {"list_join": [" ", [{"get_param": join_key_parameter()}, claim]]}]})
 }
 
 pub struct LateValues {
@@ -133,8 +150,6 @@ fn can_be_late(name: &str, params: &Params) -> bool {
             params.role_models.iter().all(is_the_clusters)
                 && (params.is_classic() || version.tag() == version.to_string())
         }
-        // The files that name this folder can then be compressed, which makes room for the masters' approver.
-        "kube_certs_path" => !(cluster.kubelet_serving_certificates && cluster.certificates == Signer::Local),
         "host_certs_path" => params.is_classic() || cluster.host_certs_path != "/etc/ssl/certs",
         "insecure_registry_url" => !cluster
             .insecure_registry_url
@@ -192,12 +207,13 @@ impl LateValue {
             StackValue::RosterLogin => {
                 format!("password=!@#%^&*,auth_url={}", "x".repeat(ROSTER_LOGIN_BYTES))
             }
+            StackValue::JoinTicket if params.uses_tickets() => "a".repeat(TICKET_DIGITS),
             StackValue::Parameter(OCTAVIA_PROVIDER) => params.cloud.octavia_provider.clone().unwrap_or_default(),
             StackValue::Parameter(name) => super::magnum::default_of(name, params)?,
             // These two are as long as the random strings in kubecluster.yaml.
             StackValue::ServiceAccountKey if makes_keys && cluster.service_account_key.is_none() => "a".repeat(64),
             StackValue::EncryptionKey if makes_keys && cluster.encryption_key.is_none() => "a".repeat(43) + "=",
-            StackValue::ServiceAccountKey | StackValue::EncryptionKey => return None,
+            StackValue::ServiceAccountKey | StackValue::EncryptionKey | StackValue::JoinTicket => return None,
         };
         Some(Self { origin: Origin::Stack(value), sample })
     }

@@ -4,12 +4,12 @@ use serde_json::{Map, Value, json};
 use tera::Context;
 
 use super::Output;
-use super::late::{LateValues, Origin, placeholder};
+use super::late::{LateValues, Origin, join_key_parameter, placeholder, ticket_expression};
 use super::parameters::Parameter;
 use super::user_data::RoleUserData;
 use crate::diagnostic::Diagnostic;
 use crate::layout::port;
-use crate::params::{Params, Role};
+use crate::params::{Machine, Params, Role};
 use crate::render::Templates;
 use crate::resolve::StackValue;
 
@@ -30,13 +30,19 @@ pub fn template(
             Some(Origin::Parameter { .. } | Origin::Stack(StackValue::Parameter(_))) | None => {
                 (parameters.iter().find(|parameter| parameter.name == name).map(mutable), json!({"get_param": name}))
             }
-            Some(Origin::Stack(value)) => (declaration(value, params), expression(value, user_data.group.role, params)),
+            Some(Origin::Stack(value)) => {
+                (declaration(value, params), expression(value, user_data.group.model(params), params))
+            }
         };
         if let Some(late_value) = late_value {
             value = late_value.expression(value, params.cluster.os.payload());
         }
         declared.extend(declaration.map(|declaration| (name.to_owned(), declaration)));
         replacements.insert(placeholder(name), value);
+    }
+    if replacements.contains_key(&placeholder(StackValue::JoinTicket.name())) {
+        let key = parameters.iter().find(|parameter| parameter.name == join_key_parameter());
+        declared.extend(key.map(|key| (key.name.clone(), mutable(key))));
     }
     context.insert("declared", &declared);
     context.insert("replacements", &replacements);
@@ -78,7 +84,8 @@ fn declaration(value: StackValue, params: &Params) -> Option<Value> {
     }
 }
 
-fn expression(value: StackValue, role: Role, params: &Params) -> Value {
+fn expression(value: StackValue, model: &Machine, params: &Params) -> Value {
+    let role = model.role;
     let given = |name: &str| json!({"get_param": name});
     let given_or = |name: &str, otherwise: Value| json!({"if": [format!("has_{name}"), given(name), otherwise]});
     let api_address = given_or("api_address", given("node_ip"));
@@ -95,6 +102,7 @@ fn expression(value: StackValue, role: Role, params: &Params) -> Value {
         | StackValue::WaitConditionTimeout
         | StackValue::ServiceAccountKey
         | StackValue::Parameter(_) => given(value.name()),
+        StackValue::JoinTicket => ticket_expression(model, given("node_name"), given("node_ip")),
         // Only kubekiln's own stack lists its servers.
         StackValue::RosterLogin => json!(""),
         StackValue::EncryptionKey => json!({"list_join": ["", [given(value.name()), "="]]}),

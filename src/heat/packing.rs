@@ -2,26 +2,24 @@
 
 use std::rc::Rc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
 
 use super::hidden::{Hidden, has_tokens};
 use super::late::{LateValues, token};
 use super::payload::Payload;
-use crate::format::{Carriage, cloud_config, gzip, ignition, packed};
-use crate::layout::{HEAT_PARAMS, HOSTNAME, NETWORKD_DIRECTORY};
+use crate::format::{Carriage, cloud_config, ignition, packed};
+use crate::layout::{HEAT_PARAMS, SCRIPT_LIBRARY};
 use crate::node::{File, Maker, NodeConfig, System, UnitState};
-use crate::text::{digest, joined};
+use crate::text::digest;
 
 /// The folder of the output that holds the files to host.
 pub const HOSTED_FOLDER: &str = "hosted/";
 const SHA256_DIGITS: usize = 64;
 
 /// Nothing reads these before the archive is unpacked, early in the first boot.
-const READ_LATE: [&str; 3] = ["/etc/kubekiln/", "/etc/kubernetes/", HEAT_PARAMS];
-/// A node may need these to fetch the archive, and coreos-cloudinit itself acts on the host name.
-const READ_EARLY: [&str; 5] = [HOSTNAME, "/etc/hosts", "/etc/resolv.conf", NETWORKD_DIRECTORY, "/etc/ssl/certs/"];
+const READ_LATE: [&str; 4] = ["/etc/kubekiln/", "/etc/kubernetes/", HEAT_PARAMS, "/opt/kubekiln/"];
+/// A disk is prepared before the archive's files in /opt are written.
+const READ_BY_DISKS: [&str; 2] = ["/opt/kubekiln/bin/disk", SCRIPT_LIBRARY];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style<'a> {
@@ -98,11 +96,11 @@ impl Packer<'_> {
 
     fn is_for_archive(&self, file: &File) -> bool {
         let is_in = |starts: &[&str]| starts.iter().any(|start| file.path.starts_with(start));
-        // coreos-cloudinit enables units before it starts the one that unpacks.
-        let is_unit = file.unit().is_some_and(|(_, dropin)| dropin.is_none());
+        let is_users = matches!(file.provenance.maker, Maker::User | Maker::UserAddon);
         let is_in_time = match self.payload {
-            Payload::CloudConfig => !is_in(&READ_EARLY) && !is_unit,
-            Payload::Ignition => has_tokens(file) && is_in(&READ_LATE),
+            Payload::CloudConfig => packed::suits_cloud_config(file),
+            // Unescaped, kubekiln's own text compresses better here than in Ignition's list.
+            Payload::Ignition => is_in(&READ_LATE) && !is_in(&READ_BY_DISKS) && (has_tokens(file) || !is_users),
         };
         is_in_time && packed::can_hold(file) && (!has_tokens(file) || packed::plain_text(file).is_some())
     }
@@ -134,25 +132,28 @@ impl Packer<'_> {
             Some(_) => System { units: self.fullest.system.units.clone(), ..System::default() },
             None => System::clone(&self.fullest.system),
         };
-        let mut entries: Vec<String> = constant.iter().map(|file| entry_to_compress(file)).collect();
-        if let Some(archive) = archive {
-            let machinery = [File::new(packed::ARCHIVE, archive, 0o600), packed::script(), packed::ignition_unit()];
-            entries.extend(machinery.iter().map(|file| ignition::entry(file, Carriage::Readable)));
-            system.units.insert(packed::UNIT.to_owned(), UnitState::Enabled);
+        let mut files = constant.clone();
+        let mut archive = archive.map(|archive| File::new(packed::ARCHIVE, archive, 0o600));
+        if archive.is_some() {
+            files.extend(packed::ignition_machinery().map(Rc::new));
+            system.units.extend(packed::UNITS.map(|unit| (unit.to_owned(), UnitState::Enabled)));
         }
-        let inner = [ignition::HEAD, &joined(entries, ignition::SEPARATOR), &ignition::tail(&system, &[])].concat();
+        files.extend(archive.take_if(|_| style != Style::Packed).map(Rc::new));
+        let inner = ignition::to_compress(&files, &system);
 
         let (mut settings, first, hosted) = if let Style::Hosted(base_url) = style {
             let (hosted, url, digest) = Hosted::new(base_url, self.group, "ign", inner);
             let source = json!({"source": url, "verification": {"hash": format!("sha256-{digest}")}});
             (self.fetch_settings(base_url, &system), source, Some(hosted))
         } else {
-            (json!({}), compressed_source(inner.as_bytes()), None)
+            (json!({}), ignition::compressed_source(inner.as_bytes()), None)
         };
         let hidden = self.hidden_settings.map(|settings| json!({"source": format!("data:;base64,{settings}")}));
         settings["config"]["merge"] = [first].into_iter().chain(hidden).collect();
         let outer = System { other: Map::from_iter([("ignition".to_owned(), settings)]), ..System::default() };
-        Packing { files: constant, tail: ignition::tail(&outer, &[]), hosted, ..Packing::default() }
+        let archive = archive.map(|file| [ignition::SEPARATOR, &ignition::entry(&file, Carriage::Compressed)].concat());
+        let tail = archive.unwrap_or_default() + &ignition::tail(&outer, &[]);
+        Packing { files: constant, tail, hosted, ..Packing::default() }
     }
 
     /// What Ignition must know before it fetches: the user's own settings for that, and the CAs that nodes trust.
@@ -165,22 +166,8 @@ impl Packer<'_> {
         if let Some(trust) = trust.filter(|_| base_url.starts_with("https:")) {
             let list = &mut settings["security"]["tls"]["certificateAuthorities"];
             let own = list.as_array().into_iter().flatten().cloned();
-            *list = own.chain([compressed_source(&trust.content)]).collect();
+            *list = own.chain([ignition::compressed_source(&trust.content)]).collect();
         }
         settings
     }
-}
-
-fn compressed_source(content: &[u8]) -> Value {
-    json!({"compression": "gzip", "source": format!("data:;base64,{}", STANDARD.encode(gzip(content)))})
-}
-
-/// Percent-encoded text shares its words with the other files. Random text compresses better in base64.
-fn entry_to_compress(file: &File) -> String {
-    let readable = ignition::entry(file, Carriage::Readable);
-    if file.provenance.maker != Maker::User {
-        return readable;
-    }
-    let base64 = ignition::entry(file, Carriage::Base64);
-    if gzip(base64.as_bytes()).len() < gzip(readable.as_bytes()).len() { base64 } else { readable }
 }

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::node::NodeConfig;
 use crate::params::{Machine, Params, Secrets};
 use crate::pipeline::Job;
-use crate::resolve::Late;
+use crate::resolve::{Late, StackValue};
 
 /// What a node keeps of the values that Heat gave it. Some are secrets.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -48,6 +48,8 @@ impl Kept {
             let name = value.name();
             let is_unset = today.get(name).is_some_and(String::is_empty);
             let own = match value.origin {
+                // The bundle gives it, so a node gets only the ticket for what it is known to be.
+                Origin::Stack(StackValue::JoinTicket) => None,
                 Origin::Stack(_) => Some(found(name).unwrap_or_else(|| value.sample.clone())),
                 Origin::Parameter { .. } => found(name).filter(|_| is_unchanged(name)),
             };

@@ -7,14 +7,14 @@ use serde_json::{Map, Value, json};
 use super::Output;
 use super::conditions::Condition;
 use super::group::Group;
-use super::late::{LateValues, Origin, placeholder};
+use super::late::{LateValues, Origin, join_key_parameter, placeholder, ticket_expression};
 use super::parameters::Parameter;
 use super::pools::INHERITED;
 use super::update::VACANT;
 use super::user_data::RoleUserData;
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
-use crate::params::{Params, Payload, Role, Target};
+use crate::params::{Machine, Params, Role, Target};
 use crate::render::Templates;
 use crate::resolve::StackValue;
 
@@ -28,17 +28,20 @@ enum Route {
     Passed { expression: Value, hidden: bool },
 }
 
-fn route(value: StackValue, role: Role) -> Route {
+fn route(value: StackValue, model: &Machine) -> Route {
+    let name = json!({"get_param": "name"});
+    let address = match model.role {
+        Role::Master => json!({"get_param": ["ips", {"get_param": "index"}]}),
+        Role::Minion => json!({"get_attr": ["port", "fixed_ips", 0, "ip_address"]}),
+    };
     let passed = |expression| Route::Passed { expression, hidden: false };
     let secret = |expression| Route::Passed { expression, hidden: true };
     let of_masters = |output| passed(json!({"list_join": [",", {"get_attr": ["master_ports", output]}]}));
     let of_resource = json!({"get_attr": [value.name(), "value"]});
     match value {
-        StackValue::NodeName => Route::Own(json!({"get_param": "name"})),
-        StackValue::NodeIp => Route::Own(match role {
-            Role::Master => json!({"get_param": ["ips", {"get_param": "index"}]}),
-            Role::Minion => json!({"get_attr": ["port", "fixed_ips", 0, "ip_address"]}),
-        }),
+        StackValue::NodeName => Route::Own(name),
+        StackValue::NodeIp => Route::Own(address),
+        StackValue::JoinTicket => Route::Own(ticket_expression(model, name, address)),
         StackValue::WaitUrl => Route::Own(json!({"get_attr": ["wait_handle", "endpoint"]})),
         StackValue::WaitToken => Route::Own(json!({"get_attr": ["wait_handle", "token"]})),
         StackValue::WaitConditionTimeout => Route::Own(json!({"yaql": {
@@ -73,14 +76,15 @@ struct NodeWiring {
     replacements: Map<String, Value>,
 }
 
-fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], payload: Payload) -> NodeWiring {
+fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], params: &Params) -> NodeWiring {
+    let payload = params.cluster.os.payload();
     let mut node = NodeWiring::default();
     let used = user_data.used_names();
     for name in used.iter().copied() {
         // Any other name is that of a secret file's parameter, whose value needs no escaping.
         let late_value = late.get(name);
         let route = match late_value.map(|value| value.origin) {
-            Some(Origin::Stack(value)) => route(value, user_data.group.role),
+            Some(Origin::Stack(value)) => route(value, user_data.group.model(params)),
             Some(Origin::Parameter { .. }) | None => Route::Passed {
                 expression: json!({"get_param": name}),
                 hidden: parameters.iter().any(|parameter| parameter.name == name && parameter.hidden),
@@ -100,6 +104,10 @@ fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], p
             value = late_value.expression(value, payload);
         }
         node.replacements.insert(placeholder(name), value);
+    }
+    if used.contains(&StackValue::JoinTicket.name()) {
+        node.declared.insert(join_key_parameter(), json!({"type": "string", "hidden": true}));
+        node.passed.insert(join_key_parameter(), json!({"get_param": join_key_parameter()}));
     }
     node.declared.insert(VACANT.to_owned(), json!({"type": "comma_delimited_list", "default": []}));
     node.passed.insert(VACANT.to_owned(), json!({"get_param": VACANT}));
@@ -178,7 +186,7 @@ pub fn templates(
     let mut passed = Map::new();
     let mut minions = Vec::new();
     for user_data in roles {
-        let node = wire(user_data, late, parameters, payload);
+        let node = wire(user_data, late, parameters, params);
         let (mut fragments, choices) = user_data.fragments();
         context.insert("role", &user_data.group.role);
         context.insert("pool", user_data.group.pool.unwrap_or_default());

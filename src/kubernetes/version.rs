@@ -124,6 +124,11 @@ impl Version {
         self.minor >= 17
     }
 
+    /// Admission policies are on by default, and a pod's token names its node.
+    pub fn has_admission_policies(&self) -> bool {
+        self.minor >= 30
+    }
+
     /// The feature gate `NodeSwap` is on by default.
     pub fn has_node_swap(&self) -> bool {
         self.minor >= 30

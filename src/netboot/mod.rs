@@ -117,7 +117,7 @@ impl Tree<'_> {
         let config = self.served_config(node);
         let mut payload = self.job.payload();
         let path = format!("{folder}/config.{}", payload.extension());
-        let text = self.writers.document(&config, node.compress);
+        let text = self.writers.document(&config, node.compression);
         let mut url = self.add(path, text, secrecy::holds_secrets(machine, &config));
         if let Some(disk) = &settings.install_disk {
             payload = params.cluster.os.payload();

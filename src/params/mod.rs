@@ -221,6 +221,11 @@ impl Params {
         self.cluster.certificates == Signer::Local && !self.cluster.tls_disabled
     }
 
+    /// Whether minions join with a ticket, and the masters keep a record of each.
+    pub fn uses_tickets(&self) -> bool {
+        self.needs_bundle() && !self.is_classic()
+    }
+
     /// The path that the parameter `secrets` gives. Templates and reviews see it only as it was written.
     pub fn named_bundle(&self) -> Option<std::path::PathBuf> {
         self.cluster.secrets.as_ref().and(self.tree.get("secrets")).map(convert::path_in)

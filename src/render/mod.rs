@@ -29,7 +29,7 @@ use crate::components::derived::{Setup, Volume, catalogue, whole_view};
 use crate::components::model::{Each, Facts, Items, Placement};
 use crate::components::{Name, wiring};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, TOKEN_SIGNERS, stem_of};
+use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, TICKET, TOKEN_SIGNERS, stem_of};
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
 use crate::params::{Machine, Profile, Role};
 use crate::resolve::Resolver;
@@ -192,6 +192,9 @@ impl<'a> Renderer<'a> {
             }
             files.extend(rendered);
         }
+        if depth == Scope::Node && shared.setup.facts.machine.bootstraps {
+            files.push(Rc::new(bundle_file(TICKET.to_owned(), self.resolver.ticket(machine))));
+        }
         if !optional.is_empty() {
             files.push(self.intern(ledgers::owned(
                 OWNED_BY_NODE,
@@ -288,6 +291,7 @@ impl<'a> Renderer<'a> {
             files.push(self.intern(bundle_file(format!("{PKI_DIRECTORY}{name}"), content)));
         }
         owned.extend(files[built_in..].iter().map(|file| file.path.clone()));
+        owned.extend(facts.machine.bootstraps.then(|| TICKET.to_owned()));
         // It depends on the bundle, so it stays off the list of what is owned, which is also made without one.
         let signers = self.resolver.token_signers(profile.role);
         files.extend(signers.map(|content| self.intern(bundle_file(TOKEN_SIGNERS.to_owned(), content))));

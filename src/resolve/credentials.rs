@@ -1,11 +1,15 @@
 //! Which secrets each role is given.
 
+use std::net::IpAddr;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::{Resolver, SecretsView, StackValue};
-use crate::params::{Role, Secret, Secrets};
+use super::{Resolver, SecretsView, StackValue, pool_label};
+use crate::params::{Machine, Role, Secret, Secrets};
 use crate::secrets::Key;
+use crate::secrets::ticket::{Claim, JOIN_KEY, Owner};
+use crate::text::joined;
 use crate::text::secrets::PLACEHOLDER;
 
 impl Resolver<'_> {
@@ -51,9 +55,32 @@ impl Resolver<'_> {
 
     /// For the kubelets that no other file would restart after the service account key has changed.
     pub fn token_signers(&self, role: Role) -> Option<String> {
-        let needs_them = role == Role::Minion && self.params.needs_bundle() && !self.params.is_classic();
+        let needs_them = role == Role::Minion && self.params.uses_tickets();
         let is_rotated = self.bundle.rotation(Key::ServiceAccount).has_ever_begun();
         (needs_them && is_rotated).then(|| self.bundle.token_signers() + "\n")
+    }
+
+    /// The text of a minion's ticket.
+    pub fn ticket(&self, machine: &Machine) -> String {
+        // The user's flags come after kubekiln's, so they say what the kubelet registers with.
+        let flag = |name: &str| {
+            let (_, value) =
+                machine.profile.settings.extra_args.kubelet.iter().rfind(|(it, _)| it.replace('_', "-") == name)?;
+            value.as_ref()?.all().last()
+        };
+        let address = |text: &str| text.parse::<IpAddr>().ok().filter(|it| !it.is_unspecified());
+        let of_flag = flag("node-ip").and_then(|list| list.split(',').map(address).collect::<Option<Vec<_>>>());
+        let name = self.of_stack_or(StackValue::NodeName, || match machine.is_one() {
+            true => flag("hostname-override").unwrap_or(&machine.name).to_lowercase(),
+            false => String::new(),
+        });
+        let addresses = self.of_stack_or(StackValue::NodeIp, || joined(of_flag.as_ref().unwrap_or(&machine.ips), ","));
+        let claim = Claim {
+            owner: if name.is_empty() { Owner::Config(machine.name.clone()) } else { Owner::Node(name) },
+            pool: pool_label(machine).map(str::to_owned),
+            addresses: Some(addresses).filter(|list| !list.is_empty()),
+        };
+        format!("{claim}\n{}\n", self.of_stack_or(StackValue::JoinTicket, || self.bundle.ticket(&claim)))
     }
 
     /// The files from which a node makes its certificates, by name. A minion never gets a CA's key.
@@ -71,6 +98,7 @@ impl Resolver<'_> {
         }
         let [ca, etcd_ca, front_proxy_ca, service_account_key, encryption_key] =
             Key::ALL.map(|key| bundle.for_nodes(key));
+        let join_key = bundle.join_key();
         let files: Vec<(&str, &String)> = match (role, self.params.needs_bundle()) {
             _ if cluster.tls_disabled => vec![],
             (Role::Master, true) => vec![
@@ -82,6 +110,7 @@ impl Resolver<'_> {
                 ("front-proxy-ca-key.pem", &bundle.front_proxy_ca.issuing.key),
                 ("service-account.key", &service_account_key),
                 ("encryption.key", &encryption_key),
+                (JOIN_KEY, &join_key),
             ],
             (Role::Minion, true) if is_classic => vec![
                 ("ca.pem", &ca),
@@ -100,7 +129,7 @@ impl Resolver<'_> {
             (Role::Minion, false) => vec![],
         };
         let has_no_use = |name: &str| match name {
-            "encryption.key" => is_classic,
+            "encryption.key" | JOIN_KEY => is_classic,
             _ => {
                 name.starts_with("etcd")
                     && role == Role::Minion

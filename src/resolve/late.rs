@@ -38,12 +38,13 @@ pub enum StackValue {
     EncryptionKey,
     /// The login with which a master lists the stack's servers, as `NAME=VALUE` with commas between.
     RosterLogin,
+    JoinTicket,
     /// The stack's parameter of this name, which is no late parameter of kubekiln's.
     Parameter(&'static str),
 }
 
 impl StackValue {
-    const OF_RESOURCES: [Self; 15] = [
+    const OF_RESOURCES: [Self; 16] = [
         Self::NodeName,
         Self::NodeNamePrefix,
         Self::NodeIp,
@@ -59,6 +60,7 @@ impl StackValue {
         Self::ServiceAccountKey,
         Self::EncryptionKey,
         Self::RosterLogin,
+        Self::JoinTicket,
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -85,6 +87,7 @@ impl StackValue {
             Self::ServiceAccountKey => "service_account_key",
             Self::EncryptionKey => "encryption_key",
             Self::RosterLogin => "roster_login",
+            Self::JoinTicket => "join_ticket",
             Self::Parameter(name) => name,
         }
     }

@@ -232,9 +232,9 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Whether the kubelet gets its certificate from the API, with the bootstrap token.
+    /// Whether the kubelet gets its certificate from the API, with a ticket.
     fn bootstraps(&self, profile: &Profile) -> bool {
-        profile.role == Role::Minion && !self.cluster.classic && !self.cluster.magnum
+        profile.role == Role::Minion && self.params.uses_tickets()
     }
 
     pub fn node_view(&self, machine: &Machine) -> NodeView {
@@ -300,6 +300,11 @@ impl<'a> Resolver<'a> {
         let of_role = &self.params.role_model(Role::Master).profile.settings.kube_version;
         self.masters.iter().map(|master| &master.profile.settings.kube_version).min().unwrap_or(of_role)
     }
+}
+
+/// The pool that a machine registers with.
+pub fn pool_label(machine: &Machine) -> Option<&str> {
+    machine.pool().or(machine.host.labels.get(POOL_LABEL).map(String::as_str)).filter(|pool| !pool.is_empty())
 }
 
 /// A parameter's value as Magnum would write it.

@@ -75,6 +75,7 @@ pub struct Features {
     pub aggregation: bool,
     pub split_hyperkube: bool,
     pub node_swap: bool,
+    pub admission_policies: bool,
 }
 
 impl Features {
@@ -86,6 +87,7 @@ impl Features {
             aggregation: version.has_aggregation(),
             split_hyperkube: version.has_split_hyperkube(),
             node_swap: version.has_node_swap(),
+            admission_policies: version.has_admission_policies(),
         }
     }
 }

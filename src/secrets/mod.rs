@@ -7,6 +7,7 @@ mod file;
 mod key;
 mod pki;
 mod rotation;
+pub mod ticket;
 mod upkeep;
 
 use anyhow::{Context, Result, ensure};

@@ -53,6 +53,13 @@ forget_certificates() { for path; do rm -f "${path%current.pem}"*.pem; done; }
 restart_kubelet() { systemctl restart kubelet.service; }
 keys_settled() { rm -f "$state/key-steps"; }
 
+# unverified ADDRESS:PORT...: the kubelets that answer, and fail the handshake.
+unverified() {
+  # shellcheck disable=SC2016
+  printf '%s\n' "$@" | xargs -r -n1 -P32 bash -c 'curl --silent --globoff --noproxy "*" --max-time 3 --output /dev/null --cacert "$0" "https://$1/"
+    case $? in 35 | 51 | 60) echo "#kubekiln seen kubelet $1" ;; esac' "$(certs_path)/ca.pem"
+}
+
 # try_token CA TOKEN URL
 try_token() {
   echo "$1" >"$run/issuer.pem"

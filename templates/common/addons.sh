@@ -1,5 +1,5 @@
 #!/bin/bash
-# Takes the steps in /etc/kubekiln/addons.plan, and goes on trying those that fail until a deadline.
+{#- Takes the steps in /etc/kubekiln/addons.plan, and goes on trying those that fail until a deadline. #}
 # shellcheck source=/dev/null
 . /opt/kubekiln/lib.sh
 deadline=$((SECONDS + {{ params.addons.timeout }}))
@@ -37,8 +37,8 @@ apply() {
 
 {# plain KIND LINES NAME FILE. A namespace or CRD is cut out of its file, so that it can go first. -#}
 plain() {
-  local wait
   sed -n "${2#-}p" "$4" >manifest 2>said && apply "$WORK/manifest" || return 1
+{%- if machine.addons.awaits_crds %}
   [ "$1" = crd ] || return 0
   for wait in 1 1 2 3 5 0; do
     client get customresourcedefinition "$3" -o 'jsonpath={.status.conditions[?(@.type=="Established")].status}' &&
@@ -47,6 +47,7 @@ plain() {
   done
   echo "the CRD $3 is not established" >>said
   return 1
+{%- endif %}
 }
 {%- if machine.addons.fetches %}
 
@@ -152,7 +153,7 @@ step() {
   esac
 }
 
-# The cluster lists the digests of the add-ons that it has had, the latest last.
+{# The cluster lists the digests of the add-ons that it has had, the latest last. -#}
 {#- In a Secret, since they cover secret files. `restore` looks for the ConfigMap. #}
 take_turn() {
   local history

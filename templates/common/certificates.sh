@@ -1,5 +1,5 @@
 #!/bin/bash
-# Makes the certificates that are missing, near their end or issued for other names, and leaves the rest.
+{#- Makes the certificates that are missing, near their end or issued for other names, and leaves the rest. #}
 # shellcheck source=/dev/null
 . /opt/kubekiln/lib.sh
 load "$RUN/node.env"
@@ -91,16 +91,18 @@ END
 service_account_key() {
   local source=$given/service-account.key key=$WORK/service-account-key.pem
   [ -e "$source" ] || source=$certs/service-account-key.pem
-  if [ ! -e "$source" ]; then
-    openssl genrsa -out "$key" 2048
-  elif grep -q BEGIN "$source"; then
+  if grep -qs BEGIN "$source"; then
 {#- Old controller managers read an EC key only in the form that 'openssl ec' writes. #}
     sed '/BEGIN PUBLIC/,/END/d' "$source" >"$WORK/signing"
     openssl ec -in "$WORK/signing" -out "$key" 2>/dev/null || cp "$WORK/signing" "$key"
+{%- if cluster.magnum %}
+  elif [ ! -e "$source" ]; then
+    openssl genrsa -out "$key" 2048
   else
 {#- Heat can make a random number but no key. This is the number as a P-256 key, in DER. #}
     printf '%b' "$(sed 's/.*/30310201010420&a00a06082a8648ce3d030107/; s/../\\x&/g' "$source")" |
       openssl ec -inform DER -out "$key" 2>/dev/null
+{%- endif %}
   fi
   openssl pkey -in "$key" -pubout -out "$WORK/service-account.pem"
 {#- During a rotation, the other key's public half follows the key that signs. #}

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs the cluster's client with the administrator's credentials.
+{#- Runs the cluster's client with the administrator's credentials. #}
 set -euo pipefail
 program={{ machine.client.program | sh }}
 set --{% for word in machine.client.arguments %} {{ word | sh }}{% endfor %} --kubeconfig=/etc/kubernetes/config/admin-kubeconfig.yaml "$@"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs before etcd. With no data, this master joins the others' etcd. It starts a new one only once all have said that they are blank.
+{#- Runs before etcd. With no data, this master joins the others' etcd. It starts a new one only once all have said that they are blank. #}
 # shellcheck source=/dev/null
 . /opt/kubekiln/lib.sh
 load "$RUN/node.env"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What etcd-backup and etcd-restore share. They need neither the API nor the kubelet.
+{#- What etcd-backup and etcd-restore share. They need neither the API nor the kubelet. #}
 set -euo pipefail
 umask 077
 
@@ -21,10 +21,10 @@ tls=(--cacert "${KUBE_CERTS_PATH}/{{ item.etcd_ca }}.pem"
 tls=(--cacert /dev/null)
 {%- endif %}
 
-# The peer port offers HTTP/2, and does not speak it.
+{# The peer port offers HTTP/2, and does not speak it. -#}
 ask() { curl --http1.1 --silent --fail --globoff --noproxy '*' --max-time 5 "${tls[@]}" "$@"; }
 
-# Takes a number of seconds, and repeats the command after it until that succeeds.
+{# within SECONDS COMMAND... -#}
 within() {
   local deadline=$((SECONDS + $1))
   until "${@:2}"; do
@@ -32,6 +32,12 @@ within() {
     sleep 1
   done
 }
+
+{# etcd ends a snapshot with the SHA-256 of the rest, and its own status command does not compare the two. -#}
+is_whole() {
+  [ "$(head --bytes=-32 "$1" | sha256sum | cut -c-64)" = "$(tail --bytes=32 "$1" | od -An -v -tx1 | tr -d ' \n')" ]
+}
+{%- if item.restores %}
 {% if cluster.classic %}
 fetch_image() { /opt/kubekiln/bin/fetch-image "${MEMBER_IMAGE}" >/dev/null; }
 
@@ -74,10 +80,6 @@ choose_tool() {
   if in_image "$1" etcdutl version >/dev/null 2>&1; then tool=etcdutl; else tool=etcdctl; fi
 }
 
-# etcd ends a snapshot with the SHA-256 of the rest, and its own status command does not compare the two.
-is_whole() {
-  [ "$(head --bytes=-32 "$1" | sha256sum | cut -c-64)" = "$(tail --bytes=32 "$1" | od -An -v -tx1 | tr -d ' \n')" ]
-}
-
 # Has etcd read all of $1/snapshot.db.
 revision_of() { in_image "$1" "$tool" snapshot status /work/snapshot.db --write-out=json | jq -e .revision; }
+{%- endif %}

@@ -1,8 +1,10 @@
 #!/bin/bash
-# Works out this node's name and addresses, unless its config gives them.
+{#- Works out this node's name and addresses, unless its config gives them. #}
 # shellcheck source=/dev/null
 . /opt/kubekiln/lib.sh
 load /etc/kubekiln/node.env
+{#- Heat gives a server both. #}
+{%- if not cluster.in_stack %}
 
 {# The interface and source address of the route to the API in one family. -#}
 route_to_api() {
@@ -42,6 +44,7 @@ if [ -z "${NODE_NAME}" ]; then
 {%- endif %}
   fi
 fi
+{%- endif %}
 
 printf 'NODE_NAME=%s\nNODE_IP=%s\nNODE_IPS=%s\n' "${NODE_NAME}" "${NODE_IP}" "${NODE_IPS}" >"$WORK/node.env"
 mv "$WORK/node.env" "$RUN/node.env"

@@ -13,11 +13,9 @@ clusters:
 {%- endif %}
 users:
 - name: default
-{%- if not cluster.tls %}
+{#- A minion's kubelet gets its first certificate from `node-join`. With this file it can start before that. #}
+{%- if not cluster.tls or item == "bootstrap" %}
   user: {}
-{%- elif item == "bootstrap" %}
-  user:
-    tokenFile: /etc/kubekiln/pki/bootstrap-token
 {%- else %}
   user:
     client-certificate: "{{ params.kube_certs_path }}/{{ item }}.pem"

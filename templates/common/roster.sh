@@ -1,5 +1,5 @@
 #!/bin/bash
-# Deletes the Node of each minion that Heat has deleted.
+{#- Deletes the Node of each minion that Heat has deleted. #}
 {#- Heat lists a server from before it is made until after it is deleted. A silent node alone proves nothing. #}
 # shellcheck source=/dev/null
 . /opt/kubekiln/lib.sh

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Tells Heat, once, that this node is healthy, or why it is not.
+{#- Tells Heat, once, that this node is healthy, or why it is not. #}
 # shellcheck source=/dev/null
 . /opt/kubekiln/lib.sh
 load /etc/kubekiln/node.env
@@ -22,7 +22,7 @@ api() {
 }
 
 is_healthy() {
-  api "/api/v1/nodes/${NODE_NAME}" || { reason="not registered: $(head -n 1 "$WORK/said")"; return 1; }
+  api "/api/v1/nodes/${NODE_NAME}" || { reason="not registered: $({% if machine.bootstraps %}grep -s . "$RUN/node-join.waiting" || {% endif %}head -n 1 "$WORK/said")"; return 1; }
 {%- if cluster.openstack %}
   jq -e '.spec | .providerID and all(.taints[]?; .key != "node.cloudprovider.kubernetes.io/uninitialized")' "$WORK/node" >/dev/null ||
     { reason="no provider ID: the cloud controller must log in, and find just one server of this name"; return 1; }

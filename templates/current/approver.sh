@@ -1,132 +1,160 @@
 #!/bin/bash
-# Approves a minion's request for a serving certificate, if the name and the addresses are its own.
-{#- docs/hardening.md gives the rules. Comments in this form cost no user data. #}
+{#- Decides which machine is which node, and approves its certificates. #}
+{#- docs/node-identity.md gives the rules. Comments in this form cost no user data. #}
 {#- It does without lib.sh, whose record of a failed run would fail a Heat stack. #}
 # shellcheck source=/dev/null disable=SC2015
-set -euo pipefail
-. /etc/kubekiln/cluster.env
-. /etc/kubekiln/approver.env
+set -uo pipefail
+for file in /etc/kubekiln/{cluster,approver}.env /run/kubekiln/node.env; do . "$file" || exit; done
 certs=${KUBE_CERTS_PATH}
 signing=/apis/certificates.k8s.io/v1/certificatesigningrequests
-# No kubelet may set or remove a label with this prefix.
-prefix=kubekiln.node-restriction.kubernetes.io
-mkdir -p /run/kubekiln/approver/seen
-cd /run/kubekiln/approver
+maps=/api/v1/namespaces/kube-system/configmaps
+reserved=${API_NAMES},${NODE_NAME},${NODE_IPS},$(sed -E 's/=https:..\[?/,/g; s/\]?:2380//g' <<<"${MASTERS}")
+cd /run/kubekiln-approver || exit
 
 api() {
-  curl -fs --noproxy '*' --max-time 30 --cacert "$certs/ca.pem" --cert "$certs/admin.pem" --key "$certs/admin-key.pem" \
-    "${@:2}" "${API_SERVER}$1"
+  curl -fsgN --noproxy '*' --max-time 30 --cacert "$certs/ca.pem" --cert "$certs/admin.pem" --key "$certs/admin-key.pem" \
+    -H "Content-Type: application/${type:-json}" "${@:2}" "${API_SERVER}$1"
 }
 
-label() {
-  api "/api/v1/nodes/$1" -X PATCH -H 'Content-Type: application/merge-patch+json' -o /dev/null -w '%{http_code}' \
-    -d '{"metadata": {"labels": {'"$2"'} } }'
-}
-
-listed() {
-  jq -r ".items | sort_by(.metadata.creationTimestamp)[] | select($1)
-    | [.metadata.uid, (.metadata.creationTimestamp | fromdate), $2] | @tsv" requests
-}
-
-is_name() { [[ $1 =~ ^[a-z0-9][-a-z0-9.]*$ ]]; }
 has() { [[ ,$1, == *,"$2",* ]]; }
+digest() { sha384sum | cut -c-96; }
+{#- A decision runs in a subshell. The status 1 denies the request, and 2 leaves it for later. #}
 refuse() { echo "$*" && exit 1; }
+fetch() { api "$1" >"$2" || exit 2; }
+fetch_node() { fetch "/api/v1/nodes?fieldSelector=metadata.name=$1" node; }
+is_ready() { fetch_node "$1" && jq -e 'any(.items[].status.conditions[]?; .type + .status == "ReadyTrue")' node >/dev/null; }
+subject() { openssl "$@" -noout -subject -nameopt RFC2253 2>/dev/null | grep -qxFe "subject=CN=system:node:$name,O=system:nodes" \
+  -e "subject=O=system:nodes,CN=system:node:$name"; }
+holders() { jq -r --arg name "$name" --arg it ",$1," '.data // {} | to_entries[] | (.value | split(" ")) as $has
+  | select(.key != $name and ("," + $has[2] + "," | contains($it))) | [.key, $has[0], $has[1]] | @tsv' records; }
+
+{# The signer reads the first block of any kind, and OpenSSL the first that is a request. So there may be only one. -#}
+read_request() {
+  jq -r '.spec.request | @base64d
+    | capture("\\A-+BEGIN CERTIFICATE REQUEST-+\n(?<body>[A-Za-z0-9+/=\n]+)-+END CERTIFICATE REQUEST-+\n?\\z").body' request |
+    base64 -d >der
+  fetch $maps/kubekiln-nodes records
+  read -r had_owner had_pool had_addresses < <(jq -r --arg name "$name" '.data[$name] // ""' records)
+  subject req -inform DER -in der || refuse "its subject is not $name"
+  ! has "$reserved" "$name" || refuse "$name is a master's name, or the API's"
+  [ "$had_owner" != removed ] || refuse "$name was removed"
+}
+{#- Each of a stack's servers has a name and an address, so its masters save the room for the other rules. #}
+{%- if not cluster.in_stack %}
+
+{# The request is signed with the key of a certificate that this name has had, also one that has ended. -#}
+is_itself() {
+  base64 -d <<<"$earlier" >earlier && base64 -d <<<"$signature" >signature && subject x509 -in earlier &&
+    openssl verify -no_check_time -partial_chain -trusted "$certs/ca.pem" earlier &&
+    openssl dgst -sha256 -verify <(openssl x509 -in earlier -noout -pubkey) -signature signature <<<"$signed"
+} >/dev/null 2>&1
+
+{# Only on the kubelet's port: on any other, a Service could lead from one node's address to another's pod. -#}
+answers_at() {
+  local port
+  for port in ${KUBELET_PORTS}; do
+    timeout 3 openssl s_client -connect "[$1]:$port" </dev/null | openssl x509 -noout -pubkey |
+      cmp -s - <(openssl req -inform DER -in der -noout -pubkey) && return
+  done
+  return 1
+} 2>/dev/null
+{%- endif %}
+
+admit() {
+  read -r name owner pool listed addresses proof {% if cluster.in_stack %}_{% else %}earlier signature{% endif %} < <(jq -r '.metadata.annotations["kubekiln.io/join"]' request)
+  [[ "$name $owner $pool $listed $addresses" =~ ^[-a-z0-9.]+\ (node|config):[-a-z0-9.]+\ [-_.[:alnum:]]+\ [-0-9a-f.:,]+\ [0-9a-f.:,]+$ ]] ||
+    refuse "its request is malformed"
+  ticket=$(base64 -w0 /etc/kubekiln/pki/join-key | cat - <(printf %s " $owner $pool $listed") | digest) || exit 2
+  signed="$name $addresses $(jq -r .spec.request request)"
+  [ "$(digest <<<"$ticket $signed")" = "$proof" ] || refuse "its ticket is not from the masters' bundle"
+  [[ ($owner == config:* || $owner == "node:$name") && ($listed == - || $listed == "$addresses") ]] ||
+    refuse "its ticket is for ${owner#*:} at $listed"
+  read_request
+  [[ -z $had_owner || ($had_pool == "$pool" && ($had_owner == adopted || $had_owner == "$owner")) ]] ||
+    refuse "$name is on record as $had_owner in the pool $had_pool"
+{%- if cluster.in_stack %}
+  [ "$owner $listed" = "node:$name $addresses" ] || refuse "a stack admits only a machine whose config has its name and address"
+  [ "$had_addresses" = "$addresses" ] || ! is_ready "$name" || refuse "a machine at another address is $name"
+{%- else %}
+  if is_itself; then
+    proven=$had_addresses
+  elif [[ $had_addresses != "$addresses" ]]; then
+    case $owner:$had_owner in
+      node:*) ! is_ready "$name" ;;
+      *:) fetch_node "$name" && jq -e '.items == []' node >/dev/null ;;
+      *) false ;;
+    esac || refuse "a machine at another address is $name"
+  fi
+  if [ "$listed" = - ]; then
+    api /api/v1/services | jq -r '.items[] | (.metadata | .name, .name + "." + .namespace),
+      .spec.clusterIPs[]?, .spec.externalIPs[]?, (.status.loadBalancer.ingress[]? | .ip // .hostname)' >services || exit 2
+    [[ $owner$had_owner != "config:${owner#*:}" ]] || { [[ ! $name =~ \.(svc|pod)(\.|$)|^[0-9.]+$ ]] && ! grep -qxF -- "$name" services; } ||
+      refuse "$name could be taken for a Service or a pod"
+    for address in ${addresses//,/ }; do
+      ! has "${proven:-}" "$address" || continue
+{#- `ip` prints the one spelling of an address that the comparisons rely on. #}
+      ! has "$reserved" "$address" && [[ $(ip -o route get "$address" 2>/dev/null) == "$address "* ]] &&
+        { has "$had_addresses" "$address" || ! grep -qxF "$address" services; } || refuse "$address is a master's, the API's or a Service's"
+      while read -r other kind its_pool; do
+        [[ $kind != node:* ]] && ! is_ready "$other" || refuse "$address is the address of $other"
+{#- With the address left on its record, whoever has that now could take its name. #}
+        freed+="\"$other\": \"$kind $its_pool -\","
+      done < <(holders "$address")
+      answers_at "$address" || refuse "the machine that asks does not answer at $address, on the kubelet's port"
+    done
+  fi
+{%- endif %}
+  type=merge-patch+json api $maps/kubekiln-nodes -X PATCH -o /dev/null -d "{\"data\": {${freed:-} \"$name\": \"$owner $pool $addresses\"},
+    \"metadata\": {\"resourceVersion\": $(jq .metadata.resourceVersion records)} }" || exit 2
+}
 
 {# The bytes of every such extension. OpenSSL's text shows only the first, and a name can imitate its separators. -#}
 alt_names() {
   openssl asn1parse -inform DER | grep -aA1 'Subject Alternative Name' | cut -d: -f3-
 }
 
-# What the kubelet at an address presents: none, own (for $name) or other.
-served() {
-  local port said
-  for port in ${KUBELET_PORTS}; do
-    said=$(timeout 5 openssl s_client -brief -nameopt RFC2253 -connect "[$1]:$port" 2>&1 </dev/null)
-    grep -qxF "Peer certificate: CN=system:node:$name,O=system:nodes" <<<"$said" && echo own && return
-    grep -q '^[0-9A-F]*:error:.*alert number 80$' <<<"$said" && echo none && return
+{# A cloud's controller adds addresses to a Node. The admission policy keeps the kubelet from doing so. -#}
+vouch() {
+  name=$(jq -r '.spec.username[12:]' request)
+  jq -e --arg name "$name" '.data[$name]' known >/dev/null || exit 2
+  read_request
+  fetch_node "$name"
+  names=$(jq -r --arg name "$name" --arg own "$had_addresses" '[.items[] | select(.spec.providerID).status.addresses[]?
+    | (if .type | endswith("IP") then "IP:" else "DNS:" end) + .address]
+    | if . == [] then ["DNS:" + $name, "IP:" + ($own | split(",")[])] else . end | unique | join(",")' node)
+  [[ $names =~ ^[-A-Za-z0-9.:,]+$ ]] &&
+    openssl req -new -key "$certs/worker-key.pem" -subj /CN=x -addext "subjectAltName=$names" -outform DER | alt_names >wanted &&
+    alt_names <der | cmp -s - wanted || refuse "it does not ask for just $names"
+  for it in ${names//,/ }; do
+    has "$name,$had_addresses" "${it#*:}" || { ! has "$reserved" "${it#*:}" && [ -z "$(holders "${it#*:}")" ]; } ||
+      refuse "${it#*:} is another machine's"
   done
-  echo other
 }
 
-{# Errors do not end this function by themselves, so each step must say what has to hold. -#}
-approve() {
-  local name joined approved claimed recorded address state subject
-  name=$(jq -r '.spec | select(any(.groups[]; . == "system:nodes")).username | select(startswith("system:node:"))[12:]' request)
-  is_name "$name" && read -r _ joined approved claimed recorded < <(awk -v name="$name" '$1 "" == name' nodes) ||
-    refuse "it does not come from a registered node"
-  [[ -n $claimed && $claimed != *[^0-9a-f:.,]* ]] || refuse "$name has no valid addresses"
-
-  jq -r '.spec.request | @base64d
-    | capture("\\A-+BEGIN CERTIFICATE REQUEST-+\n(?<body>[A-Za-z0-9+/=\n]+)-+END CERTIFICATE REQUEST-+\n?\\z").body' request |
-    base64 -d >der
-  subject=$(openssl req -inform DER -in der -noout -subject -nameopt RFC2253 2>/dev/null)
-  [[ $subject == "subject=CN=system:node:$name,O=system:nodes" || $subject == "subject=O=system:nodes,CN=system:node:$name" ]] ||
-    refuse "its subject is not $name"
-  openssl req -new -key "$certs/worker-key.pem" -subj /CN=x -addext "subjectAltName=DNS:$name,IP:${claimed//,/,IP:}" -outform DER |
-    alt_names >wanted && alt_names <der | cmp -s - wanted || refuse "it does not ask for just $name and $claimed"
-
-  ! has "$reserved" "$name" || refuse "$name is a master's name, or the API's"
-  [[ ! $name =~ \.(svc|pod)(\.|$)|^[0-9.]+$ ]] && { [ -n "$recorded" ] || ! grep -qxF "$name" services; } ||
-    refuse "$name could be taken for a Service or a pod"
-  for address in ${claimed//,/ }; do
-    ! has "$reserved" "$address" || refuse "$address is a master's address, or the API's"
-    ! has "$(awk -v name="$name" '$1 "" != name {printf "%s,", $5}' nodes)" "$address" || refuse "another node holds $address"
-    ((joined <= approved)) && has "$recorded" "$address" && continue
-    has "$recorded" "$address" || ! has "$(awk -v name="$name" '$1 "" != name {printf "%s,", $4}' nodes)" "$address" ||
-      refuse "another node reports $address"
-    has "$recorded" "$address" || ! grep -qxF "$address" services || refuse "$address is a Service's"
-{#- This prints the one spelling of an address that the comparisons above rely on. #}
-    [[ $(ip -o route get "$address" 2>/dev/null) == "$address "* ]] || refuse "$address is no other machine's address"
-{%- if cluster.openstack %}
-{#- The security group keeps a master from the kubelet's floating IP. Its fixed address shows who asks. #}
-    ! grep -qxF "$name $address" floating || continue
-{%- endif %}
-    state=$(served "$address")
-    [[ $state == none || ($state == own && $joined -le $approved) ]] || refuse "the kubelet at $address is not the one that asks"
-  done
-  for address in ${recorded//,/ }; do
-    ((joined <= approved)) || [ "$(served "$address")" != own ] || refuse "$name joined twice, and is still at $address"
-  done
-
-  address=${claimed//:/-}
-  label "$name" "\"$prefix/approved\": \"$1\", \"$prefix/addresses\": \"${address//,/_}\"" >/dev/null &&
-    jq '.status.conditions = [{type: "Approved", status: "True", reason: "OwnAddresses"}]' request |
-    api "$signing/$(jq -r '.metadata.name | @uri' request)/approval" -X PUT -H 'Content-Type: application/json' -d @- -o /dev/null ||
-    refuse "the API did not take the approval"
+{# The Nodes of a cluster that had no records are taken at their word, once. -#}
+adopt() {
+  api /api/v1/nodes | jq --arg reserved ",$reserved," '{metadata: {name: "kubekiln-nodes"}, data: [.items[]
+    | select("," + .metadata.name + "," | inside($reserved) | not) | {key: .metadata.name, value: ([
+      "adopted", .metadata.labels["node.kubernetes.io/pool"], ([.status.addresses[]? | select(.type == "InternalIP").address
+      | select(test("\\A[0-9a-f.:]+\\z"))] | join(","))] | map(if . == null or . == "" then "-" else . end) | join(" "))}] | from_entries}' >known &&
+    api $maps -d @known -o /dev/null
 }
 
-api $signing >requests || exit 0
-
-# The bootstrap token gives any name, so a node is marked with the time when its name was last given.
-listed '.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" and .status.certificate
-  and (.spec.username | startswith("system:node:") | not)' .status.certificate >joins
-while read -r uid time certificate; do
-  [ ! -e "seen/$uid" ] || continue
-  name=$(base64 -d <<<"$certificate" | openssl x509 -noout -subject -nameopt multiline | sed -n 's/^ *commonName *= system:node://p')
-  ! is_name "$name" || [[ $(label "$name" "\"$prefix/joined\": \"$time\"") =~ 200|404 ]] || refuse "cannot label $name"
-  touch "seen/$uid"
-done <joins
-
-{# A kubelet asks anew after 15 minutes, so nobody honest waits for an older request. -#}
-listed '.spec.signerName == "kubernetes.io/kubelet-serving" and (.status.conditions | not)
-  and now - (.metadata.creationTimestamp | fromdate) < 1000' '(tojson | @base64)' >pending
-[ -s pending ] || exit 0
-reserved=${API_NAMES},$(sed -E 's/=https:..\[?/,/g; s/\]?:2380//g' <<<"${MASTERS}")
-{# A kubelet writes its own addresses, so anything but an address becomes `?` before the shell sees it. -#}
-api /api/v1/nodes{% if cluster.openstack %} | tee listed{% endif %} | jq -r --arg prefix $prefix '.items[] | .metadata.labels as $has | [
-  .metadata.name, $has[$prefix + "/joined"] // 0, $has[$prefix + "/approved"] // 0,
-  ([.status.addresses[]? | select(.type | endswith("IP")).address | (select(test("\\A([0-9.]+|[0-9a-f:]+)\\z")) // "?")]
-    | unique | join(",") | sub("^$"; "?")),
-  ($has[$prefix + "/addresses"] // "" | gsub("-"; ":") | gsub("_"; ","))] | @tsv' >nodes
-{%- if cluster.openstack %}
-jq -r '.items[] | .metadata.name as $name | def of($type): [.status.addresses[]? | select(.type == $type).address];
-  select(.spec.providerID and of("InternalIP") != []) | (of("ExternalIP") - of("InternalIP"))[] | [$name, .] | @tsv | sub("\t"; " ")' listed >floating
+while :; do
+  { api $maps/kubekiln-nodes >known || adopt; } && api $signing >requests || { sleep 1 && continue; }
+{#- A kubelet asks anew after 15 minutes, so nobody waits for an older request. #}
+  jq -r '.items[] | select((.status.conditions | not) and now - (.metadata.creationTimestamp | fromdate) < 1000)
+    | if .spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" and .metadata.annotations["kubekiln.io/join"] then "admit \(tojson)"
+{%- if params.kubelet_serving_certificates %}
+      elif .spec.signerName == "kubernetes.io/kubelet-serving" and (.spec.username | startswith("system:node:")) then "vouch \(tojson)"
 {%- endif %}
-api /api/v1/services | jq -r '.items[] | (.metadata | .name, .name + "." + .namespace),
-  .spec.clusterIPs[]?, .spec.externalIPs[]?, (.status.loadBalancer.ingress[]? | .ip // .hostname)' >services
-while read -r uid time encoded; do
-  base64 -d <<<"$encoded" >request
-  if reason=$(approve "$time" </dev/null); then reason=approved; else reason="left pending: $reason"; fi
-  [ "$reason" = "$(cat "seen/$uid" 2>/dev/null)" ] || echo "$(jq .metadata.name request) is $reason"
-  echo "$reason" >"seen/$uid"
-done <pending
+      else empty end' requests | while read -r decide json; do
+    echo "$json" >request
+    reason=$("$decide" </dev/null)
+    case $? in 0) verdict=Approved ;; 1) verdict=Denied ;; *) continue ;; esac
+    request=$(jq -r '.metadata.name | @uri' request)
+    jq --arg type $verdict --arg message "$reason" '.status.conditions = [{$type, status: "True", reason: "Kubekiln", $message}]' request |
+      api "$signing/$request/approval" -X PUT -d @- -o /dev/null && echo "$verdict $request $reason"
+  done
+  read -r _ < <(api "$signing?watch=1&timeoutSeconds=10&resourceVersion=$(jq -r .metadata.resourceVersion requests)") || sleep 1
+done

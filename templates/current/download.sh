@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs the programs in /etc/kubekiln/downloads, each only if its digest is the expected one.
+{#- Installs the programs in /etc/kubekiln/downloads, each only if its digest is the expected one. #}
 # shellcheck source=/dev/null
 . /opt/kubekiln/lib.sh
 mkdir -p /opt/bin /opt/cni/bin /var/lib/kubekiln/downloaded
@@ -27,7 +27,7 @@ while read -r program name url; do
     expected=$(awk '{print $1; exit}' "$WORK/digest")
   fi
 
-  # Beside its final place, so that a rename installs it, with that folder's SELinux label.
+{#- Beside its final place, so that a rename installs it, with that folder's SELinux label. #}
   file=/opt/bin/.$program.download
   fetch "$url" "$file"
   actual=$(sha256sum <"$file" | cut -c1-64)

@@ -1,5 +1,4 @@
 #!/bin/bash
-# Writes the files that came packed in the user data, with the values that Heat filled in.
 set -euo pipefail
 export LC_ALL=C
 cd /etc/kubekiln/packed
@@ -10,7 +9,7 @@ fetch() {
   [ "$(sha256sum <files)" = "$digest  -" ] || { echo "$url does not have the digest in its name" >&2 && return 1; }
 }
 
-# In one pass, so that nothing in a value is taken for a name.
+# In one pass: a value may hold a name.
 fill() {
   local before name
   while [[ $text == *__LATE_*__* ]]; do
@@ -40,6 +39,7 @@ umask 022
   read -r
   while read -r mode owner encoding size path; do
     IFS= read -r -N "$size" text
+    [[ $path == "${1:-}"* ]] || continue
     new=${path%/*}/.kubekiln-unpacking
     install -D -m 0600 /dev/null "$new"
     if [ "$encoding" = text ]; then fill; else printf %s "$text" | base64 --decode; fi >"$new"
@@ -49,5 +49,6 @@ umask 022
     mv -T "$new" "$path"
   done
 } <files
+[ $# = 0 ] || exit 0
 rm files
 rm -r /etc/kubekiln/packed

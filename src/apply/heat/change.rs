@@ -13,6 +13,7 @@ use crate::apply::{Configs, Drain, Fleet, Options};
 use crate::heat::update::{self, APPLIED, VACANT};
 use crate::kubernetes::Version;
 use crate::params::shape::Update as Effect;
+use crate::secrets::ticket::Claim;
 
 pub struct Change<'a> {
     pub(super) client: &'a Openstack,
@@ -141,6 +142,9 @@ impl<'a> Change<'a> {
     pub fn carry_out(&self, fleet: &Fleet, options: &Options, tell: &dyn Fn(&str)) -> Result<Live> {
         let last = &self.last();
         self.prepare(fleet, |it| !self.deletes(&it.name), &[], tell)?;
+        // A pool that is made again numbers its servers from the start.
+        let is_barred = |name: &&String| fleet.records.as_ref().and_then(|all| all.get(*name)) == Some(&Claim::REMOVED);
+        self.comers().iter().filter(is_barred).try_for_each(|name| fleet.cluster.record(name, None))?;
         let goers: Vec<&Server> = self.plan.goers.iter().collect();
         drained(&goers, fleet, options, tell, || self.send(last, &[], tell))?;
         goers

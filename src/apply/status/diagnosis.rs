@@ -212,6 +212,13 @@ impl Patient<'_> {
         if self.fleet.unlisted.is_some() || !self.node.condition.runs_pods {
             return None;
         }
+        let of_join = self.health.and_then(|health| health.steps.get("node-join"));
+        if let Some(reason) = of_join.and_then(|said| said.strip_prefix("the masters refuse it: ")) {
+            return Some(Problem::new(
+                format!("it may not join: {reason}"),
+                super::refusals::fix(&self.node.name, reason),
+            ));
+        }
         let has_node = self.node.registered.is_some();
         let said = self
             .health
@@ -221,7 +228,7 @@ impl Patient<'_> {
             return None;
         }
         let lead = if has_node { "its kubelet is cut off" } else { "it has no Node" };
-        let log: Vec<String> = self.log("reach").into_iter().chain(said.cloned()).collect();
+        let log: Vec<String> = self.log("reach").into_iter().chain(of_join.or(said).cloned()).collect();
         let fits = |signs: &[&str]| log.iter().any(|line| signs.iter().any(|sign| line.contains(sign)));
         let problem = match REACHING.iter().find(|(signs, ..)| fits(signs)) {
             _ if said.is_some_and(|said| said.contains("error: 404")) => {

@@ -3,6 +3,7 @@
 mod cluster;
 pub mod diagnosis;
 pub mod health;
+mod refusals;
 mod table;
 
 use std::collections::BTreeMap;
@@ -70,6 +71,11 @@ impl Status {
                 .map_err(|error| format!("the add-ons cannot be read: {error:#}")),
         };
         of_cluster.extend(addons.as_ref().err().map(|cause| Problem::new(cause, "start with the masters' problems")));
+        if fleet.records.is_some() {
+            let unread =
+                |error| vec![Problem::new(format!("the requests to join cannot be read: {error:#}"), "run this again")];
+            of_cluster.extend(refusals::problems(fleet).unwrap_or_else(unread));
+        }
         let failure = configs.stack.as_ref().and_then(|stack| stack.failure.as_ref());
         of_cluster.extend(failure.map(|cause| Problem::new(cause, "fix the cause, and run `kubekiln apply --stack`")));
         let mut grouped = IndexMap::<&str, Found>::new();
@@ -102,7 +108,9 @@ impl NodeStatus {
         let clean = |text: &str| fleet.cluster.ssh.for_people(text);
         let is_outdated = node.planned().is_some_and(|planned| {
             let plan = &planned.plan;
-            !plan.marks.changes.is_empty() || plan.steps.iter().any(|step| !matches!(step, NodeStep::Start(_)))
+            planned.record.is_some()
+                || !plan.marks.changes.is_empty()
+                || plan.steps.iter().any(|step| !matches!(step, NodeStep::Start(_)))
         });
         let pending = [
             (health.is_some_and(|it| it.is_updating), "updating"),

@@ -104,11 +104,10 @@ impl Status {
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.write_nodes(f)?;
-        let backup =
-            self.last_backup.as_ref().map_or("none; run `kubekiln backup`, or set `etcd_backup`".to_owned(), |it| {
-                let place = if it.path.is_some() { "on" } else { "by `kubekiln backup`, from" };
-                format!("{} ago, {place} {}", span(now() - it.time), it.node)
-            });
+        let backup = self.last_backup.as_ref().map_or("none; run `kubekiln backup`".to_owned(), |it| {
+            let place = if it.path.is_some() { "on" } else { "by `kubekiln backup`, from" };
+            format!("{} ago, {place} {}", span(now() - it.time), it.node)
+        });
         let rotating = self
             .rotation
             .iter()

@@ -23,6 +23,8 @@ const FRONT_PROXY_CLIENT: Leaf = Leaf::client("front-proxy-client", Ca::FrontPro
 /// Restarting the API server does not bring etcd back.
 const HEALTH_PATH: &str = "/livez?exclude=etcd";
 
+const BETA_POLICIES: &str = "admissionregistration.k8s.io/v1beta1=true";
+
 /// Without the second, open watches keep a stopping API server alive until the kubelet kills it, 30 seconds later.
 const DEFAULT_FLAGS: [(&str, &str); 2] = [hardening::NO_PROFILING[0], ("shutdown-send-retry-after", "true")];
 
@@ -124,12 +126,21 @@ fn certificates(facts: &Facts, line: &mut CommandLine) {
     }
 }
 
+/// For the policies that hold a node to its record.
+fn needs_beta_policies(facts: &Facts) -> bool {
+    facts.params.uses_tickets() && !facts.machine.has.admission_policies
+}
+
 fn access(facts: &Facts, line: &mut CommandLine) {
     if !facts.cluster.classic {
         line.set("authorization-mode", "Node,RBAC").set("enable-bootstrap-token-auth", !facts.cluster.magnum);
         line.set("service-account-issuer", format!("https://kubernetes.default.svc.{}", facts.given.cluster_domain));
         line.reads_key("service-account-signing-key-file", "service-account-key.pem");
         line.reads_key("encryption-provider-config", "encryption.yaml");
+        if needs_beta_policies(facts) {
+            line.set("feature-gates", "ValidatingAdmissionPolicy=true,ServiceAccountTokenPodNodeInfo=true");
+            line.set("runtime-config", BETA_POLICIES);
+        }
     } else if facts.version().has_stable_rbac() {
         // Minions share one certificate, so the Node authoriser cannot tell them apart. A policy file lets them in.
         line.set("anonymous-auth", false).set("insecure-port", 0).set("authorization-mode", "RBAC,ABAC");

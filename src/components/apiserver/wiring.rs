@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use super::policies;
+use super::{BETA_POLICIES, needs_beta_policies, policies};
 use crate::components::Name;
 use crate::components::derived::{Setup, settings_in};
 use crate::components::model::{CommandLine, Facts};
@@ -33,6 +33,10 @@ pub fn adapt(setup: &Setup, line: &mut CommandLine) {
             plugins if plugins.is_empty() => line.remove(ENABLE),
             plugins => drop(line.set(ENABLE, plugins)),
         }
+    }
+    if needs_beta_policies(&setup.facts) && !line.items("runtime-config").contains(&BETA_POLICIES) {
+        let versions = joined(line.items("runtime-config").into_iter().chain([BETA_POLICIES]), ",");
+        line.replace("runtime-config", versions);
     }
     let etcd = setup.part(Name::Etcd).line.as_ref();
     if let Some(url) =
@@ -78,6 +82,7 @@ pub fn check(setup: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
     if !setup.facts.cluster.classic {
         found.extend(node_restriction(line));
         found.extend(bootstrap_tokens(&setup.facts, line));
+        found.extend(node_policy(&setup.facts, line));
     }
 }
 
@@ -180,6 +185,16 @@ fn node_restriction(line: &CommandLine) -> Option<Diagnostic> {
     );
     let help = "use `admission_control_list`, which adds to the list, or name NodeRestriction here too";
     (!is_named).then(|| warning.rule("own-access").at(place).help(help))
+}
+
+fn node_policy(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
+    const PLUGIN: &str = "ValidatingAdmissionPolicy";
+    let only = "admission-control";
+    let is_off =
+        line.items(DISABLE).contains(&PLUGIN) || (line.get(only).is_some() && !line.items(only).contains(&PLUGIN));
+    let warning = Diagnostic::warning(format!("without {PLUGIN}, a kubelet may give itself any pool or address"));
+    let warning = warning.rule("own-access").at(line.place(DISABLE).or(line.place(only))).help("leave that plugin on");
+    (is_off && facts.params.uses_tickets()).then_some(warning)
 }
 
 fn bootstrap_tokens(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {

@@ -22,6 +22,8 @@ pub fn component() -> Component {
         files: vec![
             Placement::unit("classic/kubelet.service", UNIT).when(Facts::classic).enabled(),
             Placement::unit("current/kubelet.service", UNIT).when(Facts::current).enabled().closed_if_hardened(),
+            Placement::file("current/kubelet.env", "/etc/kubekiln/kubelet.env")
+                .when(|facts| facts.cluster.in_stack && !facts.cluster.classic),
             Placement::file("current/kubelet.yaml", KUBELET_CONFIG).when(Facts::current).closed_if_hardened(),
         ],
         flags: Some(|facts, line| {

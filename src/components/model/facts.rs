@@ -60,6 +60,10 @@ impl Facts<'_> {
         facts.machine.master && !facts.cluster.classic
     }
 
+    pub fn admits_minions(facts: &Facts) -> bool {
+        facts.machine.master && facts.params.uses_tickets()
+    }
+
     pub fn fedora(facts: &Facts) -> bool {
         facts.cluster.fedora
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Outcome, Reader};
 use crate::diagnostic::Diagnostic;
-use crate::format::packed::{self, ARCHIVE, UNIT, VALUES};
+use crate::format::packed::{self, ARCHIVE, UNITS, VALUES};
 use crate::limits;
 use crate::node::File;
 use crate::source::{Source, Span};
@@ -16,9 +16,9 @@ impl Reader {
         let (Some(archive), values) = (find(ARCHIVE), find(VALUES)) else { return Ok(()) };
         let text = |file: &Rc<File>| String::from_utf8_lossy(&file.content).into_owned();
         let values = values.as_ref().map(text);
-        let machinery = [packed::script(), packed::ignition_unit()];
+        let machinery = packed::ignition_machinery();
         self.files.retain(|file| ![ARCHIVE, VALUES].contains(&file.path.as_str()) && !machinery.contains(file));
-        self.system.units.remove(UNIT);
+        self.system.units.retain(|name, _| !UNITS.contains(&name.as_str()));
         self.add_archive(&text(&archive), values.as_deref(), archive.provenance.place.as_ref())
     }
 

@@ -8,11 +8,32 @@ use crate::params::{Params, Profile, Role};
 const NOT_FOR_SNAPSHOTS: [&str; 9] =
     ["/dev", "/etc", "/proc", "/run", "/sys", "/tmp", "/var/run", "/var/tmp", "/var/lib/kubelet"];
 
+impl Params {
+    pub fn saves_snapshots(&self) -> bool {
+        let backup = &self.cluster.etcd_backup;
+        let is_fit = |master: &&Profile| {
+            !uses_version_2(master) && !master.settings.etcd_folders().any(|etcds| is_within(&backup.folder, etcds))
+        };
+        backup.enabled.unwrap_or_else(|| self.asks_for_snapshots() || masters(self).iter().all(is_fit))
+    }
+
+    /// As opposed to getting them by default.
+    pub fn asks_for_snapshots(&self) -> bool {
+        self.tree.get("etcd_backup").is_some_and(|given| !given.is_null())
+            && self.cluster.etcd_backup.enabled != Some(false)
+    }
+}
+
+fn masters(params: &Params) -> Vec<&Profile> {
+    params.profiles().into_iter().filter(|profile| profile.role == Role::Master).map(AsRef::as_ref).collect()
+}
+
 pub fn backup(params: &Params, found: &mut Vec<Diagnostic>) {
-    let Some(backup) = &params.cluster.etcd_backup else { return };
-    let folder = backup.folder.as_str();
-    let masters: Vec<&Profile> =
-        params.profiles().into_iter().filter(|profile| profile.role == Role::Master).map(AsRef::as_ref).collect();
+    if !params.asks_for_snapshots() {
+        return;
+    }
+    let folder = params.cluster.etcd_backup.folder.as_str();
+    let masters = masters(params);
 
     let is_unfit = is_shared_folder(folder)
         || NOT_FOR_SNAPSHOTS.iter().any(|other| is_within(folder, other))

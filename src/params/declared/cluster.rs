@@ -70,10 +70,12 @@ parameters! {
         /// The Pod Security Standards for namespaces that name none. A standard's name alone is short for `{enforce: NAME}`.
         pod_security: Option<PodSecurity> = record(PodSecurity::fields()).shorthand("enforce").optional().current(),
         /// Give kubelets serving certificates from the cluster's CA, and have the API server verify them.
-        kubelet_serving_certificates: bool = boolean().derived("`true` with `hardening: cis`, else `false`"),
+        kubelet_serving_certificates: bool = boolean().derived("`true` on the current stack, unless you set kubelets' certificates yourself"),
+        /// Keep pods from a cloud's metadata service, where they could read their node's user data.
+        metadata_guard: bool = boolean().default("true"),
 
-        /// Save [snapshots of etcd](backup.md) on each master, and give it a script that restores one. An interval alone is short for `{every: INTERVAL}`.
-        etcd_backup: Option<EtcdBackup> = record(EtcdBackup::fields()).shorthand("every").optional(),
+        /// The [snapshots of etcd](backup.md) that each master saves. An interval alone is short for `{every: INTERVAL}`, and `false` for `{enabled: false}`.
+        etcd_backup: EtcdBackup = record(EtcdBackup::fields()).shorthand("every"),
 
         /// The addresses of Services. Two ranges, one of each family, make the cluster dual stack; the first is primary.
         service_cidr: Vec<IpNet> = list(text(&CIDR)).default("10.254.0.0/16").pinned(updates::LOSES_SERVICES).in_heat("portal_network_cidr"),
@@ -175,7 +177,7 @@ parameters! {
         user_data_url: Option<String> = text(&URL),
         /// The oldest kubekiln that may render this cluster. An older one [says so and stops](install.md#pin-a-version).
         min_kubekiln_version: Option<String> = text(&KUBEKILN_VERSION),
-        /// The [rules](checks.md) whose warnings to leave out. Errors cannot be allowed.
+        /// The [rules](checks.md) whose warnings to leave out, and the [few errors](checks.md#errors-that-you-can-allow) whose risk you accept.
         allow: Vec<String> = list(text(&WORD)),
         /// Your own values, for your own templates.
         vars: IndexMap<String, String> = map(&WORD, text(&TEXT).or_secret()).guarded(),

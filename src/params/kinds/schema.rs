@@ -83,8 +83,8 @@ fn schema_of(shape: &Shape) -> Value {
                     properties.insert(name.to_owned(), schema.clone());
                 }
             }
-            let types =
-                if shape.shorthand.is_some() { json!(["object", "string", "null"]) } else { json!(["object", "null"]) };
+            let short = [shape.shorthand.map(|_| "string"), shape.switch().map(|_| "boolean")];
+            let types: Vec<&str> = ["object"].into_iter().chain(short.into_iter().flatten()).chain(["null"]).collect();
             json!({"type": types, "properties": properties, "additionalProperties": false})
         }
         Kind::Free => json!({"type": ["object", "null"]}),

@@ -249,6 +249,11 @@ impl Shape {
         self.fields().iter().find(|field| field.name == name)
     }
 
+    /// The field that a record's value goes to when it is given as `true` or `false`.
+    pub fn switch(&self) -> Option<&'static str> {
+        self.field("enabled").filter(|_| self.shorthand.is_some()).map(|field| field.name)
+    }
+
     /// The shape of what is below this one, at `key` if this is a record.
     pub fn inner(&self, key: &str) -> Option<&Shape> {
         match &self.kind {

@@ -43,7 +43,7 @@ pub fn fill(tree: &mut Node) {
         crate::params::nth_address(range, 10).filter(|_| !is_off)
     });
     let is_hardened = tree.text_of("hardening") == Some("cis") && !is_classic;
-    derive(tree, "kubelet_serving_certificates", |_| Some(is_hardened));
+    derive(tree, "kubelet_serving_certificates", |tree| Some(is_hardened || !(is_classic || has_own_serving(tree))));
     if is_hardened && tree.get("audit").is_none() {
         tree.insert("audit", Node::map(Entries::default(), Origin::Rule("on with `hardening: cis`")));
     }
@@ -60,6 +60,20 @@ pub fn fill(tree: &mut Node) {
     if !Payload::VARIANTS.contains(&format.as_str()) {
         mount_etcd_volume(tree);
     }
+}
+
+/// Whether any role, pool or node has its kubelet's serving certificate in a way of its own, which kubekiln's would break.
+fn has_own_serving(tree: &Node) -> bool {
+    const FLAGS: [&str; 3] = ["tls-cert-file", "rotate-server-certificates", "config"];
+    const FIELDS: [&str; 2] = ["tlsCertFile", "serverTLSBootstrap"];
+    let has = |map: Option<&Node>, keys: &[&str]| {
+        map.into_iter().flat_map(Node::entries).any(|(key, _)| keys.contains(&key.replace('_', "-").as_str()))
+    };
+    let groups = ["roles", "pools", "nodes"].into_iter().filter_map(|key| tree.get(key)).flat_map(Node::entries);
+    groups.map(|(_, entry)| &entry.node).chain([tree]).any(|scope| {
+        has(scope.get("extra_args").and_then(|flags| flags.get("kubelet")), &FLAGS)
+            || has(scope.get("kubelet_config"), &FIELDS)
+    })
 }
 
 /// Adds the volume to the masters' `mounts`, below whatever the user says of that mount.

@@ -105,9 +105,10 @@ impl Validator<'_> {
             }
             (Kind::Map(key, value), Value::Map(entries)) => Some(self.map(node, entries, key, value)),
             (Kind::Record(_), Value::Map(entries)) => Some(self.record(node, entries, shape)),
-            (Kind::Record(_), Value::Scalar { .. }) if shape.shorthand.is_some() => {
+            (Kind::Record(_), Value::Scalar { text, .. }) if shape.shorthand.is_some() => {
                 let mut whole = Node::map(Entries::default(), node.origin.clone());
-                whole.insert(shape.shorthand?, node.clone());
+                let switch = shape.switch().filter(|_| boolean(text).is_ok());
+                whole.insert(switch.or(shape.shorthand)?, node.clone());
                 self.check(&whole, shape)
             }
             (Kind::Free, Value::Map(_)) => Some(node.clone()),

@@ -38,6 +38,9 @@ question=$6
 cat >"$address.stdin"
 call=$(tail -n 1 "$address.stdin")
 case $call in
+  *"'GET'"*kubekiln-nodes*) question=records ;;
+  *"'PATCH'"*kubekiln-nodes*) question=record && echo "$call" >>recorded ;;
+  *"'GET'"*certificatesigningrequests*) question=requests ;;
   *"'GET'"*/nodes*) question=nodes ;;
   *"'GET'"*) question=get ;;
   *"'DELETE'"*) question=delete ;;
@@ -48,7 +51,7 @@ case $call in
 esac
 echo "$question $address" >>calls
 case $question in update) echo "${address##*.}" >>log && cp "$address.stdin" "$address.sent" ;; esac
-case $question in *cordon | drain | mark | drop_member | leave | delete) echo "$question" >>log ;; esac
+case $question in *cordon | drain | mark | record | drop_member | leave | delete) echo "$question" >>log ;; esac
 fact() { echo "#kubekiln $*"; }
 for answer in "$address.any" "$address.$question" "any.$question"; do test ! -e "$answer" || { . "./$answer"; exit; }; done
 case $question in
@@ -58,8 +61,8 @@ case $question in
   prepare) fact prepared ;;
   update) fact began; fact updated ;;
   check_in) fact rebooted ;;
-  nodes) fact api "$(cat nodes.json)"; fact api 200 ;;
-  *cordon | mark | delete) fact api 200 ;;
+  nodes | records | requests) fact api "$(cat $question.json)"; fact api 200 ;;
+  *cordon | mark | record | delete) fact api 200 ;;
   members) for it in 0 1 2; do fact member master-$it up up $it; done ;;
 esac
 "##;
@@ -81,6 +84,7 @@ impl Cluster {
         cluster.write("ssh", SSH);
         cluster.boot(options, &MACHINES.map(|(name, ..)| name));
         cluster.list(|_| {});
+        cluster.record(&[]).write("requests.json", "{}");
         cluster
     }
 
@@ -117,7 +121,8 @@ impl Cluster {
     pub fn list(&self, edit: impl Fn(&mut Value)) {
         let node = |(name, _, end): (&str, &str, u8)| {
             let addresses = json!([{"type": "InternalIP", "address": format!("10.0.0.{end}")}]);
-            let status = json!({"addresses": addresses, "nodeInfo": {"kubeletVersion": "v1.34.3"}, "conditions": [{"type": "Ready", "status": "True"}]});
+            let status = json!({"addresses": addresses, "nodeInfo": {"kubeletVersion": "v1.34.3"}, "conditions": [{"type": "Ready", "status": "True"}],
+                "daemonEndpoints": {"kubeletEndpoint": {"Port": 10250}}});
             let mut node = json!({"metadata": {"name": name}, "status": status});
             let flags = self.read(&format!("10.0.0.{end}.registration"));
             let labels = flags.split([' ', '"', '\'']).find_map(|flag| flag.strip_prefix("--node-labels=")).unwrap();
@@ -132,6 +137,14 @@ impl Cluster {
             node
         };
         self.write("nodes.json", json!({"items": MACHINES.map(node)}).to_string());
+    }
+
+    /// Sets the masters' records to what the machines joined as, with `others` over that.
+    pub fn record(&self, others: &[(&str, &str)]) -> &Self {
+        let mut data = json!({"web-0": "node:web-0 - 10.0.0.20", "web-1": "node:web-1 - 10.0.0.21", "found": "config:gpu gpu 10.0.0.30"});
+        others.iter().for_each(|(name, record)| data[name] = json!(record));
+        self.write("records.json", json!({"data": data}).to_string());
+        self
     }
 
     pub fn apply(&self, options: &str) -> Run {

@@ -35,7 +35,7 @@ def _apply(config: Config, out: Path, prepare: Prepare, *command: str) -> Path:
         if host.path(UNPACK).exists():
             # In place of the unit that does this on a node.
             host.run("bash", UNPACK)
-            host.run("rm", "-f", f"/{UNIT_FOLDER}/kubekiln-unpack.service")
+            host.run("sh", "-c", f"rm -f /{UNIT_FOLDER}/kubekiln-unpack*.service")
         out.mkdir(parents=True, exist_ok=True)
         run(["cp", "--archive", "--no-target-directory", host.scratch / "upper", out])
     return out
