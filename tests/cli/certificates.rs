@@ -70,9 +70,31 @@ fn only_whole_ca_certificates_may_be_trusted() {
 }
 
 #[test]
+fn a_named_user_is_an_administrator_only_when_that_is_asked_for() {
+    let folder = Folder::with_cluster(CURRENT);
+    for (options, subject) in [
+        ("", "O=system:masters, CN=admin"),
+        ("--user alice", "CN=alice"),
+        ("--user admin", "CN=admin"),
+        ("--group dev", "O=dev, CN=admin"),
+        ("--user alice --group system:masters", "O=system:masters, CN=alice"),
+    ] {
+        let run = folder.run(&format!("secrets kubeconfig cluster.yaml {options}")).succeeds();
+        let kubeconfig: Value = serde_yaml::from_str(&run.stdout).unwrap();
+        let encoded = kubeconfig["users"][0]["user"]["client-certificate-data"].as_str().unwrap();
+        let block = pem::parse(STANDARD.decode(encoded).unwrap()).unwrap();
+        let (_, certificate) = x509_parser::parse_x509_certificate(block.contents()).unwrap();
+        assert_eq!(certificate.subject().to_string(), subject);
+        assert_eq!(run.stderr.contains("kubectl create rolebinding"), !subject.contains("O="), "{run}");
+    }
+    let run = folder.run("secrets kubeconfig cluster.yaml --user alice");
+    run.says("the user alice in no group").says("--user 'alice'").omits("anything");
+}
+
+#[test]
 fn a_kubeconfig_says_whom_it_is_for_what_it_may_do_and_until_when() {
     let folder = Folder::with_cluster(CURRENT);
-    let run = folder.run("secrets kubeconfig cluster.yaml --user alice").succeeds();
+    let run = folder.run("secrets kubeconfig cluster.yaml --user alice --group system:masters").succeeds();
     run.says("the user alice in the group system:masters").says("may do anything").says("cannot be revoked");
 
     let run =
