@@ -9,8 +9,11 @@ use super::console::Console;
 use crate::output::{Existing, Transaction, put_file};
 use crate::params::Os;
 use crate::secrets::{Adopted, Bundle};
+use crate::text::joined;
 
 const STARTER: &str = include_str!("../../templates/init/cluster.yaml");
+/// The starter's paragraphs that set one of these are left out on the classic stack.
+const CURRENT_ONLY: [&str; 2] = ["pod_security:", "kubelet_config:"];
 const IGNORED: &str = "# These hold the cluster's keys.\n/secrets.yaml\n/out/\n/scripts/\n/netboot/\n/kubeconfig\n";
 
 /// Start a cluster's folder: parameters, a secrets bundle and a .gitignore
@@ -55,8 +58,12 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
 }
 
 fn starter(args: &Args) -> String {
-    let version = if args.os == Os::ContainerLinux.to_string() { "v1.18.8" } else { "v1.34.3" };
-    let starter = STARTER.replace("os: flatcar", &format!("os: {}", args.os)).replace("v1.34.3", version);
+    let is_classic = args.os == Os::ContainerLinux.to_string();
+    let version = if is_classic { "v1.18.8" } else { "v1.34.3" };
+    let is_current_only = |line: &str| CURRENT_ONLY.iter().any(|key| line.starts_with(key));
+    let paragraphs = STARTER.split("\n\n").filter(|paragraph| !(is_classic && paragraph.lines().any(is_current_only)));
+    let starter = joined(paragraphs, "\n\n");
+    let starter = starter.replace("os: flatcar", &format!("os: {}", args.os)).replace("v1.34.3", version);
     match &args.cluster {
         Some(name) => starter.replace("cluster_name: demo", &format!("cluster_name: \"{name}\"")),
         None => starter,

@@ -19,6 +19,15 @@ pod_cidr: 10.100.0.0/16
 # With several masters, nodes need one address for the API: a load balancer or a DNS name.
 # api_address: 10.0.0.5
 
+# Refuses pods that could take over their node, outside kube-system. To lift that for one namespace, label it
+# pod-security.kubernetes.io/enforce=privileged.
+pod_security: baseline
+
+# Kept from pods, so that they cannot starve the system or the kubelet. This fits a machine of 2 GiB; raise it on larger ones.
+kubelet_config:
+  systemReserved: {cpu: 50m, memory: 192Mi}
+  kubeReserved: {cpu: 50m, memory: 256Mi}
+
 nodes:
   master-0: {role: master, ip: 10.0.0.10}
   # With no `ip`, this config serves any number of machines.

@@ -16,6 +16,24 @@ fn the_starter_for_each_os_renders_at_once() {
 }
 
 #[test]
+fn a_new_cluster_starts_with_a_pod_standard_and_room_for_the_system() {
+    for os in ["flatcar", "fedora-coreos"] {
+        let folder = Folder::empty();
+        folder.run(&format!("init demo --os {os}")).succeeds();
+        let files = folder.tree("demo/cluster.yaml");
+        let standard = files.yaml("master-0/etc/kubernetes/config/kubekiln-pod-security.yaml");
+        assert_eq!(standard["defaults"]["enforce"], "baseline");
+        for setting in ["systemReserved", "kubeReserved"] {
+            assert_eq!(files.containing(setting).len(), 2, "{setting} on each node");
+        }
+    }
+    let folder = Folder::empty();
+    folder.run("init demo --os container-linux").succeeds();
+    let starter = folder.read("demo/cluster.yaml");
+    assert!(["pod_security", "pod-security", "Reserved", "\n\n\n"].iter().all(|it| !starter.contains(it)), "{starter}");
+}
+
+#[test]
 fn init_keeps_what_is_there() {
     let folder = Folder::empty();
     folder.write("demo/.gitignore", "mine").run("init demo").succeeds();
