@@ -40,7 +40,7 @@ use crate::kubernetes::Generation;
 use crate::source::Span;
 use declared::machine::Identity;
 use reading::convert::Converter;
-use reading::{convert, derive, guarded, inventory, validate};
+use reading::{convert, derive, groups_prefix, guarded, inventory, validate};
 use shape::{Field, Shape};
 
 /// The shape of a whole parameter file.
@@ -122,6 +122,7 @@ impl Params {
         let mut tree = substitution.apply("", &layers.tree, &ROOT).unwrap_or_else(|| layers.tree.clone());
         let has_guarded_secret = substitution.found;
         derive::fill(&mut tree);
+        groups_prefix::fill(&mut tree);
 
         let cluster_fields = Cluster::fields();
         let cloud_fields = Cloud::fields();

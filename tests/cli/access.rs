@@ -109,6 +109,30 @@ fn oidc_keeps_the_issuer_as_it_is_spelt_and_repeats_each_required_claim() {
 }
 
 #[test]
+fn the_providers_groups_have_a_prefix_unless_none_is_asked_for() {
+    let old_master = "kube_version: v1.8.2\nnodes: {master: {role: master, ip: 10.0.0.10, kube_version: v1.7.2}}\n";
+    for (base, fields, expected) in [
+        (CURRENT, "groups_claim: groups", Some("oidc:")),
+        (&release(8), "groups_claim: groups", Some("oidc:")),
+        (CURRENT, "groups_claim: groups, groups_prefix: systems-", Some("systems-")),
+        (CURRENT, "groups_claim: groups, groups_prefix: \"-\"", None),
+        (CURRENT, "username_claim: email", None),
+        (&release(7), "groups_claim: groups", None),
+        (&release(7), "groups_claim: groups, groups_prefix: \"-\"", None),
+        (old_master, "groups_claim: groups", None),
+    ] {
+        let files = rendered(base, &OIDC.replace('}', &format!(", {fields}}}")));
+        let expected = Vec::from_iter(expected.map(|prefix| format!("--oidc-groups-prefix={prefix}")));
+        assert_eq!(flags(&files, "kube-apiserver", "--oidc-groups-prefix"), expected, "{base}{fields}");
+    }
+    let folder = Folder::with_cluster(&format!("{CURRENT}{OIDC}"));
+    folder.run("explain cluster.yaml").succeeds().omits("groups_prefix");
+    let explained = folder.run("explain cluster.yaml --set oidc.groups_claim=groups").succeeds().stdout;
+    let line = explained.lines().find(|line| line.starts_with("oidc.groups_prefix")).unwrap();
+    assert!(line.contains(" oidc: ") && line.contains("with `groups_claim`"), "{line}");
+}
+
+#[test]
 fn wrong_oidc_settings_are_reported_at_their_line() {
     let with = |more: &str| OIDC.replace('}', &format!(", {more}}}"));
     let no_tls = format!("{CLASSIC}tls_disabled: true\n");
@@ -124,6 +148,8 @@ fn wrong_oidc_settings_are_reported_at_their_line() {
         (CURRENT, "error:", with("signing_algs: [HS256]"), "RS256"),
         (CURRENT, "error:", with("ca: ca.pem"), "certificates in PEM"),
         (CURRENT, "warning[access]", with("username_prefix: \"system:\""), "rights of Kubernetes"),
+        (CURRENT, "warning[access]", with("username_prefix: s"), "rights of Kubernetes"),
+        (CURRENT, "warning[access]", with("groups_claim: groups, groups_prefix: sys"), "rights of Kubernetes"),
         (CURRENT, "warning[unused-parameter]", with("groups_prefix: \"oidc:\""), "groups_claim"),
         (&release(7), "error[version]", with("username_prefix: x"), "`oidc.username_prefix` needs v1.8"),
         (&release(10), "error[version]", with("required_claims: {a: b}"), "`oidc.required_claims` needs v1.11"),

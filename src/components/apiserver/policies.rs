@@ -89,11 +89,11 @@ fn oidc(facts: &Facts, line: &mut CommandLine) {
     }
     let algorithms = Some(oidc.signing_algs.join(",")).filter(|list| !list.is_empty());
     for (flag, value) in [
-        ("oidc-username-claim", &oidc.username_claim),
-        ("oidc-username-prefix", &oidc.username_prefix),
-        ("oidc-groups-claim", &oidc.groups_claim),
-        ("oidc-groups-prefix", &oidc.groups_prefix),
-        ("oidc-signing-algs", &algorithms),
+        ("oidc-username-claim", oidc.username_claim.as_ref()),
+        ("oidc-username-prefix", oidc.username_prefix.as_ref()),
+        ("oidc-groups-claim", oidc.groups_claim.as_ref()),
+        ("oidc-groups-prefix", oidc.effective_groups_prefix()),
+        ("oidc-signing-algs", algorithms.as_ref()),
     ] {
         if let Some(value) = value {
             line.set(flag, value);

@@ -80,6 +80,9 @@ pub fn oidc(params: &Params, found: &mut Vec<Diagnostic>) {
     }
     if let Some(version) = oldest_master(params).map(|master| &master.settings.kube_version) {
         for (field, flag) in LATER_OIDC_FIELDS {
+            if field == "groups_prefix" && oidc.effective_groups_prefix().is_none() {
+                continue;
+            }
             let first = (version.minor..).take(10).find(|minor| accepts("apiserver", flag, *minor));
             if let Some((place, first)) = place(field).zip(first.filter(|first| *first > version.minor)) {
                 let message = format!("`oidc.{field}` needs v1.{first} or later, and the masters have {version}");
@@ -88,8 +91,11 @@ pub fn oidc(params: &Params, found: &mut Vec<Diagnostic>) {
         }
     }
     for (field, prefix) in [("username_prefix", &oidc.username_prefix), ("groups_prefix", &oidc.groups_prefix)] {
-        if prefix.as_ref().is_some_and(|prefix| prefix.starts_with("system:")) {
-            let warning = Diagnostic::warning("names that begin with `system:` carry the rights of Kubernetes itself");
+        // After the prefix `sys`, the provider only has to say `tem:masters`.
+        if prefix.as_ref().is_some_and(|prefix| prefix.starts_with("system:") || "system:".starts_with(prefix)) {
+            let warning = Diagnostic::warning(
+                "with this prefix a name can begin with `system:`, and such names carry the rights of Kubernetes itself",
+            );
             found.push(warning.at(place(field)).help("use a prefix such as `oidc:`"));
         }
     }

@@ -56,8 +56,8 @@ parameters! {
         username_prefix: Option<String> = text(&LINE),
         /// The claim that lists the user's groups.
         groups_claim: Option<String> = text(&LINE),
-        /// Put before each group's name.
-        groups_prefix: Option<String> = text(&LINE),
+        /// Put before each group's name. With `-` there is none, so the provider can grant `system:masters`.
+        groups_prefix: Option<String> = text(&LINE).derived("`oidc:` with `groups_claim`, from v1.8"),
         /// Claims that a token must have, with their values.
         required_claims: IndexMap<String, String> = map(&CLAIM, text(&LINE)),
         /// The algorithms that tokens may be signed with. Unset, it is RS256.
@@ -79,6 +79,13 @@ parameters! {
         exempt_users: Vec<String> = list(text(&LINE)),
         /// Runtime classes that no standard applies to.
         exempt_runtime_classes: Vec<String> = list(text(&DOMAIN)),
+    }
+}
+
+impl Oidc {
+    /// The prefix that the API server is given. Unlike for users, it would put a `-` before each group's name.
+    pub fn effective_groups_prefix(&self) -> Option<&String> {
+        self.groups_prefix.as_ref().filter(|prefix| *prefix != "-")
     }
 }
 

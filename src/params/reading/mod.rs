@@ -4,6 +4,7 @@ pub mod addons;
 pub mod attachments;
 pub mod convert;
 pub mod derive;
+pub mod groups_prefix;
 pub mod guarded;
 pub mod inventory;
 pub mod layers;

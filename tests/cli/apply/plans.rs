@@ -165,3 +165,15 @@ fn a_runtime_that_would_lose_its_containers_is_not_restarted_before_the_reboot()
     cluster.apply(&format!("{change} --reboot")).succeeds().omits("restart containerd");
     assert_eq!(cluster.done(), "cordon, drain, 20, uncordon");
 }
+
+#[test]
+fn the_review_and_apply_say_that_a_prefix_renames_the_providers_groups() {
+    let oidc = "--set oidc.issuer_url=https://id.example --set oidc.client_id=a --set oidc.groups_claim=groups";
+    let before = format!("{oidc} --set oidc.groups_prefix=-");
+    let cluster = Cluster::booted_with(&before);
+    cluster.run(&format!("golden update cluster.yaml --dir golden {before}")).succeeds();
+    let review = cluster.run(&format!("golden check cluster.yaml --dir golden {oidc}"));
+    for run in [review, cluster.apply(&format!("--dry-run {oidc}"))] {
+        run.exits(1).prints("groups from `NAME` to `oidc:NAME`").prints("`oidc.groups_prefix: \"-\"`");
+    }
+}

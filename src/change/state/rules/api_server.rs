@@ -147,16 +147,30 @@ const RULES: &[Rule] = &[
     renames_users(&["--oidc-username-claim"]).unset_is("sub"),
     renames_users(&["--oidc-username-prefix"]),
     renames_users(&["--oidc-groups-claim"]),
-    renames_users(&["--oidc-groups-prefix"]),
+    Rule::depends(&["--oidc-groups-prefix"], renames_groups).unwatched(),
     CLOUD_PROVIDER,
 ];
 
 const fn renames_users(keys: &'static [&'static str]) -> Rule {
-    let decide = |change: &Change| {
-        let has_provider = [change.before, change.after].iter().all(|side| side.text("--oidc-issuer-url").is_some());
-        change.note_if(has_provider, "may rename users or groups, and role bindings keep the old names")
-    };
-    Rule::depends(keys, decide).unwatched()
+    Rule::depends(keys, may_rename).unwatched()
+}
+
+fn may_rename(change: &Change) -> Option<Outcome> {
+    let has_provider = [change.before, change.after].iter().all(|side| side.text("--oidc-issuer-url").is_some());
+    change.note_if(has_provider, "may rename users or groups, and role bindings keep the old names")
+}
+
+/// The prefix has a default, so this can be news to somebody who changed no parameter.
+fn renames_groups(change: &Change) -> Option<Outcome> {
+    if [change.before, change.after].iter().any(|side| side.text("--oidc-groups-claim").is_none()) {
+        return may_rename(change);
+    }
+    let (old, new) = (change.old_text(), change.new_text());
+    let kept = if old.is_empty() { "-" } else { old };
+    change.note(&format!(
+        "renames each of the provider's groups from `{old}NAME` to `{new}NAME`, so their members lose what is bound to \
+         the old names: bind the new names first, or keep the old with `oidc.groups_prefix: \"{kept}\"`"
+    ))
 }
 
 fn has_tls(side: &Side) -> bool {
