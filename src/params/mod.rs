@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 
 pub use checks::passthrough::foreign_ignition;
-pub use checks::{NOT_FOR_CERTIFICATES, missing_login};
+pub use checks::{NOT_FOR_CERTIFICATES, missing_login, unverified_downloads};
 pub use declared::access::Hardening;
 pub use declared::addons::Apply;
 pub use declared::cluster::{Cloud, Cluster};

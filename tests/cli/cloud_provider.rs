@@ -31,7 +31,7 @@ fn load_balancers_are_marked_with_a_name_that_no_other_cluster_has() {
     let files = rendered(CURRENT, TRUST);
     assert_eq!(flags(&files, CONTROLLER, "--cluster-name"), ["--cluster-name=id-in-magnum"]);
     files.assert_has("master/etc/kubekiln/cloud.env", "trust-of-the-owner");
-    check(CURRENT, &ON.replace("cluster_name: shop\n", "")).succeeds().says("each other's load balancers");
+    check(CURRENT, &ON.replace("cluster_name: shop\n", "")).refuses("each other's load balancers");
 }
 
 #[test]
@@ -71,6 +71,24 @@ fn what_cannot_work_is_refused_where_it_is_written() {
     ] {
         assert_finds(&on, finding, layer, text);
     }
+}
+
+#[test]
+fn the_default_name_must_be_spelt_out() {
+    let nameless = ON.replace("cluster_name: shop\ncloud_provider: openstack\n", "");
+    for base in [CURRENT, "kube_version: v1.34.3\nformat: heat\n"] {
+        let base = format!("{base}{nameless}allow: [cloud-setting]\n");
+        assert_finds(
+            &base,
+            "error[cloud-setting]",
+            "cloud_provider: openstack",
+            "a running cluster must keep its name",
+        );
+        check(&base, "cloud_provider: openstack\ncluster_name: kubernetes").succeeds().omits("cloud-setting");
+    }
+    // Magnum's ID marks the load balancers.
+    check(CURRENT, TRUST).succeeds().omits("cloud-setting");
+    check("kube_version: v1.34.3\nformat: magnum\n", "cloud_provider: openstack").succeeds().omits("cloud-setting");
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod commands;
 mod diagnostics;
 mod disks;
 mod docs;
+mod downloads;
 mod extensions;
 mod faults;
 mod findings;

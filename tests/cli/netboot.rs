@@ -216,7 +216,7 @@ fn artifacts_lists_the_systems_files_once_netboot_is_set_up() {
     let folder = Folder::with_cluster(CURRENT);
     folder.run("artifacts cluster.yaml").succeeds().omits("flatcar_production");
     let kernel = "stable.release.flatcar-linux.net/amd64-usr/4593.2.5/flatcar_production_pxe.vmlinuz";
-    let live = "artifacts cluster.yaml --set netboot.os_version=4593.2.5 --set download_mirror=http://m.example";
-    folder.run(live).prints(&format!("http://m.example/{kernel}")).prints(&format!("https://{kernel}")).omits(".bz2");
+    let live = "artifacts cluster.yaml --set netboot.os_version=4593.2.5 --set download_mirror=https://m.example";
+    folder.run(live).prints(&format!("https://m.example/{kernel}")).prints(&format!("https://{kernel}")).omits(".bz2");
     folder.run(&format!("{live} --set install_disk=/dev/sda")).prints("flatcar_production_image.bin.bz2.sig");
 }

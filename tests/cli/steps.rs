@@ -79,7 +79,7 @@ fn a_master_of_0_1_0_takes_etcds_later_patch_before_the_next_minor() {
     for name in ["bed.yaml", "cluster.yaml", "one-master.yaml", "one-master/master-0.ign", "../params/secrets.yaml"] {
         folder.write(name.rsplit('/').next().unwrap(), std::fs::read(release.join("cluster").join(name)).unwrap());
     }
-    let render = "render bed.yaml cluster.yaml one-master.yaml --node master-0";
+    let render = "render bed.yaml cluster.yaml one-master.yaml --set allow=unverified-download --node master-0";
     folder.write("today.ign", folder.run(render).succeeds().stdout);
     folder.write("next.ign", folder.run(&format!("{render} --set kube_version=v1.34.3")).succeeds().stdout);
     for (files, expected) in [

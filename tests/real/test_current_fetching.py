@@ -26,7 +26,8 @@ def minion(kubekiln, *layers):
 
 
 def downloading_minion(kubekiln, mirror, checksums):
-    host = minion(kubekiln, {"download_mirror": f"http://{SITE}:8080", "checksums": checksums})
+    plain = {"download_mirror": f"http://{SITE}:8080", "allow": ["unverified-download"]}
+    host = minion(kubekiln, plain, {"checksums": checksums})
     host.serve(mirror.handler, 8080)
     return host
 

@@ -12,6 +12,7 @@ BASE = {
     "kube_version": "v1.34.3",
     "nodes": {"master-0": {"role": "master", "ip": IP}},
     "download_mirror": addresses.MIRROR,
+    "allow": ["unverified-download"],
     "units": {
         "kubelet.service": {
             "dropins": {"idle.conf": "[Service]\nExecStart=\nExecStart=/usr/bin/sleep infinity\n"}

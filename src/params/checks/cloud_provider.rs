@@ -48,11 +48,13 @@ pub fn provider(params: &Params, found: &mut Vec<Diagnostic>) {
     }
     credential(params, found);
     settings(params, found);
-    let place = params.place("cloud_provider");
-    if !cluster.format.is_stack() && !params.uses_magnum() && params.place("cluster_name").is_none() {
-        let warning =
-            Diagnostic::warning("two clusters of this name in a project would take each other's load balancers");
-        found.push(warning.rule("cloud-setting").at(place).help("give the cluster a `cluster_name` of its own"));
+    // Under Magnum, the cluster's ID marks them.
+    if !is_driver && !params.uses_magnum() && params.place("cluster_name").is_none() {
+        let error =
+            Diagnostic::error("two clusters with the default name in a project would take each other's load balancers");
+        let help = "give a new cluster a `cluster_name` of its own; \
+                    a running cluster must keep its name, so there write `cluster_name: kubernetes`";
+        found.push(error.rule("cloud-setting").at(params.place("cloud_provider")).help(help));
     }
     if cluster.cloud_provider != CloudProvider::None && cluster.cinder_csi && !cluster.kube_allow_priv {
         let error = Diagnostic::error("the Cinder driver is a privileged container, so it needs `kube_allow_priv`");

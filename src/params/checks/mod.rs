@@ -6,6 +6,7 @@ mod backup;
 mod cloud;
 mod cloud_provider;
 mod disks;
+mod downloads;
 mod extensions;
 mod host;
 mod inventory;
@@ -23,6 +24,7 @@ mod versions;
 
 use std::collections::HashSet;
 
+pub use downloads::unverified_downloads;
 pub use login::missing_login;
 pub use platform::NOT_FOR_CERTIFICATES;
 
@@ -41,6 +43,7 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("ignition", passthrough::ignition, &[]),
     ("version", versions::skew, &["os"]),
     ("version", versions::features, &[]),
+    ("unverified-download", downloads::mirror, &["os", "format", "checksums", "arch", "cni_plugins_version", "allow"]),
     (
         "signer",
         signer::credentials,
@@ -88,7 +91,14 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     (
         "cloud-provider",
         cloud_provider::provider,
-        &["os", "cloud_provider", "auth_url", "application_credential_id", "application_credential_secret"],
+        &[
+            "os",
+            "cluster_name",
+            "cloud_provider",
+            "auth_url",
+            "application_credential_id",
+            "application_credential_secret",
+        ],
     ),
     ("etcd-backup", backup::backup, &["os", "etcd_backup"]),
     ("kube-proxy", proxy::mode, &["os", "network_driver"]),

@@ -34,6 +34,8 @@ class Cluster:
     def __init__(self, bed: Bed, kubekiln: Kubekiln) -> None:
         self.bed, self.nodes, self.kubekiln = bed, bed.nodes, kubekiln
         self.layers = [RELEASE / f"cluster/{name}.yaml" for name in ("bed", "cluster", SIZE)]
+        # The release's parameters name the bed's mirror, which is plain HTTP.
+        self.layers += kubekiln.params({"allow": ["unverified-download"]})
         self.bundle = kubekiln.folder / "secrets.yaml"
         self.bundle.touch(0o600)
         shutil.copyfile(RELEASE / "params/secrets.yaml", self.bundle)

@@ -57,6 +57,8 @@ def bed_parameters(pod_cidr: str = addresses.POD_CIDR) -> dict[str, Any]:
         "image_repository": addresses.IMAGE_REPOSITORY,
         "insecure_registry_url": addresses.REGISTRY,
         "download_mirror": addresses.MIRROR,
+        # The mirror is plain HTTP. A layer with an `allow` of its own must repeat this.
+        "allow": ["unverified-download"],
         "pod_cidr": pod_cidr,
         "network_driver": "none",
         "files": {

@@ -6,7 +6,13 @@ from harness.bed import bed_parameters
 from harness.bed.parameters import CNI_TEMPLATE, CNI_TEMPLATE_PATH
 from harness.kubekiln import Kubekiln, Layer
 
-SITE_PARAMETERS = ("image_repository", "insecure_registry_url", "download_mirror", "pod_cidr")
+SITE_PARAMETERS = (
+    "image_repository",
+    "insecure_registry_url",
+    "download_mirror",
+    "allow",
+    "pod_cidr",
+)
 
 
 def vm_parameters() -> dict[str, Any]:
