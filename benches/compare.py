@@ -91,7 +91,8 @@ def varied_cases(kubekiln: str, work: Path) -> dict[str, Case]:
         ("golden", "update", params, "--dir", golden),
     ):
         subprocess.run([kubekiln, *command], check=True, capture_output=True)
-    netboot = ("--base-url", "http://10.0.0.2", "--set", "netboot.os_version=4459.2.0")
+    settings = ("--set", "netboot.os_version=4459.2.0", "--set", "allow=diskless-master")
+    netboot = ("--base-url", "http://10.0.0.2", *settings)
     change = ("--set", "kubernetes_port=443")
     return {
         "replace varied": Case([kubekiln, "render", params, *change, "--out", out], out, kept),

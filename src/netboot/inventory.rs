@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::release::Release;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
-use crate::params::{Host, Machine, Os, Params, Role, Signer};
+use crate::params::{Host, Machine, Os, Params, Role, Signer, unverified_downloads};
 
 /// No node can have this name, so it stands for the minions that the inventory does not list.
 const UNLISTED: &str = "any_minion";
@@ -38,6 +38,8 @@ impl<'a> Inventory<'a> {
             diagnostics.extend(Release::new(params, &machine.profile.settings.arch).err().map(|error| *error));
             diagnostics.extend(inventory.finding(machine));
         }
+        // The parameters' own check has not seen a minion that they do not list.
+        diagnostics.extend(unverified_downloads(params, &[&inventory.fallback.profile]));
         diagnostics.extend(inventory.mixed_architectures());
         diagnostics.stop_on_error().map(|()| inventory)
     }
@@ -64,9 +66,8 @@ impl<'a> Inventory<'a> {
                     .help("list it under `nodes`, with the MAC address of one of its interfaces")
             }
             (Role::Master, Some(_)) if machine.profile.settings.install_disk.is_none() => {
-                Diagnostic::warning(format!("the master `{name}` runs from memory, so a reboot loses its etcd data"))
-                    .rule("diskless-master")
-                    .help("set `install_disk`")
+                let message = format!("the master `{name}` runs from memory, so a reboot loses its etcd data");
+                self.params.unless_allowed("diskless-master", Diagnostic::error(message).help("set `install_disk`"))?
             }
             (Role::Minion, None) => Diagnostic::warning(format!("`{name}` has no `mac`, so no machine netboots as it"))
                 .rule("no-mac")

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tera::Context;
 
 pub use inventory::Inventory;
+pub use secrecy::Delivery;
 
 use crate::components::derived::Artifact;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -39,28 +40,46 @@ pub struct Served {
     pub is_secret: bool,
 }
 
-/// What keeps any of `nodes` from being served.
-pub fn check(job: Job, inventory: &Inventory, nodes: &[Rendered], options: &Options, diagnostics: &mut Diagnostics) {
-    for machine in nodes.iter().map(|node| node.machine).filter(|machine| inventory.selector(machine).is_some()) {
+/// A machine that the tree serves.
+pub struct Entry<'a> {
+    pub node: &'a Rendered<'a>,
+    pub delivery: Delivery,
+    selector: Selector<'a>,
+}
+
+/// Those of `nodes` that a machine can ask for. `nodes` are the machines of `inventory`, rendered.
+pub fn entries<'a>(job: Job, inventory: &Inventory, nodes: &'a [Rendered], options: &Options) -> Vec<Entry<'a>> {
+    let unknown = nodes.iter().find(|node| matches!(inventory.selector(node.machine), Some(Selector::Unknown)));
+    let entry = |node: &'a Rendered| {
+        let selector = inventory.selector(node.machine)?;
+        Some(Entry { node, selector, delivery: Delivery::of(job.params, node, unknown, options.with_secrets) })
+    };
+    nodes.iter().filter_map(entry).collect()
+}
+
+/// What keeps any of `entries` from being served, or from being served safely.
+pub fn check(job: Job, entries: &[Entry], options: &Options, diagnostics: &mut Diagnostics) {
+    for Entry { node: Rendered { machine, .. }, delivery, .. } in entries {
         let release = Release::new(job.params, &machine.profile.settings.arch);
         diagnostics.extend(release.err().map(|error| *error).or_else(|| withheld_secret(machine, options)));
+        if *delivery == Delivery::Exposed {
+            diagnostics.push(exposed(machine, options));
+        }
     }
 }
 
-/// `nodes` are the machines of `inventory`, rendered and checked. `write` gets the files of one at a time.
+/// `entries` have been checked. `write` gets the files of one at a time.
 pub fn tree(
     job: Job,
-    inventory: &Inventory,
-    nodes: &[Rendered],
+    entries: &[Entry],
     options: &Options,
     diagnostics: &mut Diagnostics,
     mut write: impl FnMut(Served) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let templates = Templates::of_folder("netboot").map_err(|error| diagnostics.refuse(*error))?;
     let mut tree = Tree { job, options, templates, writers: Writers::new(job.payload()), files: Vec::new() };
-    for node in nodes {
-        let Some(selector) = inventory.selector(node.machine) else { continue };
-        tree.add_machine(node, selector).map_err(|error| diagnostics.refuse(*error))?;
+    for entry in entries {
+        tree.add_machine(entry).map_err(|error| diagnostics.refuse(*error))?;
         tree.files.drain(..).try_for_each(&mut write)?;
     }
     let entry = tree.render("boot.ipxe", &json!({"base_url": options.base_url}));
@@ -69,6 +88,19 @@ pub fn tree(
         text: entry.map_err(|error| diagnostics.refuse(*error))?,
         is_secret: false,
     })
+}
+
+/// With `--with-secrets` the warning is the same for all machines, so it is shown once.
+fn exposed(machine: &Machine, options: &Options) -> Diagnostic {
+    let cause = "this cluster has no secrets bundle to make tokens from";
+    let warning = if options.with_secrets {
+        Diagnostic::warning(format!("{cause}, so a node's name leads to its config"))
+    } else {
+        Diagnostic::warning(format!("{cause}, so the name `{}` leads to that minion's own secrets", machine.name))
+            .at(machine.place.as_ref())
+            .help("give it an `ip` and an `install_disk`, and keep its secrets in `files`: then `apply` brings them")
+    };
+    warning.rule("netboot-tokens")
 }
 
 /// The error for a master that cannot boot without a secret that is not served.
@@ -103,18 +135,19 @@ struct Tree<'a> {
 }
 
 impl Tree<'_> {
-    fn add_machine(&mut self, node: &Rendered, selector: Selector) -> Outcome<()> {
+    fn add_machine(&mut self, entry: &Entry) -> Outcome<()> {
+        let &Entry { node, selector, delivery } = entry;
         let machine = node.machine;
         let params = self.job.params;
         let settings = &machine.profile.settings;
         let release = Release::new(params, &settings.arch)?;
-        let has_token = self.options.with_secrets && params.needs_bundle();
+        let has_token = delivery == Delivery::UnderToken;
         let mut folder = format!("nodes/{}", machine.name);
         if has_token {
             folder = format!("{folder}/{}", self.job.bundle.netboot_token(&machine.name));
         }
 
-        let config = self.served_config(node);
+        let config = Self::served_config(node, delivery);
         let mut payload = self.job.payload();
         let path = format!("{folder}/config.{}", payload.extension());
         let text = self.writers.document(&config, node.compress);
@@ -129,10 +162,10 @@ impl Tree<'_> {
         self.add_entries(machine, selector, &boot, has_token || secrecy::boots_with_secret(machine))
     }
 
-    fn served_config<'n>(&self, node: &'n Rendered) -> Cow<'n, NodeConfig> {
+    fn served_config<'n>(node: &'n Rendered, delivery: Delivery) -> Cow<'n, NodeConfig> {
         let machine = node.machine;
         let mut config = Cow::Borrowed(&node.config);
-        if machine.role == Role::Master && !self.options.with_secrets {
+        if delivery == Delivery::Withheld {
             config = Cow::Owned(secrecy::without_secrets(&config));
         }
         // A diskless node has no boot loader for Ignition to edit, so only the iPXE script passes kernel arguments.

@@ -3,7 +3,8 @@
 use crate::common::{CURRENT, Folder};
 
 const HEAD: &str = "kube_version: v1.34.3\npod_cidr: 10.64.0.0/10\nmax_user_data_bytes: 0\n";
-const MASTER: &str = "nodes:\n  master: {role: master, ip: 10.0.0.1, mac: '52:54:00:01:00:00'}\n";
+const MASTER: &str =
+    "nodes:\n  master: {role: master, ip: 10.0.0.1, mac: '52:54:00:01:00:00', install_disk: /dev/sda}\n";
 
 /// Each node has `own`, with its number for `N`, and all share a file of 300 kB.
 fn fleet(size: usize, own: &str) -> Folder {

@@ -13,12 +13,19 @@ nodes:
   minion-0: {role: minion, ip: 10.0.0.20, mac: '52:54:00:AB:00:20'}
 ";
 const MASTER: &str = "machines/52-54-00-ab-00-10.ipxe";
+const MINION: &str = "machines/52-54-00-ab-00-20.ipxe";
 const OWN_SECRETS: &str = "\
 https_proxy: http://user:SECRET-proxy@proxy.example:3128
 files: {/etc/token: {content: SECRET-file, secret: true}}
 units: {own.service: {content: \"[Service]\\nExecStart=/bin/echo SECRET-unit\\n[Install]\\nWantedBy=multi-user.target\\n\", secret: true, enabled: true}}
 users: {ops: {password_hash: '$6$SECRET$hash'}}
 ";
+
+/// The same machines on Container Linux, where the minion has the settings `own`.
+fn classic_rack(own: &str) -> String {
+    let rack = RACK.replace("v1.34.3", "v1.18.8").replace("ip: 10.0.0.20", &format!("ip: 10.0.0.20, {own}"));
+    rack + "netboot: {os_url: 'http://mirror.example/cl'}\n"
+}
 
 fn netboot(folder: &Folder, options: &str) -> Run {
     folder.run(&format!("netboot cluster.yaml --out www --base-url http://boot.example/rack/ {options}"))
@@ -76,13 +83,90 @@ fn a_classic_master_enables_no_unit_that_it_lacks() {
 }
 
 #[test]
-fn a_minions_config_is_the_one_that_render_writes() {
-    let folder = Folder::with_cluster(RACK);
-    netboot(&folder, "").succeeds_without_warning().says("2 files with secrets, mode 0600").says("join as a minion");
+fn an_unknown_machines_config_is_the_one_that_render_writes() {
+    let folder = Folder::with_cluster(&format!("{RACK}  spare: {{role: minion}}\n"));
+    netboot(&folder, "").succeeds_without_warning().says("1 file with secrets, mode 0600").says("join as a minion");
     let files = folder.files("www");
-    assert_eq!(files.text("nodes/minion-0/config.ign"), folder.run("render cluster.yaml --node minion-0").stdout);
-    assert_eq!(files.file("nodes/minion-0/config.ign").mode, 0o600);
+    assert_eq!(files.text("nodes/spare/config.ign"), folder.run("render cluster.yaml --node spare").stdout);
+    assert_eq!(files.file("nodes/spare/config.ign").mode, 0o600);
     netboot(&folder, "").says("0 files written");
+}
+
+#[test]
+fn a_named_minion_waits_for_apply_as_a_master_does() {
+    let folder = Folder::with_cluster(&format!("{RACK}{OWN_SECRETS}"));
+    netboot(&folder, "").succeeds_without_warning().says("wait for `kubekiln apply`: master-0, minion-0\n");
+    let files = folder.files("www");
+    assert_eq!(named_by(&files, MINION), "nodes/minion-0/install.ign");
+    let config = decoded(files.text("nodes/minion-0/config.ign"));
+    assert!(!config.contains("SECRET") && !config.contains("\"path\":\"/etc/kubekiln/pki/bootstrap-token\""));
+    assert_eq!(files.file("nodes/minion-0/config.ign").mode, 0o644);
+}
+
+#[test]
+fn a_named_minion_that_apply_cannot_serve_is_found_only_by_its_mac() {
+    let own = "kernel_arguments: [password=SECRET-argument]";
+    for cluster in [
+        RACK.replace("ip: 10.0.0.20, ", ""),
+        RACK.replace("ip: 10.0.0.20", "ip: 10.0.0.20, install_disk: null"),
+        RACK.replace("ip: 10.0.0.20", &format!("ip: 10.0.0.20, {own}")),
+    ] {
+        let folder = Folder::with_cluster(&cluster);
+        let run = netboot(&folder, "").succeeds();
+        run.says("which their MAC address leads to: minion-0\n").says("`kubekiln apply`: master-0\n");
+        let files = folder.files("www");
+        let token = named_by(&files, MINION).split('/').nth(2).unwrap();
+        assert_eq!(token.len(), 32, "{cluster}");
+        assert!(!files.has("nodes/minion-0/config.ign") && !files.has("nodes/minion-0/install.ign"));
+        let config = files.text(&format!("nodes/minion-0/{token}/config.ign"));
+        assert_eq!(config, folder.run("render cluster.yaml --node minion-0").stdout);
+        for path in files.containing(token) {
+            let is_record = path.starts_with(".kubekiln-netboot-");
+            assert!(is_record || path.contains("52-54-00-ab-00-20") || path.contains(token), "{path}");
+            assert_eq!(files.file(path).mode, 0o600, "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_classic_minion_keeps_only_the_secrets_that_any_machine_gets() {
+    for (own, is_open) in [
+        ("labels: {a: b}, files: {/etc/plain: text}", true),
+        ("files: {/etc/other: {content: SECRET-own, secret: true}}", false),
+        ("files: {/etc/token: {content: SECRET-own}}", false),
+        ("users: {ops: {password_hash: '$6$SECRETown$hash'}}", false),
+    ] {
+        let folder = Folder::with_cluster(&format!("{}{OWN_SECRETS}", classic_rack(own)));
+        let run = netboot(&folder, "").succeeds();
+        assert_eq!(run.stderr.contains("master-0, minion-0\n"), !is_open, "{own}: {run}");
+        let config = folder.read("www/nodes/minion-0/config.yaml");
+        assert_eq!(config.contains("SECRET"), is_open, "{own}");
+    }
+}
+
+#[test]
+fn own_secrets_that_nothing_can_protect_get_a_warning() {
+    let own = "install_disk: null, files: {/etc/own: {content: SECRET-own, secret: true}}";
+    let folder = Folder::with_cluster(&format!("{}tls_disabled: true\n", classic_rack(own)));
+    let run = netboot(&folder, "").succeeds().says("warning[netboot-tokens]").omits("SECRET");
+    run.says("the name `minion-0` leads to that minion's own secrets");
+    netboot(&folder, "--set nodes.minion-0.install_disk=/dev/sda").omits("netboot-tokens").says("apply`: minion-0\n");
+}
+
+#[test]
+fn a_long_list_of_waiting_machines_is_cut_short() {
+    let minion = |n| format!("  n{n}: {{role: minion, ip: 10.0.1.{n}, mac: '52:54:00:00:01:{n}'}}\n");
+    let folder = Folder::with_cluster(&format!("{RACK}{}", (10..40).map(minion).collect::<String>()));
+    netboot(&folder, "").succeeds().says("n27, and 12 more\n");
+}
+
+#[test]
+fn a_master_runs_from_memory_only_when_that_is_allowed() {
+    let folder = Folder::with_cluster(&RACK.replace("install_disk: /dev/sda\n", ""));
+    let run = netboot(&folder, "").refuses("error[diskless-master]: the master `master-0` runs from memory");
+    run.says("cluster.yaml:3").says("set `install_disk`").says("add `diskless-master` to the parameter `allow`");
+    assert!(!folder.exists("www"));
+    netboot(&folder, "--set allow=diskless-master --deny-warnings").succeeds_without_warning();
 }
 
 #[test]
@@ -152,8 +236,8 @@ fn each_system_gets_its_own_kernel_and_arguments() {
             ),
         ),
     ] {
-        let folder = Folder::with_cluster(&RACK.replace("install_disk: /dev/sda\n", ""));
-        netboot(&folder, &options).succeeds().says("the master `master-0` runs from memory").says("cluster.yaml:3");
+        let folder = Folder::with_cluster(&RACK.replace("install_disk: /dev/sda", "allow: [diskless-master]"));
+        netboot(&folder, &options).succeeds();
         folder.files("www").assert_has(MASTER, &expected).assert_nowhere("sanboot");
     }
 }
@@ -161,7 +245,7 @@ fn each_system_gets_its_own_kernel_and_arguments() {
 #[test]
 fn kernel_arguments_reach_ignition_only_where_there_is_a_boot_loader() {
     let folder = Folder::with_cluster(&format!("{RACK}kernel_arguments: [hugepages=512]\n"));
-    for (options, installs) in [("", true), ("--set install_disk=null", false)] {
+    for (options, installs) in [("", true), ("--set install_disk=null --set allow=diskless-master", false)] {
         let files = tree(&folder, options);
         files.assert_has(MASTER, ".ign hugepages=512\n");
         assert_eq!(files.text("nodes/master-0/config.ign").contains("shouldExist"), installs);

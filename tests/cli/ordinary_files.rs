@@ -153,7 +153,9 @@ fn kernel_arguments_arrive_intact() {
     );
 
     let nodes = "--set nodes.a.role=master --set nodes.a.ip=10.0.0.10 --set nodes.a.mac=52:54:00:00:00:01";
-    folder.run(&format!("netboot cluster.yaml {nodes} --out net --base-url http://10.0.0.2")).succeeds();
+    folder
+        .run(&format!("netboot cluster.yaml {nodes} --set allow=diskless-master --out net --base-url http://10.0.0.2"))
+        .succeeds();
     folder.files("net").assert_has("machines/52-54-00-00-00-01.ipxe", " memmap=4G$8G acpi_osi=! a=$b\n");
     // iPXE would expand the first, and the second would end GRUB's quotes.
     for argument in ["a=${b}", "a=\"b"] {

@@ -11,6 +11,7 @@ from harness.netns import Netns
 from harness.process import run
 
 CLUSTER = """kube_version: v1.34.3
+allow: [diskless-master]
 nodes:
   m: {role: master, ip: 10.0.0.10, mac: "52:54:00:00:00:10"}
 """

@@ -21,7 +21,11 @@ NODES = {
     "nodes": {"master-0": {"role": "master", "ip": "10.0.0.10", "mac": MASTER_MAC}},
 }
 # Only the master is on Arm, so that the kernel that a machine asks for tells which it became.
-TWO_KERNELS = {"download_mirror": BASE_URL, "roles": {"master": {"arch": "arm64"}}}
+TWO_KERNELS = {
+    "download_mirror": BASE_URL,
+    "allow": ["unverified-download"],
+    "roles": {"master": {"arch": "arm64"}},
+}
 MASTER_SCRIPT = f"/machines/{MASTER_MAC.replace(':', '-')}.ipxe"
 KERNEL = "/stable.release.flatcar-linux.net/{}-usr/current/flatcar_production_pxe.vmlinuz"
 # mov ax, 0x0e7e; int 0x10; mov dx, 0x501; out dx, al: prints a tilde, and ends QEMU.
@@ -79,9 +83,14 @@ def test_ignition_accepts_every_config(kubekiln, system):
         "kernel_arguments": ["quiet"],
         "users": {"ops": {"password_hash": "$6$salt$hash"}},
         "units": {"own.service": {"content": "[Service]\nExecStart=/bin/true\n", "secret": True}},
+        # The first waits for its secrets, and the second has them under its token.
+        "nodes": {
+            "minion-0": {"role": "minion", "ip": "10.0.0.20", "mac": "52:54:00:ab:cd:20"},
+            "minion-1": {"role": "minion", "mac": "52:54:00:ab:cd:21"},
+        },
     }
     configs = sorted(tree(kubekiln, system, extras).rglob("*.ign"))
-    assert len(configs) == 4
+    assert len(configs) == 8
     consumers.ignition_validate(*configs)
 
 

@@ -140,7 +140,9 @@ def netbooted(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster(netbooted):
     cluster, _ = netbooted
-    cluster.update(MASTER)
+    # A named minion waits for its secrets too.
+    for name in (MASTER, MINION):
+        cluster.update(name)
     cluster.kubectl.wait_ready(f"node/{MASTER}", f"node/{MINION}", timeout=300)
     return cluster
 

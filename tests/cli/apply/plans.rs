@@ -177,3 +177,21 @@ fn the_review_and_apply_say_that_a_prefix_renames_the_providers_groups() {
         run.exits(1).prints("groups from `NAME` to `oidc:NAME`").prints("`oidc.groups_prefix: \"-\"`");
     }
 }
+
+#[test]
+fn netbooted_machines_get_their_secrets_before_there_is_an_api() {
+    let cluster = Cluster::booted_with("");
+    for (.., end) in MACHINES {
+        let path = format!("10.0.0.{end}.facts");
+        let is_withheld = |line: &str| {
+            ["#kubekiln live", "#kubekiln has-certificates"].contains(&line) || line.contains(" /etc/kubekiln/pki/")
+        };
+        let facts = cluster.read(&path);
+        cluster
+            .write(&path, facts.split_inclusive('\n').filter(|line| !is_withheld(line.trim_end())).collect::<String>());
+    }
+    cluster.write("any.nodes", "echo not ready >&2; exit 3").write("any.members", "exit 3");
+    cluster.apply("--yes --patience 1 --set pools=null").succeeds().prints("web-0, web-1: updated");
+    assert_eq!(cluster.done(), "10, 11, 12, 20, 21");
+    assert!(cluster.read("10.0.0.20.sent").contains("/etc/kubekiln/pki/bootstrap-token"));
+}
