@@ -165,3 +165,33 @@ fn a_runtime_that_would_lose_its_containers_is_not_restarted_before_the_reboot()
     cluster.apply(&format!("{change} --reboot")).succeeds().omits("restart containerd");
     assert_eq!(cluster.done(), "cordon, drain, 20, uncordon");
 }
+
+#[test]
+fn the_review_and_apply_say_that_a_prefix_renames_the_providers_groups() {
+    let oidc = "--set oidc.issuer_url=https://id.example --set oidc.client_id=a --set oidc.groups_claim=groups";
+    let before = format!("{oidc} --set oidc.groups_prefix=-");
+    let cluster = Cluster::booted_with(&before);
+    cluster.run(&format!("golden update cluster.yaml --dir golden {before}")).succeeds();
+    let review = cluster.run(&format!("golden check cluster.yaml --dir golden {oidc}"));
+    for run in [review, cluster.apply(&format!("--dry-run {oidc}"))] {
+        run.exits(1).prints("groups from `NAME` to `oidc:NAME`").prints("`oidc.groups_prefix: \"-\"`");
+    }
+}
+
+#[test]
+fn netbooted_machines_get_their_secrets_before_there_is_an_api() {
+    let cluster = Cluster::booted_with("");
+    for (.., end) in MACHINES {
+        let path = format!("10.0.0.{end}.facts");
+        let is_withheld = |line: &str| {
+            ["#kubekiln live", "#kubekiln has-certificates"].contains(&line) || line.contains(" /etc/kubekiln/pki/")
+        };
+        let facts = cluster.read(&path);
+        cluster
+            .write(&path, facts.split_inclusive('\n').filter(|line| !is_withheld(line.trim_end())).collect::<String>());
+    }
+    cluster.write("any.nodes", "echo not ready >&2; exit 3").write("any.members", "exit 3");
+    cluster.apply("--yes --patience 1 --set pools=null").succeeds().prints("web-0, web-1: updated");
+    assert_eq!(cluster.done(), "10, 11, 12, 20, 21");
+    assert!(cluster.read("10.0.0.20.sent").contains("/etc/kubekiln/pki/bootstrap-token"));
+}
