@@ -26,7 +26,6 @@ PROVIDER = {
     "application_credential_secret": ' a "b\\c $d `e` ;#f\\',
     "openstack_region": "RegionOne",
     "cloud_config": {"BlockStorage": {"ignore-volume-az": True}},
-    "kubelet_serving_certificates": True,
 }
 STRICTLY = ("apply", "--validate=strict", "--warnings-as-errors")
 WATCH = "get list watch"
@@ -129,15 +128,23 @@ def test_cloud_conf_holds_the_secret_as_it_was_given(host):
 
 
 def test_a_floating_ip_from_the_controller_is_approved_for_a_serving_certificate(host):
-    """Each node has been approved for its fixed address. No kubelet answers at the new one."""
-    dead_end = "link add out type veth\nlink set out up\nroute add 203.0.113.0/24 dev out\n"
-    host.run("ip", "-batch", "-", stdin=dead_end)
-    prefix = "kubekiln.node-restriction.kubernetes.io"
-    for number, kind in enumerate(["ExternalIP", "InternalIP"], start=1):
-        name, fixed, floating = kind.lower(), f"10.0.0.2{number}", f"203.0.113.{number}"
-        addresses = [{"type": "InternalIP", "address": fixed}, {"type": kind, "address": floating}]
+    """The second node's controller has been misled into giving it the first one's address."""
+    records = [
+        "--from-literal=own=node:own - 10.0.0.21",
+        "--from-literal=thief=node:thief - 10.0.0.22",
+    ]
+    assert host.kubectl(
+        "create", "configmap", "kubekiln-nodes", "--namespace=kube-system", *records
+    )
+    for number, (name, floating) in enumerate([("own", "203.0.113.1"), ("thief", "10.0.0.21")], 1):
+        fixed = f"10.0.0.2{number}"
+        addresses = [
+            {"type": "InternalIP", "address": fixed},
+            {"type": "ExternalIP", "address": floating},
+            {"type": "Hostname", "address": name},
+        ]
         node = {
-            "metadata": {"name": name, "labels": {f"{prefix}/addresses": fixed}},
+            "metadata": {"name": name},
             "spec": {"providerID": f"openstack:///{number}"},
             "status": {"addresses": addresses},
         }
@@ -146,7 +153,7 @@ def test_a_floating_ip_from_the_controller_is_approved_for_a_serving_certificate
         request = host.run(
             *("openssl", "req", "-new", "-key", "/etc/kubernetes/ssl/worker-key.pem"),
             *("-subj", f"/O=system:nodes/CN=system:node:{name}"),
-            *("-addext", f"subjectAltName=DNS:{name},IP:{fixed},IP:{floating}"),
+            *("-addext", f"subjectAltName=DNS:{name},IP:{',IP:'.join(sorted([fixed, floating]))}"),
         )
         spec = {
             "signerName": "kubernetes.io/kubelet-serving",
@@ -158,7 +165,7 @@ def test_a_floating_ip_from_the_controller_is_approved_for_a_serving_certificate
         as_node = (f"--as=system:node:{name}", "--as-group=system:nodes")
         assert host.kubectl("create", "--validate=false", *as_node, "-f-", stdin=asked)
 
-    said = host.run("/opt/kubekiln/bin/approver").stdout
+    host.run("mkdir", "/run/kubekiln-approver")
+    said = host.run("timeout", "8", "/opt/kubekiln/bin/approver", check=False).stdout
 
-    assert '"externalip" is approved' in said
-    assert '"internalip" is left pending: the kubelet at 203.0.113.2 is not the one' in said
+    assert said.splitlines() == ["Approved own ", "Denied thief 10.0.0.21 is another machine's"]

@@ -7,6 +7,7 @@ machines come last.
 import base64
 import json
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,14 @@ import pytest
 from harness import nodeos, tls, tools
 from harness.bed import Bed, Kubectl, addresses, bed_parameters, turn_to_boot
 from harness.bed.registry import Registry
+from harness.intruder import (
+    CLIENT,
+    CURRENT,
+    POOL,
+    Intruder,
+    assert_flannel_changes_only_its_node,
+    assert_is_only_itself,
+)
 from harness.kubekiln import CHECKOUT, Kubekiln
 from harness.process import wait_until
 
@@ -35,6 +44,7 @@ PARAMETERS = {
         "web": {"labels": {"tier": "web"}, "files": {"/etc/pool": "web\n"}},
         # It lists no nodes, so its one config serves any machine.
         "batch": {"taints": ["batch=yes:PreferNoSchedule"], "files": {"/etc/pool": "batch\n"}},
+        "vault": {"files": {"/etc/vault": {"content": "the vault's own\n", "secret": True}}},
     },
     "nodes": {
         **{name: {"role": "master", "ip": ip} for name, ip in MASTERS.items()},
@@ -66,6 +76,12 @@ class Cluster:
     configs: Path
     private: Registry
     mirror: Registry
+    kubekiln: Kubekiln
+    layers: list[Path]
+
+    def run(self, command, *options):
+        reach = ("--ssh", self.bed.console_ssh())
+        return self.kubekiln.run(command, *self.layers, *reach, *options, check=False)
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +106,7 @@ def cluster(tmp_path_factory):
         kubectl("expose", "pod", "far", "--port=80", "--target-port=8080")
         kubectl("create", "secret", "generic", "vault", "--from-literal=word=swordfish")
         kubectl.wait_ready("pod/near", "pod/far")
-        yield Cluster(bed, kubectl, configs, private, mirror)
+        yield Cluster(bed, kubectl, configs, private, mirror, kubekiln, kubekiln.params(*layers))
 
 
 def http_status(node, url, *options):
@@ -207,8 +223,8 @@ def test_a_minion_cannot_read_secrets(cluster):
 
 
 def test_the_bootstrap_token_cannot_read_secrets(cluster):
-    kubeconfig = "--kubeconfig=/etc/kubernetes/config/bootstrap-kubeconfig.yaml"
-    result = cluster.bed.nodes[MINION].run("kubectl", kubeconfig, "get", "secrets", check=False)
+    intruder = Intruder(cluster.bed.nodes[MINION], MINION)
+    result = intruder.kubectl("get", "secrets", token=intruder.token)
     assert 'Forbidden): secrets is forbidden: User "system:bootstrap:' in result.stderr
 
 
@@ -250,7 +266,7 @@ def test_a_minion_holds_no_private_key_but_its_kubelets(cluster):
             "/opt/kubekiln",
             "/run/kubekiln",
             "/var/lib/kubekiln",
-            "/var/lib/kubelet/pki",
+            *(["/var/lib/kubelet/pki"] if name not in MASTERS else []),
         )
         return cluster.bed.nodes[name].run(*search, *folders).stdout.split()
 
@@ -289,13 +305,51 @@ def test_each_pool_has_its_own_taints_and_files(cluster):
     assert found == {"master-0": "", MINION: "web\n", UNLISTED: "batch\n"}
 
 
-def test_a_node_cannot_claim_the_masters_label_as_its_pool(cluster):
-    claim = ("label", "--overwrite", "node", MINION, "node.kubernetes.io/pool=control-plane")
-    cluster.bed.nodes[MINION].run("kubectl", "--kubeconfig=/var/lib/kubelet/kubeconfig", *claim)
-    labeller = cluster.bed.nodes["master-0"]
-    wait_until("the labeller", lambda: labeller.run("/opt/kubekiln/bin/roles"), 60)
-    labels = cluster.kubectl.get(f"node/{MINION}")["metadata"]["labels"]
-    assert f"{ROLE}control-plane" not in labels
+@pytest.mark.parametrize(("name", "other"), [(MINION, UNLISTED), (UNLISTED, MINION)])
+def test_a_minion_is_only_itself(cluster, name, other):
+    others = {it: ADDRESSES[it] for it in (other, "master-1")}
+    assert_is_only_itself(Intruder(cluster.bed.nodes[name], name), cluster.kubectl, others, "vault")
+
+
+def test_flannels_token_changes_no_other_node(cluster):
+    intruder = Intruder(cluster.bed.nodes[MINION], MINION)
+    assert_flannel_changes_only_its_node(intruder, cluster.kubectl, cluster.kubekiln, "master-0")
+
+
+@pytest.mark.parametrize(
+    ("name", "address", "reason"),
+    [
+        ("spare", "10.254.0.1", "the API's or a Service's"),
+        ("spare", "10.254.0.10", "the API's or a Service's"),
+        ("spare", "10.77.0.99", "does not answer at"),
+        ("spare", UNLISTED_IP, f"is the address of {UNLISTED}"),
+        ("kubernetes.default", UNLISTED_IP, "a master's name, or the API's"),
+        ("kube-dns.kube-system", UNLISTED_IP, "taken for a Service"),
+        ("webhook.later.svc", UNLISTED_IP, "taken for a Service"),
+    ],
+)
+def test_an_address_free_config_gives_only_a_free_name_at_its_own_address(
+    cluster, name, address, reason
+):
+    assert reason in Intruder(cluster.bed.nodes[UNLISTED], UNLISTED).join(name, address)
+
+
+def test_a_node_that_misreports_its_pool_is_sent_nothing_of_that_pool(cluster):
+    node, registration = cluster.bed.nodes[UNLISTED], "/etc/kubekiln/registration.env"
+    node.run("sed", "-i", "s/batch/vault/", registration, "/etc/kubekiln/ticket")
+    result = cluster.run("apply", "--yes", "--node", UNLISTED)
+    assert result.returncode == 0, result.stderr
+    assert not node.path("/etc/vault").exists()
+    assert f"{POOL}=batch" in node.read(registration)
+
+
+def test_every_node_guards_the_metadata_address_before_its_kubelet_starts(cluster):
+    # The rule is only listed. No test sends anything to that address.
+    rule = "-A PREROUTING -d 169.254.169.254/32 -p tcp -m tcp --dport 80 -j DROP"
+    for node in map(cluster.bed.nodes.get, ADDRESSES):
+        assert node.run("iptables", "-t", "raw", "-S").stdout.splitlines().count(rule) == 1
+        lines = node.run("journalctl", "--boot", "--output=cat", "_PID=1").stdout
+        assert 0 < lines.find("Finished kubekiln-metadata-guard") < lines.find("Started kubelet.")
 
 
 def test_no_unit_has_failed(cluster):
@@ -308,7 +362,7 @@ def test_no_unit_has_failed(cluster):
 
 def certificates(node):
     files = f"{CERTS}/* /var/lib/kubelet/pki/*"
-    return node.run("bash", "-c", f"sha256sum {files}").stdout
+    return node.run("bash", "-c", f"shopt -s nullglob; sha256sum {files}").stdout
 
 
 def test_the_cluster_outlives_a_master_and_nodes_come_back_as_they_were(cluster):
@@ -349,3 +403,62 @@ def test_a_node_refuses_a_corrupt_download_and_joins_once_it_is_mended(cluster):
     assert node.run("ls", "-A", "/opt/cni/bin").stdout == ""
     cluster.bed.mirror.corrupted.clear()
     cluster.kubectl.wait_ready("node/minion-10-77-0-22")
+
+
+def wait_for_logs(cluster, name):
+    """They need the kubelet's two certificates, and its address on its Node."""
+    cluster.kubectl("delete", "pod", "again", "--ignore-not-found", "--force")
+    cluster.kubectl.start_web_pod("again", name)
+    wait_until("a log", lambda: cluster.kubectl("logs", "again").stdout == "again\n", 240, 1)
+
+
+def install_again(cluster, name, config, ip):
+    old = cluster.bed.nodes.pop(name)
+    old.stop()
+    shutil.rmtree(old.disk)
+    return cluster.bed.boot(name, cluster.configs / f"{config}.ign", ip, dhcp_hostname=name)
+
+
+@pytest.mark.parametrize(
+    ("name", "config"), [pytest.param(MINION, MINION, marks=pytest.mark.slow), (UNLISTED, "batch")]
+)
+def test_a_minion_that_is_installed_again_joins_under_its_name(cluster, name, config):
+    install_again(cluster, name, config, ADDRESSES[name])
+    wait_for_logs(cluster, name)
+
+
+def test_a_minion_that_was_off_until_its_certificate_ended_joins_at_another_address(cluster):
+    master, node = cluster.bed.nodes["master-0"], cluster.bed.nodes[UNLISTED]
+    ca = ("-CA", "/etc/kubekiln/pki/ca.pem", "-CAkey", "/etc/kubekiln/pki/ca-key.pem")
+    dates = ("-not_before", "20200101000000Z", "-not_after", "20210101000000Z")
+    key = node.run("openssl", "pkey", "-in", CURRENT).stdout
+    ended = master.run("openssl", "x509", *ca, *dates, stdin=node.read(CURRENT)).stdout
+    node.run("tee", CURRENT, stdin=ended + key)
+    node.ip, node.dhcp_hostname = "10.77.0.23", UNLISTED
+    node.reboot()
+    wait_for_logs(cluster, UNLISTED)
+    assert cluster.kubectl.get("pod/again")["status"]["hostIP"] == node.ip
+
+
+def test_after_its_removal_neither_its_certificate_nor_its_config_lets_a_minion_in(cluster):
+    node, kubectl = cluster.bed.nodes[UNLISTED], cluster.kubectl
+    remove = ("remove", "--node", UNLISTED, "--skip", UNLISTED, "--drain", "never", "--yes")
+    assert cluster.run(*remove).returncode == 0
+    intruder = Intruder(node, UNLISTED)
+    back = json.dumps({"apiVersion": "v1", "kind": "Node", "metadata": {"name": UNLISTED}})
+    assert "was removed" in intruder.kubectl("create", "-f-", stdin=back).stderr
+    assert "was removed" in intruder.send(intruder.request(UNLISTED), CLIENT).stderr
+    assert "Forbidden" in intruder.kubectl("get", "secret", "vault").stderr
+
+    node.run("systemctl", "restart", "kubelet")
+    assert "was removed" in node.read("/run/kubekiln/node-join.waiting")
+    assert "NotFound" in kubectl("get", "node", UNLISTED, check=False).stderr
+    assert (
+        f"join as {UNLISTED}, and is refused: {UNLISTED} was removed"
+        in cluster.run("status").stdout
+    )
+
+    assert cluster.run("remove", "--node", UNLISTED, "--free-name", "--yes").returncode == 0
+    wait_for_logs(cluster, UNLISTED)
+    records = ("configmap/kubekiln-nodes", "--namespace=kube-system")
+    assert kubectl.get(*records)["data"][UNLISTED] == f"config:batch batch {node.ip}"

@@ -113,8 +113,6 @@ def of_signer(signer, folder):
     (folder / "blob").write_bytes(random.Random(1).randbytes(6 * 1024))
     return OLD, {
         "kube_version": "v1.33.0",
-        # With this signer, verified kubelets pin the folder.
-        "kube_certs_path": CERTS,
         "number_of_minions": 0,
         "floating_ip_enabled": False,
         "pools": {"web": {"count": 1}},
@@ -138,7 +136,6 @@ def cluster(request, tmp_path_factory, heat):
         shared = {
             "format": "heat",
             "certificates": request.param,
-            "kubelet_serving_certificates": True,
             "fixed_network_cidr": "10.77.0.0/24",
             "ssh_authorized_keys": [ssh.public_key],
         }
@@ -267,6 +264,8 @@ def test_a_rule_keeps_pods_from_the_metadata_service(cluster):
     rule = "-A PREROUTING -d 169.254.169.254/32 -p tcp -m tcp --dport 80 -j DROP"
     for node in cluster.bed.nodes.values():
         assert rule in node.run("iptables", "-t", "raw", "-S", "PREROUTING").stdout.splitlines()
+        lines = node.run("journalctl", "--boot", "--output=cat", "_PID=1").stdout
+        assert 0 < lines.find("Finished kubekiln-metadata-guard") < lines.find("Started kubelet.")
 
 
 @pytest.mark.parametrize("cluster", ["local"], indirect=True)

@@ -27,7 +27,7 @@ PARAMETERS = {
     "extra_volumes": {"etcd": {WAL: {"read_only": False}}},
     "units": {
         f"kubekiln-{name}": {"mask": True}
-        for name in ("addons.service", "roles.timer", "approver.timer")
+        for name in ("addons.service", "roles.timer", "approver.service")
     },
     "etcd_backup": {
         "every": "6h",
@@ -118,6 +118,19 @@ def test_a_failing_hook_shows_and_what_it_missed_is_copied_later(master):
     node.run("systemctl", "start", UNIT)
     copied = {path.replace("/var/far", FOLDER) for path in master.files("/var/far")}
     assert set(missed) < copied and len(master.files()) == 2
+
+
+def test_the_oldest_go_when_they_would_fill_more_than_their_share_of_the_disk(master):
+    settings = "/etc/kubekiln/etcd-backup.env"
+    before = master.node.read(settings)
+    limits = before.replace("KEEP=2", "KEEP=28").replace("PERCENT=100", "PERCENT=10")
+    master.node.path(settings).write_text(limits)
+    # A tenth of the disk is 800 kB.
+    old = [f"{FOLDER}/etcd-2020010{day}T000000Z-master-0-r1.db" for day in (1, 2, 3)]
+    master.node.run("truncate", "--size=300k", *old)
+    master.save("new1")
+    master.node.path(settings).write_text(before)
+    assert [path for path in master.files() if path in old] == old[1:]
 
 
 def test_a_full_disk_leaves_the_snapshots_as_they_were(master):

@@ -5,6 +5,7 @@ A pair boots from cloud-config. The tests share it, and follow each other.
 
 import hashlib
 import json
+import shutil
 
 import pytest
 import yaml
@@ -352,3 +353,16 @@ def test_a_removed_minion_has_no_keys_and_stays_away_after_a_reboot(cluster):
     assert minion.run(*search, "/etc", "/var/lib/kubelet", check=False).stdout == ""
     assert [it["metadata"]["name"] for it in cluster.kubectl.get("nodes")["items"]] == [MASTER]
     assert "nothing to do" in cluster.run("remove", "--node", MINION).stderr
+
+
+def test_a_snapshot_that_nobody_asked_for_restores(cluster):
+    newest = sorted(cluster.nodes[MASTER].path("/var/lib/etcd-backups").glob("etcd-*.db"))[-1]
+    snapshot = shutil.copy(newest, cluster.kubekiln.folder)
+    assert cluster.status()["last_backup"]["path"].endswith(newest.name)
+    cluster.kubectl("delete", "service", "kube-dns", "--namespace=kube-system")
+    cluster.kubectl("create", "secret", "generic", "too-late")
+
+    cluster.run("restore", "--snapshot", snapshot, "--yes", keys=False)
+
+    assert wait_until("the API", lambda: cluster.kubectl.get("service/kube-dns", "-nkube-system"))
+    assert "NotFound" in cluster.kubectl("get", "secret", "too-late", check=False).stderr

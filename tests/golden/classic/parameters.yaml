@@ -9,6 +9,9 @@ cinder_csi: "true"
 cluster_domain: "cluster.local"
 cluster_name: classic
 dns_service_ip: "10.254.0.10"
+"etcd_backup.every": "6h"
+"etcd_backup.folder": "/var/lib/etcd-backups"
+"etcd_backup.keep": "28"
 "extra_args.kubelet.max-pods": "64"
 "files./etc/motd.content": "<text>"
 fixed_network_cidr: "10.0.0.0/24"
@@ -25,6 +28,7 @@ kube_proxy: iptables
 kube_version: "v1.18.8"
 kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
+metadata_guard: "true"
 "netboot.channel": stable
 network_driver: flannel
 no_proxy: ".example"

@@ -11,6 +11,9 @@ cluster_domain: "cluster.local"
 cluster_name: kubernetes
 cluster_uuid: "00000000-0000-4000-8000-000000000000"
 dns_service_ip: "10.254.0.10"
+"etcd_backup.every": "6h"
+"etcd_backup.folder": "/var/lib/etcd-backups"
+"etcd_backup.keep": "28"
 external_network: public
 flannel_backend: vxlan
 flannel_network_subnetlen: "24"
@@ -25,6 +28,7 @@ kubelet_serving_certificates: "false"
 kubernetes_port: "6443"
 magnum_url: "https://magnum.invalid:9511/v1"
 master_flavor: "m1.medium"
+metadata_guard: "true"
 minion_flavor: "m1.medium"
 "netboot.channel": stable
 network_driver: flannel

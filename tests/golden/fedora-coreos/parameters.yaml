@@ -14,6 +14,9 @@ cluster_name: airgap
 cni_plugins_version: "v1.9.1"
 dns_service_ip: "10.254.0.10"
 download_mirror: "https://mirror.example"
+"etcd_backup.every": "6h"
+"etcd_backup.folder": "/var/lib/etcd-backups"
+"etcd_backup.keep": "28"
 flannel_backend: vxlan
 flannel_network_subnetlen: "24"
 format: ignition
@@ -24,8 +27,9 @@ kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
 kube_proxy: iptables
 kube_version: "v1.34.3"
-kubelet_serving_certificates: "false"
+kubelet_serving_certificates: "true"
 kubernetes_port: "6443"
+metadata_guard: "true"
 "netboot.channel": stable
 "network.dns": "10.0.0.2"
 "network.gateway": "10.0.0.1, fd00::1"

@@ -16,6 +16,9 @@ cni_plugins_version: "v1.9.1"
 config_drive: "false"
 create_timeout: "60"
 dns_service_ip: "10.254.0.10"
+"etcd_backup.every": "6h"
+"etcd_backup.folder": "/var/lib/etcd-backups"
+"etcd_backup.keep": "28"
 etcd_volume_size: "10"
 etcd_volume_type: ssd
 external_network: public
@@ -29,11 +32,12 @@ kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
 kube_proxy: iptables
 kube_version: "v1.34.3"
-kubelet_serving_certificates: "false"
+kubelet_serving_certificates: "true"
 kubernetes_port: "6443"
 master_flavor: "m1.medium"
 master_lb_enabled: "false"
 master_lb_floating_ip_enabled: "true"
+metadata_guard: "true"
 minion_flavor: "m1.large"
 "netboot.channel": stable
 network_driver: flannel

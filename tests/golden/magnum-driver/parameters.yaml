@@ -11,6 +11,9 @@ cluster_name: coreos
 config_drive: "false"
 create_timeout: "60"
 dns_service_ip: "10.254.0.10"
+"etcd_backup.every": "6h"
+"etcd_backup.folder": "/var/lib/etcd-backups"
+"etcd_backup.keep": "28"
 etcd_volume_size: "0"
 external_network: public
 flannel_backend: vxlan
@@ -28,6 +31,7 @@ kubernetes_port: "6443"
 master_flavor: "m1.small"
 master_lb_enabled: "false"
 master_lb_floating_ip_enabled: "false"
+metadata_guard: "true"
 minion_flavor: "m1.small"
 "netboot.channel": stable
 network_driver: flannel

@@ -19,6 +19,9 @@ cluster_domain: "cluster.local"
 cluster_name: production
 cni_plugins_version: "v1.9.1"
 dns_service_ip: "10.254.0.10"
+"etcd_backup.every": "6h"
+"etcd_backup.folder": "/var/lib/etcd-backups"
+"etcd_backup.keep": "28"
 flannel_backend: vxlan
 flannel_network_subnetlen: "24"
 format: ignition
@@ -32,6 +35,7 @@ kube_version: "v1.34.3"
 kubelet_serving_certificates: "true"
 kubernetes_port: "6443"
 max_user_data_bytes: "0"
+metadata_guard: "true"
 "netboot.channel": stable
 network_driver: none
 "oidc.client_id": kubernetes

@@ -1,12 +1,15 @@
 """`kubekiln apply` over real ssh, from a cluster of the last release to the next minor."""
 
+import contextlib
 import json
 import re
+import threading
 
 import pytest
 
 from day_two.cluster import ADDRESSES, MASTERS, MINION, NEW, OLD
 from harness.bed import BUSYBOX
+from harness.intruder import Intruder, assert_is_only_itself
 from harness.process import wait_until
 
 FIRST, *OTHERS = MASTERS
@@ -34,6 +37,26 @@ def assert_no_drift(cluster):
     assert f"no drift on {len(ADDRESSES)} nodes" in cluster.apply("--dry-run").stderr
 
 
+@contextlib.contextmanager
+def reading_logs(cluster, pod):
+    """Gives the list of errors, from a try every two seconds."""
+    failures, is_over = [], threading.Event()
+
+    def read():
+        while not is_over.wait(2):
+            if (result := cluster.kubectl("logs", pod, check=False)).returncode:
+                failures.append(result.stderr)
+
+    reader = threading.Thread(target=read)
+    reader.start()
+    try:
+        yield failures
+    finally:
+        is_over.set()
+        reader.join()
+        print("logs that failed:", *failures)
+
+
 def test_a_cluster_of_the_last_release_is_brought_up_to_date_by_a_run_that_is_killed_midway(
     released_cluster,
 ):
@@ -41,7 +64,9 @@ def test_a_cluster_of_the_last_release_is_brought_up_to_date_by_a_run_that_is_ki
     boots = {name: started_at(cluster, name) for name in ADDRESSES}
     # Whatever else has changed since that release, these reach the API servers and the minion.
     cluster.change({"extra_args": {"apiserver": {"v": 1}, "kubelet": {"v": 1}}})
-    with cluster.writer() as writer:
+    cluster.kubectl.start_web_pod("logging", MINION)
+    cluster.kubectl.wait_ready("pod/logging")
+    with cluster.writer() as writer, reading_logs(cluster, "logging") as failures:
         run = cluster.start_apply("--yes")
         manifest = cluster.nodes[FIRST].path(API_MANIFEST)
         wait_until(f"{FIRST} to stop its API server", lambda: not manifest.exists(), 240, 0.05)
@@ -51,12 +76,32 @@ def test_a_cluster_of_the_last_release_is_brought_up_to_date_by_a_run_that_is_ki
 
         second = cluster.apply("--yes")
         # Its script went on without the connection.
-        assert f"{FIRST}: up to date" in second.stdout
+        assert f"{FIRST}:\n  last, once the kubelets of" in second.stdout
+        assert "put it on the masters' record as a machine of the config minion" in second.stdout
         assert re.search(f"{MINION} .*: updated", second.stdout)
         writer.wait_for_a_write()
         writer.assert_none_lost()
     assert {name: started_at(cluster, name) for name in ADDRESSES} == boots
     assert_no_drift(cluster)
+    # A kubelet or an API server that restarts is away for a moment. None is ever distrusted.
+    assert not [error for error in failures if "x509" in error]
+    assert len(failures) < 20, failures
+    for name in MASTERS:
+        assert "--kubelet-certificate-authority" in cluster.nodes[name].read(API_MANIFEST)
+    assert cluster.kubectl("logs", "logging").stdout == "logging\n"
+    cluster.kubectl("delete", "pod", "logging")
+
+
+def test_after_that_change_its_minion_is_only_itself(cluster):
+    def record(claim):
+        patch = ("patch", "configmap", "kubekiln-nodes", "--namespace=kube-system", "--type=merge")
+        cluster.kubectl(*patch, "-p", json.dumps({"data": {"vault-0": claim}}))
+
+    # This cluster has one minion, so the other is one that is switched off.
+    record("node:vault-0 vault 10.77.0.30")
+    others = {FIRST: MASTERS[FIRST], "vault-0": "10.77.0.30"}
+    assert_is_only_itself(Intruder(cluster.nodes[MINION], MINION), cluster.kubectl, others, "vault")
+    record(None)
 
 
 def test_a_hand_edit_shows_as_drift_without_the_bundle(cluster):

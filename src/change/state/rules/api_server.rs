@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::etcd::{Url, member_hosts};
 use super::parameters::MOVED_PORT;
 use super::{CLOUD_PROVIDER, encryption, is_turned_off, trust};
+use crate::change::record::Record;
 use crate::change::state::Outcome;
 use crate::change::state::guard::{Syntax, Watch};
 use crate::change::state::read::{Side, known_text, programs, yaml};
@@ -332,8 +333,12 @@ fn served_apis(change: &Change) -> Option<Outcome> {
         Some(is_on) => !is_on,
         None => !is_stable(api) || ["api/all", "api/ga"].iter().any(|all| switches.get(*all) == Some(&false)),
     };
+    // The policies of this beta are served by the stable version from the next release on.
+    let has_graduated = |api: &str| {
+        api == "admissionregistration.k8s.io/v1beta1" && Record(change.before.config).kubelet_minor() == Some(29)
+    };
     let is_lost =
-        |api: &&String| is_off(&new, api) && (!is_off(&old, api) || !old.contains_key(*api) && !is_stable(api));
+        |api: &&String| !has_graduated(api) && is_off(&new, api) && (!is_off(&old, api) || !old.contains_key(*api) && !is_stable(api));
     let lost: Vec<&String> = old.keys().chain(new.keys()).filter(is_lost).collect();
     if lost.iter().any(|api| is_stable(api)) {
         return change.refused(

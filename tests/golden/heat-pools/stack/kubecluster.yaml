@@ -563,6 +563,13 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
+  master_join_key:
+    type: string
+    description: "The content of /etc/kubekiln/pki/join-key, in base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
   master_service_account_key:
     type: string
     description: "The content of /etc/kubekiln/pki/service-account.key, in base64."
@@ -871,6 +878,7 @@ resources:
           master_etcd_ca_pem: {get_param: master_etcd_ca_pem}
           master_front_proxy_ca_key_pem: {get_param: master_front_proxy_ca_key_pem}
           master_front_proxy_ca_pem: {get_param: master_front_proxy_ca_pem}
+          master_join_key: {get_param: master_join_key}
           master_service_account_key: {get_param: master_service_account_key}
           master_bootstrap_token_yaml_1d5f9a: {get_param: master_bootstrap_token_yaml_1d5f9a}
           vacant_servers: {get_param: vacant_servers}
@@ -939,6 +947,7 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           minion_bootstrap_token: {get_param: minion_bootstrap_token}
           minion_ca_pem: {get_param: minion_ca_pem}
+          master_join_key: {get_param: master_join_key}
           vacant_servers: {get_param: vacant_servers}
 
   # The same, once the group is complete.
@@ -1047,6 +1056,7 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           pool_web_bootstrap_token: {get_param: pool_web_bootstrap_token}
           pool_web_ca_pem: {get_param: pool_web_ca_pem}
+          master_join_key: {get_param: master_join_key}
           vacant_servers: {get_param: vacant_servers}
 
   # The same, once the group is complete.
@@ -1155,6 +1165,7 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           pool_gpu_bootstrap_token: {get_param: pool_gpu_bootstrap_token}
           pool_gpu_ca_pem: {get_param: pool_gpu_ca_pem}
+          master_join_key: {get_param: master_join_key}
           vacant_servers: {get_param: vacant_servers}
 
   # The same, once the group is complete.

@@ -43,6 +43,9 @@ parameters:
   minion_ca_pem:
     type: string
     hidden: true
+  master_join_key:
+    type: string
+    hidden: true
   vacant_servers:
     type: comma_delimited_list
     default: []
@@ -187,6 +190,7 @@ resources:
                               - {get_file: "fragments/minion/download.ign"}
                               - {get_file: "fragments/minion/kubelet.ign"}
                               - {get_file: "fragments/minion/signal.ign"}
+                              - {get_file: "fragments/minion/secrets.ign"}
                               - if:
                                   - has_insecure_registry
                                   - if:
@@ -196,8 +200,7 @@ resources:
                                   - if:
                                       - has_proxy
                                       - {get_file: "fragments/minion/owned.with-proxy.ign"}
-                                      - {get_file: "fragments/minion/owned.ign"}
-                              - {get_file: "fragments/minion/secrets.ign"}
+                                      - ""
                 # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/minion/constant.ign"}
@@ -289,6 +292,18 @@ resources:
                 data:
                   - {get_param: wait_condition_timeout}
                   - {get_param: create_timeout}
+            "$JOIN_TICKET":
+              digest:
+                - sha384
+                - list_join:
+                    - " "
+                    - - {get_param: master_join_key}
+                      - str_replace:
+                          template: "node:%name% - %address%"
+                          params:
+                            "%name%": {get_param: name}
+                            "%address%":
+                              list_join: ["", [{get_attr: [port, fixed_ips, 0, ip_address]}]]
             "$MINION_BOOTSTRAP_TOKEN": {get_param: minion_bootstrap_token}
             "$MINION_CA_PEM": {get_param: minion_ca_pem}
 

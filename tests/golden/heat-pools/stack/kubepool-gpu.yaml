@@ -43,6 +43,9 @@ parameters:
   pool_gpu_ca_pem:
     type: string
     hidden: true
+  master_join_key:
+    type: string
+    hidden: true
   vacant_servers:
     type: comma_delimited_list
     default: []
@@ -187,6 +190,7 @@ resources:
                               - {get_file: "fragments/pool-gpu/download.ign"}
                               - {get_file: "fragments/pool-gpu/kubelet.ign"}
                               - {get_file: "fragments/pool-gpu/signal.ign"}
+                              - {get_file: "fragments/pool-gpu/secrets.ign"}
                               - if:
                                   - has_insecure_registry
                                   - if:
@@ -196,8 +200,7 @@ resources:
                                   - if:
                                       - has_proxy
                                       - {get_file: "fragments/pool-gpu/owned.with-proxy.ign"}
-                                      - {get_file: "fragments/pool-gpu/owned.ign"}
-                              - {get_file: "fragments/pool-gpu/secrets.ign"}
+                                      - ""
                 # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/pool-gpu/constant.ign"}
@@ -289,6 +292,18 @@ resources:
                 data:
                   - {get_param: wait_condition_timeout}
                   - {get_param: create_timeout}
+            "$JOIN_TICKET":
+              digest:
+                - sha384
+                - list_join:
+                    - " "
+                    - - {get_param: master_join_key}
+                      - str_replace:
+                          template: "node:%name% gpu %address%"
+                          params:
+                            "%name%": {get_param: name}
+                            "%address%":
+                              list_join: ["", [{get_attr: [port, fixed_ips, 0, ip_address]}]]
             "$POOL_GPU_BOOTSTRAP_TOKEN": {get_param: pool_gpu_bootstrap_token}
             "$POOL_GPU_CA_PEM": {get_param: pool_gpu_ca_pem}
 

@@ -128,6 +128,13 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
+  master_join_key:
+    type: string
+    description: "The content of /etc/kubekiln/pki/join-key, in base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
 
 conditions:
   has_api_address: {not: {equals: [{get_param: api_address}, ""]}}
@@ -176,6 +183,7 @@ outputs:
                               - {get_file: "fragments/pool-gpu/download.ign"}
                               - {get_file: "fragments/pool-gpu/kubelet.ign"}
                               - {get_file: "fragments/pool-gpu/signal.ign"}
+                              - {get_file: "fragments/pool-gpu/secrets.ign"}
                               - if:
                                   - has_insecure_registry
                                   - if:
@@ -185,8 +193,7 @@ outputs:
                                   - if:
                                       - has_proxy
                                       - {get_file: "fragments/pool-gpu/owned.with-proxy.ign"}
-                                      - {get_file: "fragments/pool-gpu/owned.ign"}
-                              - {get_file: "fragments/pool-gpu/secrets.ign"}
+                                      - ""
                 # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/pool-gpu/constant.ign"}
@@ -281,5 +288,16 @@ outputs:
                 template: {get_param: wait_token}
                 params: {"%": "%25"}
             "$WAIT_CONDITION_TIMEOUT": {get_param: wait_condition_timeout}
+            "$JOIN_TICKET":
+              digest:
+                - sha384
+                - list_join:
+                    - " "
+                    - - {get_param: master_join_key}
+                      - str_replace:
+                          template: "node:%name% gpu %address%"
+                          params:
+                            "%name%": {get_param: node_name}
+                            "%address%": {list_join: ["", [{get_param: node_ip}]]}
             "$POOL_GPU_BOOTSTRAP_TOKEN": {get_param: pool_gpu_bootstrap_token}
             "$POOL_GPU_CA_PEM": {get_param: pool_gpu_ca_pem}

@@ -461,6 +461,13 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
+  master_join_key:
+    type: string
+    description: "The content of /etc/kubekiln/pki/join-key, in base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
   master_service_account_key:
     type: string
     description: "The content of /etc/kubekiln/pki/service-account.key, in base64."
@@ -731,6 +738,7 @@ resources:
           master_etcd_ca_pem: {get_param: master_etcd_ca_pem}
           master_front_proxy_ca_key_pem: {get_param: master_front_proxy_ca_key_pem}
           master_front_proxy_ca_pem: {get_param: master_front_proxy_ca_pem}
+          master_join_key: {get_param: master_join_key}
           master_service_account_key: {get_param: master_service_account_key}
           master_bootstrap_token_yaml_1d5f9a: {get_param: master_bootstrap_token_yaml_1d5f9a}
           vacant_servers: {get_param: vacant_servers}
@@ -799,6 +807,7 @@ resources:
           master_addresses: {list_join: [",", {get_attr: [master_ports, ip]}]}
           minion_bootstrap_token: {get_param: minion_bootstrap_token}
           minion_ca_pem: {get_param: minion_ca_pem}
+          master_join_key: {get_param: master_join_key}
           vacant_servers: {get_param: vacant_servers}
 
   # The same, once the group is complete.

@@ -178,6 +178,13 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
         description: "must be base64 on one line"
+  master_join_key:
+    type: string
+    description: "The content of /etc/kubekiln/pki/join-key, in base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
   master_service_account_key:
     type: string
     description: "The content of /etc/kubekiln/pki/service-account.key, in base64."
@@ -237,8 +244,8 @@ outputs:
                                   - has_insecure_registry
                                   - get_file: "fragments/master/registry.with-insecure-registry.ign"
                                   - ""
-                              - {get_file: "fragments/master/kubelet.ign"}
                               - {get_file: "fragments/master/addons.ign"}
+                              - {get_file: "fragments/master/secrets.ign"}
                               - if:
                                   - has_insecure_registry
                                   - if:
@@ -248,13 +255,12 @@ outputs:
                                   - if:
                                       - has_proxy
                                       - {get_file: "fragments/master/owned.with-proxy.ign"}
-                                      - {get_file: "fragments/master/owned.ign"}
-                              - {get_file: "fragments/master/secrets.ign"}
+                                      - ""
                               - {get_file: "fragments/master/late-values.ign"}
                 # Files that are compressed together. `kubekiln show` reads them.
                 - str_replace:
                     template: {get_file: "fragments/master/packed.ign"}
-                    params: {"{\"storage\":{\"files\":[\n": ""}
+                    params: {"{\"storage\":{\"files\":[\n": ",\n"}
           params:
             "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
             "$HOST_CERTS_PATH": {get_param: host_certs_path}
@@ -394,5 +400,6 @@ outputs:
             "$MASTER_ETCD_CA_PEM": {get_param: master_etcd_ca_pem}
             "$MASTER_FRONT_PROXY_CA_KEY_PEM": {get_param: master_front_proxy_ca_key_pem}
             "$MASTER_FRONT_PROXY_CA_PEM": {get_param: master_front_proxy_ca_pem}
+            "$MASTER_JOIN_KEY": {get_param: master_join_key}
             "$MASTER_SERVICE_ACCOUNT_KEY": {get_param: master_service_account_key}
             "$MASTER_BOOTSTRAP_TOKEN_YAML_1D5F9A": {get_param: master_bootstrap_token_yaml_1d5f9a}

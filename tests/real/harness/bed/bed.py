@@ -93,6 +93,7 @@ class Bed(Diagnosable):
         cases = [
             f'core@{node.ip}) shift 2; exec {shlex.join(node.command())} "$@" ;;'
             for node in self.nodes.values()
+            if node.running
         ]
         script = self._disks / "ssh"
         script.write_text("\n".join(["case $1 in", *cases, "esac; exit 255\n"]))

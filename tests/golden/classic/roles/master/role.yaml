@@ -33,7 +33,10 @@ files:
   "/etc/systemd/system/flanneld.service.d/20-kubekiln-proxy.conf": "0644"
   "/etc/systemd/system/kubekiln-addons.service": "0644"
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.timer": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubekiln-renew.service": "0644"
   "/etc/systemd/system/kubekiln-renew.timer": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
@@ -42,10 +45,12 @@ files:
   "/opt/kubekiln/bin/addons": "0755"
   "/opt/kubekiln/bin/certificates": "0755"
   "/opt/kubekiln/bin/client": "0755"
+  "/opt/kubekiln/bin/etcd-backup": "0755"
   "/opt/kubekiln/bin/etcd-join": "0755"
   "/opt/kubekiln/bin/fetch-image": "0755"
   "/opt/kubekiln/bin/flannel-config": "0755"
   "/opt/kubekiln/bin/identify": "0755"
+  "/opt/kubekiln/etcd-tools.sh": "0644"
   "/opt/kubekiln/lib.sh": "0644"
   "/opt/kubekiln/signer.sh": "0644"
 system:
@@ -53,6 +58,8 @@ system:
     "etcd-member.service": enabled
     "flanneld.service": enabled
     "kubekiln-addons.service": enabled
+    "kubekiln-etcd-backup.timer": enabled
+    "kubekiln-metadata-guard.service": enabled
     "kubekiln-renew.timer": enabled
     "kubelet.service": enabled
     "locksmithd.service": masked

@@ -22,6 +22,7 @@ files:
   "/etc/systemd/system/flanneld.service.d/20-kubekiln-proxy.conf": "0644"
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
   "/etc/systemd/system/kubelet.service.d/20-kubekiln-proxy.conf": "0644"
   "/etc/systemd/system/update-engine.service.d/20-kubekiln-proxy.conf": "0644"
@@ -33,6 +34,7 @@ files:
 system:
   units:
     "flanneld.service": enabled
+    "kubekiln-metadata-guard.service": enabled
     "kubelet.service": enabled
     "locksmithd.service": masked
   users:

@@ -21,6 +21,7 @@ files:
   "/etc/systemd/system/kubekiln-addons.service": "0644"
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubekiln-renew.service": "0644"
   "/etc/systemd/system/kubekiln-renew.timer": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
@@ -37,5 +38,6 @@ system:
     "etcd-member.service": enabled
     "flanneld.service": enabled
     "kubekiln-addons.service": enabled
+    "kubekiln-metadata-guard.service": enabled
     "kubekiln-renew.timer": enabled
     "kubelet.service": enabled

@@ -5,6 +5,7 @@ parameters:
 files:
   "/etc/NetworkManager/system-connections/kubekiln-enp1s0.nmconnection": "0600"
   "/etc/hostname": "0644"
+  "/etc/kubekiln/etcd-backup.env": "0644"
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned-here": "0644"
   "/etc/kubernetes/manifests/etcd.yaml": "0600"

@@ -7,3 +7,4 @@ files:
   "/etc/hostname": "0644"
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned-here": "0644"
+  "/etc/kubekiln/ticket": "0600 secret"

@@ -12,6 +12,7 @@ files:
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned-here": "0644"
   "/etc/kubekiln/registration.env": "0644"
+  "/etc/kubekiln/ticket": "0600 secret"
   "/etc/systemd/network/10-kubekiln-bond0.netdev": "0644"
   "/etc/systemd/network/10-kubekiln-bond0.network": "0644"
   "/etc/systemd/network/10-kubekiln-eno1.network": "0644"

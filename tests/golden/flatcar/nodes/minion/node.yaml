@@ -1,3 +1,5 @@
 role: minion
 parameters: {role: minion}
-files: {"/etc/kubekiln/node.env": "0644"}
+files:
+  "/etc/kubekiln/node.env": "0644"
+  "/etc/kubekiln/ticket": "0600 secret"

@@ -3,11 +3,14 @@ files:
   "/etc/flatcar/update.conf": "0644"
   "/etc/hostname": "0644"
   "/etc/kubekiln/addons.plan": "0644"
+  "/etc/kubekiln/approver.env": "0644"
   "/etc/kubekiln/certificates.plan": "0644"
   "/etc/kubekiln/cluster.env": "0644"
   "/etc/kubekiln/downloads": "0644"
+  "/etc/kubekiln/etcd-backup.env": "0644"
   "/etc/kubekiln/etcd-disk-var-lib-etcd": "0644"
   "/etc/kubekiln/first-pulls": "0644"
+  "/etc/kubekiln/kubelet.env": "0644"
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned": "0644"
   "/etc/kubekiln/pki/ca-key.pem": "0600 secret"
@@ -17,6 +20,7 @@ files:
   "/etc/kubekiln/pki/etcd-ca.pem": "0600 secret"
   "/etc/kubekiln/pki/front-proxy-ca-key.pem": "0600 secret"
   "/etc/kubekiln/pki/front-proxy-ca.pem": "0600 secret"
+  "/etc/kubekiln/pki/join-key": "0600 secret"
   "/etc/kubekiln/pki/service-account.key": "0600 secret"
   "/etc/kubekiln/provisioned": "0644"
   "/etc/kubekiln/registration.env": "0644"
@@ -26,6 +30,7 @@ files:
   "/etc/kubernetes/addons/coredns.yaml": "0644"
   "/etc/kubernetes/addons/flannel.yaml": "0644"
   "/etc/kubernetes/addons/kube-proxy.yaml": "0644"
+  "/etc/kubernetes/addons/node-policy.yaml": "0644"
   "/etc/kubernetes/config/admin-kubeconfig.yaml": "0600"
   "/etc/kubernetes/config/controller-manager-kubeconfig.yaml": "0600"
   "/etc/kubernetes/config/scheduler-kubeconfig.yaml": "0600"
@@ -39,9 +44,12 @@ files:
   "/etc/sysctl.d/90-kubekiln.conf": "0644"
   "/etc/systemd/system/containerd.service.d/10-kubekiln.conf": "0644"
   "/etc/systemd/system/kubekiln-addons.service": "0644"
+  "/etc/systemd/system/kubekiln-approver.service": "0644"
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
   "/etc/systemd/system/kubekiln-disk-var-lib-etcd.service": "0644"
   "/etc/systemd/system/kubekiln-download.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.timer": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
   "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubekiln-pull.service": "0644"
@@ -56,22 +64,27 @@ files:
   "/etc/systemd/system/kubelet.service.d/20-etcd-join.conf": "0644"
   "/etc/systemd/system/var-lib-etcd.mount": "0644"
   "/opt/kubekiln/bin/addons": "0755"
+  "/opt/kubekiln/bin/approver": "0755"
   "/opt/kubekiln/bin/certificates": "0755"
   "/opt/kubekiln/bin/client": "0755"
   "/opt/kubekiln/bin/disk": "0755"
   "/opt/kubekiln/bin/download": "0755"
+  "/opt/kubekiln/bin/etcd-backup": "0755"
   "/opt/kubekiln/bin/etcd-join": "0755"
   "/opt/kubekiln/bin/identify": "0755"
   "/opt/kubekiln/bin/roles": "0755"
   "/opt/kubekiln/bin/roster": "0755"
   "/opt/kubekiln/bin/signal": "0755"
+  "/opt/kubekiln/etcd-tools.sh": "0644"
   "/opt/kubekiln/late-defaults": "0644"
   "/opt/kubekiln/lib.sh": "0644"
   "/opt/kubekiln/signer.sh": "0644"
 system:
   units:
     "kubekiln-addons.service": enabled
+    "kubekiln-approver.service": enabled
     "kubekiln-disk-var-lib-etcd.service": enabled
+    "kubekiln-etcd-backup.timer": enabled
     "kubekiln-metadata-guard.service": enabled
     "kubekiln-renew.timer": enabled
     "kubekiln-roles.timer": enabled

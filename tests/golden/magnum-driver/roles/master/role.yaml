@@ -4,6 +4,7 @@ files:
   "/etc/kubekiln/addons.plan": "0644"
   "/etc/kubekiln/certificates.plan": "0644"
   "/etc/kubekiln/cluster.env": "0644"
+  "/etc/kubekiln/etcd-backup.env": "0644"
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned": "0644"
   "/etc/kubekiln/pki/service-account.key": "0600 secret"
@@ -28,6 +29,8 @@ files:
   "/etc/systemd/system/flanneld.service.d/10-kubekiln.conf": "0644"
   "/etc/systemd/system/kubekiln-addons.service": "0644"
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.timer": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
   "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubekiln-renew.service": "0644"
@@ -39,12 +42,14 @@ files:
   "/opt/kubekiln/bin/addons": "0755"
   "/opt/kubekiln/bin/certificates": "0755"
   "/opt/kubekiln/bin/client": "0755"
+  "/opt/kubekiln/bin/etcd-backup": "0755"
   "/opt/kubekiln/bin/etcd-join": "0755"
   "/opt/kubekiln/bin/fetch-image": "0755"
   "/opt/kubekiln/bin/flannel-config": "0755"
   "/opt/kubekiln/bin/identify": "0755"
   "/opt/kubekiln/bin/roster": "0755"
   "/opt/kubekiln/bin/signal": "0755"
+  "/opt/kubekiln/etcd-tools.sh": "0644"
   "/opt/kubekiln/late-defaults": "0644"
   "/opt/kubekiln/lib.sh": "0644"
   "/opt/kubekiln/signer.sh": "0644"
@@ -53,6 +58,7 @@ system:
     "etcd-member.service": enabled
     "flanneld.service": enabled
     "kubekiln-addons.service": enabled
+    "kubekiln-etcd-backup.timer": enabled
     "kubekiln-metadata-guard.service": enabled
     "kubekiln-renew.timer": enabled
     "kubekiln-roster.timer": enabled

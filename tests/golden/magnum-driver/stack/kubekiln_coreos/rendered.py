@@ -27,10 +27,6 @@ VARIANTS: dict[str, dict[str, str]] = {
     "plain": {
     },
     "plain-etcd-volume": {
-        "fragments/master/owned.with-insecure-registry.with-proxy.yaml": "variants/plain-etcd-volume/fragments/master/owned.with-insecure-registry.with-proxy.yaml",
-        "fragments/master/owned.with-insecure-registry.yaml": "variants/plain-etcd-volume/fragments/master/owned.with-insecure-registry.yaml",
-        "fragments/master/owned.with-proxy.yaml": "variants/plain-etcd-volume/fragments/master/owned.with-proxy.yaml",
-        "fragments/master/owned.yaml": "variants/plain-etcd-volume/fragments/master/owned.yaml",
         "fragments/master/packed.yaml": "variants/plain-etcd-volume/fragments/master/packed.yaml",
         "fragments/master/system.yaml": "variants/plain-etcd-volume/fragments/master/system.yaml",
         "kubecluster.yaml": "variants/plain-etcd-volume/kubecluster.yaml",

@@ -14,6 +14,7 @@ files:
   "/etc/systemd/system/flanneld.service.d/10-kubekiln.conf": "0644"
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubekiln-renew.service": "0644"
   "/etc/systemd/system/kubekiln-renew.timer": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
@@ -25,5 +26,6 @@ files:
 system:
   units:
     "flanneld.service": enabled
+    "kubekiln-metadata-guard.service": enabled
     "kubekiln-renew.timer": enabled
     "kubelet.service": enabled

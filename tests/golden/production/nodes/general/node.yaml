@@ -1,2 +1,4 @@
 pool: general
-files: {"/etc/kubekiln/node.env": "0644"}
+files:
+  "/etc/kubekiln/node.env": "0644"
+  "/etc/kubekiln/ticket": "0600 secret"

@@ -10,4 +10,5 @@ files:
   "/etc/hostname": "0644"
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned-here": "0644"
+  "/etc/kubekiln/ticket": "0600 secret"
   "/etc/systemd/network/20-kubekiln-eno2.network": "0644"

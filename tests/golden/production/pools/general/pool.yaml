@@ -6,6 +6,7 @@ files:
   "/opt/kubekiln/bin/swap": "0755"
 system:
   units:
+    "kubekiln-metadata-guard.service": enabled
     "kubekiln-swap.service": enabled
     "kubelet.service": enabled
   users:

@@ -7,6 +7,7 @@ files:
 system:
   units:
     "kubekiln-disk-var-lib-data.service": enabled
+    "kubekiln-metadata-guard.service": enabled
     "kubelet.service": enabled
     "var-lib-data.mount": enabled
   users:

@@ -17,6 +17,7 @@ files:
   "/etc/kubekiln/pki/etcd-ca.pem": "0600 secret"
   "/etc/kubekiln/pki/front-proxy-ca-key.pem": "0600 secret"
   "/etc/kubekiln/pki/front-proxy-ca.pem": "0600 secret"
+  "/etc/kubekiln/pki/join-key": "0600 secret"
   "/etc/kubekiln/pki/service-account.key": "0600 secret"
   "/etc/kubekiln/provisioned": "0644"
   "/etc/kubekiln/registration.env": "0644"
@@ -24,6 +25,7 @@ files:
   "/etc/kubernetes/addons/bootstrap-token.yaml": "0600 secret"
   "/etc/kubernetes/addons/bootstrap.yaml": "0644"
   "/etc/kubernetes/addons/coredns.yaml": "0644"
+  "/etc/kubernetes/addons/node-policy.yaml": "0644"
   "/etc/kubernetes/addons/once/argocd-3.5.1.yaml.url": "0644"
   "/etc/kubernetes/addons/user/admins.yaml": "0644"
   "/etc/kubernetes/addons/user/cilium-1.20.0.yaml.url": "0644"
@@ -44,11 +46,13 @@ files:
   "/etc/systemd/system/containerd.service.d/10-kubekiln.conf": "0644"
   "/etc/systemd/system/kubekiln-addons.service": "0644"
   "/etc/systemd/system/kubekiln-approver.service": "0644"
-  "/etc/systemd/system/kubekiln-approver.timer": "0644"
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
   "/etc/systemd/system/kubekiln-disk-var-lib-etcd.service": "0644"
   "/etc/systemd/system/kubekiln-download.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.service": "0644"
+  "/etc/systemd/system/kubekiln-etcd-backup.timer": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubekiln-pull.service": "0644"
   "/etc/systemd/system/kubekiln-renew.service": "0644"
   "/etc/systemd/system/kubekiln-renew.timer": "0644"
@@ -65,17 +69,21 @@ files:
   "/opt/kubekiln/bin/client": "0755"
   "/opt/kubekiln/bin/disk": "0755"
   "/opt/kubekiln/bin/download": "0755"
+  "/opt/kubekiln/bin/etcd-backup": "0755"
   "/opt/kubekiln/bin/etcd-join": "0755"
   "/opt/kubekiln/bin/identify": "0755"
   "/opt/kubekiln/bin/reboot-lock": "0755"
   "/opt/kubekiln/bin/roles": "0755"
+  "/opt/kubekiln/etcd-tools.sh": "0644"
   "/opt/kubekiln/lib.sh": "0644"
   "/opt/kubekiln/signer.sh": "0644"
 system:
   units:
     "kubekiln-addons.service": enabled
-    "kubekiln-approver.timer": enabled
+    "kubekiln-approver.service": enabled
     "kubekiln-disk-var-lib-etcd.service": enabled
+    "kubekiln-etcd-backup.timer": enabled
+    "kubekiln-metadata-guard.service": enabled
     "kubekiln-renew.timer": enabled
     "kubekiln-roles.timer": enabled
     "kubelet.service": enabled

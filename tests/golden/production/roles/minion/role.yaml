@@ -18,14 +18,19 @@ files:
   "/etc/systemd/system/kubekiln-certificates.service": "0644"
   "/etc/systemd/system/kubekiln-download.service": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
+  "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubelet.service": "0600"
+  "/etc/systemd/system/kubelet.service.d/10-kubekiln-join.conf": "0644"
   "/opt/kubekiln/bin/certificates": "0755"
   "/opt/kubekiln/bin/download": "0755"
   "/opt/kubekiln/bin/identify": "0755"
+  "/opt/kubekiln/bin/node-join": "0755"
   "/opt/kubekiln/lib.sh": "0644"
   "/opt/kubekiln/signer.sh": "0644"
 system:
-  units: {"kubelet.service": enabled}
+  units:
+    "kubekiln-metadata-guard.service": enabled
+    "kubelet.service": enabled
   users:
     core:
       ssh_authorized_keys:

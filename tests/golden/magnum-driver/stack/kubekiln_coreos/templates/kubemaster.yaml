@@ -192,6 +192,7 @@ resources:
                                       - {get_file: "fragments/master/proxy.yaml"}
                                   - ""
                               - {get_file: "fragments/master/certificates.yaml"}
+                              - {get_file: "fragments/master/etcd.yaml"}
                               - if:
                                   - has_insecure_registry
                                   - get_file: "fragments/master/registry.with-insecure-registry.yaml"
@@ -211,7 +212,7 @@ resources:
                                   - if:
                                       - has_proxy
                                       - {get_file: "fragments/master/owned.with-proxy.yaml"}
-                                      - {get_file: "fragments/master/owned.yaml"}
+                                      - ""
                               - {get_file: "fragments/master/late-values.yaml"}
                               - {get_file: "fragments/master/packed.yaml"}
                 - |
@@ -223,6 +224,8 @@ resources:
                     - name: "flanneld.service"
                       enable: true
                     - name: "kubekiln-addons.service"
+                      enable: true
+                    - name: "kubekiln-etcd-backup.timer"
                       enable: true
                     - name: "kubekiln-metadata-guard.service"
                       enable: true
@@ -256,7 +259,7 @@ resources:
                         Type=oneshot
                         ExecStart=-/bin/sh -c 'test -e /var/lib/kubekiln/started || systemctl --no-block try-restart "$$@"' - docker.service etcd-member.service flannel-docker-opts.service flanneld.service locksmithd.service update-engine.service
                         ExecStart=/usr/bin/install -D -m 0644 /dev/null /var/lib/kubekiln/started
-                        ExecStart=/usr/bin/systemctl --no-block start etcd-member.service flanneld.service kubekiln-addons.service kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-roster.timer kubekiln-signal.service kubelet.service
+                        ExecStart=/usr/bin/systemctl --no-block start etcd-member.service flanneld.service kubekiln-addons.service kubekiln-etcd-backup.timer kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-roster.timer kubekiln-signal.service kubelet.service
           params:
             "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
             "$HOST_CERTS_PATH": {get_param: host_certs_path}

@@ -208,6 +208,7 @@ resources:
                                       - {get_file: "fragments/master/proxy.yaml"}
                                   - ""
                               - {get_file: "fragments/master/certificates.yaml"}
+                              - {get_file: "fragments/master/etcd.yaml"}
                               - if:
                                   - has_insecure_registry
                                   - get_file: "fragments/master/registry.with-insecure-registry.yaml"
@@ -227,7 +228,7 @@ resources:
                                   - if:
                                       - has_proxy
                                       - {get_file: "fragments/master/owned.with-proxy.yaml"}
-                                      - {get_file: "fragments/master/owned.yaml"}
+                                      - ""
                               - {get_file: "fragments/master/late-values.yaml"}
                               - {get_file: "fragments/master/packed.yaml"}
                 - |
@@ -241,6 +242,8 @@ resources:
                     - name: "kubekiln-addons.service"
                       enable: true
                     - name: "kubekiln-disk-var-lib-etcd.service"
+                      enable: true
+                    - name: "kubekiln-etcd-backup.timer"
                       enable: true
                     - name: "kubekiln-metadata-guard.service"
                       enable: true
@@ -277,7 +280,7 @@ resources:
                         ExecStart=-/bin/sh -c 'test -e /var/lib/kubekiln/started || systemctl --no-block try-restart "$$@"' - docker.service etcd-member.service flannel-docker-opts.service flanneld.service locksmithd.service update-engine.service
                         ExecStart=-/usr/bin/systemctl start kubekiln-disk-var-lib-etcd.service var-lib-etcd.mount
                         ExecStart=/usr/bin/install -D -m 0644 /dev/null /var/lib/kubekiln/started
-                        ExecStart=/usr/bin/systemctl --no-block start etcd-member.service flanneld.service kubekiln-addons.service kubekiln-disk-var-lib-etcd.service kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-roster.timer kubekiln-signal.service kubelet.service var-lib-etcd.mount
+                        ExecStart=/usr/bin/systemctl --no-block start etcd-member.service flanneld.service kubekiln-addons.service kubekiln-disk-var-lib-etcd.service kubekiln-etcd-backup.timer kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-roster.timer kubekiln-signal.service kubelet.service var-lib-etcd.mount
           params:
             "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
             "$HOST_CERTS_PATH": {get_param: host_certs_path}

@@ -1,5 +1,4 @@
 # shellcheck shell=bash disable=SC2154
-# Signs with the CAs of the secrets bundle. Part of /opt/kubekiln/bin/certificates.
 
 authority() {
   copy "$1.pem" 0644

@@ -1,5 +1,4 @@
 # shellcheck shell=bash
-# What kubekiln's scripts share. Each leaves its outcome in /run/kubekiln, as NAME.done or NAME.error.
 set -euo pipefail
 
 RUN=/run/kubekiln

@@ -41,6 +41,7 @@ spec:
     - "--service-account-issuer=https://kubernetes.default.svc.cluster.local"
     - "--service-account-signing-key-file=/etc/kubernetes/ssl/service-account-key.pem"
     - "--encryption-provider-config=/etc/kubernetes/ssl/encryption.yaml"
+    - "--kubelet-certificate-authority=/etc/kubernetes/ssl/ca.pem"
     - "--profiling=false"
     - "--shutdown-send-retry-after=true"
     resources: {requests: {cpu: 250m}}

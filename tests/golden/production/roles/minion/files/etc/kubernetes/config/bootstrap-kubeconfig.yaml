@@ -11,6 +11,5 @@ clusters:
     certificate-authority: "/etc/kubernetes/ssl/ca.pem"
 users:
 - name: default
-  user:
-    tokenFile: /etc/kubekiln/pki/bootstrap-token
+  user: {}
 # Root only; no secret
