@@ -1,12 +1,14 @@
 """Masters take turns to reboot into an update, under real systemd and with a real etcd.
 
-update_engine, locksmith and Zincati are not packaged. A script reports the update, and curl speaks
-Zincati's protocol. In place of each API server, OpenSSL answers with that server's certificate.
+update_engine, locksmith and Zincati are not packaged. A script reports the update, another notes
+what ostree is told, and curl speaks Zincati's protocol. In place of each API server, OpenSSL
+answers with that server's certificate.
 """
 
 import json
 import re
 import shutil
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -45,6 +47,7 @@ SYSTEM = {
     "usr/lib/systemd/system/multi-user.target.d/test.conf": "[Unit]\nWants=locksmithd.service\n",
     "usr/bin/update_engine_client": "#!/bin/sh\n[ -e /run/update ] && echo"
     " CURRENT_OP=UPDATE_STATUS_UPDATED_NEED_REBOOT || echo CURRENT_OP=UPDATE_STATUS_IDLE\n",
+    "usr/bin/ostree": '#!/bin/sh\necho "$*" | tee /run/ostree-was-told\n',
     # The test cuts the power itself, when it has seen who asked.
     "usr/local/bin/systemctl": '#!/bin/sh\n[ "$1" != reboot ] || exec touch /run/rebooting\n'
     'exec /usr/bin/systemctl "$@"\n',
@@ -149,6 +152,22 @@ def ask(node, what, header="fleet-lock-protocol: true"):
     return said[-3:] == "200" or json.loads(said[:-3])["value"]
 
 
+def told_ostree(node):
+    return node.run("cat", "/run/ostree-was-told").stdout.strip()
+
+
+def turn_reboots_off(node, kubekiln):
+    """Returns the address at which Zincati then asks."""
+    tree = kubekiln.render(BASE, FEDORA, {"reboot_strategy": "off"}, format="tree") / node.name
+    for unit in (tree / "etc/systemd/system").glob("kubekiln-reboot-lock*"):
+        node.path(f"/etc/systemd/system/{unit.name}").write_text(unit.read_text())
+    node.run("rm", "/opt/kubekiln/bin/reboot-lock", "/run/ostree-was-told")
+    node.run("systemctl", "daemon-reload")
+    node.run("systemctl", "restart", "kubekiln-reboot-lock.socket")
+    [config] = (tree / "etc/zincati/config.d").iterdir()
+    return tomllib.loads(config.read_text())["updates"]["fleet_lock"]["base_url"]
+
+
 def test_zincati_gets_leave_on_one_master_at_a_time(kubekiln, tmp_path):
     with Bed(layers=system_layer(tmp_path / "layer", tools.node_root() / "usr/bin")) as bed:
         nodes = boot_masters(bed, kubekiln, FEDORA)
@@ -162,6 +181,8 @@ def test_zincati_gets_leave_on_one_master_at_a_time(kubekiln, tmp_path):
             text = (script / "master-0/opt/kubekiln/bin/reboot-lock").read_text()
             nodes[0].path("/opt/kubekiln/bin/reboot-lock").write_text(text)
             assert ask(nodes[0], "pre-reboot") == expected
+            option = "" if expected is True else " --unlock"
+            assert told_ostree(nodes[0]) == f"admin lock-finalization{option}"
 
         # Zincati asks again before it reboots. A master that has been announced is not up yet.
         add = ("member", "add", "new", "--learner", "--peer-urls=https://10.77.0.13:2380")
@@ -185,3 +206,11 @@ def test_zincati_gets_leave_on_one_master_at_a_time(kubekiln, tmp_path):
         [gone] = [line.split(",")[0] for line in members if holder.name in line]
         wait_until("its removal", lambda: etcdctl(nodes[0], "member", "remove", gone), 60)
         assert ask(nodes[0], "pre-reboot").startswith("of two masters")
+
+        # With reboots off, Zincati may look for updates. One that it has staged is only unlocked.
+        url = turn_reboots_off(nodes[0], kubekiln)
+        curl = ("curl", "-sS", "-d", "{}", "-w", "%{http_code} %{exitcode}")
+        assert nodes[0].run(*curl, f"{url}v1/steady-state").stdout == "200 0"
+        assert not nodes[0].path("/run/ostree-was-told").exists()
+        assert nodes[0].run(*curl, f"{url}v1/pre-reboot").stdout == "409 0"
+        assert told_ostree(nodes[0]) == "admin lock-finalization -u"
