@@ -68,7 +68,7 @@ fn settings(setup: &Setup) -> Items {
         "etcd_ca": CLIENT.ca.name(),
         "etcd_client": CLIENT.name,
         "api_client": ADMIN.name,
-        "kubelet_certificate": format!("{kubelet_folder}/kubelet-client-current.pem"),
+        "file": format!("{kubelet_folder}/kubelet-client-current.pem"),
         "port": FLEET_LOCK_PORT,
         "window_start": window_start(facts).unwrap_or(0),
     }))

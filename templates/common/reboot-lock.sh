@@ -72,7 +72,7 @@ name=kubekiln-reboot-lock
 api() {
   answer=$(curl --silent --globoff --noproxy '*' --max-time 10 --header 'Content-Type: application/json' \
 {%- if machine.bootstraps %}
-    --cacert "${KUBE_CERTS_PATH}/ca.pem" --cert {{ item.kubelet_certificate | sh }} \
+    --cacert "${KUBE_CERTS_PATH}/ca.pem" --cert {{ item.file | sh }} \
 {%- elif cluster.tls %}
     --cacert "${KUBE_CERTS_PATH}/ca.pem" --cert "${KUBE_CERTS_PATH}/worker.pem" --key "${KUBE_CERTS_PATH}/worker-key.pem" \
 {%- endif %}
