@@ -11,7 +11,6 @@ ssh_authorized_keys:
 
 hardening: cis
 audit: {policy: metadata}
-kubelet_serving_certificates: true
 pod_security: {enforce: baseline, warn: restricted}
 oidc:
   issuer_url: https://id.example

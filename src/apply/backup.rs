@@ -69,6 +69,17 @@ impl Source {
         file.sync_all().context("cannot write the snapshot")
     }
 
+    /// The key that the master made for itself, if the parameters give it none.
+    pub fn encryption_key(&self, options: &Options) -> Result<String> {
+        let answer = options.ssh.query(&self.address, &["cluster_keys"], QUERY_LIMIT, &|_| {})?;
+        let key = |event: &Event| {
+            let Event::Text { path, text } = event else { return None };
+            let config: serde_json::Value = serde_yaml::from_str(text).ok().filter(|_| path == "encryption")?;
+            Some(config["resources"][0]["providers"][0]["secretbox"]["keys"][0]["secret"].as_str()?.to_owned())
+        };
+        answer.events.iter().find_map(key).with_context(|| format!("{} has no encryption key of kubekiln's", self.name))
+    }
+
     /// For `status`.
     pub fn note(&self, options: &Options) -> Result<()> {
         options.ssh.query(&self.address, &["note_backup"], QUERY_LIMIT, &|_| {}).map(drop)

@@ -7,6 +7,8 @@ use super::Verdict;
 use super::console::{Console, now};
 use super::running::{self, Consent, Reach};
 use crate::apply::{Configs, Fleet, Purpose, Restore, Source, restore};
+use crate::output::{Existing, write_file};
+use crate::params::Params;
 use crate::text::{counted, joined};
 
 /// Save a snapshot of etcd on this machine
@@ -68,7 +70,24 @@ pub fn backup(BackupArgs { reach, out, consent }: &BackupArgs, console: &mut Con
     )?;
     (report["result"], report["bytes"]) = (json!("saved"), json!(bytes));
     reach.end(|| report, &[], &options, console)?;
-    console.say("keep the secrets bundle with it: a restore needs the keys of this time")
+    if !has_own_key(&loaded.params) {
+        return console.say("keep the secrets bundle with it: a restore needs the keys of this time");
+    }
+    let path = PathBuf::from(format!("{}.key", out.display()));
+    let saved =
+        source.encryption_key(&options).and_then(|key| write_file(&path, key.as_bytes(), 0o600, Existing::Refuse));
+    match saved {
+        Ok(()) => console.say(format!(
+            "only the master had the key to its Secrets, so that is now in {0}: keep it apart, and set `encryption_key: {{file: {0}}}`",
+            path.display()
+        )),
+        Err(error) => console.say(format!("keep the master's encryption key too, which was not saved: {error:#}")),
+    }
+}
+
+fn has_own_key(params: &Params) -> bool {
+    let cluster = &params.cluster;
+    params.uses_magnum() && !params.is_classic() && !cluster.format.is_stack() && cluster.encryption_key.is_none()
 }
 
 pub fn restore(args: &RestoreArgs, console: &mut Console) -> Result<Verdict> {

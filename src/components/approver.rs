@@ -21,7 +21,7 @@ pub fn component() -> Component {
         runs_as: Runner::Unit(UNIT),
         files: vec![
             Placement::file("current/approver.env", "/etc/kubekiln/approver.env").for_each(settings),
-            Placement::script("current/approver.sh", "approver").reads([CLUSTER_ENV]),
+            Placement::script("current/approver.sh", "approver").for_each(settings).reads([CLUSTER_ENV]),
             Placement::unit("current/kubekiln-approver.service", UNIT).enabled(),
         ],
         ..Component::default()
@@ -31,9 +31,12 @@ pub fn component() -> Component {
 /// Minions are not listed, so that adding one changes no master.
 fn settings(Setup { facts, .. }: &Setup) -> Items {
     let profiles = facts.params.groups().map(|model| &model.profile).chain(facts.params.profiles());
-    let minions = profiles.filter(|profile| profile.role == Role::Minion);
-    let ports: BTreeSet<u16> = minions.map(|profile| kubelet_port(profile)).collect();
-    let item = json!({"masters": etcd::members(facts.resolver), "kubelet_ports": joined(ports, " ")});
+    let minions: Vec<_> = profiles.filter(|profile| profile.role == Role::Minion).collect();
+    let has_own_provider = minions
+        .iter()
+        .any(|it| it.settings.extra_args.kubelet.keys().any(|flag| flag.replace('_', "-") == "cloud-provider"));
+    let ports: BTreeSet<u16> = minions.iter().map(|profile| kubelet_port(profile)).collect();
+    let item = json!({"masters": etcd::members(facts.resolver), "kubelet_ports": joined(ports, " "), "has_provider": facts.cluster.openstack || has_own_provider});
     vec![(String::new(), Value::from_serializable(&item))]
 }
 

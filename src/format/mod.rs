@@ -21,8 +21,8 @@ use crate::params::Payload;
 /// Below this, gzip and base64 save nothing worth the loss of readability.
 const WORTH_COMPRESSING: usize = 512;
 
-/// The sizes of a whole node's files that can still fit in Nova's user data. There, room counts more than time.
-const WORTH_SQUEEZING: Range<usize> = 48 * 1024..512 * 1024;
+/// The sizes of a node's files together that can still fit in Nova's user data. There, room counts more than time.
+const WORTH_SQUEEZING: Range<usize> = 12 * 1024..512 * 1024;
 
 /// The header holds no time and no name, so equal input gives equal bytes.
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -40,7 +40,7 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
         packed.truncate(size);
         packed
     };
-    if WORTH_SQUEEZING.contains(&bytes.len()) { compress(&mut compressor(11)) } else { QUICK.with_borrow_mut(compress) }
+    if WORTH_SQUEEZING.contains(&bytes.len()) { compress(&mut compressor(12)) } else { QUICK.with_borrow_mut(compress) }
 }
 
 /// How a file's content is carried.
@@ -111,7 +111,9 @@ impl Writers {
                 };
                 let (archived, mut loose): (Vec<_>, Vec<_>) = config.files.iter().cloned().partition(is_packed);
                 let archive = File::new(packed::ARCHIVE, packed::archive(&archived), 0o600);
-                loose.extend([archive, File::new(packed::VALUES, "", 0o600), packed::script()].map(Rc::new));
+                loose.extend(
+                    [archive, File::new(packed::VALUES, "", 0o600), packed::script(Payload::CloudConfig)].map(Rc::new),
+                );
                 let entries: Vec<_> = loose.iter().map(|file| self.compressing.entry(file)).collect();
                 [cloud_config::HEAD, &entries.concat(), &cloud_config::unpacking_tail(config)].concat()
             }

@@ -10,6 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use crate::layout::{HOSTNAME, NETWORKD_DIRECTORY};
 use crate::node::{File, UNIT_DIRECTORY, parse_owner};
+use crate::params::Payload;
 
 /// The node removes this folder once it has unpacked the archive.
 pub const ARCHIVE: &str = "/etc/kubekiln/packed/files";
@@ -28,14 +29,17 @@ pub const HEADER: &str = "# Files packed by kubekiln, format 1\n";
 const TOKEN_START: &str = "__LATE_";
 const TOKEN_END: &str = "__";
 
-pub fn script() -> File {
-    File::new(SCRIPT, include_str!("../../templates/packed/unpack.sh"), 0o644)
+/// It fills a text in one pass, so that nothing in a value is taken for a name. Only a cloud-config may have to fetch.
+pub fn script(payload: Payload) -> File {
+    let start = "#!/bin/bash\nset -euo pipefail\nexport LC_ALL=C\ncd /etc/kubekiln/packed\n\n";
+    let fetch = if payload == Payload::CloudConfig { include_str!("../../templates/packed/fetch.sh") } else { "" };
+    File::new(SCRIPT, [start, fetch, include_str!("../../templates/packed/unpack.sh")].concat(), 0o644)
 }
 
 pub fn ignition_machinery() -> [File; 3] {
     let unit = |name: &str, text: &str| File::new(format!("{UNIT_DIRECTORY}{name}"), text, 0o644);
     [
-        script(),
+        script(Payload::Ignition),
         unit(UNITS[0], include_str!("../../templates/packed/at-first-boot.service")),
         unit(UNITS[1], include_str!("../../templates/packed/after-mounts.service")),
     ]

@@ -122,7 +122,7 @@ impl Packer<'_> {
         } else {
             (cloud_config::entry(&File::new(packed::ARCHIVE, archive, 0o600), Carriage::Compressed), None)
         };
-        let entries = entry + &cloud_config::entry(&packed::script(), Carriage::Compressed);
+        let entries = entry + &cloud_config::entry(&packed::script(self.payload), Carriage::Compressed);
         Packing { entries, tail: cloud_config::unpacking_tail(self.fullest), hosted, ..Packing::default() }
     }
 

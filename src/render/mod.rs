@@ -10,6 +10,7 @@ mod ledgers;
 mod mounts;
 mod names;
 mod order;
+mod outdated;
 #[cfg(test)]
 mod properties;
 mod settings;
@@ -122,6 +123,7 @@ impl<'a> Renderer<'a> {
         let (shared, completed, recent) = Default::default();
         let renderer = Self { resolver, templates, base, rows, shared, completed, recent, decoy };
         if !templates.overrides.is_empty() {
+            diagnostics.extend(outdated::overrides(templates).filter(|_| resolver.params.uses_tickets()));
             let view = names::checkable(whole_view(resolver));
             diagnostics.extend(
                 templates.overrides.iter().flat_map(|(name, source)| names::misspelt(templates, name, source, &view)),

@@ -37,7 +37,7 @@ pub fn checkable(mut view: Value) -> Value {
     let registry = view["machine"]["registries"][0].clone();
     crate::text::overlay_json(&mut view["item"], &registry);
     // Or it has the settings of the audit policy, of Pod Security or of the approver.
-    for name in ["api_version", "levels", "version", "exemptions", "masters", "kubelet_ports"] {
+    for name in ["api_version", "levels", "version", "exemptions", "masters", "kubelet_ports", "has_provider"] {
         view["item"][name] = Value::Null;
     }
     view["item"]["needs_no_client_flag"] = Value::Null;
@@ -48,7 +48,7 @@ pub fn checkable(mut view: Value) -> Value {
         view["item"][name] = Value::Null;
     }
     // Or those of etcd's backup.
-    for name in ["every", "keep", "hook", "variables"] {
+    for name in ["every", "keep", "hook", "variables", "max_disk_percent", "has_hook", "restores"] {
         view["item"][name] = Value::Null;
     }
     view

@@ -19,8 +19,12 @@ pub fn is_own_file(path: &str, parameters: &Parameters) -> bool {
         || parameters.keys().any(gives_text)
 }
 
-/// Whether one release lacks the parameter, and the other has it at its default. A tree lists every default.
+/// Whether one release lacks the parameter, or has another default, and the other has it at its default. A tree lists every default.
 pub fn is_new_default(change: &ParameterChange) -> bool {
+    // Its default has changed, and a tree does not say which values were given.
+    if change.name == "kubelet_serving_certificates" && change.new.as_deref() == Some("true") {
+        return true;
+    }
     let (None, Some(value)) = (&change.old, &change.new) else { return false };
     let inner = |shape: &'static Shape, key| shape.field(key).filter(|_| !shape.optional).map(|field| &field.shape);
     change.name.split('.').try_fold(&*ROOT, inner).is_some_and(|shape| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::golden::{self, Tree};
-use crate::layout::PKI_DIRECTORY;
+use crate::layout::{PKI_DIRECTORY, TICKET};
 use crate::text::secrets::PLACEHOLDER;
 
 /// Stands for the files that come from it.
@@ -13,7 +13,7 @@ const BUNDLE: &str = "the secrets bundle";
 pub fn places(tree: &Tree) -> BTreeSet<String> {
     let concealed = golden::concealed(tree);
     let name = |path: String| {
-        if path.starts_with(PKI_DIRECTORY) { BUNDLE.to_owned() } else { path }
+        if path.starts_with(PKI_DIRECTORY) || path == TICKET { BUNDLE.to_owned() } else { path }
     };
     // Another secret file has only values that Heat makes, or that are among the parameters.
     let has_placeholder =

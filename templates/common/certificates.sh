@@ -121,7 +121,14 @@ encryption_key() {
 {#- One that was edited by hand stays. #}
     [ "$(cat "$file")" = "$(grep -Eo '[A-Za-z0-9+/]{43}=' "$file" | encryption_config)" ] || return 0
   fi
-  { cat "$given/encryption.key" 2>/dev/null || openssl rand -base64 32; } | encryption_config >"$WORK/encryption.yaml"
+{%- if cluster.magnum %}
+{#- Not a random one: a master that takes this one's place must be able to read its snapshots. #}
+  { cat "$given/encryption.key" 2>/dev/null ||
+    echo "encryption ${CLUSTER_UUID} ${TRUST_ID} ${TRUSTEE_PASSWORD}" | openssl dgst -sha256 -binary | base64; } |
+    encryption_config >"$WORK/encryption.yaml"
+{%- else %}
+  encryption_config <"$given/encryption.key" >"$WORK/encryption.yaml"
+{%- endif %}
   place encryption.yaml 0600
 }
 

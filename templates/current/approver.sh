@@ -4,7 +4,7 @@
 {#- It does without lib.sh, whose record of a failed run would fail a Heat stack. #}
 # shellcheck source=/dev/null disable=SC2015
 set -uo pipefail
-for file in /etc/kubekiln/{cluster,approver}.env /run/kubekiln/node.env; do . "$file" || exit; done
+. /etc/kubekiln/cluster.env && . /etc/kubekiln/approver.env && . /run/kubekiln/node.env || exit
 certs=${KUBE_CERTS_PATH}
 signing=/apis/certificates.k8s.io/v1/certificatesigningrequests
 maps=/api/v1/namespaces/kube-system/configmaps
@@ -25,8 +25,10 @@ fetch_node() { fetch "/api/v1/nodes?fieldSelector=metadata.name=$1" node; }
 is_ready() { fetch_node "$1" && jq -e 'any(.items[].status.conditions[]?; .type + .status == "ReadyTrue")' node >/dev/null; }
 subject() { openssl "$@" -noout -subject -nameopt RFC2253 2>/dev/null | grep -qxFe "subject=CN=system:node:$name,O=system:nodes" \
   -e "subject=O=system:nodes,CN=system:node:$name"; }
+{%- if item.has_provider or not cluster.in_stack %}
 holders() { jq -r --arg name "$name" --arg it ",$1," '.data // {} | to_entries[] | (.value | split(" ")) as $has
   | select(.key != $name and ("," + $has[2] + "," | contains($it))) | [.key, $has[0], $has[1]] | @tsv' records; }
+{%- endif %}
 
 {# The signer reads the first block of any kind, and OpenSSL the first that is a request. So there may be only one. -#}
 read_request() {
@@ -113,22 +115,26 @@ alt_names() {
   openssl asn1parse -inform DER | grep -aA1 'Subject Alternative Name' | cut -d: -f3-
 }
 
-{# A cloud's controller adds addresses to a Node. The admission policy keeps the kubelet from doing so. -#}
 vouch() {
   name=$(jq -r '.spec.username[12:]' request)
   jq -e --arg name "$name" '.data[$name]' known >/dev/null || exit 2
   read_request
+{%- if item.has_provider %}
+{#- A cloud's controller adds addresses to a Node. The admission policy keeps the kubelet from doing so. #}
   fetch_node "$name"
   names=$(jq -r --arg name "$name" --arg own "$had_addresses" '[.items[] | select(.spec.providerID).status.addresses[]?
     | (if .type | endswith("IP") then "IP:" else "DNS:" end) + .address]
     | if . == [] then ["DNS:" + $name, "IP:" + ($own | split(",")[])] else . end | unique | join(",")' node)
-  [[ $names =~ ^[-A-Za-z0-9.:,]+$ ]] &&
-    openssl req -new -key "$certs/worker-key.pem" -subj /CN=x -addext "subjectAltName=$names" -outform DER | alt_names >wanted &&
-    alt_names <der | cmp -s - wanted || refuse "it does not ask for just $names"
+  [[ $names =~ ^[-A-Za-z0-9.:,]+$ ]] || refuse "its Node has a malformed address"
   for it in ${names//,/ }; do
     has "$name,$had_addresses" "${it#*:}" || { ! has "$reserved" "${it#*:}" && [ -z "$(holders "${it#*:}")" ]; } ||
       refuse "${it#*:} is another machine's"
   done
+{%- else %}
+  names=DNS:$name,$(tr , '\n' <<<"$had_addresses" | LC_ALL=C sort | sed s/^/IP:/ | paste -sd,)
+{%- endif %}
+  openssl req -new -key "$certs/worker-key.pem" -subj /CN=x -addext "subjectAltName=$names" -outform DER | alt_names >wanted &&
+    alt_names <der | cmp -s - wanted || refuse "it does not ask for just $names"
 }
 
 {# The Nodes of a cluster that had no records are taken at their word, once. -#}

@@ -1,15 +1,3 @@
-#!/bin/bash
-set -euo pipefail
-export LC_ALL=C
-cd /etc/kubekiln/packed
-
-fetch() {
-  cat /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/kubekiln.pem >trust 2>/dev/null || true
-  curl --fail --silent --show-error --location --globoff --max-time 300 --cacert trust --output files "$url" || return
-  [ "$(sha256sum <files)" = "$digest  -" ] || { echo "$url does not have the digest in its name" >&2 && return 1; }
-}
-
-# In one pass: a value may hold a name.
 fill() {
   local before name
   while [[ $text == *__LATE_*__* ]]; do
@@ -25,11 +13,6 @@ fill() {
   done
   printf %s "$text"
 }
-
-if [ -e source ]; then
-  read -r digest url <source
-  until fetch; do sleep 5; done
-fi
 
 declare -A values
 while IFS= read -r line; do values[${line%%=*}]=${line#*=}; done <values

@@ -78,7 +78,7 @@ fn dropins_from_several_layers_join_one_unit() {
     let kubelets: Vec<_> = units.iter().filter(|unit| unit["name"] == "kubelet.service").collect();
     assert_eq!(kubelets.len(), 1);
     let dropins: Vec<_> = kubelets[0]["dropins"].as_array().unwrap().iter().map(|dropin| &dropin["name"]).collect();
-    assert_eq!(dropins, ["a.conf", "b.conf"]);
+    assert_eq!(dropins, ["10-kubekiln-join.conf", "a.conf", "b.conf"]);
 }
 
 #[test]

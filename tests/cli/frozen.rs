@@ -127,15 +127,28 @@ fn a_new_releases_changes_stand_apart_from_the_authors() {
     );
 }
 
+/// The defaults of 0.1.0.
+const AS_BEFORE: &str = "--set etcd_backup=false --set kubelet_serving_certificates=false";
+
+/// Whether the file belongs to a part that 0.1.0 had no template for, or lists such parts.
+fn is_newer(path: &str) -> bool {
+    let lists = ["(units)", "/etc/kubekiln/owned", "/etc/kubekiln/addons.plan"];
+    let of_identity = ["approver", "join", "ticket", "node-policy", "/etc/kubekiln/certificates.plan"];
+    let others = ["metadata-guard", "/reboot-lock", "/locksmithd.service.d/"];
+    lists.iter().chain(&of_identity).chain(&others).any(|it| path.contains(it))
+}
+
 /// With that release's own templates, the nodes differ only in the parts that came later.
 #[test]
 fn a_stacks_tree_of_format_1_compares_without_noise() {
     let folder = released("0.1.0");
-    let check = "golden check params/heat.yaml --dir golden/heat --templates templates --report json";
-    let report = folder.run(check).json();
+    let check =
+        format!("golden check params/heat.yaml --dir golden/heat --templates templates {AS_BEFORE} --report json");
+    let report = folder.run(&check).says("any node's name").json();
     let paths = report["changes"].as_array().unwrap().iter().map(|change| change["path"].as_str().unwrap());
     let on_nodes: Vec<_> = paths.filter(|path| path.starts_with(['/', '('])).collect();
-    let is_of_later_release = |path: &&str| ["roster", "late-defaults", "(units)"].iter().any(|it| path.contains(it));
+    let is_of_later_release =
+        |path: &&str| is_newer(path) || ["roster", "late-defaults", "kubelet.env"].iter().any(|it| path.contains(it));
     assert!(on_nodes.iter().all(is_of_later_release), "{on_nodes:#?}");
 
     folder.run("golden update params/heat.yaml --dir golden/heat").succeeds();
@@ -166,10 +179,11 @@ fn exported_templates_still_give_the_files_that_they_gave() {
 
     // The default image of etcd at v1.33 has moved to a later patch since.
     for (example, etcd) in [("classic", ""), ("wide", "--set images.etcd=registry.example:5000/k8s/etcd:3.5.24-0")] {
-        let check = format!("golden check params/{example}.yaml --dir golden/{example} --templates templates {etcd}");
+        let check = format!(
+            "golden check params/{example}.yaml --dir golden/{example} --templates templates {AS_BEFORE} {etcd}"
+        );
         let report = folder.run(&format!("{check} --report json")).json();
-        // No template makes the list of what kubekiln owns.
-        let changes = report["changes"].as_array().unwrap().iter().filter(|it| it["path"] != "/etc/kubekiln/owned");
+        let changes = report["changes"].as_array().unwrap().iter().filter(|it| !is_newer(it["path"].as_str().unwrap()));
         assert_eq!(changes.count(), 0, "{example}: {}", report["changes"]);
     }
     folder.run("render params/heat.yaml --templates templates --out stack").succeeds();

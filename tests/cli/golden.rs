@@ -129,7 +129,7 @@ fn the_report_says_what_each_change_takes() {
         ("kubelet_config.maxPods=50", "restart kubelet.service"),
         ("containerd_config.oom_score=-500", "restart containerd.service"),
         ("extra_args.scheduler.v=2", "restart the static pod kube-scheduler"),
-        ("api_extra_names=api.example", "restart kubekiln-certificates.service"),
+        ("api_extra_names=api.example", "restart kubekiln-approver.service, restart kubekiln-certificates.service"),
         ("sysctls.vm.swappiness=0", "restart systemd-sysctl.service"),
         ("network.mtu=9000 --set roles.minion.network=null", "reboot"),
         ("service_cidr=10.253.0.0/16", "reprovision"),

@@ -60,6 +60,7 @@ mod stack_user_data;
 mod stacks;
 mod steps;
 mod templates;
+mod tickets;
 mod user_data;
 mod versions;
 mod wiring;

@@ -71,7 +71,7 @@ fn a_pool_of_500_stores_each_file_once_and_is_named_in_reports() {
     assert_eq!(ending("/etc/pool"), ["pools/gpu/files/etc/pool"]);
     assert_eq!(ending("/etc/role"), ["roles/minion/files/etc/role"]);
     let own: Vec<_> = golden.paths().into_iter().filter_map(|path| path.strip_prefix("nodes/more-7/")).collect();
-    assert_eq!(own, ["files/etc/hostname", "files/etc/kubekiln/node.env", "node.yaml"]);
+    assert_eq!(own, ["files/etc/hostname", "files/etc/kubekiln/node.env", "files/etc/kubekiln/ticket", "node.yaml"]);
 
     let report = folder.run(&format!("{CHECK} --set pools.gpu.kubelet_config.maxPods=20")).exits(1);
     report.prints("the pool gpu (502 nodes): restart kubelet.service");

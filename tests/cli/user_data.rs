@@ -60,9 +60,15 @@ fn every_way_to_carry_a_file_compares_equal() {
 fn a_nodes_cloud_config_equals_its_ignition_and_passes_lint() {
     let folder = Folder::with_examples();
     for format in ["ignition", "cloud-config"] {
-        folder.run(&format!("render params/flatcar.yaml --format {format} --out {format}")).succeeds();
+        let render = format!("render params/flatcar.yaml --format {format}");
+        // To fit, a master's files are compressed together.
+        folder.run(&format!("{render} --set max_user_data_bytes=40000 --out {format}")).succeeds();
+        folder.run(&format!("{render} --out plain-{format}")).succeeds();
     }
-    folder.run("diff cloud-config/master-0.yaml ignition/master-0.ign").succeeds();
+    assert!(folder.read("plain-ignition/master-0.ign").len() > 40_000);
+    for other in ["ignition/master-0.ign", "plain-ignition/master-0.ign", "plain-cloud-config/master-0.yaml"] {
+        folder.run(&format!("diff cloud-config/master-0.yaml {other}")).succeeds();
+    }
     folder
         .run("diff cloud-config/master-0.yaml ignition/master-1.ign")
         .exits(1)

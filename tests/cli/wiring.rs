@@ -327,8 +327,13 @@ fn what_the_wiring_cannot_follow_is_reported() {
         ("warning[own-access]", "extra_args: {apiserver: {enable-bootstrap-token-auth: false}}", "join"),
         (
             "warning[kubelet-certificates]",
-            "extra_args: {apiserver: {kubelet-certificate-authority: /etc/kubernetes/ssl/ca.pem}}",
+            "{kubelet_serving_certificates: false, extra_args: {apiserver: {kubelet-certificate-authority: /etc/kubernetes/ssl/ca.pem}}}",
             "exec",
+        ),
+        (
+            "warning[own-access]",
+            "extra_args: {apiserver: {disable-admission-plugins: ValidatingAdmissionPolicy}}",
+            "any pool",
         ),
         ("error[own-folder]", "kubelet_config: {staticPodPath: /etc/pods}", "static pods"),
         (

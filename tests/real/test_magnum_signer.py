@@ -197,6 +197,9 @@ def test_current_master_makes_its_encryption_key_once(render, authorities):
         assert len(base64.b64decode(key)) == 32
         assert file.stat().st_mode & 0o777 == 0o600
         node.run(SCRIPT)
+        # As on a blank master that takes this one's place, and is to read its snapshots.
+        file.unlink()
+        node.run(SCRIPT)
         node.install(render(**current, encryption_key=key) / name)
         node.run(SCRIPT)
         node.install(render(**current, encryption_key="A" * 43 + "=") / name)

@@ -7,6 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::format::packed::{self, ARCHIVE, UNITS, VALUES};
 use crate::limits;
 use crate::node::File;
+use crate::params::Payload;
 use crate::source::{Source, Span};
 
 impl Reader {
@@ -16,7 +17,7 @@ impl Reader {
         let (Some(archive), values) = (find(ARCHIVE), find(VALUES)) else { return Ok(()) };
         let text = |file: &Rc<File>| String::from_utf8_lossy(&file.content).into_owned();
         let values = values.as_ref().map(text);
-        let machinery = packed::ignition_machinery();
+        let machinery = [&packed::ignition_machinery()[..], &[packed::script(Payload::CloudConfig)]].concat();
         self.files.retain(|file| ![ARCHIVE, VALUES].contains(&file.path.as_str()) && !machinery.contains(file));
         self.system.units.retain(|name, _| !UNITS.contains(&name.as_str()));
         self.add_archive(&text(&archive), values.as_deref(), archive.provenance.place.as_ref())

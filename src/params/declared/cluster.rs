@@ -124,9 +124,9 @@ parameters! {
         /// What bypasses the proxy, besides loopback and the cluster's own names and ranges.
         no_proxy: Vec<String> = list(text(&NO_PROXY)).late(Update::USER_DATA),
 
-        /// Fetch updates of the operating system. Fedora CoreOS fetches them only if it may also reboot.
+        /// Fetch updates of the operating system. The next reboot boots them.
         os_updates: bool = boolean().default("true"),
-        /// Whether a node reboots by itself into an update. It is not drained first.
+        /// Whether a node reboots by itself into an update, one master and one minion at a time. It is not drained first.
         reboot_strategy: String = choice(&["off", "reboot"]).default("off"),
         /// The start of the weekly window for such reboots, in UTC.
         reboot_window: Option<String> = text(&WEEKLY_TIME),

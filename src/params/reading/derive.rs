@@ -43,7 +43,9 @@ pub fn fill(tree: &mut Node) {
         crate::params::nth_address(range, 10).filter(|_| !is_off)
     });
     let is_hardened = tree.text_of("hardening") == Some("cis") && !is_classic;
-    derive(tree, "kubelet_serving_certificates", |tree| Some(is_hardened || !(is_classic || has_own_serving(tree))));
+    derive(tree, "kubelet_serving_certificates", |tree| {
+        Some(is_hardened || !(is_classic || tree.text_of("tls_disabled") == Some("true") || has_own_serving(tree)))
+    });
     if is_hardened && tree.get("audit").is_none() {
         tree.insert("audit", Node::map(Entries::default(), Origin::Rule("on with `hardening: cis`")));
     }

@@ -83,15 +83,16 @@ fn remove_wipes_only_the_machine_that_is_the_node() {
     cluster.write("10.0.0.20.identify", is("web-0")).write("10.0.0.11.identify", is("master-1"));
     assert_eq!(remove("--node web-0 --dry-run", 1), "");
     assert_eq!(remove("--node web-0 <<<no", 1), "");
-    assert_eq!(remove("--node web-0 --yes", 0), "cordon, drain, leave, delete");
+    assert_eq!(remove("--node web-0 --yes", 0), "cordon, drain, record, leave, delete");
+    assert!(cluster.read("recorded").contains(r#"{"web-0":"removed - -"}"#));
     assert_eq!(remove("--node master-1 --yes", 0), "cordon, drain, drop_member, leave, delete");
     cluster.write("10.0.0.20.identify", is("web-9"));
-    assert_eq!(remove("--node web-0 --yes", 0), "delete");
+    assert_eq!(remove("--node web-0 --yes", 0), "record, delete");
 
     // It is Ready, so it is only out of reach.
     cluster.write("10.0.0.20.any", "exit 255");
     assert_eq!(remove("--node web-0 --yes", 2), "");
-    assert_eq!(remove("--node web-0 --skip web-0 --yes", 0), "cordon, drain, delete");
+    assert_eq!(remove("--node web-0 --skip web-0 --yes", 0), "cordon, drain, record, delete");
 
     cluster.write("any.members", ONE_DOWN).write("10.0.0.12.any", "exit 255");
     assert_eq!(remove("--node master-1 --yes", 2), "");
@@ -127,4 +128,21 @@ fn backup_takes_the_furthest_etcd_and_leaves_no_damaged_file() {
 
     cluster.write("any.revision", "fact seen cluster other; fact seen revision 9");
     cluster.command("backup", "--out other.db").refuses("is in the cluster `other`");
+}
+
+#[test]
+fn backup_also_saves_a_key_that_only_the_master_has() {
+    let cluster = Cluster::booted_with("");
+    let magnum = "magnum_url: https://m.example/v1\nauth_url: https://k.example/v3\ncluster_uuid: a\ntrustee_user_id: b\n\
+                  trustee_password: c\ntrust_id: d\nkube_version: v1.34.3\nnodes: {master-0: {role: master, ip: 10.0.0.10}}\n";
+    cluster.write("cluster.yaml", magnum).write("any.revision", "fact seen revision 5");
+    cluster.write("any.snapshot", "fact blob YWJj; fact blob ungWv48Bz+pBQUDeXa4iI7ADYaOWF3qctBD/YfIAFa0=");
+    let key = format!("{}=", "Ab1".repeat(14) + "A");
+    cluster.write("config", format!("resources: [{{providers: [{{secretbox: {{keys: [{{secret: '{key}'}}]}}}}]}}]"));
+    cluster.write("any.cluster_keys", "fact text $(base64 <config | tr -d '\\n') encryption");
+    cluster.command("backup", "--out etcd.db").succeeds().says("encryption_key: {file: etcd.db.key}").omits(&key);
+    assert_eq!(cluster.read("etcd.db.key"), key);
+
+    cluster.command("backup", "--out later.db --set encryption_key.file=etcd.db.key").succeeds();
+    assert!(!cluster.exists("later.db.key"));
 }

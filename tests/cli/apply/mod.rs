@@ -2,6 +2,7 @@
 
 mod cluster;
 mod commands;
+mod identity;
 mod nodes;
 mod plans;
 
@@ -188,13 +189,16 @@ fn a_machine_that_no_config_is_for_gets_nothing() {
         file("provisioned", &format!("role={role}"))
             + &file("registration.env", &format!("F=node.kubernetes.io/pool={pool}"))
     };
-    for (files, reason) in [
-        (String::new(), "kubekiln did not provision it"),
-        (of_pool("minion", "gone"), "config of its pool `gone`"),
-        (of_pool("minion", "gpu") + &file("node.env", "NODE_NAME=old-0"), "installed as `old-0`"),
+    for (files, record, reason) in [
+        (String::new(), "config:gpu gpu", "kubekiln did not provision it"),
+        (of_pool("minion", "gpu"), "config:gone gone", "config of its pool `gone`"),
+        (of_pool("minion", "gpu"), "node:found -", "installed as `found`"),
+        (of_pool("minion", "gpu"), "removed -", "it was removed"),
+        (of_pool("minion", "gpu") + &file("node.env", "NODE_NAME=old-0"), "adopted gpu", "installed as `old-0`"),
         // A minion cannot ask for a master's keys.
-        (of_pool("master", "gpu"), "no address-free config"),
+        (of_pool("master", "gpu"), "config:gpu gpu", "it calls itself a master"),
     ] {
+        cluster.record(&[("found", &format!("{record} 10.0.0.30"))]);
         cluster.write("10.0.0.30.probe", files + "fact probed digest");
         cluster.apply("--dry-run").exits(1).prints(reason);
         cluster.apply(&format!("--yes {A_FILE}")).succeeds();

@@ -94,8 +94,18 @@ impl Cluster {
     }
 
     pub fn boot(&self, options: &str, names: &[&str]) {
+        let machines = MACHINES.into_iter().filter(|(name, ..)| names.contains(name));
+        self.boot_each(options, machines.map(|(_, config, end)| (config, end)).collect());
+    }
+
+    /// The machine whose address ends in `end`, from any config.
+    pub fn boot_as(&self, options: &str, config: &str, end: u8) {
+        self.boot_each(options, vec![(config, end)]);
+    }
+
+    fn boot_each(&self, options: &str, machines: Vec<(&str, u8)>) {
         let tree = self.tree(&format!("cluster.yaml {options}"));
-        for (_, config, end) in MACHINES.into_iter().filter(|(name, ..)| names.contains(name)) {
+        for (config, end) in machines {
             let mut facts = Vec::new();
             for (path, file) in tree.0.iter().filter_map(|(path, file)| Some((path.strip_prefix(config)?, file))) {
                 let digest: String = Sha256::digest(&file.bytes).iter().map(|byte| format!("{byte:02x}")).collect();

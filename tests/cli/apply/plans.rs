@@ -20,7 +20,15 @@ fn a_dry_run_asks_each_node_once_and_sends_no_file() {
     // The masters are also asked for the objects of the add-ons that they have.
     calls.retain(|call| !call.starts_with("present_objects 10.0.0.1"));
     let probes = MACHINES.map(|(.., end)| format!("probe 10.0.0.{end}"));
-    assert_eq!(calls, [&["members 10.0.0.10", "nodes 10.0.0.10"].map(str::to_owned)[..], &probes[..]].concat());
+    assert_eq!(
+        calls,
+        [
+            &["members 10.0.0.10", "nodes 10.0.0.10"].map(str::to_owned)[..],
+            &probes[..],
+            &["records 10.0.0.10".to_owned()]
+        ]
+        .concat()
+    );
     for (.., end) in MACHINES {
         assert!(cluster.read(&format!("10.0.0.{end}.stdin")).len() < 16_000);
     }

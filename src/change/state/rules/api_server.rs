@@ -337,8 +337,9 @@ fn served_apis(change: &Change) -> Option<Outcome> {
     let has_graduated = |api: &str| {
         api == "admissionregistration.k8s.io/v1beta1" && Record(change.before.config).kubelet_minor() == Some(29)
     };
-    let is_lost =
-        |api: &&String| !has_graduated(api) && is_off(&new, api) && (!is_off(&old, api) || !old.contains_key(*api) && !is_stable(api));
+    let is_lost = |api: &&String| {
+        !has_graduated(api) && is_off(&new, api) && (!is_off(&old, api) || !old.contains_key(*api) && !is_stable(api))
+    };
     let lost: Vec<&String> = old.keys().chain(new.keys()).filter(is_lost).collect();
     if lost.iter().any(|api| is_stable(api)) {
         return change.refused(

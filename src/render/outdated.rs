@@ -1,0 +1,26 @@
+//! Overrides that were exported before minions joined with tickets.
+
+use super::Templates;
+use crate::diagnostic::Diagnostic;
+
+/// Each template, a word that its present form has, and whether no minion could join without that.
+const NEEDED: [(&str, &str, bool); 3] = [
+    ("current/approver.sh", "kubekiln-nodes", true),
+    ("current/kubekiln-approver.service", "RuntimeDirectory", true),
+    ("current/bootstrap.yaml", "node-records", false),
+];
+
+pub fn overrides(templates: &Templates) -> impl Iterator<Item = Diagnostic> {
+    NEEDED.into_iter().filter_map(|(name, word, is_vital)| {
+        templates
+            .overrides
+            .get(name)
+            .filter(|source| !source.text.contains(word) && !source.text.contains("extends"))?;
+        let finding = match is_vital {
+            true => Diagnostic::error("this override admits no minion that shows a ticket"),
+            false => Diagnostic::warning("this override may let the bootstrap token join under any node's name"),
+        };
+        let help = format!("make your changes again on `kubekiln templates export {name}`");
+        Some(finding.rule("own-access").at(templates.place(name).as_ref()).help(help))
+    })
+}
