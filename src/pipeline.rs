@@ -108,10 +108,11 @@ impl<'a> Job<'a> {
                 size = writers.document(&node.config, node.compression).len();
             }
             // kubekiln's own files leave only a master short of room, and masters are few enough for the time that this takes.
-            let has_limit = self.params.cluster.max_user_data_bytes.is_some() || !node.machine.is_bare_metal();
-            if size > limit && has_limit && node.machine.role == Role::Master {
-                size = size.min(writers.document(&node.config, Compression::Together).len());
-                node.compression = if size <= limit { Compression::Together } else { node.compression };
+            for compression in [Compression::Scripts, Compression::Most] {
+                if size > limit && node.machine.role == Role::Master {
+                    size = size.min(writers.document(&node.config, compression).len());
+                    node.compression = if size <= limit { compression } else { node.compression };
+                }
             }
             let sizes = node.config.files.iter().map(|file| (&**file, writers.compressing.entry(file).len()));
             let Some(finding) = lint::oversized(&format!("the user data of {}", node.machine.name), size, limit, sizes)

@@ -12,6 +12,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashMapExt};
 use libdeflater::{CompressionLvl, Compressor};
+use serde_json::Value;
 
 pub use read::{Consumer, UserData, read, read_for};
 
@@ -78,7 +79,8 @@ impl Payload {
 pub enum Compression {
     None,
     EachFile,
-    Together,
+    Scripts,
+    Most,
 }
 
 /// A [`Writer`] for documents as they are, and one for those that must be compressed to fit.
@@ -93,31 +95,35 @@ impl Writers {
     }
 
     pub fn document(&mut self, config: &NodeConfig, compression: Compression) -> String {
-        match (compression, self.plain.payload) {
-            (Compression::None, _) => self.plain.document(config),
-            (Compression::EachFile, _) => self.compressing.document(config),
-            (Compression::Together, Payload::Ignition) => {
-                let source =
-                    ignition::compressed_source(ignition::to_compress(&config.files, &config.system).as_bytes());
-                let merge = serde_json::json!({"config": {"merge": [source]}});
-                ignition::document_of(&System {
-                    other: [("ignition".to_owned(), merge)].into_iter().collect(),
-                    ..System::default()
-                })
-            }
-            (Compression::Together, Payload::CloudConfig) => {
-                let is_packed = |file: &Rc<File>| {
-                    packed::suits_cloud_config(file) && packed::can_hold(file) && !file.provenance.secret
-                };
-                let (archived, mut loose): (Vec<_>, Vec<_>) = config.files.iter().cloned().partition(is_packed);
-                let archive = File::new(packed::ARCHIVE, packed::archive(&archived), 0o600);
-                loose.extend(
-                    [archive, File::new(packed::VALUES, "", 0o600), packed::script(Payload::CloudConfig)].map(Rc::new),
-                );
-                let entries: Vec<_> = loose.iter().map(|file| self.compressing.entry(file)).collect();
-                [cloud_config::HEAD, &entries.concat(), &cloud_config::unpacking_tail(config)].concat()
-            }
+        match compression {
+            Compression::None => self.plain.document(config),
+            Compression::EachFile => self.compressing.document(config),
+            Compression::Scripts => self.with_together(config, |file| file.path.starts_with("/opt/kubekiln/")),
+            Compression::Most => self.with_together(config, |file| !file.provenance.secret),
         }
+    }
+
+    /// The files that are `meant` are compressed as one text, and so share their words.
+    fn with_together(&mut self, config: &NodeConfig, is_meant: fn(&File) -> bool) -> String {
+        let payload = self.plain.payload;
+        let can_go = |file: &File| match payload {
+            // A unit's file and its state stay in one config.
+            Payload::Ignition => file.unit().is_none(),
+            Payload::CloudConfig => packed::suits_cloud_config(file) && packed::can_hold(file),
+        };
+        let (together, mut loose): (Vec<_>, Vec<_>) =
+            config.files.iter().cloned().partition(|file| is_meant(file) && can_go(file));
+        if payload == Payload::Ignition {
+            let source = ignition::compressed_source(ignition::to_compress(&together, &System::default()).as_bytes());
+            let mut system = System::clone(&config.system);
+            let merged = &mut system.other.entry("ignition").or_insert(Value::Null)["config"]["merge"];
+            *merged = [source].into_iter().chain(merged.as_array().into_iter().flatten().cloned()).collect();
+            return self.compressing.document(&NodeConfig::new(loose, Rc::new(system)));
+        }
+        let archive = File::new(packed::ARCHIVE, packed::archive(&together), 0o600);
+        loose.extend([archive, File::new(packed::VALUES, "", 0o600), packed::script(payload)].map(Rc::new));
+        let entries: Vec<_> = loose.iter().map(|file| self.compressing.entry(file)).collect();
+        [cloud_config::HEAD, &entries.concat(), &cloud_config::unpacking_tail(config)].concat()
     }
 }
 

@@ -8,7 +8,7 @@ use super::hidden::{Hidden, has_tokens};
 use super::late::{LateValues, token};
 use super::payload::Payload;
 use crate::format::{Carriage, cloud_config, ignition, packed};
-use crate::layout::{HEAT_PARAMS, SCRIPT_LIBRARY};
+use crate::layout::{CONTAINERD_CONFIG, HEAT_PARAMS, SCRIPT_LIBRARY};
 use crate::node::{File, Maker, NodeConfig, System, UnitState};
 use crate::text::digest;
 
@@ -17,7 +17,7 @@ pub const HOSTED_FOLDER: &str = "hosted/";
 const SHA256_DIGITS: usize = 64;
 
 /// Nothing reads these before the archive is unpacked, early in the first boot.
-const READ_LATE: [&str; 4] = ["/etc/kubekiln/", "/etc/kubernetes/", HEAT_PARAMS, "/opt/kubekiln/"];
+const READ_LATE: [&str; 5] = ["/etc/kubekiln/", "/etc/kubernetes/", CONTAINERD_CONFIG, HEAT_PARAMS, "/opt/kubekiln/"];
 /// A disk is prepared before the archive's files in /opt are written.
 const READ_BY_DISKS: [&str; 2] = ["/opt/kubekiln/bin/disk", SCRIPT_LIBRARY];
 
@@ -97,10 +97,11 @@ impl Packer<'_> {
     fn is_for_archive(&self, file: &File) -> bool {
         let is_in = |starts: &[&str]| starts.iter().any(|start| file.path.starts_with(start));
         let is_users = matches!(file.provenance.maker, Maker::User | Maker::UserAddon);
+        let is_for_disks = is_in(&READ_BY_DISKS) && self.fullest.file(READ_BY_DISKS[0]).is_some();
         let is_in_time = match self.payload {
             Payload::CloudConfig => packed::suits_cloud_config(file),
             // Unescaped, kubekiln's own text compresses better here than in Ignition's list.
-            Payload::Ignition => is_in(&READ_LATE) && !is_in(&READ_BY_DISKS) && (has_tokens(file) || !is_users),
+            Payload::Ignition => is_in(&READ_LATE) && !is_for_disks && (has_tokens(file) || !is_users),
         };
         is_in_time && packed::can_hold(file) && (!has_tokens(file) || packed::plain_text(file).is_some())
     }

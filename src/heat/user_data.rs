@@ -15,12 +15,10 @@ use super::hidden::{self, Form, Hidden, SecretFile, has_tokens};
 use super::late::{LateValues, placeholder, str_replace};
 use super::packing::{HOSTED_FOLDER, Packer, Packing, Style};
 use super::payload::Payload;
-use crate::change::record::{LEDGERS, Record};
 use crate::components::Name;
 use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{self, Carriage, cloud_config::START_UNIT};
-use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, SCRIPT_DIRECTORY};
 use crate::node::{File, NodeConfig};
 use crate::params::Target;
 use crate::pipeline::Job;
@@ -39,7 +37,7 @@ pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics
     }
     let resolver = Resolver::new(job.params, job.bundle, &late);
     let config = Renderer::new(&resolver, job.templates, diagnostics).node(group.model(job.params), diagnostics);
-    let config = super::defaults::with_record(&with_constant_ledger(config), job.params, group);
+    let config = super::defaults::with_record(&config, job.params, group);
     if job.params.cluster.format != Target::Magnum {
         return config;
     }
@@ -48,25 +46,6 @@ pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics
         let help = "if it is none, mark it `secret: false`; else remove it, or use the format `heat`";
         diagnostics.push(warning.rule("published-secret").at(file.provenance.place.as_ref()).help(help));
     })
-}
-
-/// Moves the files that depend on the stack's parameters to the node's own list. The role's long list can then be packed.
-fn with_constant_ledger(mut config: NodeConfig) -> NodeConfig {
-    let Some(ledger) = config.file(OWNED_BY_ROLE).cloned() else { return config };
-    let varies = |line: &&str| {
-        let is_of = |name| catalogue::at(line.trim_end()).is_some_and(|(owner, _)| owner == name);
-        is_of(Name::HttpProxy) || (is_of(Name::Registry) && !line.starts_with(SCRIPT_DIRECTORY))
-    };
-    let (varying, constant): (String, String) =
-        ledger.text().unwrap_or_default().split_inclusive('\n').partition(varies);
-    let own = Record(&config).text(OWNED_BY_NODE).to_owned() + &varying;
-    config.files.retain(|file| !LEDGERS.contains(&file.path.as_str()));
-    for (path, text) in
-        [(OWNED_BY_ROLE, constant), (OWNED_BY_NODE, own)].into_iter().filter(|(_, text)| !text.is_empty())
-    {
-        config.files.push(Rc::new(File { path: path.to_owned(), content: text.into_bytes(), ..File::clone(&ledger) }));
-    }
-    NodeConfig::new(config.files, config.system)
 }
 
 pub struct Fragment {

@@ -30,7 +30,7 @@ use crate::components::derived::{Setup, Volume, catalogue, whole_view};
 use crate::components::model::{Each, Facts, Items, Placement};
 use crate::components::{Name, wiring};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, TICKET, TOKEN_SIGNERS, stem_of};
+use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, SCRIPT_DIRECTORY, TICKET, TOKEN_SIGNERS, stem_of};
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
 use crate::params::{Machine, Profile, Role};
 use crate::resolve::Resolver;
@@ -61,6 +61,9 @@ struct Shared<'a> {
     files: Vec<Rc<File>>,
     /// Their paths, and those of the rows that are left.
     owned: Vec<String>,
+    /// The paths that come and go with a stack's parameters. On the node's own list, they leave the role's the same in
+    /// every variant, so that it can be packed.
+    varying: Vec<String>,
     system: Rc<System>,
     /// The rows that are left for each machine.
     own: Vec<Row>,
@@ -185,7 +188,7 @@ impl<'a> Renderer<'a> {
     ) -> NodeConfig {
         let shared = &completed.shared;
         let mut files = [&shared.files[..], &completed.files].concat();
-        let mut optional = Vec::new();
+        let mut optional = shared.varying.clone();
         for (row, outputs) in shared.own_rows(depth).zip(outputs) {
             let entry = row.placement;
             let rendered = self.files_of(row, outputs, &shared.setup, diagnostics);
@@ -267,7 +270,7 @@ impl<'a> Renderer<'a> {
         let facts = &setup.facts;
         let mut files = Vec::new();
         let mut own = Vec::new();
-        let mut owned = Vec::new();
+        let (mut owned, mut varying) = (Vec::new(), Vec::new());
         let mut units = BTreeMap::new();
         let rows = Rc::clone(&self.rows);
         for row in rows.iter().filter(|row| setup.part(row.component).runs && (row.placement.when)(facts)) {
@@ -285,7 +288,9 @@ impl<'a> Renderer<'a> {
             for path in paths.iter().filter(|_| entry.enables) {
                 units.extend(crate::node::unit_at(path).map(|(unit, _)| (unit.to_owned(), UnitState::Enabled)));
             }
-            owned.extend(paths);
+            let varies =
+                [Name::HttpProxy, Name::Registry].contains(&row.component) && !entry.path.starts_with(SCRIPT_DIRECTORY);
+            if varies { &mut varying } else { &mut owned }.extend(paths);
         }
 
         let built_in = files.len();
@@ -300,7 +305,7 @@ impl<'a> Renderer<'a> {
 
         let system = settings::system(profile, units);
         files.retain(|file| !is_masked(file, &system));
-        Shared { context: Arc::new(context), setup, files, owned, system: Rc::new(system), own }
+        Shared { context: Arc::new(context), setup, files, owned, varying, system: Rc::new(system), own }
     }
 
     fn files_of(&mut self, row: &Row, outputs: Outputs, setup: &Setup, diagnostics: &mut Diagnostics) -> Vec<Rc<File>> {

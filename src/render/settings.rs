@@ -17,28 +17,29 @@ use crate::text::{overlay_json, yaml};
 pub fn merged(template: &str, text: String, facts: &Facts) -> Result<String, Box<Diagnostic>> {
     let profile = &facts.profile;
     let settings = &profile.settings;
-    let (key, outcome) = match template {
-        "current/kubelet.yaml" => {
-            ("kubelet_config", merge_yaml(text, [&kubelet_settings(facts), &settings.kubelet_config]))
-        }
+    match template {
+        "current/kubelet.yaml" => Ok(merge_yaml(text, [&kubelet_settings(facts), &settings.kubelet_config])),
         "current/containerd.toml" if !settings.containerd_config.is_null() => {
-            ("containerd_config", merge_toml(&text, &settings.containerd_config))
+            merge_toml(&text, &settings.containerd_config).map_err(|reason| {
+                let error = Diagnostic::error(format!("cannot merge `containerd_config` into {template}: {reason}"));
+                Box::new(error.at(profile.place(&["containerd_config"])))
+            })
         }
-        _ => return Ok(text),
-    };
-    outcome.map_err(|reason| {
-        Box::new(Diagnostic::error(format!("cannot merge `{key}` into {template}: {reason}")).at(profile.place(&[key])))
-    })
+        _ => Ok(text),
+    }
 }
 
-fn merge_yaml(text: String, layers: [&Value; 2]) -> Result<String, String> {
+fn merge_yaml(text: String, layers: [&Value; 2]) -> String {
     if layers.iter().all(|layer| layer.is_null()) {
-        return Ok(text);
+        return text;
     }
-    let parsed = parse_yaml(&Source::new("", text)).map_err(|error| error.message)?;
+    // A merge would hide what is wrong with it, which the checks report with its place.
+    let Some(parsed) = parse_yaml(&Source::new("", &text)).ok().filter(|it| it.repeated.is_empty()) else {
+        return text;
+    };
     let mut data = parsed.documents.first().map(|(root, _)| root.to_json()).unwrap_or_default();
     layers.into_iter().filter(|layer| !layer.is_null()).for_each(|layer| overlay_json(&mut data, layer));
-    Ok(yaml::document(&data))
+    yaml::document(&data)
 }
 
 fn merge_toml(text: &str, settings: &Value) -> Result<String, String> {

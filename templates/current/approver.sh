@@ -46,9 +46,9 @@ read_request() {
 
 {# The request is signed with the key of a certificate that this name has had, also one that has ended. -#}
 is_itself() {
-  base64 -d <<<"$earlier" >earlier && base64 -d <<<"$signature" >signature && subject x509 -in earlier &&
-    openssl verify -no_check_time -partial_chain -trusted "$certs/ca.pem" earlier &&
-    openssl dgst -sha256 -verify <(openssl x509 -in earlier -noout -pubkey) -signature signature <<<"$signed"
+  base64 -d <<<"$earlier" >shown && base64 -d <<<"$signature" >mark && subject x509 -in shown &&
+    openssl verify -no_check_time -partial_chain -trusted "$certs/ca.pem" shown &&
+    openssl dgst -sha256 -verify <(openssl x509 -in shown -noout -pubkey) -signature mark <<<"$signed"
 } >/dev/null 2>&1
 
 {# Only on the kubelet's port: on any other, a Service could lead from one node's address to another's pod. -#}
@@ -159,7 +159,7 @@ while :; do
     reason=$("$decide" </dev/null)
     case $? in 0) verdict=Approved ;; 1) verdict=Denied ;; *) continue ;; esac
     request=$(jq -r '.metadata.name | @uri' request)
-    jq --arg type $verdict --arg message "$reason" '.status.conditions = [{$type, status: "True", reason: "Kubekiln", $message}]' request |
+    jq --arg type "$verdict" --arg message "$reason" '.status.conditions = [{$type, status: "True", reason: "Kubekiln", $message}]' request |
       api "$signing/$request/approval" -X PUT -d @- -o /dev/null && echo "$verdict $request $reason"
   done
   read -r _ < <(api "$signing?watch=1&timeoutSeconds=10&resourceVersion=$(jq -r .metadata.resourceVersion requests)") || sleep 1

@@ -41,7 +41,7 @@ can_work() {
 ask() {
   local request signed earlier='' signature='' deadline=$((SECONDS + 20))
 {#- A node's name and its prefix can pass the 64 characters that OpenSSL allows by default. #}
-  printf '%s\n' 'openssl_conf = init' [init] 'stbl_section = limits' [limits] 'commonName = max:300' [req] 'distinguished_name = init' >config
+  printf '%s\n' 'openssl_conf = init' '[init]' 'stbl_section = limits' '[limits]' 'commonName = max:300' '[req]' 'distinguished_name = init' >config
   openssl ecparam -name prime256v1 -genkey -noout -out key &&
     openssl req -new -key key -config config -subj "/O=system:nodes/CN=system:node:$name" -out csr || return
   if [ "$listed" = - ]; then

@@ -134,7 +134,7 @@ const AS_BEFORE: &str = "--set etcd_backup=false --set kubelet_serving_certifica
 fn is_newer(path: &str) -> bool {
     let lists = ["(units)", "/etc/kubekiln/owned", "/etc/kubekiln/addons.plan"];
     let of_identity = ["approver", "join", "ticket", "node-policy", "/etc/kubekiln/certificates.plan"];
-    let others = ["metadata-guard", "/reboot-lock", "/locksmithd.service.d/"];
+    let others = ["kubelet-version", "metadata-guard", "/reboot-lock", "/locksmithd.service.d/"];
     lists.iter().chain(&of_identity).chain(&others).any(|it| path.contains(it))
 }
 
@@ -148,7 +148,7 @@ fn a_stacks_tree_of_format_1_compares_without_noise() {
     let paths = report["changes"].as_array().unwrap().iter().map(|change| change["path"].as_str().unwrap());
     let on_nodes: Vec<_> = paths.filter(|path| path.starts_with(['/', '('])).collect();
     let is_of_later_release =
-        |path: &&str| is_newer(path) || ["roster", "late-defaults", "kubelet.env"].iter().any(|it| path.contains(it));
+        |path: &&str| is_newer(path) || ["roster", "late-defaults"].iter().any(|it| path.contains(it));
     assert!(on_nodes.iter().all(is_of_later_release), "{on_nodes:#?}");
 
     folder.run("golden update params/heat.yaml --dir golden/heat").succeeds();

@@ -65,7 +65,11 @@ fn a_nodes_cloud_config_equals_its_ignition_and_passes_lint() {
         folder.run(&format!("{render} --set max_user_data_bytes=40000 --out {format}")).succeeds();
         folder.run(&format!("{render} --out plain-{format}")).succeeds();
     }
-    assert!(folder.read("plain-ignition/master-0.ign").len() > 40_000);
+    let manifest = r#""path":"/etc/kubernetes/manifests/etcd.yaml""#;
+    assert_eq!(
+        ["plain-ignition", "ignition"].map(|it| folder.read(&format!("{it}/master-0.ign")).contains(manifest)),
+        [true, false]
+    );
     for other in ["ignition/master-0.ign", "plain-ignition/master-0.ign", "plain-cloud-config/master-0.yaml"] {
         folder.run(&format!("diff cloud-config/master-0.yaml {other}")).succeeds();
     }
@@ -76,7 +80,7 @@ fn a_nodes_cloud_config_equals_its_ignition_and_passes_lint() {
         .prints("reprovision");
     folder.run("render params/magnum.yaml --out magnum").succeeds();
     folder
-        .run("lint cloud-config/master-0.yaml ignition/minion-0.ign magnum/master.yaml")
+        .run("lint plain-cloud-config/master-0.yaml ignition/minion-0.ign magnum/master.yaml")
         .succeeds()
         .says("0 findings in 3 files");
 }

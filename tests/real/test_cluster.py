@@ -462,3 +462,23 @@ def test_after_its_removal_neither_its_certificate_nor_its_config_lets_a_minion_
     wait_for_logs(cluster, UNLISTED)
     records = ("configmap/kubekiln-nodes", "--namespace=kube-system")
     assert kubectl.get(*records)["data"][UNLISTED] == f"config:batch batch {node.ip}"
+
+
+@pytest.mark.slow
+def test_a_new_token_ends_the_old_configs_and_disturbs_no_node(cluster):
+    def kubelets():
+        started = ("systemctl", "show", "--property=InvocationID", "kubelet")
+        return [cluster.bed.nodes[name].run(*started).stdout for name in ADDRESSES]
+
+    before, old = kubelets(), Intruder(cluster.bed.nodes[UNLISTED], UNLISTED)
+    cluster.kubekiln.run("secrets", "update", cluster.kubekiln.secrets(), "--token")
+    result = cluster.run("apply", "--yes")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert kubelets() == before
+    assert "Unauthorized" in old.kubectl("get", "csr", token=old.token).stderr
+    old.token = Intruder(old.node, UNLISTED).token
+    assert "ticket is not from" in old.join("newcomer", "10.77.0.24")
+
+    configs = cluster.kubekiln.render(*cluster.layers, format="ignition")
+    cluster.bed.boot("newcomer", configs / "batch.ign", "10.77.0.24", dhcp_hostname="newcomer")
+    wait_for_logs(cluster, "newcomer")

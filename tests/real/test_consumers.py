@@ -197,7 +197,11 @@ def test_shellcheck_passes_every_script(render):
 
 @pytest.mark.parametrize(
     ("role", "changes"),
-    [("master", {}), ("minion", {"certificates": "magnum", "network_driver": "none"})],
+    # Without snapshots, a master's files need no packing.
+    [
+        ("master", {"etcd_backup": False}),
+        ("minion", {"certificates": "magnum", "network_driver": "none"}),
+    ],
 )
 def test_what_only_a_stack_has_passes_too(kubekiln, tmp_path, role, changes):
     stack = kubekiln.render({"kube_version": "v1.9.6", **changes}, format="heat")

@@ -146,7 +146,9 @@ def test_a_new_cluster_has_no_drift_and_its_dns_is_on_two_nodes(cluster):
     assert len(table.splitlines()) < 12 and "master-0 (leader)" in table and "v1.34.3" in table
 
 
-def test_after_changes_and_reboots_it_equals_a_new_cluster(cluster, folder):
+@pytest.fixture(scope="module")
+def plan(cluster, folder):
+    """Brings the cluster to the last parameters, and reboots it."""
     kubectl = cluster.kubectl
     kubectl("label", "node", MINION, "theirs=1")
     kubectl("taint", "node", MINION, "theirs:PreferNoSchedule")
@@ -170,7 +172,25 @@ def test_after_changes_and_reboots_it_equals_a_new_cluster(cluster, folder):
     assert all(name in plan for name in deleted)
     cluster.wait_until_well()
     cluster.run("apply", "--dry-run")
+    return plan
 
+
+def test_changes_reach_the_nodes_and_outlast_a_reboot(cluster, plan):
+    facts = state(cluster)
+    kept = (
+        "labels tier=batch",
+        f"labels {ROLE}batch=",
+        "labels theirs=1",
+        "taint new:PreferNoSchedule",
+    )
+    assert {f"{MINION} {fact}" for fact in kept} <= facts
+    gone = (" old", f"{ROLE}web", f"{SYSCTL} = 600", "sudo", "team:admins")
+    assert not [fact for fact in facts if any(word in fact for word in gone)]
+    assert "put it on the masters' record, in the pool batch" in plan
+
+
+@pytest.mark.slow
+def test_it_then_equals_a_new_cluster(cluster, folder, plan):
     with operated(folder / "new", cluster.parameters, served=SERVED) as new:
         new.wait_until_well()
         roles = [f"{MASTER} labels {ROLE}control-plane=", f"{MINION} labels {ROLE}batch="]

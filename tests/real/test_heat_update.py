@@ -107,6 +107,10 @@ def another_value(name, declaration, current):
     return str(int(current) + 1) if declaration["type"] == "number" else "other000"
 
 
+def follows_the_token(name):
+    return "bootstrap_token" in name or name == "master_join_key"
+
+
 def change_each_parameter(kubekiln, heat, out, stack):
     """Returns the stack, with every change that it took. Changes of one kind share an update."""
     declared = yaml.safe_load((out / "kubecluster.yaml").read_text())["parameters"]
@@ -115,7 +119,7 @@ def change_each_parameter(kubekiln, heat, out, stack):
         current = stack.parameters.get(name, declaration.get("default"))
         value = another_value(name, declaration, current)
         assert value != current
-        if name in TAKEN or "bootstrap_token" in name:
+        if name in TAKEN or follows_the_token(name):
             by_outcome[TAKEN[name][1] if name in TAKEN else "new-servers-only"][name] = value
             continue
         assert outcome(partial(heat.set, {name: value})) == "refused", name
@@ -132,7 +136,7 @@ def change_each_parameter(kubekiln, heat, out, stack):
     servers = [replace(updated.servers[MASTER], user_data=master), updated.servers[NEWEST]]
     files = b"".join(text for server in servers for _, text in landed(kubekiln, server).values())
     for name, value in by_outcome["new-servers-only"].items():
-        trace = base64.b64decode(value) if "bootstrap_token" in name else value.encode()
+        trace = base64.b64decode(value) if follows_the_token(name) else value.encode()
         assert TRACES.get(name, trace) in files, name
     in_place = [found for found in updated.resources.values() if found.type != "OS::Nova::Server"]
     for name, value in by_outcome["changed-in-place"].items():

@@ -144,7 +144,7 @@ def holder(master):
 
 @pytest.mark.parametrize(
     "cluster",
-    ["1.34.3", "1.16.4", pytest.param("1.9.6", marks=pytest.mark.slow)],
+    ["1.34.3", *(pytest.param(it, marks=pytest.mark.slow) for it in ("1.16.4", "1.9.6"))],
     indirect=True,
 )
 def test_minions_that_all_have_an_update_reboot_one_by_one(cluster):

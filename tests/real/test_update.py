@@ -342,6 +342,7 @@ def test_a_new_etcd_that_cannot_be_pulled_is_refused(cluster):
     assert cluster.kubectl("get", "--raw=/readyz").stdout == "ok"
 
 
+@pytest.mark.slow
 def test_a_failed_upgrade_is_rolled_back_but_for_an_etcd_that_has_started(cluster):
     master, kubectl = cluster.nodes[MASTER], cluster.kubectl
     cluster.update(MASTER)

@@ -22,8 +22,7 @@ pub fn component() -> Component {
         files: vec![
             Placement::unit("classic/kubelet.service", UNIT).when(Facts::classic).enabled(),
             Placement::unit("current/kubelet.service", UNIT).when(Facts::current).enabled().closed_if_hardened(),
-            Placement::file("current/kubelet.env", "/etc/kubekiln/kubelet.env")
-                .when(|facts| facts.cluster.in_stack && !facts.cluster.classic),
+            Placement::file("current/kubelet-version", "/etc/kubekiln/kubelet-version").when(Facts::current),
             Placement::file("current/kubelet.yaml", KUBELET_CONFIG).when(Facts::current).closed_if_hardened(),
         ],
         flags: Some(|facts, line| {
@@ -35,6 +34,7 @@ pub fn component() -> Component {
             serving::flags(facts, line);
         }),
         program: Some(Program::Kubelet),
+        adapt: serving::adapt,
         needs: wiring::needs,
         checks: |setup, line, found| {
             wiring::check(setup, line, found);
@@ -49,8 +49,8 @@ pub fn component() -> Component {
 /// What goes over the template of its configuration, so that it also holds for an override. Null if there is nothing.
 pub fn settings(facts: &Facts) -> Value {
     let mut settings = hardening::kubelet_settings(facts);
-    if serving::asks_the_api(facts) {
-        settings["serverTLSBootstrap"] = true.into();
+    for (field, value) in serving::settings(facts) {
+        settings[field] = value;
     }
     settings
 }

@@ -21,7 +21,7 @@ const PATHS: [(&[&str], &str, Access); 6] = [
     (&[CONFIG, "imageServiceEndpoint"], "image-service-endpoint", Access::Connects),
 ];
 
-fn reads_own_config(line: &CommandLine) -> bool {
+pub fn reads_own_config(line: &CommandLine) -> bool {
     !line.is_users("config") || line.text("config") == Some(KUBELET_CONFIG)
 }
 

@@ -14,13 +14,14 @@ ON_EVERY_NODE_OF_A_STACK = {
     "/opt/kubekiln/bin/signal",
     "/opt/kubekiln/late-defaults",
     "/etc/systemd/system/kubekiln-signal.service",
-    "/etc/systemd/system/kubekiln-metadata-guard.service",
 }
 ONLY_IN_A_STACK = ON_EVERY_NODE_OF_A_STACK | {
     "/opt/kubekiln/bin/roster",
     "/etc/systemd/system/kubekiln-roster.service",
     "/etc/systemd/system/kubekiln-roster.timer",
 }
+# A stack's nodes have only a part of each, since Heat gives each its name and address.
+SHORTENED = ("/opt/kubekiln/bin/approver", "/opt/kubekiln/bin/identify")
 OWNED = "/etc/kubekiln/owned"
 MADE_BY_THE_STACK = {
     "service_account_key": "/etc/kubekiln/pki/service-account.key",
@@ -50,6 +51,9 @@ def without_the_stacks_own(files: Mapping[str, Any], direct: Mapping[str, Any]) 
     """A stack's only master can get others, so it has the script that joins etcd too."""
     joining = {path for path in files if "etcd-join" in path and path not in direct}
     own = {path: file for path, file in files.items() if path not in ONLY_IN_A_STACK | joining}
+    for path in set(SHORTENED) & set(own):
+        assert len(own[path][1]) < len(direct[path][1])
+        own[path] = direct[path]
     mode, owned = own[OWNED]
     lines = (line for line in owned.decode().splitlines(True) if line.strip() not in joining)
     return own | {OWNED: (mode, "".join(lines).encode())}

@@ -3,6 +3,7 @@ files:
   "/etc/kubekiln/certificates.plan": "0644"
   "/etc/kubekiln/cluster.env": "0644"
   "/etc/kubekiln/owned": "0644"
+  "/etc/kubekiln/owned-here": "0644"
   "/etc/kubekiln/pki/ca.pem": "0600 secret"
   "/etc/kubekiln/pki/etcd-ca.pem": "0600 secret"
   "/etc/kubekiln/pki/etcd-client-key.pem": "0600 secret"

@@ -4,7 +4,9 @@ files:
   "/etc/kubekiln/certificates.plan": "0644"
   "/etc/kubekiln/cluster.env": "0644"
   "/etc/kubekiln/downloads": "0644"
+  "/etc/kubekiln/kubelet-version": "0644"
   "/etc/kubekiln/owned": "0644"
+  "/etc/kubekiln/owned-here": "0644"
   "/etc/kubekiln/pki/bootstrap-token": "0600 secret"
   "/etc/kubekiln/pki/ca.pem": "0600 secret"
   "/etc/kubekiln/provisioned": "0644"
@@ -18,21 +20,26 @@ files:
   "/etc/systemd/system/kubekiln-download.service": "0644"
   "/etc/systemd/system/kubekiln-identify.service": "0644"
   "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
+  "/etc/systemd/system/kubekiln-reboot-lock.socket": "0644"
+  "/etc/systemd/system/kubekiln-reboot-lock@.service": "0644"
   "/etc/systemd/system/kubekiln-trust.service": "0644"
   "/etc/systemd/system/kubelet.service": "0644"
   "/etc/systemd/system/kubelet.service.d/10-kubekiln-join.conf": "0644"
   "/etc/systemd/system/var-data.mount": "0644"
   "/etc/systemd/zram-generator.conf": "0644"
   "/etc/zincati/config.d/90-kubekiln.toml": "0644"
+  "/etc/zincati/config.d/91-kubekiln-lock.toml": "0644"
   "/opt/kubekiln/bin/certificates": "0755"
   "/opt/kubekiln/bin/download": "0755"
   "/opt/kubekiln/bin/identify": "0755"
   "/opt/kubekiln/bin/node-join": "0755"
+  "/opt/kubekiln/bin/reboot-lock": "0755"
   "/opt/kubekiln/lib.sh": "0644"
   "/opt/kubekiln/signer.sh": "0644"
 system:
   units:
     "kubekiln-metadata-guard.service": enabled
+    "kubekiln-reboot-lock.socket": enabled
     "kubekiln-trust.service": enabled
     "kubelet.service": enabled
     "var-data.mount": enabled

@@ -7,6 +7,7 @@ files:
   "/etc/kubekiln/cluster.env": "0644"
   "/etc/kubekiln/downloads": "0644"
   "/etc/kubekiln/first-pulls": "0644"
+  "/etc/kubekiln/kubelet-version": "0644"
   "/etc/kubekiln/owned": "0644"
   "/etc/kubekiln/pki/ca-key.pem": "0600 secret"
   "/etc/kubekiln/pki/ca.pem": "0600 secret"

@@ -4,6 +4,7 @@ files:
   "/etc/kubekiln/certificates.plan": "0644"
   "/etc/kubekiln/cluster.env": "0644"
   "/etc/kubekiln/downloads": "0644"
+  "/etc/kubekiln/kubelet-version": "0644"
   "/etc/kubekiln/owned": "0644"
   "/etc/kubekiln/pki/bootstrap-token": "0600 secret"
   "/etc/kubekiln/pki/ca.pem": "0600 secret"

@@ -10,7 +10,7 @@ files:
   "/etc/kubekiln/etcd-backup.env": "0644"
   "/etc/kubekiln/etcd-disk-var-lib-etcd": "0644"
   "/etc/kubekiln/first-pulls": "0644"
-  "/etc/kubekiln/kubelet.env": "0644"
+  "/etc/kubekiln/kubelet-version": "0644"
   "/etc/kubekiln/node.env": "0644"
   "/etc/kubekiln/owned": "0644"
   "/etc/kubekiln/pki/ca-key.pem": "0600 secret"

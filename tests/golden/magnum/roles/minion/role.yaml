@@ -3,6 +3,7 @@ files:
   "/etc/kubekiln/certificates.plan": "0644"
   "/etc/kubekiln/cluster.env": "0644"
   "/etc/kubekiln/owned": "0644"
+  "/etc/kubekiln/owned-here": "0644"
   "/etc/kubekiln/provisioned": "0644"
   "/etc/kubekiln/registration.env": "0644"
   "/etc/kubernetes/config/worker-kubeconfig.yaml": "0600"

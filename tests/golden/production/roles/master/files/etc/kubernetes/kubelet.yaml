@@ -18,4 +18,6 @@ tlsCipherSuites:
   - TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384
   - TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256
   - TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384
+tlsCertFile: "/etc/kubernetes/ssl/kubelet-serving.pem"
+tlsPrivateKeyFile: "/etc/kubernetes/ssl/kubelet-serving-key.pem"
 # Root only; no secret
