@@ -182,8 +182,14 @@ def test_the_validator_says_nothing_of_an_example_stack(kubekiln, heat, example)
 @pytest.mark.parametrize("os", ["flatcar", "fedora-coreos"])
 def test_the_validator_says_nothing_of_every_feature(kubekiln, awkward, os):
     layer = {"os": os, "ignition": EVERY_PASSTHROUGH_FIELD, "kernel_arguments": ["a=b,c", "nosmt"]}
-    config = kubekiln.render(BASE, awkward, layer, format="ignition") / "one.ign"
-    consumers.ignition_validate(config)
+    config, fitted = (
+        kubekiln.render(BASE, awkward, layer, limit, format="ignition") / "one.ign"
+        for limit in ({"max_user_data_bytes": 0}, {"max_user_data_bytes": 49149})
+    )
+    consumers.ignition_validate(config, fitted)
+    # kubekiln's own come first, so that the user's still go over them.
+    _, *merged = json.loads(fitted.read_text())["ignition"]["config"]["merge"]
+    assert merged == EVERY_PASSTHROUGH_FIELD["ignition"]["config"]["merge"]
 
     written = json.loads(config.read_text())
     written["storage"]["files"] = written["storage"]["files"][-1:]
