@@ -10,6 +10,7 @@ use crate::change::state::Outcome;
 use crate::change::state::guard::{Syntax, Watch};
 use crate::change::state::read::{Side, known_text, programs, yaml};
 use crate::change::state::rule::{Change, Form, Rule, Subject};
+use crate::kubernetes::{Program, gates};
 
 const ISSUER: &str = "--service-account-issuer";
 const AUDIENCES: &[&str] = &["--api-audiences", "--service-account-api-audiences"];
@@ -123,8 +124,12 @@ const RULES: &[Rule] = &[
     .unwatched(),
     Rule::depends(&["--runtime-config"], served_apis).form(Form::Set),
     Rule::depends(&["--feature-gates"], |change| {
+        let minor = Record(change.after.config).kubelet_minor();
+        let is_default =
+            |gate| minor.and_then(|minor| gates::is_on(Program::ApiServer, minor, gate, &[])) == Some(true);
+        let is_lost = |gate| !is_default(gate) || change.added().any(|it| it.strip_suffix("=false") == Some(gate));
         change.note_if(
-            change.dropped().any(|gate| gate.ends_with("=true")),
+            change.dropped().filter_map(|gate| gate.strip_suffix("=true")).any(is_lost),
             "no longer turns a feature on, and stored objects may still use its fields",
         )
     })

@@ -220,6 +220,7 @@ fn of_api_server() -> Vec<Case> {
         change(api("runtime-config: storagemigration.k8s.io/v1alpha1=true"), "", "note"),
         change(api("runtime-config: api/beta=false"), "note", ""),
         change(api("feature-gates: MutatingAdmissionPolicy=true"), "", "note"),
+        change(api("feature-gates: WatchList=true"), "", ""),
         change("{kube_allow_priv: false, network_driver: none, kube_proxy: none}".into(), "note", "")
             .from("{network_driver: none, kube_proxy: none}".into()),
         both(api("endpoint-reconciler-type: none"), "note"),
