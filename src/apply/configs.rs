@@ -217,6 +217,10 @@ impl<'a> Configs<'a> {
         &self.job.params.cluster.cluster_name
     }
 
+    pub fn asks_for_snapshots(&self) -> bool {
+        self.job.params.asks_for_snapshots()
+    }
+
     pub fn uses_tickets(&self) -> bool {
         self.job.params.uses_tickets()
     }

@@ -35,6 +35,8 @@ pub struct Removal {
     /// Why it must not begin.
     pub objections: Vec<String>,
     is_master: bool,
+    /// Snapshots that nobody asked for are only more copies of the data.
+    keeps_snapshots: bool,
     member: Option<Member>,
     was_cordoned: bool,
     /// With `--stack`.
@@ -138,6 +140,7 @@ impl Removal {
             is_master: member.is_some()
                 || node.is_some_and(|node| node.is_master)
                 || registered.is_some_and(|it| !it.is_minion()),
+            keeps_snapshots: configs.asks_for_snapshots(),
             member: member.cloned(),
             was_cordoned: registered.is_some_and(|it| it.is_cordoned && !it.awaits_uncordon()),
             address,
@@ -180,7 +183,11 @@ impl Removal {
                 self.notes.push("it runs from memory, and joins again at its next boot unless you take it out of the netboot tree".to_owned());
             }
             Machine::Ours { .. } => {
-                let snapshots = if self.is_master { "snapshots of etcd, " } else { "" };
+                let snapshots = match (self.is_master, self.keeps_snapshots) {
+                    (true, true) => "snapshots of etcd, ",
+                    (true, false) => "snapshots from before changes, ",
+                    (false, _) => "",
+                };
                 self.notes.push(format!("its users, {snapshots}images, pods' volumes and your own files outside /etc/kubernetes stay"));
             }
             Machine::Unreachable(reason) if is_alive => self.objections.push(format!(
@@ -268,7 +275,12 @@ impl Removal {
     }
 
     fn wipe(&self, options: &Options) -> Result<()> {
-        let words = ["leave", if self.is_master { "with-data" } else { "" }];
+        let words = [
+            ("leave", true),
+            ("with-data", self.is_master),
+            ("with-snapshots", self.is_master && !self.keeps_snapshots),
+        ];
+        let words = words.map(|(word, is_due)| if is_due { word } else { "" });
         let answer = options.ssh.query(&self.address, &words, 3 * QUERY_LIMIT, &|_| {})?;
         ensure!(answer.succeeded(), "{}", answer.reason());
         Ok(())

@@ -39,7 +39,7 @@ drop_pod_secrets() {
     xargs -r umount --lazy || true
 }
 
-# leave [with-data]. It can run again after an interruption, since the record of what kubekiln gave goes last.
+# leave [with-data [with-snapshots]]. It can run again after an interruption, since the record of what kubekiln gave goes last.
 leave() {
   local certs data wal path vip
   exec 9</etc/kubekiln
@@ -55,6 +55,7 @@ leave() {
   [ ! -e "$pods/kube-vip.yaml" ] || ip -oneline address show to "$vip" | while read -r _ device _ address _; do ip address del "$address" dev "$device"; done || true
   umount "$pods/etcd.yaml" 2>/dev/null || true
   [ -z "$1" ] || rm -rf "${data:-/var/lib/etcd}"/{member,before-restore-*,before-join-*} "${wal:-/nowhere}"/*.wal
+  [ -z "$2" ] || rm -f /var/lib/etcd-backups/etcd-*Z-"$(node_name)"-r*.db
   for path in "$certs"/*.request /etc/kubekiln/pki/*.pem "$certs/service-account.pem"; do
     path=${path##*/} && rm -f "$certs/${path%.*}"{.pem,-key.pem,.request}
   done

@@ -148,13 +148,14 @@ adopt() {
 
 while :; do
   { api $maps/kubekiln-nodes >known || adopt; } && api $signing >requests || { sleep 1 && continue; }
-{#- A kubelet asks anew after 15 minutes, so nobody waits for an older request. #}
-  jq -r '.items[] | select((.status.conditions | not) and now - (.metadata.creationTimestamp | fromdate) < 1000)
-    | if .spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" and .metadata.annotations["kubekiln.io/join"] then "admit \(tojson)"
+{#- A machine waits a minute to join, and a kubelet a quarter of an hour. In a crowd, older requests would take the time
+    of those that still count. By chance, the masters take different ones. #}
+  jq -r '.items[] | select(.status.conditions | not) | (now - (.metadata.creationTimestamp | fromdate)) as $age
+    | if .spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" and .metadata.annotations["kubekiln.io/join"] and $age < 45 then "admit \(tojson)"
 {%- if params.kubelet_serving_certificates %}
-      elif .spec.signerName == "kubernetes.io/kubelet-serving" and (.spec.username | startswith("system:node:")) then "vouch \(tojson)"
+      elif .spec.signerName == "kubernetes.io/kubelet-serving" and (.spec.username | startswith("system:node:")) and $age < 1000 then "vouch \(tojson)"
 {%- endif %}
-      else empty end' requests | while read -r decide json; do
+      else empty end' requests | shuf -n 30 | while read -r decide json; do
     echo "$json" >request
     reason=$("$decide" </dev/null)
     case $? in 0) verdict=Approved ;; 1) verdict=Denied ;; *) continue ;; esac

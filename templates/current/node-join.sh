@@ -39,7 +39,7 @@ can_work() {
 } 2>/dev/null
 
 ask() {
-  local request signed earlier='' signature='' deadline=$((SECONDS + 20))
+  local request signed earlier='' signature='' deadline=$((SECONDS + 60))
 {#- A node's name and its prefix can pass the 64 characters that OpenSSL allows by default. #}
   printf '%s\n' 'openssl_conf = init' '[init]' 'stbl_section = limits' '[limits]' 'commonName = max:300' '[req]' 'distinguished_name = init' >config
   openssl ecparam -name prime256v1 -genkey -noout -out key &&
@@ -61,7 +61,7 @@ ask() {
   until api "$signing/$request" >answer && jq -er .status.certificate answer >encoded; do
     ! jq -er '.status.conditions[]? | select(.type != "Approved") | "the masters refuse it: " + .message' answer >said || return
     [ "$SECONDS" -lt "$deadline" ] || { echo "no master has answered its request $request" >said && return 1; }
-    sleep 0.3
+    sleep "$((SECONDS > 4))".3
   done
 {#- As the kubelet stores it, which replaces only a link. #}
   request=$folder/kubelet-client-$(date +%F-%H-%M-%S).pem

@@ -91,6 +91,11 @@ def test_docker_gives_pods_addresses_from_flannels_lease(cluster):
         assert mtu.strip() == lease["FLANNEL_MTU"]
 
 
+def test_every_node_guards_the_metadata_address_before_its_kubelet_starts(cluster):
+    for node in (cluster.master, cluster.minion):
+        node.assert_guards_metadata()
+
+
 def test_docker_goes_on_trying_while_flannel_is_down(cluster):
     journal = cluster.minion.journal("docker")
     assert "Failed to start" in journal

@@ -344,12 +344,8 @@ def test_a_node_that_misreports_its_pool_is_sent_nothing_of_that_pool(cluster):
 
 
 def test_every_node_guards_the_metadata_address_before_its_kubelet_starts(cluster):
-    # The rule is only listed. No test sends anything to that address.
-    rule = "-A PREROUTING -d 169.254.169.254/32 -p tcp -m tcp --dport 80 -j DROP"
-    for node in map(cluster.bed.nodes.get, ADDRESSES):
-        assert node.run("iptables", "-t", "raw", "-S").stdout.splitlines().count(rule) == 1
-        lines = node.run("journalctl", "--boot", "--output=cat", "_PID=1").stdout
-        assert 0 < lines.find("Finished kubekiln-metadata-guard") < lines.find("Started kubelet.")
+    for name in ADDRESSES:
+        cluster.bed.nodes[name].assert_guards_metadata()
 
 
 def test_no_unit_has_failed(cluster):

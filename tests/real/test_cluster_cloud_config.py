@@ -90,6 +90,11 @@ def cluster(tmp_path_factory):
         yield Cluster(bed, kubectl)
 
 
+def test_every_node_guards_the_metadata_address_before_its_kubelet_starts(cluster):
+    for node in map(cluster.bed.nodes.get, ("master-0", "rack-7")):
+        node.assert_guards_metadata()
+
+
 def test_nodes_have_an_address_of_each_family(cluster):
     for name, expected in (("master-0", MASTER_IPS), ("rack-7", MINION_IPS)):
         found = cluster.kubectl.get(f"node/{name}")["status"]["addresses"]

@@ -260,12 +260,8 @@ def test_a_pod_reaches_a_service_by_name(cluster):
 
 
 def test_a_rule_keeps_pods_from_the_metadata_service(cluster):
-    # The rule is only listed. No test sends anything to that address.
-    rule = "-A PREROUTING -d 169.254.169.254/32 -p tcp -m tcp --dport 80 -j DROP"
     for node in cluster.bed.nodes.values():
-        assert rule in node.run("iptables", "-t", "raw", "-S", "PREROUTING").stdout.splitlines()
-        lines = node.run("journalctl", "--boot", "--output=cat", "_PID=1").stdout
-        assert 0 < lines.find("Finished kubekiln-metadata-guard") < lines.find("Started kubelet.")
+        node.assert_guards_metadata()
 
 
 @pytest.mark.parametrize("cluster", ["local"], indirect=True)

@@ -156,6 +156,7 @@ def test_the_cluster_shrinks_to_one_master(cluster, writer):
     assert "last master" in cluster.run("remove", "--node", "master-1", status=2).stderr
 
     removed = cluster.nodes["master-0"]
+    assert not list(removed.path("/var/lib/etcd-backups").glob("etcd-*Z-master-0-r*.db"))
     removed.reboot()
     removed.wait_for_unit("multi-user.target")
     search = ("grep", "-rlE", "--exclude=ssh_host*", "^-----BEGIN .*PRIVATE KEY|secretbox: ")

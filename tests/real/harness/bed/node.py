@@ -135,6 +135,13 @@ class Node:
 
         wait_until(f"{unit} on {self.name} to be {state}", reached, timeout)
 
+    def assert_guards_metadata(self) -> None:
+        """From before its kubelet started. The rule is only listed, and nothing is sent there."""
+        rule = "-A PREROUTING -d 169.254.169.254/32 -p tcp -m tcp --dport 80 -j DROP"
+        assert self.run("iptables", "-t", "raw", "-S").stdout.splitlines().count(rule) == 1
+        lines = self.run("journalctl", "--boot", "--output=cat", "_PID=1").stdout
+        assert 0 < lines.find("Finished kubekiln-metadata-guard") < lines.find("Started kubelet.")
+
     def diagnostics(self) -> str:
         sections = {}
         if self.running:
