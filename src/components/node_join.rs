@@ -13,7 +13,7 @@ pub fn component() -> Component {
         files: vec![
             Placement::script("current/node-join.sh", "node-join").for_each(settings).for_starts(),
             // A drop-in, so that it also holds for an override of the kubelet's unit.
-            Placement::dropin("current/node-join.conf", "kubelet.service", "10-kubekiln-join"),
+            Placement::dropin("current/node-join.conf", "kubelet.service", "10-kubekiln-join").closed_if_hardened(),
         ],
         ..Component::default()
     }

@@ -21,7 +21,7 @@ files:
   "/etc/systemd/system/kubekiln-identify.service": "0644"
   "/etc/systemd/system/kubekiln-metadata-guard.service": "0644"
   "/etc/systemd/system/kubelet.service": "0600"
-  "/etc/systemd/system/kubelet.service.d/10-kubekiln-join.conf": "0644"
+  "/etc/systemd/system/kubelet.service.d/10-kubekiln-join.conf": "0600"
   "/etc/systemd/system/locksmithd.service.d/10-kubekiln.conf": "0644"
   "/opt/kubekiln/bin/certificates": "0755"
   "/opt/kubekiln/bin/download": "0755"
