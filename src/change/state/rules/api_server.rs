@@ -16,6 +16,8 @@ const ISSUER: &str = "--service-account-issuer";
 const AUDIENCES: &[&str] = &["--api-audiences", "--service-account-api-audiences"];
 const KEY_FILE: &str = "--service-account-key-file";
 const AUTHORIZATION_FILE: &str = "--authorization-config";
+/// kubekiln turns it on there. From the next release on, the stable version serves its objects.
+const POLICIES_OF_V1_29: &str = "admissionregistration.k8s.io/v1beta1";
 
 pub static API_SERVER: Subject =
     Subject { name: "kube-apiserver", read: programs::api_server, syntax: Syntax::Kubernetes, rules: RULES };
@@ -122,7 +124,9 @@ const RULES: &[Rule] = &[
     })
     .unset_is("30000-32767")
     .unwatched(),
-    Rule::depends(&["--runtime-config"], served_apis).form(Form::Set),
+    Rule::depends(&["--runtime-config"], served_apis)
+        .form(Form::Set)
+        .watched(|_| Watch::same().tolerating([format!("--runtime-config={POLICIES_OF_V1_29}=true")])),
     Rule::depends(&["--feature-gates"], |change| {
         let minor = Record(change.after.config).kubelet_minor();
         let is_default =
@@ -338,10 +342,8 @@ fn served_apis(change: &Change) -> Option<Outcome> {
         Some(is_on) => !is_on,
         None => !is_stable(api) || ["api/all", "api/ga"].iter().any(|all| switches.get(*all) == Some(&false)),
     };
-    // The policies of this beta are served by the stable version from the next release on.
-    let has_graduated = |api: &str| {
-        api == "admissionregistration.k8s.io/v1beta1" && Record(change.before.config).kubelet_minor() == Some(29)
-    };
+    let has_graduated =
+        |api: &str| api == POLICIES_OF_V1_29 && Record(change.before.config).kubelet_minor() == Some(29);
     let is_lost = |api: &&String| {
         !has_graduated(api) && is_off(&new, api) && (!is_off(&old, api) || !old.contains_key(*api) && !is_stable(api))
     };

@@ -15,7 +15,11 @@ from harness.settings.judges import FOLDER, KUBECONFIG, NOWHERE, Judge
 from harness.settings.values import merged, of_type
 from harness.survey.tables import facts_at, minor
 
-CLUSTER = {"nodes": {"one": {"role": "master", "ip": "10.0.0.10"}}}
+CLUSTER = {
+    "nodes": {"one": {"role": "master", "ip": "10.0.0.10"}},
+    # The judge's node has no CA to issue one.
+    "kubelet_serving_certificates": False,
+}
 # The node sees the machine's swap and disk.
 KUBELET = {"failSwapOn": False, "evictionHard": {"nodefs.available": "1Mi"}}
 PROGRAM_OF_FLAG = {"config": "scheduler"}
