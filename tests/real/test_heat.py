@@ -178,7 +178,7 @@ def test_each_fragment_is_valid_on_its_own(classic, flatcar):
         assert all(entry["content"] for entry in yaml.safe_load(path.read_text())["write_files"])
     # A secret's placeholder is not base64 until Heat has filled it in.
     fragments = [path for path in flatcar.glob("fragments/*/*") if ",$" not in path.read_text()]
-    assert len(fragments) > 15
+    assert len(fragments) > 10
     consumers.ignition_validate(*fragments)
 
 

@@ -13,6 +13,7 @@ from harness.stacks import environments, landed
 EXAMPLE = CHECKOUT / "params" / "heat-pools.yaml"
 CLOUD_PROVIDER = {
     "cloud_provider": "openstack",
+    "cluster_name": "shop",
     "auth_url": "https://keystone.invalid/v3",
     "application_credential_id": "21dced0fd20347869b93710d2b98aae0",
     "application_credential_secret": "unused",

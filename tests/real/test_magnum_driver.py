@@ -47,7 +47,9 @@ def test_labels_and_template_settings_reach_the_nodes(kubekiln, heat, package):
     assert created.parameters["kube_version"] == version
     for role in ("master", "minion"):
         files = landed(kubekiln, created.servers[f"kube_{role}s.0.kube-{role}"])
-        assert version.encode() in files["/etc/systemd/system/kubelet.service"][1]
+        is_image = distro == "coreos"
+        source = "/etc/systemd/system/kubelet.service" if is_image else "/etc/kubekiln/downloads"
+        assert version.encode() in files[source][1]
         assert b'KUBE_CERTS_PATH="/srv/certs"' in files["/etc/kubekiln/cluster.env"][1]
         assert b'TRUST_ID="trust-id"' in files["/etc/sysconfig/heat-params"][1]
         if distro == "coreos":
