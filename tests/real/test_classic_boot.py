@@ -236,6 +236,7 @@ def test_a_change_that_breaks_the_api_is_rolled_back(cluster):
     assert json.loads(cluster.apply(CHANGE)[0].stdout)["result"] == "nothing-to-do"
 
 
+@pytest.mark.slow
 def test_a_blank_master_joins_by_itself_and_is_removed_again(cluster):
     second = {"role": "master", "ip": "10.77.0.11"}
     grown = (CHANGE, {"api_address": ADDRESSES[MASTER], "nodes": {"master-1": second}})

@@ -265,6 +265,7 @@ def test_a_rule_keeps_pods_from_the_metadata_service(cluster):
 
 
 @pytest.mark.parametrize("cluster", ["local"], indirect=True)
+@pytest.mark.slow
 def test_a_minion_gets_a_new_server_and_then_leaves_the_stack(cluster, heat):
     stack, (master, minion) = cluster.api.options, cluster.servers
     Nova(heat, cluster.bed, cluster.ssh, cluster.signals)

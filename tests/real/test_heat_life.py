@@ -14,6 +14,7 @@ from harness.stacks import environments
 FROZEN = CHECKOUT / "tests" / "frozen"
 
 
+@pytest.mark.slow
 def test_new_templates_do_not_undo_scaling_and_a_stranger_removes_nobody(kubekiln, heat):
     life = Life(kubekiln, heat, {"pools": {"gpu": {"count": 1}}})
     heat.set({"number_of_minions": "3"})

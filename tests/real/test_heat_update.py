@@ -156,6 +156,7 @@ def test_each_parameter_changes(kubekiln, heat):
     assert not heat.delete().resources
 
 
+@pytest.mark.slow
 def test_a_stack_of_0_1_0_takes_todays_templates_and_then_each_parameter(kubekiln, heat):
     """This one is classic, and has Magnum as its signer."""
     old = FROZEN / "stacks" / "classic"

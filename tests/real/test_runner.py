@@ -158,6 +158,7 @@ def test_a_run_that_is_killed_at_any_rename_ends_wholly_old_or_wholly_new(trial)
     assert "is up to date" in trial.run(trial.forth).stdout
 
 
+@pytest.mark.slow
 def test_a_run_whose_copy_or_rename_fails_is_undone(trial):
     """A failure inside a step must not pass for success."""
     count = 0

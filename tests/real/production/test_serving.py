@@ -56,6 +56,7 @@ def test_a_master_renews_its_kubelets_certificate(cluster):
     wait_until("a new certificate", lambda: served(cluster, MASTER_IP) != before, 180)
 
 
+@pytest.mark.slow
 def test_update_scripts_turn_it_off_and_on(cluster):
     off = {"hardening": "none", "kubelet_serving_certificates": False}
     for node in (cluster.master, cluster.minion):
