@@ -26,6 +26,7 @@ case $6 in
     call=$(tail -n 1)
     case $call in
       *'/nodes?'*) page=${call##*continue=}; cat "pages/${page%%\'*}.json" ;;
+      */kubekiln-nodes*) cat records ;;
       *) for word in $call; do case $word in \'/*) echo '#kubekiln api 200' ;; esac; done ;;
     esac ;;
 esac
@@ -85,7 +86,8 @@ def prepare(kubekiln: str, folder: Path, count: int) -> None:
     ending = ("seen system flatcar 4593.2.5", "seen api", "live", "has-certificates", "probed 0")
     for index in range(count):
         tree = folder / "tree" / name_of(index)
-        own = [tree / "etc/hostname", tree / "etc/kubekiln/node.env"]
+        paths = ("hostname", "kubekiln/node.env", "kubekiln/ticket")
+        own = [it for it in (tree / "etc" / path for path in paths) if it.exists()]
         (folder / "own" / address_of(index)).write_text("".join(facts_of(tree, it) for it in own))
         role = folder / "role" / address_of(index)
         if index > MASTERS:
@@ -101,6 +103,10 @@ def prepare(kubekiln: str, folder: Path, count: int) -> None:
         (folder / f"pages/{first or ''}.json").write_text(
             f"#kubekiln api {page}\n#kubekiln api 200\n"
         )
+    claims = {name_of(n): f"node:{name_of(n)} - {address_of(n)}" for n in range(MASTERS, count)}
+    (folder / "records").write_text(
+        f"#kubekiln api {json.dumps({'data': claims})}\n#kubekiln api 200\n"
+    )
     members = (f"#kubekiln member {name_of(n)} up up {n} - voter\n" for n in range(MASTERS))
     (folder / "members").write_text("".join(members))
     (folder / "ssh").write_text(SSH)
