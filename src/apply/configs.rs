@@ -209,7 +209,7 @@ impl<'a> Configs<'a> {
     /// The node's config as it would be if `etcd_backup` were asked for.
     pub fn with_backups(&mut self, node: &Node) -> Result<NodeConfig> {
         let mut variant = node.variant.clone();
-        variant.held.extend((!self.job.params.asks_for_snapshots()).then(|| "etcd_backup.enabled=true".to_owned()));
+        variant.held.extend((!self.job.params.sets_snapshots()).then(|| "etcd_backup.enabled=true".to_owned()));
         Ok(self.wanted(&Node { config: node.config.clone(), variant, ..Node::new(&node.name, None) })?.config.clone())
     }
 
@@ -217,8 +217,8 @@ impl<'a> Configs<'a> {
         &self.job.params.cluster.cluster_name
     }
 
-    pub fn asks_for_snapshots(&self) -> bool {
-        self.job.params.asks_for_snapshots()
+    pub fn sets_snapshots(&self) -> bool {
+        self.job.params.sets_snapshots()
     }
 
     pub fn uses_tickets(&self) -> bool {

@@ -140,7 +140,7 @@ impl Removal {
             is_master: member.is_some()
                 || node.is_some_and(|node| node.is_master)
                 || registered.is_some_and(|it| !it.is_minion()),
-            keeps_snapshots: configs.asks_for_snapshots(),
+            keeps_snapshots: configs.sets_snapshots(),
             member: member.cloned(),
             was_cordoned: registered.is_some_and(|it| it.is_cordoned && !it.awaits_uncordon()),
             address,

@@ -17,10 +17,14 @@ impl Params {
         backup.enabled.unwrap_or_else(|| self.asks_for_snapshots() || masters(self).iter().all(is_fit))
     }
 
+    /// Also to `false`.
+    pub fn sets_snapshots(&self) -> bool {
+        self.tree.get("etcd_backup").is_some_and(|given| !given.is_null())
+    }
+
     /// As opposed to getting them by default.
     pub fn asks_for_snapshots(&self) -> bool {
-        self.tree.get("etcd_backup").is_some_and(|given| !given.is_null())
-            && self.cluster.etcd_backup.enabled != Some(false)
+        self.sets_snapshots() && self.cluster.etcd_backup.enabled != Some(false)
     }
 }
 

@@ -102,6 +102,20 @@ fn remove_wipes_only_the_machine_that_is_the_node() {
 }
 
 #[test]
+fn remove_deletes_a_masters_snapshots_only_if_the_parameters_say_nothing_of_them() {
+    let cluster = Cluster::booted_with("");
+    let parameters = cluster.read("cluster.yaml");
+    cluster.write("10.0.0.11.identify", "fact seen cluster kubernetes; fact seen name master-1; fact probed none");
+    cluster.write("10.0.0.11.leave", "echo $call >asked");
+    for (setting, are_deleted) in [("", true), ("etcd_backup: 6h", false), ("etcd_backup: false", false)] {
+        cluster.write("cluster.yaml", format!("{parameters}\n{setting}\n"));
+        cluster.command("remove", "--node master-1 --yes").succeeds();
+        assert!(cluster.read("asked").contains("with-data"));
+        assert_eq!(cluster.read("asked").contains("with-snapshots"), are_deleted, "{setting}");
+    }
+}
+
+#[test]
 fn remove_keeps_the_master_that_is_the_apis_address() {
     let cluster = Cluster::booted_with("");
     let is = "fact seen cluster kubernetes; fact seen name master-0; fact seen api-address 10.0.0.10; fact probed none";
