@@ -149,9 +149,8 @@ pub fn configs<'a>(loaded: &'a Loaded, options: &Options, console: &mut Console)
 /// The same, before a stack's master has been asked.
 pub fn rendered_configs<'a>(loaded: &'a Loaded, options: &Options, console: &mut Console) -> Result<Configs<'a>> {
     if loaded.params.cluster.format == Target::Magnum {
-        let error = Diagnostic::error("a driver's parameters do not say what the labels of one of its clusters chose");
-        let help = "add a file with `format: heat`, `certificates: magnum`, and the cluster's own `cloud_provider`, \
-                    `cinder_csi`, `etcd_volume_size` and `image_repository`";
+        let error = Diagnostic::error("a driver's clusters are changed through Magnum, which has their keys");
+        let help = "render and install the driver again, and run `openstack coe cluster upgrade`";
         bail!(console.diagnostics.refuse(error.at(loaded.params.place("format")).help(help)));
     }
     ensure!(

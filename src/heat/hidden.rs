@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use sha2::{Digest, Sha384};
 
 use super::group::Group;
 use super::payload::Payload;
@@ -66,14 +67,17 @@ impl SecretFile {
 pub struct Hidden {
     prefix: String,
     payload: Payload,
+    is_driver: bool,
     pub all: Vec<SecretFile>,
     /// For each version of a secret file, what the templates hold in its place.
     published: HashMap<(String, Vec<u8>), (File, Carriage)>,
 }
 
 impl Hidden {
-    pub fn new(group: Group, payload: Payload) -> Self {
-        Self { prefix: group.key(), payload, all: Vec::new(), published: HashMap::new() }
+    pub fn new(group: Group, payload: Payload, is_driver: bool) -> Self {
+        // In a driver, a pool's template can stand in for the minions'.
+        let prefix = if is_driver { group.role.to_string() } else { group.key() };
+        Self { prefix, payload, is_driver, all: Vec::new(), published: HashMap::new() }
     }
 
     /// Whether the templates can hold `file` as it is. A declared secret with late values has no others.
@@ -104,12 +108,14 @@ impl Hidden {
 
     fn add_whole(&mut self, file: &Rc<File>, real: Option<&File>) -> (String, Carriage) {
         // Only an inferred secret has its real size in a review, where the same choice must be made.
-        let compress = file.provenance.claim == Claim::Inferred && file.content.len() >= WORTH_COMPRESSING;
+        let is_long = file.provenance.claim == Claim::Inferred && file.content.len() >= WORTH_COMPRESSING;
+        let from_magnum = like_magnums(file).filter(|_| self.is_driver);
+        let compress = is_long || from_magnum.is_some();
         let encode = |content: &[u8]| if compress { STANDARD.encode(gzip(content)) } else { STANDARD.encode(content) };
         let (form, carriage) =
             if compress { (Form::Compressed, Carriage::EncodedGzip) } else { (Form::Whole, Carriage::Encoded) };
         let value = real.map(|real| encode(&real.content));
-        (self.add(file, form, value, encode(&least_content(file))), carriage)
+        (self.add(file, form, value, encode(&from_magnum.unwrap_or_else(|| least_content(file)))), carriage)
     }
 
     /// Heat must still fill in the late values, so only the text around them is hidden.
@@ -182,6 +188,16 @@ fn least_content(secret: &File) -> Vec<u8> {
         Some(name) if name.ends_with(".pem") => vec![b'x'; CERTIFICATE_BYTES],
         _ => secret.content.clone(),
     }
+}
+
+/// Stands for a key or a certificate from Magnum, which are of RSA with 2048 bits. It compresses no better than they do.
+fn like_magnums(secret: &File) -> Option<Vec<u8>> {
+    const KEY_BYTES: usize = 1250;
+    const CERTIFICATE_BYTES: usize = 800;
+    let name = secret.path.strip_prefix(PKI_DIRECTORY)?.strip_suffix(".pem")?;
+    let noise = (0..=u8::MAX).flat_map(|block| Sha384::digest([block]));
+    let size = if name.ends_with("-key") { KEY_BYTES } else { CERTIFICATE_BYTES };
+    Some(STANDARD.encode(Vec::from_iter(noise.take(size))).into_bytes())
 }
 
 /// A Magnum driver has no place for a secret. What is one only by its mode or name is published, as it was asked to be.

@@ -12,7 +12,7 @@ use super::conditions::{Condition, Variant};
 use super::payload::Payload;
 use crate::params::rules::Rule;
 use crate::params::shape::{Field, Heat, Kind};
-use crate::params::{Machine, Params, ROOT, Role, Signer};
+use crate::params::{Machine, Params, ROOT, Role};
 use crate::resolve::{Late, OCTAVIA_PROVIDER, StackValue, as_text, pool_label};
 use crate::secrets::ticket::{Claim, JOIN_KEY, Owner};
 use crate::text::secrets::PLACEHOLDER;
@@ -190,7 +190,7 @@ impl LateValue {
         let scheme = if cluster.tls_disabled { "http" } else { "https" };
         let name = format!("{}-master-0", cluster.cluster_name);
         let masters = (0..params.cloud.number_of_masters).map(|index| format!("192.168.100.10{index}"));
-        let makes_keys = cluster.certificates == Signer::Magnum;
+        let makes_keys = params.uses_magnum();
         let sample = match value {
             StackValue::NodeName => name,
             StackValue::NodeNamePrefix => cluster.cluster_name.clone(),

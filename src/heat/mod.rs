@@ -26,12 +26,13 @@ use serde_json::json;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::node::NodeConfig;
-use crate::params::{Layers, Params, Reader, Secrets, Target};
+use crate::params::{Layers, Params, Reader, Secrets};
 use crate::pipeline::Job;
 use crate::text::yaml;
 pub use conditions::{Condition, Variant, every_variant};
 pub use declared::Declared;
 use group::Group;
+use hidden::SecretFile;
 use late::LateValues;
 pub use late::{names as late_names, placeholder, str_replace, token};
 pub use overrides::landing_of;
@@ -66,11 +67,10 @@ pub fn build(
     reader: &mut Reader,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
-    let outputs = stack(job, layers, reader, |_| {}, diagnostics)?;
-    if job.params.cluster.format == Target::Magnum {
-        return magnum::driver(job, layers, reader, outputs, diagnostics);
+    if job.params.is_driver() {
+        return magnum::driver(job, layers, reader, diagnostics);
     }
-    Ok(outputs)
+    Ok(stack(job, layers, reader, |_| {}, diagnostics)?.outputs)
 }
 
 /// The same stack, which also accepts the changes that only `apply --stack` may make.
@@ -80,7 +80,14 @@ pub fn build_for_apply(
     reader: &mut Reader,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
-    stack(job, layers, reader, Parameter::open_to_apply, diagnostics)
+    Ok(stack(job, layers, reader, Parameter::open_to_apply, diagnostics)?.outputs)
+}
+
+struct Built {
+    outputs: Vec<Output>,
+    /// Those that its `kube_version` may have.
+    minors: Vec<u32>,
+    secrets: Vec<SecretFile>,
 }
 
 /// A driver's stack has no environment files.
@@ -90,13 +97,13 @@ fn stack(
     reader: &mut Reader,
     adjust: fn(&mut Parameter),
     diagnostics: &mut Diagnostics,
-) -> Result<Vec<Output>, Refused> {
+) -> Result<Built, Refused> {
     // The templates are rendered from these, so they cannot hold a secret.
     let Some(params) = &Params::concealed(layers, reader) else {
         return Err(diagnostics.refuse(Diagnostic::error("the parameters cannot be read a second time")));
     };
     let concealed = Job { params, bundle: &job.bundle.concealed_alike(), ..job };
-    let revealed = Some(job).filter(|job| job.params.secrets == Secrets::Read);
+    let revealed = Some(job).filter(|job| job.params.secrets == Secrets::Read && !params.is_driver());
     let late = LateValues::of(params);
     let roles: Vec<_> =
         Group::all(params).map(|group| RoleUserData::new(concealed, revealed, group, &late, diagnostics)).collect();
@@ -118,11 +125,14 @@ fn stack(
     let outputs = wiring::templates(&templates, params, &late, &roles, &parameters);
     let mut outputs = outputs.map_err(|error| diagnostics.refuse(*error))?;
     overrides::complete(&templates, params, &parameters, &mut outputs, diagnostics)?;
-    diagnostics.extend(pools::too_many(params, &outputs));
+    // A driver sends Heat one pool at a time.
+    diagnostics.extend(pools::too_many(params, &outputs).filter(|_| !params.is_driver()));
     outputs.extend(roles.iter().filter_map(|role| role.hosted.clone()));
-    if params.cluster.format == Target::Magnum {
-        magnum::check(params, &roles, &parameters, diagnostics)?;
-        return Ok(outputs);
+    let secrets: Vec<_> = roles.into_iter().flat_map(|role| role.hidden.all).collect();
+    if params.is_driver() {
+        let built = Built { outputs, minors, secrets };
+        magnum::check(params, &built, &parameters, diagnostics)?;
+        return Ok(built);
     }
 
     let environment =
@@ -142,5 +152,5 @@ fn stack(
     if revealed.is_some() {
         outputs.push(Output::new(SECRETS_FILE, environment("Whoever reads this file controls the cluster.", secret)));
     }
-    Ok(outputs)
+    Ok(Built { outputs, minors, secrets })
 }

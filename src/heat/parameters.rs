@@ -11,7 +11,7 @@ use super::update::{
     is_rotated, is_shared_by_masters, refusal,
 };
 use crate::params::shape::{Field, Heat, Kind, Update};
-use crate::params::{Params, ROOT, Role, Secret, Target, rules};
+use crate::params::{MOST_MASTERS, Params, ROOT, Role, Secret, Target, rules};
 use crate::resolve::as_text;
 use crate::secrets::Bundle;
 use crate::text::secrets::PLACEHOLDER;
@@ -83,6 +83,14 @@ impl Parameter {
         }
     }
 
+    /// A driver makes those changes too. It gives the largest cluster one more master while it replaces the others.
+    pub fn open_to_driver(&mut self) {
+        self.immutable &= !update::is_only_by_apply(&self.name);
+        if self.name == "number_of_masters" {
+            self.constraints = vec![json!({"range": {"min": 1, "max": MOST_MASTERS + 1}})];
+        }
+    }
+
     pub fn declaration(&self) -> Value {
         let mut declaration = json!({"type": self.kind, "description": self.description});
         let optional = [
@@ -121,7 +129,7 @@ impl Builder<'_> {
 
         let mut all: Vec<Parameter> = fields(Heat::Late).filter(is_free).filter_map(|field| self.free(field)).collect();
         all.extend(fields(Heat::Cloud).map(|field| self.cloud(field)));
-        all.extend(pools::parameters(params));
+        all.extend(pools::parameters(params).into_iter().filter(|_| !params.is_driver()));
         let is_count = |it: &Parameter| {
             params.cluster.format == Target::Heat && update::of(&it.name) == Some(Update::CountsMinions)
         };
@@ -178,8 +186,7 @@ impl Builder<'_> {
         let description = "Not for setting. If Heat says that it is immutable, the stack is older than boot volumes and \
             the settings that came with them, and they would replace its servers or its load balancer.";
         let immutable = UNKNOWN_TO_OLDER_STACKS.iter().any(is_used);
-        // Magnum's environment files set it, and would give it the same value before and after. A driver's stacks are
-        // never given other templates.
+        // Only a stack of the format `heat` is given environment files, which could hold the old value.
         let is_closed = immutable && self.limits.params.cluster.format == Target::Heat;
         let constraint = json!({"allowed_values": [value], "description": "must not be set: etcd needs no discovery"});
         Parameter {

@@ -20,7 +20,6 @@ use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{self, Carriage, cloud_config::START_UNIT};
 use crate::node::{File, NodeConfig};
-use crate::params::Target;
 use crate::pipeline::Job;
 use crate::render::Renderer;
 use crate::resolve::{Late, Resolver};
@@ -38,7 +37,7 @@ pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics
     let resolver = Resolver::new(job.params, job.bundle, &late);
     let config = Renderer::new(&resolver, job.templates, diagnostics).node(group.model(job.params), diagnostics);
     let config = super::defaults::with_record(&config, job.params, group);
-    if job.params.cluster.format != Target::Magnum {
+    if !job.params.is_driver() {
         return config;
     }
     hidden::published_in_driver(config, |file| {
@@ -86,7 +85,7 @@ impl<'a> RoleUserData<'a> {
         let variants: Vec<_> =
             (NONE_SET..=ALL_SET).map(|variant| render(concealed, group, &late.tokens(variant), diagnostics)).collect();
         let payload = concealed.payload();
-        let mut hidden = Hidden::new(group, payload);
+        let mut hidden = Hidden::new(group, payload, concealed.params.is_driver());
         let real = revealed.map(|job| render(job, group, &late.tokens(ALL_SET), diagnostics));
         for (variant, config) in variants.iter().enumerate().rev() {
             let is_new = |file: &&Rc<File>| Hidden::is_needed_for(file) && hidden.published(file).is_none();
@@ -263,10 +262,13 @@ impl<'a> RoleUserData<'a> {
         let job = revealed.filter(|_| has_stretches).unwrap_or(job);
         let is_hidden_whole =
             |path: &str| self.hidden.all.iter().any(|secret| secret.file.path == path && secret.form != Form::Stretch);
-        for variant in NONE_SET..=ALL_SET {
+        // The other variants differ too little to be worth the time of the lint rules. In a driver, which has many
+        // stacks, they are read back only if an override could have spoilt them.
+        let is_main = |variant: &Variant| [ALL_SET, self.late.given].contains(variant);
+        let reads_all = !job.params.is_driver() || !job.templates.overrides().is_empty();
+        for variant in (NONE_SET..=ALL_SET).filter(|variant| reads_all || is_main(variant)) {
             let direct = render(job, self.group, &self.late.samples(variant), diagnostics);
-            // The other variants differ too little to be worth the time.
-            if variant == ALL_SET || variant == self.late.given {
+            if is_main(&variant) {
                 diagnostics.extend(job.linter().check_rendered(self.group.model(job.params), &direct));
             }
             let resolved =

@@ -14,7 +14,7 @@ use super::update::VACANT;
 use super::user_data::RoleUserData;
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
-use crate::params::{Machine, Params, Role, Target};
+use crate::params::{Machine, Params, Role};
 use crate::render::Templates;
 use crate::resolve::StackValue;
 
@@ -124,6 +124,15 @@ fn wire(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], p
     node
 }
 
+/// Gives each the parameters of all, so that a driver can send a pool's template in place of the minions'.
+fn make_alike(nodes: Vec<&mut NodeWiring>) {
+    let passed: Map<_, _> = nodes.iter().flat_map(|node| node.passed.clone()).collect();
+    let declared: Map<_, _> = nodes.iter().flat_map(|node| node.declared.clone()).collect();
+    for node in nodes {
+        (node.passed, node.declared) = (passed.clone(), declared.clone());
+    }
+}
+
 /// What kubecluster.yaml needs to know of the default minions or of a pool.
 fn minion_group(group: Group, passed: &Map<String, Value>) -> Value {
     let key = group.key();
@@ -170,6 +179,7 @@ pub fn templates(
     let payload = params.cluster.os.payload();
     let mut context = super::overrides::context(params);
     context.insert("os", &cluster.os);
+    context.insert("is_driver", &params.is_driver());
     context.insert("api_port", &cluster.kubernetes_port);
     context.insert("scheme", if cluster.tls_disabled { "http" } else { "https" });
     context.insert("firewall", &Firewall::of(params));
@@ -185,8 +195,12 @@ pub fn templates(
     let mut outputs = Vec::new();
     let mut passed = Map::new();
     let mut minions = Vec::new();
-    for user_data in roles {
-        let node = wire(user_data, late, parameters, params);
+    let mut nodes: Vec<_> =
+        roles.iter().map(|user_data| (user_data, wire(user_data, late, parameters, params))).collect();
+    if params.is_driver() {
+        make_alike(nodes.iter_mut().filter(|(it, _)| it.group.role == Role::Minion).map(|(_, node)| node).collect());
+    }
+    for (user_data, node) in nodes {
         let (mut fragments, choices) = user_data.fragments();
         context.insert("role", &user_data.group.role);
         context.insert("pool", user_data.group.pool.unwrap_or_default());
@@ -196,7 +210,7 @@ pub fn templates(
         context.insert("fragments", &choices);
         context.insert("tail", &user_data.tail(&mut fragments));
         outputs.push(Output::new(user_data.group.template(), templates.render("heat/kubenode.yaml", &context)?));
-        if cluster.format != Target::Magnum {
+        if !params.is_driver() {
             outputs.push(super::nested::template(templates, context.clone(), user_data, late, parameters, params)?);
         }
         outputs.extend(fragments.into_iter().map(|fragment| Output {
@@ -205,20 +219,23 @@ pub fn templates(
             content: Some(fragment.content),
         }));
         let group = user_data.group;
-        if group.role == Role::Minion {
+        if group.role == Role::Minion && (group.pool.is_none() || !params.is_driver()) {
             minions.push(minion_group(group, &node.passed));
         }
         passed.insert(group.to_string(), node.passed.into());
     }
     context.insert("passed", &passed);
     context.insert("minion_groups", &minions);
-    context.insert(
-        "parameters",
-        &parameters.iter().map(|parameter| (parameter.name.clone(), parameter.declaration())).collect::<Map<_, _>>(),
-    );
-    let of_driver = (cluster.format == Target::Magnum).then_some("nodegroup.yaml");
-    for name in ["kubecluster.yaml", "masterport.yaml", "removals.yaml"].into_iter().chain(of_driver) {
+    let mut declared: Map<_, _> = parameters.iter().map(|it| (it.name.clone(), it.declaration())).collect();
+    context.insert("parameters", &declared);
+    for name in ["kubecluster.yaml", "masterport.yaml", "removals.yaml"] {
         outputs.push(Output::new(name, templates.render(&format!("heat/{name}"), &context)?));
+    }
+    if params.is_driver() {
+        // A node group's stack never holds the masters' keys.
+        declared.retain(|name, _| passed["master"].get(name).is_none() || passed["minion"].get(name).is_some());
+        context.insert("parameters", &declared);
+        outputs.push(Output::new("nodegroup.yaml", templates.render("heat/nodegroup.yaml", &context)?));
     }
     Ok(outputs)
 }

@@ -1,7 +1,8 @@
 //! What a label looks like, and which a kubelet may give its own node.
 
-const ALLOWED_DOMAINS: [&str; 2] = ["node.kubernetes.io", "kubelet.kubernetes.io"];
-const ALLOWED_KEYS: [&str; 10] = [
+pub const RESERVED_DOMAINS: [&str; 2] = ["kubernetes.io", "k8s.io"];
+pub const ALLOWED_DOMAINS: [&str; 2] = ["node.kubernetes.io", "kubelet.kubernetes.io"];
+pub const ALLOWED_KEYS: [&str; 10] = [
     "kubernetes.io/hostname",
     "kubernetes.io/os",
     "kubernetes.io/arch",
@@ -21,9 +22,7 @@ pub fn is_reserved(key: &str) -> bool {
     let Some((domain, _)) = key.split_once('/') else { return false };
     let is_within =
         |parent: &&str| domain.strip_suffix(*parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    ["kubernetes.io", "k8s.io"].iter().any(is_within)
-        && !ALLOWED_DOMAINS.iter().any(is_within)
-        && !ALLOWED_KEYS.contains(&key)
+    RESERVED_DOMAINS.iter().any(is_within) && !ALLOWED_DOMAINS.iter().any(is_within) && !ALLOWED_KEYS.contains(&key)
 }
 
 /// Whether a controller takes a taint of this key away once the node is set up.

@@ -17,7 +17,7 @@ pub use checks::passthrough::foreign_ignition;
 pub use checks::{NOT_FOR_CERTIFICATES, missing_login, unverified_downloads};
 pub use declared::access::Hardening;
 pub use declared::addons::Apply;
-pub use declared::cluster::{Cloud, Cluster};
+pub use declared::cluster::{Cloud, Cluster, MOST_MASTERS};
 pub use declared::disks::Mount;
 pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
 pub use declared::machine::{Bond, Flags, Host, Network, Settings};
@@ -222,9 +222,18 @@ impl Params {
         self.cluster.certificates == Signer::Local && !self.cluster.tls_disabled
     }
 
+    pub fn is_driver(&self) -> bool {
+        self.cluster.format == Target::Magnum
+    }
+
+    /// Whether the masters have the CAs' keys: from a bundle, or from Magnum's store through a driver.
+    pub fn masters_sign(&self) -> bool {
+        !self.cluster.tls_disabled && !self.uses_magnum()
+    }
+
     /// Whether minions join with a ticket, and the masters keep a record of each.
     pub fn uses_tickets(&self) -> bool {
-        self.needs_bundle() && !self.is_classic()
+        self.masters_sign() && !self.is_classic()
     }
 
     /// The path that the parameter `secrets` gives. Templates and reviews see it only as it was written.
@@ -244,7 +253,7 @@ impl Params {
 
     /// Whether Magnum signs the nodes' certificates.
     pub fn uses_magnum(&self) -> bool {
-        self.cluster.certificates == Signer::Magnum && !self.cluster.tls_disabled
+        self.cluster.certificates == Signer::Magnum && !self.cluster.tls_disabled && !self.is_driver()
     }
 
     pub fn has_cloud_provider(&self) -> bool {

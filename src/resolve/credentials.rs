@@ -20,7 +20,7 @@ impl Resolver<'_> {
     pub fn secrets_view(&self, role: Role) -> SecretsView {
         let cluster = &self.params.cluster;
         let token =
-            self.bundle.bootstrap_token.split_once('.').filter(|_| role == Role::Master && self.params.needs_bundle());
+            self.bundle.bootstrap_token.split_once('.').filter(|_| role == Role::Master && self.params.masters_sign());
         let login = |user: &str, password: &Secret| match self.params.secrets {
             Secrets::Read => STANDARD.encode(format!("{user}:{}", password.expose())),
             Secrets::Concealed => PLACEHOLDER.to_owned(),
@@ -99,7 +99,7 @@ impl Resolver<'_> {
         let [ca, etcd_ca, front_proxy_ca, service_account_key, encryption_key] =
             Key::ALL.map(|key| bundle.for_nodes(key));
         let join_key = bundle.join_key();
-        let files: Vec<(&str, &String)> = match (role, self.params.needs_bundle()) {
+        let files: Vec<(&str, &String)> = match (role, self.params.masters_sign()) {
             _ if cluster.tls_disabled => vec![],
             (Role::Master, true) => vec![
                 ("ca.pem", &ca),

@@ -9,6 +9,7 @@ pub type Late = BTreeMap<&'static str, String>;
 pub const OCTAVIA_PROVIDER: &str = "octavia_provider";
 pub const HAS_OCTAVIA: &str = "has_octavia";
 pub const MINION_LABELS: &str = "minion_labels";
+pub const TAINTS_FLAG: &str = "taints_flag";
 /// Each home of images, and the late value that stands for it in a Magnum driver.
 pub const IMAGE_SOURCES: [(&str, &str); 6] = [
     ("registry.k8s.io", "kubernetes_images"),
@@ -64,8 +65,9 @@ impl StackValue {
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
-        let parameters =
-            [OCTAVIA_PROVIDER, HAS_OCTAVIA, MINION_LABELS].into_iter().chain(IMAGE_SOURCES.map(|(_, name)| name));
+        let parameters = [OCTAVIA_PROVIDER, HAS_OCTAVIA, MINION_LABELS, TAINTS_FLAG]
+            .into_iter()
+            .chain(IMAGE_SOURCES.map(|(_, name)| name));
         Self::OF_RESOURCES.into_iter().chain(parameters.map(Self::Parameter))
     }
 

@@ -10,7 +10,7 @@ use std::net::IpAddr;
 
 use serde_json::{Map, Value};
 
-pub use late::{HAS_OCTAVIA, IMAGE_SOURCES, Late, MINION_LABELS, OCTAVIA_PROVIDER, StackValue};
+pub use late::{HAS_OCTAVIA, IMAGE_SOURCES, Late, MINION_LABELS, OCTAVIA_PROVIDER, StackValue, TAINTS_FLAG};
 pub use links::{Addressing, Link, Route};
 pub use view::*;
 
@@ -172,7 +172,7 @@ impl<'a> Resolver<'a> {
 
     /// What marks the cluster's load balancers and volumes in a project. Magnum finds them by its own ID.
     fn cloud_name(&self) -> String {
-        if self.params.uses_magnum() {
+        if self.params.uses_magnum() || self.params.is_driver() {
             return self.text("cluster_uuid");
         }
         self.of_stack_or(StackValue::NodeNamePrefix, || self.params.cluster.cluster_name.clone())
@@ -293,6 +293,8 @@ impl<'a> Resolver<'a> {
         if !taints.is_empty() {
             flags.push(format!("--register-with-taints={}", taints.join(",")));
         }
+        // A later flag takes the place of the one above, so a driver puts those taints in it too.
+        flags.extend(self.late.get(TAINTS_FLAG).filter(|_| !is_master && version.has_taints()).cloned());
         Registration { flags }
     }
 

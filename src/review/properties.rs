@@ -19,7 +19,7 @@ use crate::testing::seeded;
 
 const BARE_METAL: &str = "kube_version: v1.34.3\nnodes: {m: {role: master, ip: 10.0.0.10}, n: {role: minion}}";
 const HEAT: &str = "{kube_version: v1.34.3, format: heat}";
-const MAGNUM: &str = "{kube_version: v1.18.8, format: magnum}";
+const MAGNUM: &str = "{kube_version: v1.18.8, format: magnum, kube_minors: []}";
 
 /// Text before and after, of the kinds that a guess at secrets may get wrong in either direction.
 const TEXTS: [[&str; 2]; 7] = [

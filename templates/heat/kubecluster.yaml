@@ -11,7 +11,10 @@ conditions:{% block conditions %}{% endblock %}
     or:
       - {get_param: master_lb_enabled}
       - {get_param: master_lb_floating_ip_enabled}
+{#- A driver adds masters for the time of an upgrade, and the API must keep its address. #}
+{%- if not is_driver %}
       - {not: {equals: [{get_param: number_of_masters}, 1]}}
+{%- endif %}
   has_public_load_balancer:
     or:
       - {get_param: master_lb_floating_ip_enabled}

@@ -311,7 +311,9 @@ fn a_driver_is_replaced_by_one_with_the_same_names() {
     let names = || {
         let project = folder.read("driver/pyproject.toml");
         let own = project.lines().filter(|line| line.starts_with("name =") || line.contains(":Driver"));
+        // Autoscalers read the outputs. Only the driver itself gives the parameters.
         let mut names = stack_names(&folder.files("driver/kubekiln_flatcar/templates"));
+        names.retain(|name| name.contains(": outputs."));
         names.extend(own.map(str::to_owned));
         names
     };

@@ -23,6 +23,7 @@ mod diagnostics;
 mod disks;
 mod docs;
 mod downloads;
+mod drivers;
 mod extensions;
 mod faults;
 mod findings;

@@ -21,7 +21,7 @@ from harness.classic import openstack
 from harness.heat import BED_CLOUD, Server
 from harness.kubekiln import Kubekiln, Layer
 from harness.openstack_api import OpenStackApi
-from harness.process import Result, run, wait_until
+from harness.process import Result, wait_until
 from harness.stacks import environments
 
 NOVA_LIMIT = 65535  # Of the user data in base64.
@@ -87,24 +87,6 @@ def magnums_values(authorities):
     return {**openstack.PARAMETERS, **moved, "openstack_ca": authorities.openstack_ca}
 
 
-def magnums_kubeconfig(kubekiln, authorities, address):
-    """What the cluster's owner gets from `openstack coe cluster config`."""
-    key, certificate, ca = (kubekiln.folder / name for name in ("key", "certificate", "ca"))
-    new = ("-new", "-newkey", "rsa:2048", "-nodes", "-subj", "/O=system:masters/CN=admin")
-    request = run(["openssl", "req", *new, "-keyout", key]).stdout
-    certificate.write_text(authorities.pem("kubernetes", request))
-    ca.write_text(authorities.pem("kubernetes"))
-    server = {"server": f"https://{address}:6443", "certificate-authority": str(ca)}
-    user = {"client-certificate": str(certificate), "client-key": str(key)}
-    config = {
-        "clusters": [{"name": "a", "cluster": server}],
-        "users": [{"name": "a", "user": user}],
-        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
-        "current-context": "a",
-    }
-    return kubekiln.params(config)[0]
-
-
 def of_signer(signer, folder):
     """The version at stack creation, and the parameters. The bed lacks the rendered versions."""
     if signer == "magnum":
@@ -126,7 +108,7 @@ def create(heat, kubekiln, out, values):
     return sorted(stack.servers.values(), key=lambda server: server.name)
 
 
-@pytest.fixture(scope="module", params=["local", "magnum"])
+@pytest.fixture(scope="module", params=["local", pytest.param("magnum", marks=pytest.mark.slow)])
 def cluster(request, tmp_path_factory, heat):
     kubekiln = Kubekiln(tmp_path_factory.mktemp("cluster"))
     version, own = of_signer(request.param, kubekiln.folder)
@@ -158,7 +140,8 @@ def cluster(request, tmp_path_factory, heat):
         for server in servers:
             bed.boot(server.name, server.user_data, server.ip, dhcp_hostname=server.hostname)
         if authorities:
-            kubectl = bed.kubectl(magnums_kubeconfig(kubekiln, authorities, master.ip))
+            url = f"https://{master.ip}:6443"
+            kubectl = bed.kubectl(kubekiln.signed_kubeconfig(authorities.pem, url))
         else:
             access = {"kube_version": version, "api_address": master.ip}
             kubectl = bed.kubectl(kubekiln.kubeconfig(access))
@@ -211,6 +194,7 @@ def test_a_fresh_node_has_no_drift_until_a_file_is_changed(cluster):
     assert result.returncode == 1 and "/etc/bed/proxy-arp.conf" in result.stdout
 
 
+@pytest.mark.slow
 def test_apply_updates_the_nodes_and_keeps_what_heat_gave_them(cluster):
     before = cluster.secrets()
     cluster.layers.append({"kube_version": NEW})

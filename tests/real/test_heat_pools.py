@@ -97,6 +97,7 @@ def _role_then_pool(path):
     return ["kube_masters", "pool_web", "pool_gpu"].index(path.split(".")[0])
 
 
+@pytest.mark.slow
 def test_a_pool_comes_grows_shrinks_and_goes_and_no_other_server_is_touched(kubekiln, heat):
     stack = ReviewedStack(kubekiln, heat, EXAMPLE, EVERYTHING)
     created = stack.now

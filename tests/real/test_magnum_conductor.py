@@ -1,161 +1,191 @@
-"""A cluster's life in Magnum's real conductor handlers, with the rendered driver and real Heat."""
+"""A cluster's life in the real conductors of Magnum 22 and 23, with the driver and real Heat."""
 
 import re
 
 import pytest
 
-from harness import magnum
-from harness.conductor import Conductor
-from harness.kubekiln import CHECKOUT, Kubekiln
+from harness import tls, tools
+from harness.heat_faults import Faults
+from harness.kubekiln import Kubekiln
+from harness.magnum import PREFIX, Conductor, install_driver
+from harness.magnum.openstack import CLUSTER
 from harness.stacks import landed
 
-TEMPLATE = {"cluster_distro": "flatcar"}
-PREFIX = "demo-5d12f6fd"
+OLD, NEW = "v1.33.4", "v1.34.3"
+GPU = {"flavor": "g1.large", "taints": ["gpu=true:NoSchedule"], "sysctls": {"vm.swappiness": 7}}
+ONLY_ON_MASTERS = ("PRIVATE KEY", "CREDENTIAL_SECRET")
 
 
 @pytest.fixture(scope="module")
-def driver(tmp_path_factory):
+def rendered_ca(tmp_path_factory):
+    return tls.self_signed(tmp_path_factory.mktemp("ca"), "127.0.0.1").read_text()
+
+
+@pytest.fixture(scope="module")
+def drivers(tmp_path_factory, rendered_ca):
     folder = tmp_path_factory.mktemp("driver")
-    layers = (CHECKOUT / "params" / "magnum-driver.yaml", {"kube_version": "v1.34.3"})
-    out = Kubekiln(folder).render(*layers, format="magnum", secrets=False)
-    return magnum.install_driver(out, folder)
+    parameters = {
+        "cluster_name": "flatcar",
+        "kube_version": NEW,
+        "kube_minors": ["v1.32", "v1.33"],
+        "openstack_ca": rendered_ca,
+        "pools": {"gpu": GPU},
+    }
+    out = Kubekiln(folder).render(parameters, format="magnum", secrets=False)
+    return {release: install_driver(out, release, folder / str(release)) for release in (22, 23)}
 
 
 @pytest.fixture
-def conductor(heat, driver, tmp_path):
-    with Conductor(heat, driver, tmp_path) as running:
+def conductor(heat, drivers, tmp_path):
+    with Conductor(heat, drivers[23], tmp_path) as running:
         yield running
-
-
-def create(conductor, labels=None, template=None, **own):
-    # Magnum sends a label as text, though this parameter is an immutable number.
-    labels = {"flannel_network_subnetlen": "24", **(labels or {})}
-    template = {**TEMPLATE, **(template or {})}
-    cluster = conductor.run("create", minions=1, labels=labels, template=template, **own)
-    assert (cluster["refusal"], cluster["status"]) == (None, "CREATE_COMPLETE")
-    return cluster
-
-
-def succeeds(conductor, operation, **arguments):
-    cluster = conductor.run(operation, **arguments)
-    assert (cluster["refusal"], cluster["status"].partition("_")[2]) == (None, "COMPLETE"), cluster
-    return cluster
-
-
-def minions(conductor):
-    return [path.split(".")[1] for path in conductor.stack.servers if path.startswith("kube_min")]
-
-
-def of_group(conductor, name):
-    """Its servers, by index."""
-    servers = conductor.stack.servers.items()
-    return {path.split(".")[2]: it for path, it in servers if path.startswith(f"{PREFIX}-{name}")}
 
 
 def text_of(kubekiln, server):
     return b"".join(text for _, text in landed(kubekiln, server).values()).decode()
 
 
-def test_a_node_group_comes_changes_and_goes_and_nothing_outlives_the_cluster(kubekiln, conductor):
+def events(conductor):
+    """Since the last call, without the cluster's part of each name or a group's random one."""
+    conductor.kubernetes.follow_the_cloud()
+    found, conductor.kubernetes.events = conductor.kubernetes.events, []
+    return " ".join(re.sub(f"{PREFIX}-|-[0-9a-f]{{4}}(?=-)", "", it) for it in found)
+
+
+def of_group(conductor, name):
+    return [it for short, it in conductor.servers().items() if short.startswith(f"{name}-")]
+
+
+def properties(conductor, server):
+    return conductor.heat.resources()[server.path].properties
+
+
+@pytest.mark.parametrize("release", [22, 23])
+def test_a_cluster_is_made_resized_upgraded_and_deleted(
+    kubekiln, heat, drivers, rendered_ca, tmp_path, release
+):
     labels = {
-        "cloud_provider_enabled": "true",
-        "boot_volume_size": "30",
-        "master_lb_floating_ip_enabled": "true",
+        "kube_tag": OLD,
         "container_infra_prefix": "mirror.invalid/k8s/",
         "delete_volumes": "true",
+        "max_node_count": "4",
+        # Magnum sends a label as text, though this parameter is an immutable number.
+        "flannel_network_subnetlen": "24",
     }
-    cluster = create(conductor, labels, {"volume_driver": "cinder"}, floating_ip_enabled=False)
-    stack = conductor.stack
-    (public,) = stack.of_type("OS::Neutron::FloatingIP")
-    assert cluster["api_address"] == f"https://{public.attributes['floating_ip_address']}:6443"
-    assert [volume.properties["size"] for volume in stack.of_type("OS::Cinder::Volume")] == [30, 30]
-    images = re.findall(
-        r'image: "?([^"\s]+):', text_of(kubekiln, stack.servers[min(stack.servers)])
-    )
-    assert {"mirror.invalid/k8s/cinder-csi-plugin", "mirror.invalid/k8s/etcd"} < set(images)
-    assert {image.rpartition("/")[0] for image in images} == {"mirror.invalid/k8s"}
+    template = {"labels": labels, "volume_driver": "cinder"}
+    with Conductor(heat, drivers[release], tmp_path) as conductor:
+        cloud, kubernetes = conductor.openstack, conductor.kubernetes
+        cluster = conductor.succeeds("create", template=template)
+        assert events(conductor) == "+master-0 +minion-0"
+        assert cluster["groups"]["default-worker"]["max_node_count"] == 4
+        (credential,) = cloud.credentials.values()
+        assert credential["roles"] == [{"name": "member"}, {"name": "reader"}]
+        assert not cloud.users
+        master, minion = (text_of(kubekiln, it) for it in conductor.servers().values())
+        assert conductor.pem("kubernetes") in master
+        assert credential["secret"] in master and rendered_ca.splitlines()[1] in minion
+        assert [(it in master, it in minion) for it in ONLY_ON_MASTERS] == [(True, False)] * 2
+        images = re.findall(r'image: "?([^"\s]+):', master)
+        assert {image.rpartition("/")[0] for image in images} == {"mirror.invalid/k8s"}
+        assert "mirror.invalid/k8s/cinder-csi-plugin" in images
 
-    def change_group(operation, **arguments):
-        succeeds(conductor, operation, **arguments)
-        assert all(call.path.startswith(f"{PREFIX}-gpu") for call in conductor.calls)
-        return of_group(conductor, "gpu")
+        taint = {"key": "team", "value": "a", "effect": "NoExecute"}
+        own = {"labels": {"node_taints": "team=a:NoExecute", "node_labels": "tier=a100"}}
+        own = own if release == 22 else {"node_taints": [taint], "node_labels": {"tier": "a100"}}
+        conductor.succeeds("create_group", name="train", role="gpu", **own)
+        conductor.succeeds("resize", group="train", count=2)
+        first, _ = of_group(conductor, "train")
+        kubernetes.pods["web"] = first.name
+        cluster = conductor.succeeds("resize", group="train", count=1, remove=[first.id])
+        assert events(conductor) == "+train-0 +train-1 -train-0"
+        assert kubernetes.records[first.name] == "removed - -"
+        assert cluster["groups"]["train"]["flavor_id"] == "g1.large"
 
-    own = {"boot_volume_size": "80", "node_labels": "accelerator=a100", "kube_tag": "v1.34.1"}
-    (server,) = change_group("create_group", name="gpu", labels=own, flavor_id="g1.large").values()
-    found, node = conductor.stack.resources, server.path.removesuffix("kube-minion")
-    assert found[server.path].properties["flavor"] == "g1.large"
-    assert found[f"{node}boot_volume"].properties["size"] == 80
-    of_cluster = found["kube_minions.0.port"].properties
-    for shared in ("network", "security_groups"):
-        assert found[f"{node}port"].properties[shared] == of_cluster[shared]
-    text = text_of(kubekiln, server)
-    for expected in (
-        "magnum.openstack.org/nodegroup=gpu,magnum.openstack.org/role=worker,accelerator=a100",
-        f"https://{stack.outputs['api_private_address']}:6443",
-        "--cloud-provider=external",
-        "mirror.invalid/k8s/pause",
-        "kubelet-v1.34.1-",
-        'TRUST_ID="trust-id"',
-    ):
-        assert expected in text
+        new = {**template, "labels": {**labels, "kube_tag": NEW}}
+        new.update(image_id="newer", flavor_id="m1.large", master_flavor_id="m1.xlarge")
+        conductor.ask("upgrade", template=new)
+        conductor.settle(until=lambda: "master-0" not in conductor.servers())
+        conductor.restart()
+        upgraded = conductor.succeeds("poll", pause=0)
+        assert events(conductor) == (
+            "+master-1 +master-2 -master-0 +master-0 -master-2 -master-1"
+            " +minion-1 -minion-0 +train-2 -train-1"
+        )
+        assert (upgraded["version"], upgraded["api_address"]) == (NEW, cluster["api_address"])
+        assert {it["version"] for it in upgraded["groups"].values()} == {NEW}
+        servers = conductor.servers().values()
+        assert {it.name for it in servers} == set(kubernetes.nodes) > {kubernetes.pods["web"]}
+        assert kubernetes.members == [f"{PREFIX}-master-0"]
+        assert not any(node["spec"].get("unschedulable") for node in kubernetes.nodes.values())
+        made = [properties(conductor, it) for it in servers]
+        assert sorted(it["flavor"] for it in made) == ["g1.large", "m1.large", "m1.xlarge"]
+        assert {it["image"] for it in made} == {"newer"}
+        (server,) = of_group(conductor, "train")
+        text = text_of(kubekiln, server)
+        for expected in (
+            "magnum.openstack.org/nodegroup=train,magnum.openstack.org/role=gpu,tier=a100",
+            "--register-with-taints=gpu=true:NoSchedule,team=a:NoExecute",
+            "vm.swappiness",
+            f"kubelet-{NEW}-",
+        ):
+            assert expected in text
+        assert not any(it in text for it in ONLY_ON_MASTERS)
 
-    servers = change_group("resize", group="gpu", count=3, remove=[])
-    assert list(servers) == ["0", "1", "2"]
-    servers = change_group("resize", group="gpu", count=2, remove=[servers["1"].name])
-    assert list(servers) == ["0", "2"]
-    assert not change_group("delete_group", name="gpu")
-    assert conductor.stack.resources == stack.resources
-
-    succeeds(conductor, "create_group", name="web")
-    conductor.run("run_workloads")
-    cluster = succeeds(conductor, "delete")
-    assert not conductor.stack.resources and not cluster["stored_certificates"]
-    assert cluster["outside_heat"] == ["lb of another", "group of another", "volume of another"]
+        cloud.use(CLUSTER)
+        cloud.use("another")
+        assert conductor.succeeds("delete")["stored_certificates"] == []
+        assert not heat.resources()
+        assert [it.partition("-of-")[2] for it in cloud.left()] == ["another"] * 4
 
 
-def test_what_is_refused_leaves_the_cluster_as_it_was(heat, conductor):
-    created = create(conductor)
-
-    cluster = conductor.run("upgrade")
-    assert cluster["refusal"].startswith("NotSupported")
-    assert cluster["status"] == "CREATE_COMPLETE"
-
-    cluster = conductor.run("rotate_ca")
-    assert cluster["refusal"].startswith("NotSupported")
-    assert cluster["certificates"] == cluster["stored_certificates"] == created["certificates"]
-
-    for stranger in ("10.0.0.11", "7"):
-        group = conductor.run("resize", count=0, remove=[stranger])["groups"]["default-worker"]
-        assert "index or server ID" in group["reason"]
-    assert conductor.run("resize", count=3, remove=[], group="default-master")["refusal"]
-    assert minions(conductor) == ["0"]
-
-    # Magnum has marked the cluster as failed. Any resize that works clears that.
-    server = conductor.stack.resources["kube_minions.0.kube-minion"]
-    assert succeeds(conductor, "resize", count=1, remove=[server.id])["minions"] == 1
-    assert minions(conductor) == ["1"]
-
+def test_an_upgrade_whose_new_master_fails_leaves_the_cluster_as_it_was(kubekiln, heat, conductor):
+    created = conductor.succeeds("create", template={"labels": {"kube_tag": "v1.32.9"}})
     for labels, reason in [
-        ({"kube_tag": "v1.35.0"}, "the minor of the masters' v1.34.3"),
-        ({"cloud_provider_enabled": "true"}, "cannot differ from its cluster"),
-        ({"node_labels": "node-role.kubernetes.io/gpu="}, "a node may not give itself"),
+        ({"kube_tag": NEW}, "upgrade to v1.33 before"),
+        ({"kube_tag": "v1.31.2"}, "cannot go back to v1.31.2"),
+        ({"kube_tag": "v1.30.2"}, "v1.32, v1.33, v1.34."),
+        ({"kube_tag": OLD, "boot_volume_size": "9"}, "changes boot_volume_size"),
+        ({"kube_tag": OLD, "cinder_csi_enabled": "true"}, "cannot turn the cloud provider"),
     ]:
-        group = conductor.run("create_group", name="gpu", labels=labels)["groups"]["gpu"]
-        assert (group["status"], reason in group["reason"]) == ("CREATE_FAILED", True), group
-        succeeds(conductor, "delete_group", name="gpu")
+        cluster = conductor.run("upgrade", template={"labels": labels})
+        assert (cluster["status"], reason in cluster["refusal"]) == ("CREATE_COMPLETE", True)
+    events(conductor)
 
-    # With no cloud controller, the masters learn from this list which nodes still have a server.
-    succeeds(conductor, "create_group", name="web")
-    listed = {entry["name"] for entry in heat.deployments("kubekiln-roster")}
-    assert listed == {server.name for server in conductor.stack.servers.values()}
+    heat.set_faults(Faults(failing_nodes=["kube_masters.1.kube-master"]))
+    cluster = conductor.run("upgrade", template={"labels": {"kube_tag": OLD}, "image_id": "bad"})
 
-    # A refused group has no stack, and must not pass for a cluster that is gone.
-    conductor.run("create_group", name="gpu", docker_volume_size=10)
-    succeeds(conductor, "delete")
-    assert not conductor.stack.resources
+    assert cluster["status"] == "UPDATE_FAILED" and "from the node" in cluster["reason"]
+    assert events(conductor) == "+master-1 -master-1" and not conductor.kubernetes.harm
+    assert conductor.kubernetes.members == [f"{PREFIX}-master-0"]
+    for field in ("template", "version", "labels", "api_address"):
+        assert cluster[field] == created[field]
+    conductor.succeeds("resize", count=2)
+    minion = conductor.servers()["minion-1"]
+    assert properties(conductor, minion)["image"] == "image"
+    assert "kubelet-v1.32.9-" in text_of(kubekiln, minion)
 
 
-def test_the_tenant_reads_why_a_cluster_cannot_be_made(conductor):
+def test_a_cluster_of_0_2_0_goes_through_magnums_migration(heat, drivers, tmp_path):
+    released = install_driver(tools.TESTS / "frozen/0.2.0/driver", 22, tmp_path / "released")
+    with Conductor(heat, released, tmp_path) as conductor:
+        conductor.succeeds("create")
+        conductor.succeeds("create_group", name="web")
+        events(conductor)
+        conductor.restart(drivers[22])
+        conductor.succeeds("resize", count=2)
+        conductor.restart(drivers[23])
+        conductor.succeeds("resize", count=1, remove=[f"{PREFIX}-minion-0"])
+        cluster = conductor.succeeds("resize", group="web", count=2)
+        assert events(conductor) == "+minion-1 -minion-0 +web-1"
+        assert len(cluster["groups"]["web"]["node_addresses"]) == 2
+        assert "Upgrade the cluster" in conductor.run("create_group", name="db")["refusal"]
+        assert list(conductor.openstack.users) == ["trustee"]
+
+        assert conductor.succeeds("delete", caller="magnum")["stored_certificates"] == []
+        assert not heat.resources() and not conductor.openstack.left()
+
+
+def test_the_tenant_reads_why_a_cluster_cannot_be_made(heat, conductor):
     for labels, template, reason in [
         ({"auto_healing_enabled": "true"}, {}, "does not offer auto_healing_enabled=true"),
         ({"boot_volume_sise": "10"}, {}, "Did you mean boot_volume_size?"),
@@ -164,10 +194,140 @@ def test_the_tenant_reads_why_a_cluster_cannot_be_made(conductor):
         ({"cloud_provider_enabled": "false"}, {"volume_driver": "cinder"}, "cannot work with"),
         ({}, {"volume_driver": "rexray"}, "no volume_driver rexray"),
         ({}, {"docker_volume_size": 5}, "Use the label boot_volume_size"),
+        ({}, {"external_network_id": "pubic"}, "0 networks have the name pubic"),
         ({"flannel_backend": "host-gw"}, {}, "render the stack again"),
+        ({"kube_tag": "v1.30.1"}, {}, "does not offer Kubernetes v1.30.1"),
+        ({"min_node_count": "2"}, {}, "not within min_node_count"),
+        ({"node_taints": "gpu=100%:Never"}, {}, "gpu=100%:Never is not a taint"),
+        ({"node_labels": "node-role.kubernetes.io/gpu="}, {}, "a node may not give itself"),
+        ({"node_labels": "node.kubernetes.io/pool=gpu"}, {}, "a node may not give itself"),
     ]:
-        settings = {"labels": labels, "template": {**TEMPLATE, **template}}
-        cluster = conductor.run("create", minions=1, **settings)
+        cluster = conductor.run("create", template={**template, "labels": labels})
         assert (cluster["status"], reason in cluster["reason"]) == ("CREATE_FAILED", True), cluster
-        assert not conductor.calls
         assert conductor.run("delete")["status"] == "gone"
+        assert not heat.resources() and not conductor.openstack.left()
+    assert "unrestricted" in conductor.run("create", caller="credential")["reason"]
+
+
+@pytest.mark.slow
+def test_what_is_refused_leaves_the_cluster_as_it_was(kubekiln, conductor):
+    created = conductor.succeeds("create", template={"fixed_network": "n", "fixed_subnet": "own"})
+    cluster = conductor.run("rotate_ca")
+    assert cluster["refusal"].startswith("NotSupported")
+    assert cluster["certificates"] == cluster["stored_certificates"] == created["certificates"]
+    for stranger in ("10.0.0.11", "7", ""):
+        assert "index or server ID" in conductor.run("resize", count=0, remove=[stranger])["reason"]
+    assert "no load balancer" in conductor.run("resize", count=3, group="default-master")["reason"]
+    events(conductor)
+
+    # Magnum has marked the cluster as failed. Any resize that works clears that.
+    conductor.openstack.credentials.clear()
+    conductor.succeeds("resize", count=1, remove=["0"])
+    assert events(conductor) == "+minion-1 -minion-0" and conductor.openstack.credentials
+
+    for own, reason in [
+        ({"labels": {"kube_tag": "v1.35.0"}}, "need the oldest master's v1.34"),
+        ({"labels": {"cloud_provider_enabled": "true"}}, "cannot differ from its cluster"),
+        ({"image_id": "ubuntu-24"}, "needs os_distro=flatcar"),
+    ]:
+        group = conductor.run("create_group", name="web", **own)["groups"]["web"]
+        assert (group["status"], reason in group["status_reason"]) == ("CREATE_FAILED", True), group
+        conductor.succeeds("delete_group", name="web")
+
+    labels = {"kube_tag": OLD, "boot_volume_size": "80", "node_labels": "node.kubernetes.io/a=b"}
+    conductor.succeeds("create_group", name="web", labels=labels, image_id="flatcar-gpu")
+    assert f"kubelet-{OLD}-" in text_of(kubekiln, *of_group(conductor, "web"))
+    conductor.succeeds("update_group", name="web", max_node_count=5)
+    conductor.succeeds("upgrade")
+    assert events(conductor) == "+web-0"
+    conductor.succeeds("update_group", name="web", node_labels={"tier": "b"})
+    conductor.succeeds("upgrade", group="web")
+    text = text_of(kubekiln, *of_group(conductor, "web"))
+    assert "tier=b" in text and f"kubelet-{NEW}-" in text
+    conductor.succeeds("delete_group", name="web")
+    assert events(conductor) == "+web-1 -web-0 +web-2 -web-1 -web-2"
+    assert len(conductor.kubernetes.nodes) == 2
+
+    conductor.kubernetes.is_reachable = False
+    assert "cannot reach" in conductor.run("upgrade")["refusal"]
+    conductor.ask("resize", count=0)
+    assert "cannot reach" in conductor.settle(until=lambda: True)["reason"]
+    cluster = conductor.settle(minutes_later=2)
+    assert cluster["status"] == "UPDATE_COMPLETE" and "without a drain" in cluster["reason"]
+
+
+@pytest.mark.slow
+def test_masters_are_resized_and_an_upgrade_stops_at_what_is_unwell(heat, conductor):
+    kubernetes = conductor.kubernetes
+    labels = {"kube_tag": OLD, "control_plane_availability_zones": "a,b", "etcd_volume_size": "5"}
+    conductor.succeeds("create", template={"labels": labels}, master_lb_enabled=True)
+    heat.set_faults(Faults(over_quota=["kube_masters.2.kube-master"]))
+    cluster = conductor.run("resize", count=3, group="default-master")
+    assert "Quota exceeded" in cluster["reason"]
+    assert cluster["groups"]["default-master"]["node_count"] == len(kubernetes.members) == 1
+    heat.set_faults(Faults())
+    conductor.succeeds("resize", count=3, group="default-master")
+    zones = [properties(conductor, it)["availability_zone"] for it in of_group(conductor, "master")]
+    assert zones == ["a", "b", "a"]
+    events(conductor)
+
+    new = {"labels": {**labels, "kube_tag": NEW}}
+    conductor.ask("upgrade", template=new)
+    conductor.settle(until=lambda: "master-2" not in conductor.servers())
+    # A refusal must not end the polling while a master has no server.
+    assert not conductor.ask("resize", count=0, remove=["stranger"])["refusal"]
+    cluster = conductor.settle(until=lambda: "master-2" in conductor.servers())
+    workers = cluster["groups"]["default-worker"]
+    assert workers["node_count"] == 1 and "stranger is not" in workers["status_reason"]
+    kubernetes.unready.add(f"{PREFIX}-master-2")
+    conductor.settle(until=lambda: "waited too long" in conductor.told[-1], minutes_later=8)
+    kubernetes.unready.clear()
+    cluster = conductor.settle()
+    assert cluster["status"] == "UPDATE_FAILED" and "master-2 is not Ready" in cluster["reason"]
+    assert events(conductor) == "+master-3 -master-2 +master-2 -master-3"
+    assert "Upgrade the masters first" in conductor.run("resize", count=2)["reason"]
+
+    conductor.succeeds("resize", count=1)
+    kubernetes.pods["web"] = f"{PREFIX}-minion-0"
+    kubernetes.held.add("web")
+    conductor.ask("upgrade")
+    cluster = conductor.settle(minutes_later=8)
+    assert "default/web is held by its disruption budget" in cluster["reason"]
+    assert (
+        events(conductor) == "+master-3 -master-1 +master-1 -master-0 +master-0 -master-3 +minion-1"
+    )
+    assert not any(node["spec"].get("unschedulable") for node in kubernetes.nodes.values())
+
+    kubernetes.held.clear()
+    kubernetes.unready.add(f"{PREFIX}-master-1")
+    conductor.ask("resize", count=3, group="default-master", remove=[f"{PREFIX}-master-1"])
+    conductor.settle(until=lambda: "master-1" not in conductor.servers())
+    kubernetes.unready.clear()
+    conductor.succeeds("poll", pause=0)
+    assert events(conductor) == "-master-1 +master-1"
+
+    conductor.succeeds("resize", count=1, remove=["0"])
+    cluster = conductor.succeeds("resize", count=1, group="default-master")
+    assert events(conductor) == "-minion-0 -master-2 -master-1" and len(kubernetes.members) == 1
+    assert {it["version"] for it in cluster["groups"].values()} == {NEW}
+
+
+@pytest.mark.slow
+def test_an_upgrade_takes_the_trust_from_a_cluster_of_0_2_0(kubekiln, heat, drivers, tmp_path):
+    released = install_driver(tools.TESTS / "frozen/0.2.0/driver", 22, tmp_path / "released")
+    template = {"labels": {"cloud_provider_enabled": "true"}}
+    with Conductor(heat, released, tmp_path) as conductor:
+        conductor.succeeds("create", template=template)
+        conductor.succeeds("create_group", name="web")
+        key = "/etc/kubekiln/pki/encryption.key"
+        before = landed(kubekiln, conductor.servers()["master-0"])[key]
+        events(conductor)
+        conductor.restart(drivers[23])
+
+        conductor.succeeds("upgrade", template={**template, "flavor_id": "m1.large"})
+
+        assert events(conductor).endswith("-master-1 +minion-1 -minion-0 +web-1 -web-0")
+        assert landed(kubekiln, conductor.servers()["master-0"])[key] == before
+        assert not any("TRUST" in text_of(kubekiln, it) for it in conductor.servers().values())
+        assert not conductor.openstack.users
+        conductor.succeeds("create_group", name="db")

@@ -1,20 +1,21 @@
-"""Magnum's real classes find the rendered driver, and real Heat creates what they ask for."""
+"""The rendered driver for each stack of nodes: its Python, and what it gives the nodes."""
 
 import subprocess
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from harness import magnum, tls, tools
-from harness.heat import HeatRefused, python_env
+from harness import tls, tools
+from harness.heat import python_env
 from harness.kubekiln import CHECKOUT, Kubekiln
+from harness.magnum import Conductor, install_driver
 from harness.netns import Netns
 from harness.process import run
 from harness.stacks import landed
 
 DRIVERS = {
     "coreos": ({}, "v1.9.11_coreos.0"),
-    "flatcar": ({"kube_version": "v1.34.3"}, "v1.34.11"),
+    "fedora-coreos": ({"kube_version": "v1.34.3", "os": "fedora-coreos"}, "v1.34.11"),
 }
 
 
@@ -23,44 +24,48 @@ def package(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     example = CHECKOUT / "params" / "magnum-driver.yaml"
     out = Kubekiln(folder).render(
-        example, DRIVERS[request.param][0], format="magnum", secrets=False
+        example, {**DRIVERS[request.param][0], "kube_minors": []}, format="magnum", secrets=False
     )
-    return request.param, out, magnum.install_driver(out, folder)
+    return request.param, out, install_driver(out, 23, folder)
 
 
-def test_labels_and_template_settings_reach_the_nodes(kubekiln, heat, package):
+def test_labels_and_template_settings_reach_the_nodes(kubekiln, heat, package, tmp_path):
     distro, _, driver = package
-    version = DRIVERS[distro][1]
-    masters = 3 if distro == "flatcar" else 1
-    request = magnum.request(
-        distro,
-        driver=driver,
-        labels={"kube_tag": version, "kube_certs_path": "/srv/certs", "calico_tag": "unused"},
-        template={"insecure_registry": "registry.invalid:5000/", "no_proxy": "corp.invalid"},
-        masters=masters,
-        master_lb=masters > 1,
-    )
-    created = heat.create_from_request(request.body)
+    version, is_classic = DRIVERS[distro][1], distro == "coreos"
+    template = {
+        "cluster_distro": distro,
+        "labels": {"kube_tag": version, "kube_certs_path": "/srv/certs", "calico_tag": "unused"},
+        "insecure_registry": "registry.invalid:5000/",
+        "http_proxy": "http://proxy.invalid:3128",
+        "no_proxy": "corp.invalid",
+        "volume_driver": None if is_classic else "cinder",
+    }
+    with Conductor(heat, driver, tmp_path) as conductor:
+        # With the largest that is sent whole, a master must still fit Nova's limit.
+        while conductor.openstack_ca.stat().st_size < 4800:
+            with conductor.openstack_ca.open("a") as bundle:
+                bundle.write(tls.self_signed(tmp_path, "127.0.0.1").read_text())
+        conductor.succeeds("create", template=template)
+        assert not is_classic or "Container Linux" in conductor.run("upgrade")["refusal"]
+        nodes = {name: landed(kubekiln, it) for name, it in conductor.servers().items()}
 
-    assert request.driver == "kubekiln_coreos.driver.Driver"
-    assert len(created.servers) == masters + 1
-    assert created.parameters["kube_version"] == version
-    for role in ("master", "minion"):
-        files = landed(kubekiln, created.servers[f"kube_{role}s.0.kube-{role}"])
-        is_image = distro == "coreos"
-        source = "/etc/systemd/system/kubelet.service" if is_image else "/etc/kubekiln/downloads"
+    for files in nodes.values():
+        source = "/etc/systemd/system/kubelet.service" if is_classic else "/etc/kubekiln/downloads"
         assert version.encode() in files[source][1]
         assert b'KUBE_CERTS_PATH="/srv/certs"' in files["/etc/kubekiln/cluster.env"][1]
-        assert b'TRUST_ID="trust-id"' in files["/etc/sysconfig/heat-params"][1]
-        if distro == "coreos":
+        assert b"corp.invalid" in files["/etc/kubekiln/proxy.env"][1]
+        if is_classic:
             dropin = files["/etc/systemd/system/docker.service.d/30-kubekiln-registry.conf"][1]
             assert b'--insecure-registry=registry.invalid:5000"' in dropin
         else:
             assert "/etc/containerd/certs.d/registry.invalid:5000/hosts.toml" in files
-
-    request.body["parameters"]["flannel_backend"] = "host-gw"
-    with pytest.raises(HeatRefused, match="render the stack again"):
-        heat.create_from_request(request.body)
+    for authority, leaf in [("ca", "worker"), ("etcd-ca", "etcd-client")] if is_classic else []:
+        (tmp_path / "ca").write_bytes(nodes["master-0"][f"/etc/kubekiln/pki/{authority}.pem"][1])
+        certificate = nodes["minion-0"][f"/etc/kubekiln/pki/{leaf}.pem"][1].decode()
+        run(
+            ["openssl", "verify", "-purpose=sslclient", "-CAfile", tmp_path / "ca"],
+            stdin=certificate,
+        )
 
 
 def test_of_a_systems_ca_bundle_the_nodes_get_what_the_cloud_needs(package, tmp_path):
@@ -72,8 +77,8 @@ print(authorities.needed(certifi.contents() + open(sys.argv[1]).read(), lambda: 
 """
 
     def needed(url):
-        command = [tools.heat_python(), "-c", program, certificate, url]
-        return cloud.call(lambda: run(command, env=python_env(package[2]), check=False))
+        command = [tools.magnum_python(23), "-c", program, certificate, url]
+        return cloud.call(lambda: run(command, env=python_env(package[2].folder), check=False))
 
     with Netns() as cloud:
         cloud.serve(BaseHTTPRequestHandler, 5000, certificate=certificate)
@@ -93,3 +98,9 @@ def test_the_drivers_python_passes_ruff_and_mypy(package, tmp_path):
     ):
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("package", ["fedora-coreos"], indirect=True)
+def test_random_requests_and_failures_end_with_the_cluster_whole(package):
+    script = tools.TESTS / "real/harness/magnum/wandering.py"
+    assert run([tools.magnum_python(23), "-P", script], env=python_env(package[2].folder)).stdout

@@ -1,15 +1,17 @@
 //! The kinds of cluster that a Magnum driver offers.
 //!
-//! A label such as `cloud_provider_enabled` decides which files the nodes get, so Heat cannot act on it. The driver holds
-//! a stack for each choice instead, and each file that they share once.
+//! A label such as `cloud_provider_enabled` decides which files the nodes get, so Heat cannot act on it. Nor can it on
+//! a minor release. The driver holds a stack for each choice instead, and each file that they share once.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::heat::{HOSTED_FOLDER, Output, stack};
-use crate::params::{Layers, Params, Reader, Secrets};
+use crate::heat::parameters::Parameter;
+use crate::heat::{Built, HOSTED_FOLDER, Output, stack};
+use crate::kubernetes::Version;
+use crate::params::{Layers, Params, Reader, Role, Secrets};
 use crate::pipeline::Job;
 
 /// Each choice's name in labels.py, whether it has the cloud provider and the Cinder driver, and what a refusal calls it.
@@ -19,29 +21,50 @@ const CLOUDS: [(&str, bool, bool, &str); 3] = [
     ("cinder", true, true, "the cloud provider and Cinder"),
 ];
 
+/// With the rendered one, as many as Kubernetes maintains.
+const MINORS_BELOW: u32 = 2;
+
 #[derive(Default, Serialize)]
 pub struct Variants {
     /// By name: where the package has each file that differs from the one in `templates`.
     pub offered: BTreeMap<String, BTreeMap<String, String>>,
-    /// By name: what to tell a tenant who asks for it.
+    /// By kind of cluster: each minor release, with the name of its stack.
+    pub minors: BTreeMap<String, Vec<(u32, String)>>,
+    /// By kind of cluster: what to tell a tenant who asks for it.
     pub missing: BTreeMap<String, String>,
 }
 
+impl Variants {
+    fn add(&mut self, kind: &str, name: String, built: Built, files: &mut Vec<Output>) {
+        let others: Vec<u32> = built.minors.into_iter().filter(|minor| !self.has(kind, *minor)).collect();
+        let minors = self.minors.entry(kind.to_owned()).or_default();
+        minors.extend(others.into_iter().map(|minor| (minor, name.clone())));
+        minors.sort();
+        let moved = store(&format!("variants/{name}"), built.outputs, files);
+        self.offered.insert(name, moved);
+    }
+
+    fn has(&self, kind: &str, minor: u32) -> bool {
+        self.minors.get(kind).is_some_and(|minors| minors.iter().any(|(known, _)| *known == minor))
+    }
+}
+
 /// The files of all kinds, by their paths in the package. `usual` is the stack that the parameters give.
-pub fn all(
+pub(super) fn all(
     job: Job,
     layers: &Layers,
     reader: &mut Reader,
-    usual: Vec<Output>,
+    mut usual: Built,
     diagnostics: &mut Diagnostics,
 ) -> (Vec<Output>, Variants) {
     let params = job.params;
     let mut files = Vec::new();
-    store("templates", usual, &mut files);
+    store("templates", std::mem::take(&mut usual.outputs), &mut files);
+    let mut usual = Some(usual);
     let mut variants = Variants::default();
     for (cloud, has_provider, has_cinder, what) in CLOUDS {
         for has_volume in [false, true] {
-            let name = if has_volume { format!("{cloud}-etcd-volume") } else { cloud.to_owned() };
+            let kind = if has_volume { format!("{cloud}-etcd-volume") } else { cloud.to_owned() };
             let is_same_cloud = has_provider == params.has_cloud_provider()
                 && (!has_provider || has_cinder == params.cluster.cinder_csi);
             let is_same_volume = has_volume == (params.cloud.etcd_volume_size > 0);
@@ -53,15 +76,13 @@ pub fn all(
                 // A label gives the real size.
                 layers = layers.with("etcd_volume_size", if has_volume { "10" } else { "0" });
             }
-            let rendered = match () {
-                () if is_same_cloud && is_same_volume => Ok(Vec::new()),
-                () if has_provider && params.is_classic() => Err("it needs Flatcar or Fedora CoreOS".to_owned()),
-                () => render(job, &layers, reader),
+            let rendered = match usual.take_if(|_| is_same_cloud && is_same_volume) {
+                Some(usual) => Ok(usual),
+                None if has_provider && params.is_classic() => Err("it needs Flatcar or Fedora CoreOS".to_owned()),
+                None => render(job, &layers, reader),
             };
             match rendered {
-                Ok(stack) => {
-                    drop(variants.offered.insert(name.clone(), store(&format!("variants/{name}"), stack, &mut files)))
-                }
+                Ok(built) => variants.add(&kind, kind.clone(), built, &mut files),
                 Err(reason) => {
                     let volume = if has_volume { ", with a volume for etcd" } else { "" };
                     let message = format!("cannot make a cluster with {what}{volume}: {reason}");
@@ -70,7 +91,27 @@ pub fn all(
                         diagnostics
                             .push(warning.help("it refuses such a cluster; set `cloud_provider` to see the error"));
                     }
-                    variants.missing.insert(name, format!("This driver {message}."));
+                    variants.missing.insert(kind, format!("This driver {message}."));
+                    continue;
+                }
+            }
+            for version in other_versions(params) {
+                if variants.has(&kind, version.minor) {
+                    continue;
+                }
+                let rendered = match version.generation() == Some(params.generation()) {
+                    true => render(job, &layers.with("kube_version", &version.to_string()), reader),
+                    false => Err(format!("it does not run on {}", params.cluster.os)),
+                };
+                match (rendered, params.place("kube_minors")) {
+                    (Ok(built), _) => variants.add(&kind, format!("{kind}-v1-{}", version.minor), built, &mut files),
+                    (Err(reason), Some(place)) if is_same_cloud && is_same_volume => {
+                        let error =
+                            Diagnostic::error(format!("the driver cannot offer v1.{}: {reason}", version.minor));
+                        let help = "remove it from the list, or render with that `kube_version` to see every error";
+                        diagnostics.push(error.rule("version").at(place).help(help));
+                    }
+                    (Err(_), _) => {}
                 }
             }
         }
@@ -78,12 +119,23 @@ pub fn all(
     (files, variants)
 }
 
+/// A version of each further minor. A tenant's `kube_tag` gives the patch release.
+fn other_versions(params: &Params) -> Vec<Version> {
+    let version = &params.role_model(Role::Master).profile.settings.kube_version;
+    let listed = params.cluster.kube_minors.iter().filter_map(|minor| minor.strip_prefix("v1.")?.parse().ok());
+    let minors: Vec<u32> = match params.place("kube_minors") {
+        Some(_) => listed.collect(),
+        None => (version.minor.saturating_sub(MINORS_BELOW)..version.minor).rev().collect(),
+    };
+    minors.into_iter().map(|minor| version.with_minor(minor)).collect()
+}
+
 /// The error is the first reason why there is no such stack.
-fn render(job: Job, layers: &Layers, reader: &mut Reader) -> Result<Vec<Output>, String> {
+fn render(job: Job, layers: &Layers, reader: &mut Reader) -> Result<Built, String> {
     let mut found = Diagnostics::default();
     let rendered = Params::new(layers, Secrets::Concealed, reader, &mut found).and_then(|params| {
         found.stop_on_error()?;
-        stack(Job { params: &params, ..job }, layers, reader, |_| {}, &mut found)
+        stack(Job { params: &params, ..job }, layers, reader, Parameter::open_to_driver, &mut found)
     });
     let first_error = found.iter().find(|finding| finding.severity == Severity::Error);
     rendered.map_err(|_| first_error.map(|error| error.message.clone()).unwrap_or_default())

@@ -5,7 +5,7 @@ use crate::document::parse_yaml;
 use crate::kubernetes::Version;
 use crate::kubernetes::flags::accepts;
 use crate::layout::{AUDIT_POLICY, ETCD_DATA, folder_of, is_shared_folder, is_within};
-use crate::params::{Params, Profile, Role, Signer};
+use crate::params::{Params, Profile, Role};
 use crate::source::Source;
 
 /// The fields of `oidc` that the oldest API servers have no flag for.
@@ -111,9 +111,9 @@ pub fn serving_certificates(params: &Params, found: &mut Vec<Diagnostic>) {
     let (reason, help) = match () {
         _ if !cluster.kubelet_serving_certificates => return,
         _ if cluster.tls_disabled => ("with `tls_disabled` the cluster has no CA", "remove one of the two"),
-        _ if params.is_classic() && cluster.certificates == Signer::Local => (
+        _ if params.is_classic() && params.masters_sign() => (
             "on container-linux all minions share one identity, so the masters cannot tell who asks",
-            "remove it, or have Magnum sign with `certificates: magnum`",
+            if params.is_driver() { "remove it" } else { "remove it, or have Magnum sign with `certificates: magnum`" },
         ),
         _ => return,
     };

@@ -36,7 +36,7 @@ pub fn provider(params: &Params, found: &mut Vec<Diagnostic>) {
     let is_driver = cluster.format == Target::Magnum;
     if let Some(name) = CREDENTIAL.into_iter().find(|name| is_driver && params.place(name).is_some()) {
         let error = Diagnostic::error("every cluster of a Magnum driver would share this credential");
-        found.push(error.at(params.tree.key_place(&[name])).help("remove it: each cluster uses its own trust"));
+        found.push(error.at(params.tree.key_place(&[name])).help("remove it: the driver makes one for each cluster"));
     }
     // A driver's clusters can turn the provider on with a label. The classic stack refuses it elsewhere.
     if params.is_classic() || (cluster.cloud_provider == CloudProvider::None && !is_driver) {

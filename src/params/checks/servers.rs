@@ -45,6 +45,10 @@ pub fn etcd_volume(params: &Params, found: &mut Vec<Diagnostic>) {
 }
 
 pub fn unused_settings(params: &Params, found: &mut Vec<Diagnostic>) {
+    if let Some(place) = params.place("kube_minors").filter(|_| !params.is_driver()) {
+        let warning = Diagnostic::warning("`kube_minors` has no effect outside a Magnum driver");
+        found.push(warning.rule("no-effect").at(place).help("remove it"));
+    }
     if !params.cluster.format.is_stack() {
         return;
     }
@@ -57,7 +61,14 @@ pub fn unused_settings(params: &Params, found: &mut Vec<Diagnostic>) {
         found.push(error.help("remove one of the two"));
     }
     // Magnum gives each cluster its own sizes and counts.
-    if params.cluster.format == Target::Magnum {
+    if params.is_driver() {
+        let of_pools = params.pool_servers.keys().flat_map(|pool| ["count", "minions_to_remove"].map(|it| (pool, it)));
+        for (pool, setting) in of_pools {
+            found.extend(params.tree.place(&["pools", pool, setting]).map(|place| {
+                let warning = Diagnostic::warning(format!("a pool's `{setting}` has no effect in a Magnum driver"));
+                warning.rule("no-effect").at(place).help("remove it: tenants make and resize node groups")
+            }));
+        }
         return;
     }
     let mut unless = |is_used: bool, path: &[&str], needed: &str| {

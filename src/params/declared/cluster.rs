@@ -15,6 +15,9 @@ use super::values::{CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os,
 use crate::params::rules::*;
 use crate::params::shape::*;
 
+/// In a stack.
+pub const MOST_MASTERS: u8 = 7;
+
 parameters! {
     pub struct Cluster {
         /// Names the cluster in kubeconfigs, and its servers in a Heat stack.
@@ -23,7 +26,7 @@ parameters! {
         os: Os = choice(Os::VARIANTS).derived("`container-linux` up to v1.18, else `flatcar`"),
         /// What `render` writes.
         format: Target = choice(Target::VARIANTS).derived("`cloud-config` on Container Linux, else `ignition`"),
-        /// Who signs the nodes' certificates: the masters, with the CAs of a secrets bundle, or Magnum.
+        /// Who signs the nodes' certificates: the masters, with the CAs of a secrets bundle, or Magnum. In a Magnum driver the masters sign, with Magnum's CAs.
         certificates: Signer = choice(Signer::VARIANTS).derived("`magnum` with `magnum_url` or the format `magnum`, else `local`"),
         /// The cluster's secrets bundle, relative to the file that names it. `--secrets` wins. Unset, it is `secrets.yaml` beside the first parameter file.
         secrets: Option<String> = text(&LINE),
@@ -133,6 +136,8 @@ parameters! {
         /// The length of that window.
         reboot_window_minutes: u32 = integer(1..=10080).default("60"),
 
+        /// The minor releases that a [Magnum driver](magnum.md) offers besides that of `kube_version`. Unset, they are the two below it.
+        kube_minors: Vec<String> = list(text(&MINOR)),
         /// Magnum's API, with its version.
         magnum_url: Option<String> = text(&URL).late(Update::USER_DATA),
         /// Keystone's API, version 3.
@@ -243,7 +248,7 @@ parameters! {
     /// What only the cloud resources of a Heat stack use.
     pub struct Cloud {
         /// How many masters. `apply --stack` can raise it on a stack that has a load balancer.
-        number_of_masters: u32 = integer(1..=7).derived("the masters in `nodes`, else 1").cloud(updates::MORE_MASTERS),
+        number_of_masters: u32 = integer(1..=MOST_MASTERS.into()).derived("the masters in `nodes`, else 1").cloud(updates::MORE_MASTERS),
         /// How many minions.
         number_of_minions: u32 = integer(0..=1000).derived("the minions in `nodes`, else 1").cloud(Update::CountsMinions),
         /// The minions to delete when their number shrinks, by index or server ID.

@@ -85,7 +85,10 @@ pub fn changes(
         let is_driver = |files: &NodeConfig| files.file("pyproject.toml").is_some();
         let differs =
             is_driver(old_files) && is_driver(new_files) && (changes_nodes || old_files.files != new_files.files);
-        let outcome = (Verdict::Nothing, "a Magnum cluster keeps the templates that it was created with");
+        let outcome = (
+            Verdict::Nothing,
+            "a running cluster gets this at its next upgrade, which replaces the nodes whose files differ",
+        );
         return differs.then(|| StackChange::new("(the driver)", outcome)).into_iter().collect();
     };
 

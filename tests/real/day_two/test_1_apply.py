@@ -172,6 +172,7 @@ def test_no_master_restarts_while_etcd_has_no_majority_to_spare(cluster):
     cluster.wait_until_healthy()
 
 
+@pytest.mark.slow
 def test_several_runs_at_once_take_turns_at_the_masters(cluster):
     if not OTHERS:
         pytest.skip("the node's own lock is enough for one master")

@@ -61,6 +61,7 @@ class Server:
     name: str
     hostname: str  # What Nova makes of the name, and DHCP hands out.
     ip: str | None
+    id: str
     user_data: str
 
 
@@ -110,7 +111,7 @@ def _files(
 class Heat(Diagnosable):
     """One engine, which is slow to start. Share it through the `heat` fixture.
 
-    Each `create` begins a new project. A request that names no stack goes to that project's first.
+    Each `create` begins a new project. A request goes to that project's first stack.
     """
 
     def __init__(self) -> None:
@@ -129,7 +130,7 @@ class Heat(Diagnosable):
         )
 
     def begin(self, name: str = "demo", cloud: Cloud | None = None) -> None:
-        """Begins a new project, whose first stack is going to have this name."""
+        """Begins a new project, whose first stack is going to have this name, or else any."""
         self.project = self._read("begin", name=name, cloud=asdict(cloud or Cloud()))
 
     def create(
@@ -147,16 +148,6 @@ class Heat(Diagnosable):
         self.set_faults(faults or Faults())
         return self._ask("add", files=_files(template, environments, parameters), name=name)
 
-    def create_from_request(self, body: Mapping[str, Any], *, cloud: Cloud | None = None) -> Stack:
-        """`body` is what a client would POST to /stacks, such as Magnum's."""
-        name = body.get("stack_name", "demo")
-        self.begin(name, cloud)
-        return self._ask("add", body=body, name=name)
-
-    def add_from_request(self, body: Mapping[str, Any]) -> Stack:
-        """Creates another stack in the same project. Its name begins its resources' paths."""
-        return self._ask("add", body=body, name=body["stack_name"])
-
     def update(
         self,
         template: Path,
@@ -167,18 +158,16 @@ class Heat(Diagnosable):
         files = _files(template, environments, parameters)
         return self._ask("update", files=files, existing=False, ids={})
 
-    def set(
-        self, parameters: Mapping[str, Any], *, ids: Mapping[str, str] | None = None, name: str = ""
-    ) -> Stack:
+    def set(self, parameters: Mapping[str, Any], *, ids: Mapping[str, str] | None = None) -> Stack:
         """As `openstack stack update --existing --parameter` does.
 
         From now on, the images and flavors that `ids` names have those IDs.
         """
         body = {"parameters": parameters}
-        return self._ask("update", body=body, existing=True, ids=ids or {}, name=name)
+        return self._ask("update", body=body, existing=True, ids=ids or {})
 
-    def delete(self, name: str = "") -> Stack:
-        return self._ask("delete", name=name)
+    def delete(self) -> Stack:
+        return self._ask("delete")
 
     def act(self, action: str) -> Stack:
         """As `openstack stack check`, `suspend` or `resume` does."""
@@ -198,12 +187,11 @@ class Heat(Diagnosable):
         """What the cloud has, whatever the stack's status."""
         return {path: Resource(path, **one) for path, one in self._read("resources").items()}
 
+    def servers(self) -> dict[str, Server]:
+        return {path: Server(path, **one) for path, one in sorted(self._read("servers").items())}
+
     def http(self, **request: Any) -> Any:
         return self._read("http", **request)
-
-    def files(self, name: str) -> dict[str, str]:
-        """Those that Heat keeps with the stack."""
-        return dict(self._read("files", name=name))
 
     def attribute(self, path: str, name: str) -> Any:
         """Of a resource in the first stack, which may be in a nested one."""

@@ -75,6 +75,7 @@ class FakeCloud:
         while stack.owner_id:
             names.insert(0, stack.parent_resource_name)
             stack = Stack.get_by_id(resource.context, stack.owner_id)
+        self._first_stack = self._first_stack or stack.name
         return ".".join(names if stack.name == self._first_stack else [stack.name, *names])
 
     def _take_over(self, type_name: str, kind: Any) -> None:
@@ -241,6 +242,7 @@ class FakeCloud:
             "name": request["name"],
             "hostname": nova_hostname(request["name"]),
             "ip": ip,
+            "id": record["id"],
             "user_data": user_data,
         }
         path = self._booted[server.stack.id] = self._path_of(server)

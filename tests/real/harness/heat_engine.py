@@ -183,29 +183,26 @@ class Engine:
         self._first, self._stacks = name, {}
         return {"result": self._user.project_id}
 
-    def _identity(self, name: str = "") -> Any:
-        name = name or self._first
+    def _identity(self) -> Any:
+        name = self._first
         return self._stacks.get(name) or EngineClient().identify_stack(copy_of(self._user), name)
 
     def add(self, name: str, body: dict[str, Any]) -> dict[str, Any]:
-        """Creates another stack in the same project."""
         self._cloud.calls.clear()
         user = copy_of(self._user)
         self._stacks[name] = EngineClient().create_stack(user, name, **arguments(body))
         return self._outcome(self._stacks[name])
 
-    def update(
-        self, body: dict[str, Any], existing: bool, ids: dict[str, str], name: str = ""
-    ) -> dict[str, Any]:
+    def update(self, body: dict[str, Any], existing: bool, ids: dict[str, str]) -> dict[str, Any]:
         self._cloud.calls.clear()
         self._cloud.ids.update(ids)
-        stack = self._identity(name)
+        stack = self._identity()
         EngineClient().update_stack(copy_of(self._user), stack, **arguments(body, existing))
         return self._outcome(stack)
 
-    def delete(self, name: str) -> dict[str, Any]:
+    def delete(self) -> dict[str, Any]:
         self._cloud.calls.clear()
-        stack = self._identity(name)
+        stack = self._identity()
         EngineClient().delete_stack(copy_of(self._user), stack)
         return self._outcome(stack)
 
@@ -235,6 +232,9 @@ class Engine:
     def resources(self) -> dict[str, Any]:
         return {"result": self._cloud.resources}
 
+    def servers(self) -> dict[str, Any]:
+        return {"result": self._cloud.servers}
+
     def http(self, url: str, verb: str, headers: dict[str, str], body: str) -> dict[str, Any]:
         """Heat's own API, for a user whom Keystone has let in. Bodies are in base64."""
         request = webob.Request.blank(
@@ -244,9 +244,6 @@ class Engine:
         response = request.get_response(self._api)
         body = base64.b64encode(response.body).decode()
         return {"result": [response.status_code, response.headerlist, body]}
-
-    def files(self, name: str) -> dict[str, Any]:
-        return {"result": EngineClient().get_files(copy_of(self._user), self._stacks[name])}
 
     def attribute(self, path: str, name: str) -> dict[str, Any]:
         user, stack = copy_of(self._user), self._identity()

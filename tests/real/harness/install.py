@@ -16,7 +16,13 @@ from harness.vm.image import image as vm_image
 # The lanes run side by side, and the tools of a lane in turn.
 LANES: list[list[Callable[[], Path]]] = [
     [tools.node_root, storage.layer, openssh.layer, vm_image],
-    [tools.heat_python, tools.utility_root, tools.containerd_2_layer, container_linux.docker],
+    [
+        tools.heat_python,
+        partial(tools.magnum_python, 23),
+        tools.utility_root,
+        tools.containerd_2_layer,
+        container_linux.docker,
+    ],
     [
         tools.shellcheck,
         tools.actionlint,

@@ -1,9 +1,10 @@
 """Runs the binary under test the way that a user does."""
 
+import base64
 import itertools
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,23 @@ class Kubekiln:
             "secrets", "kubeconfig", *self.params(*layers), "--secrets", self.secrets()
         )
         return self._write(result.stdout, "kubeconfig")
+
+    def signed_kubeconfig(self, pem: Callable[..., str], server: str) -> Path:
+        """What `openstack coe cluster config` gives. `pem` asks Magnum for a certificate."""
+        key, subject = self.folder / "key", "/O=system:masters/CN=admin"
+        new = ("-new", "-newkey", "rsa:2048", "-nodes", "-subj", subject, "-keyout", key)
+        request = run(["openssl", "req", *new]).stdout
+        texts = (pem("kubernetes"), pem("kubernetes", request), key.read_text())
+        ca, certificate, secret = (base64.b64encode(it.encode()).decode() for it in texts)
+        cluster = {"server": server, "certificate-authority-data": ca}
+        user = {"client-certificate-data": certificate, "client-key-data": secret}
+        config = {
+            "clusters": [{"name": "a", "cluster": cluster}],
+            "users": [{"name": "a", "user": user}],
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "current-context": "a",
+        }
+        return self._write(config, "kubeconfig")
 
     def _write(self, content: Mapping[str, Any] | str, stem: str = "params") -> Path:
         path = self.folder / f"{stem}-{next(self._serial)}.yaml"

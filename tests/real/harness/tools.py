@@ -46,8 +46,16 @@ def mypy() -> Path:
 
 
 def heat_python() -> Path:
-    """The interpreter that has Heat, its client and Magnum."""
-    requirements = TESTS / "requirements-heat.txt"
+    """The interpreter that has Heat, its client and Magnum 22."""
+    return _openstack_python("heat")
+
+
+def magnum_python(release: int) -> Path:
+    return heat_python() if release == 22 else _openstack_python("magnum")
+
+
+def _openstack_python(name: str) -> Path:
+    requirements = TESTS / f"requirements-{name}.txt"
 
     def build(folder: Path) -> None:
         uv = python().with_name("uv")
@@ -62,7 +70,7 @@ def heat_python() -> Path:
         install = ["pip", "install", "--python", str(folder), "-r", str(requirements)]
         run([uv, *install], env=env, timeout=TIMEOUT)
 
-    return cache.entry("heat", (HEAT_PYTHON, requirements.read_text()), build) / "bin/python"
+    return cache.entry(name, (HEAT_PYTHON, requirements.read_text()), build) / "bin/python"
 
 
 def _conda(name: str, *specs: str) -> Path:

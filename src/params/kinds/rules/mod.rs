@@ -94,6 +94,7 @@ pub static SIGNING_ALGORITHM: Rule =
     Rule::new("RS, ES or PS with 256, 384 or 512", "RS256").matching("[REP]S(?:256|384|512)");
 pub static STANDARD_VERSION: Rule =
     Rule::new("`latest`, or a minor release", "v1.34").matching(r"latest|v1\.(?:0|[1-9][0-9]{0,2})");
+pub static MINOR: Rule = Rule::new("a minor release of Kubernetes", "v1.33").matching(r"v1\.[1-9][0-9]{0,2}");
 pub static NAMESPACE_NAME: Rule =
     Rule::new("a namespace's name", "monitoring").matching("[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?");
 pub static LOG_FILE: Rule =

@@ -15,7 +15,9 @@ from harness.process import wait_until
 class Nova:
     """`signals` grows by the body of each wait signal that a node sends."""
 
-    def __init__(self, heat: Heat, bed: Bed, ssh: openssh.Client, signals: Sequence[Any]) -> None:
+    def __init__(
+        self, heat: Heat, bed: Bed, ssh: openssh.Client | None, signals: Sequence[Any]
+    ) -> None:
         self._bed, self._ssh, self._signals = bed, ssh, signals
         self._earlier: dict[str, int] = {}
         # Heat calls on a thread that is in the site's namespace, and ends with the request.
@@ -24,11 +26,12 @@ class Nova:
         heat.player = self
         heat.set_faults(Faults(are_played=True))
 
-    def boot(self, name: str, hostname: str, ip: str, user_data: str, path: str) -> None:
+    def boot(self, name: str, hostname: str, ip: str, user_data: str, **_more: str) -> None:
         self._earlier[name] = len(self._signals)
         boot = self._outside.submit(self._bed.boot, name, user_data, ip, dhcp_hostname=hostname)
         boot.result()
-        self._outside.submit(self._ssh.trust, self._bed.nodes[name]).result()
+        if self._ssh:
+            self._outside.submit(self._ssh.trust, self._bed.nodes[name]).result()
 
     def signal(self, name: str) -> Any:
         def sent() -> Any:

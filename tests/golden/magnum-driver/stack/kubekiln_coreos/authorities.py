@@ -6,12 +6,12 @@ import ssl
 from collections.abc import Callable, Iterable
 from urllib.parse import urlsplit
 
-from .labels import refuse
+from .errors import refuse
 
-# What a driver's user data keeps free for them.
-MAX_BYTES = 8000
+# What the largest kind of master has room for.
+MAX_BYTES = 6000
 CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
-MEND = "The cloud's operator must name a file with just the cloud's own CA there."
+FIX = "The cloud's operator must name a file with just the cloud's own CA there."
 
 
 def verifies(certificates: list[str], host: str, port: int) -> bool:
@@ -40,7 +40,7 @@ def needed(bundle: str, urls: Callable[[], Iterable[str]]) -> str:
     """All of a small file. Of a large one, those that the cloud's APIs are signed by."""
     certificates = ["\n".join(it.splitlines()) for it in CERTIFICATE.findall(bundle)]
     if bundle.strip() and not certificates:
-        refuse(f"Magnum's openstack_ca_file holds no certificate in PEM. {MEND}")
+        refuse(f"Magnum's openstack_ca_file holds no certificate in PEM. {FIX}")
     if sum(map(len, certificates)) <= MAX_BYTES:
         return "\n".join(certificates)
 
@@ -54,7 +54,7 @@ def needed(bundle: str, urls: Callable[[], Iterable[str]]) -> str:
                 # With none in the file, the nodes' own public CAs may still do.
                 anchors += filter(None, [anchor(certificates, host, port)])
         except OSError as error:
-            refuse(f"{too_large}, and {host}:{port} does not say which it needs: {error}. {MEND}")
+            refuse(f"{too_large}, and {host}:{port} does not say which it needs: {error}. {FIX}")
     if sum(map(len, anchors)) > MAX_BYTES:
         refuse(f"{too_large}, even with only the CAs that the cloud's APIs need.")
     return "\n".join(anchors)

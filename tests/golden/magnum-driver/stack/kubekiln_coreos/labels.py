@@ -4,50 +4,61 @@ import difflib
 import fnmatch
 import re
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import Any
 
-from magnum.common import exception
 from oslo_config import cfg
 from oslo_utils import strutils
 
 from . import rendered
+from .errors import refuse
 
 Labels = Mapping[str, str]
 
-# Labels that set a parameter, which Magnum's own classes do not pass on as they are.
+# Labels that set a parameter.
 PARAMETERS = {
+    "admission_control_list": "admission_control_list",
     "api_allowed_cidr": "api_allowed_cidr",
     "availability_zone": "availability_zone",
     "boot_volume_size": "boot_volume_size",
     "boot_volume_type": "boot_volume_type",
     "config_drive": "config_drive",
+    "control_plane_availability_zones": "master_availability_zones",
     "etcd_volume_size": "etcd_volume_size",
     "etcd_volume_type": "etcd_volume_type",
+    "fixed_subnet_cidr": "fixed_network_cidr",
+    "flannel_backend": "flannel_backend",
+    "flannel_network_cidr": "flannel_network_cidr",
+    "flannel_network_subnetlen": "flannel_network_subnetlen",
     "host_certs_path": "host_certs_path",
     "hyperkube_image_repo": "hyperkube_image_repo",
     "kube_certs_path": "kube_certs_path",
-    "kube_tag": "kube_version",
     "master_lb_allowed_cidrs": "api_allowed_cidr",
     "master_lb_floating_ip_enabled": "master_lb_floating_ip_enabled",
     "node_port_allowed_cidr": "node_port_allowed_cidr",
     "nodes_affinity_policy": "nodes_affinity_policy",
     "octavia_provider": "octavia_provider",
+    "service_cluster_ip_range": "portal_network_cidr",
     "ssh_allowed_cidr": "ssh_allowed_cidr",
+    "system_pods_initial_delay": "system_pods_initial_delay",
+    "system_pods_timeout": "system_pods_timeout",
     "zonal_volumes": "zonal_volumes",
 }
-# Labels that this driver or Magnum itself acts on in another way.
+# Parameters with commas, for which labels may also have semicolons or blanks.
+LISTS = {
+    *("api_allowed_cidr", "master_availability_zones"),
+    *("node_port_allowed_cidr", "ssh_allowed_cidr"),
+}
+# Labels that this driver acts on in another way.
 HONOURED = {
-    *("admission_control_list", "cinder_csi_enabled", "cloud_provider_enabled"),
-    *("container_infra_prefix", "delete_volumes", "fixed_subnet_cidr", "flannel_backend"),
-    *("flannel_network_cidr", "flannel_network_subnetlen", "hyperkube_prefix", "max_node_count"),
-    *("min_node_count", "node_labels", "octavia_lb_algorithm", "service_cluster_ip_range"),
-    *("system_pods_initial_delay", "system_pods_timeout"),
+    *("cinder_csi_enabled", "cloud_provider_enabled", "container_infra_prefix", "delete_volumes"),
+    *("hyperkube_prefix", "kube_tag", "max_node_count", "min_node_count", "node_labels"),
+    *("node_taints", "octavia_lb_algorithm"),
 }
 # The labels in which a node group may differ from its cluster.
 OF_A_GROUP = {
     *("availability_zone", "boot_volume_size", "boot_volume_type", "config_drive", "kube_tag"),
     *("container_infra_prefix", "max_node_count", "min_node_count", "node_labels"),
-    *("nodes_affinity_policy", "zonal_volumes"),
+    *("node_taints", "nodes_affinity_policy", "zonal_volumes"),
 }
 # Labels of Magnum's other drivers that ask for something, unless they are empty or off.
 # The settings of an add-on that is off ask for nothing, so `calico_tag` is not here.
@@ -70,16 +81,6 @@ CONFIGURED = {
     "etcd_volume_type": ("cinder", "default_etcd_volume_type"),
     "nodes_affinity_policy": ("cluster", "nodes_affinity_policy"),
 }
-
-LABEL_WORD = "[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-LABEL_DOMAIN = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*"
-NODE_LABEL = re.compile(f"(?:{LABEL_DOMAIN}/)?{LABEL_WORD}=(?:{LABEL_WORD})?")
-RESERVED_LABEL = re.compile(r"(?:.*\.)?(?:kubernetes\.io|k8s\.io|magnum\.openstack\.org)/")
-
-
-def refuse(message: str) -> NoReturn:
-    """Magnum puts the message in the status_reason of the cluster or the node group."""
-    raise exception.InvalidParameterValue(message=message.replace("%", "%%"))
 
 
 def switch(name: str, value: Any) -> bool:
@@ -123,10 +124,9 @@ def check_storage(docker_volume_size: int | None) -> None:
         refuse("This driver has no docker_volume_size. Use the label boot_volume_size.")
 
 
-def check_cluster(cluster: Any) -> None:
-    labels, template = cluster.labels or {}, cluster.cluster_template
+def check_cluster(cluster: Any, template: Any, labels: Labels) -> None:
     check_names(labels)
-    check_storage(cluster.default_ng_worker.docker_volume_size)
+    check_storage(cluster.docker_volume_size or template.docker_volume_size)
     is_on(labels, "delete_volumes")
     if template.registry_enabled:
         refuse("This driver runs no registry, so the template cannot have registry_enabled.")
@@ -142,20 +142,34 @@ def check_cluster(cluster: Any) -> None:
         refuse(f"With this octavia_provider, octavia_lb_algorithm can only be {algorithm}.")
 
 
-def check_group(cluster: Any, group: Any) -> None:
+def own_of(cluster: Any, group: Any) -> dict[str, str]:
+    """Magnum copies the cluster's labels to a group, so only those that differ are its own."""
     of_cluster = cluster.labels or {}
-    own = {name: it for name, it in (group.labels or {}).items() if of_cluster.get(name) != it}
+    return {name: it for name, it in (group.labels or {}).items() if of_cluster.get(name) != it}
+
+
+def set_bounds(group: Any, labels: Labels) -> None:
+    """Magnum's API and the cluster autoscaler hold a resize to these fields."""
+    for name in ("min_node_count", "max_node_count"):
+        if labels.get(name):
+            setattr(group, name, number(name, labels[name]))
+    least, most = group.min_node_count, group.max_node_count
+    if group.node_count < least or (most is not None and group.node_count > most):
+        refuse(f"{group.node_count} nodes are not within min_node_count and max_node_count.")
+
+
+def check_group(cluster: Any, group: Any) -> None:
+    own = own_of(cluster, group)
     check_names(own)
     check_storage(group.docker_volume_size)
     if shared := sorted(set(own) & {*PARAMETERS, *HONOURED} - OF_A_GROUP):
         refuse(f"A node group cannot differ from its cluster in {', '.join(shared)}.")
 
 
-def variant(cluster: Any) -> str:
-    """The kind of cluster. It decides which files the nodes get, so Heat cannot choose it."""
-    labels = cluster.labels or {}
+def kind(template: Any, labels: Labels) -> str:
+    """It decides which files the nodes get, so Heat cannot choose it."""
     provider, cinder = is_on(labels, "cloud_provider_enabled"), is_on(labels, "cinder_csi_enabled")
-    if cluster.cluster_template.volume_driver == "cinder":
+    if template.volume_driver == "cinder":
         if cinder is False:
             refuse("The volume_driver cinder cannot work with cinder_csi_enabled=false.")
         cinder = True
@@ -168,8 +182,6 @@ def variant(cluster: Any) -> str:
     size = labels.get("etcd_volume_size")
     if number("etcd_volume_size", size) if size else rendered.ETCD_VOLUME:
         name += "-etcd-volume"
-    if name in rendered.MISSING_VARIANTS:
-        refuse(rendered.MISSING_VARIANTS[name])
     return name
 
 
@@ -189,21 +201,6 @@ def parameters(labels: Labels) -> dict[str, Any]:
     if prefix := prefix or labels.get("hyperkube_prefix", "").rstrip("/"):
         found["hyperkube_image_repo"] = f"{prefix}/hyperkube"
     found.update({PARAMETERS[name]: labels[name] for name in PARAMETERS if labels.get(name)})
-    for name in ("api_allowed_cidr", "ssh_allowed_cidr", "node_port_allowed_cidr"):
-        if name in found:
-            found[name] = ",".join(re.split(r"[,;\s]+", found[name].strip()))
+    for name in LISTS & set(found):
+        found[name] = ",".join(re.split(r"[,;\s]+", found[name].strip()))
     return found
-
-
-def node_labels(group: Any) -> str:
-    """The Kubernetes labels of a group's nodes. A kubelet with a bad one would not start."""
-    own = [item for item in re.split("[,;]", (group.labels or {}).get("node_labels", "")) if item]
-    for item in own:
-        if RESERVED_LABEL.match(item):
-            refuse(f"node_labels has {item}, which a node may not give itself.")
-    role = f"magnum.openstack.org/role={group.role}"
-    items = [f"magnum.openstack.org/nodegroup={group.name}", role, *own]
-    for item in items:
-        if not NODE_LABEL.fullmatch(item):
-            refuse(f"{item} is not a valid Kubernetes label. Use letters, digits and -_.")
-    return ",".join(items)

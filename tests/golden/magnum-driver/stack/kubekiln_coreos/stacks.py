@@ -1,22 +1,24 @@
-"""Makes the requests for a cluster's stack and for those of its node groups."""
+"""Makes the requests that create a cluster's stacks, and give them other templates."""
 
+import hashlib
 import json
-import re
-import shutil
-import tempfile
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from heatclient.common import template_utils
+import yaml
 from magnum.common import short_id
-from oslo_config import cfg
 
-from . import labels, rendered
-from .labels import refuse
+from . import choices as chosen
+from . import credential, labels, rendered, trusts
+from .choices import Choices, minor
+from .errors import refuse
+from .heat import Heat, Server, Stack
+from .keys import Keys
 
 HERE = Path(__file__).parent
-GROUP_TEMPLATE = "nodegroup.yaml"
+TIMEOUT_MINUTES = 60
 # The parameters of a node group's stack that are outputs of the cluster's.
 FROM_OUTPUTS = {
     "api_address": "api_private_address",
@@ -27,126 +29,213 @@ FROM_OUTPUTS = {
     "security_groups": "minion_security_groups",
     "subnet": "subnet",
 }
-INDEX_OR_SERVER_ID = re.compile("0|[1-9][0-9]*|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# These say which servers a stack has, so new templates leave them alone.
+OF_THE_SERVERS = {
+    *("number_of_masters", "number_of_minions", "minions_to_remove", "vacant_servers", "order"),
+}
+SIZES = ("master_flavor", "minion_flavor", "server_image")
 
 
-def host_name(text: str | None, length: int) -> str:
-    return re.sub("[^a-z0-9]+", "-", (text or "").lower())[:length].strip("-")
+@cache
+def declared_in(template: str) -> dict[str, Any]:
+    return dict(yaml.safe_load(template)["parameters"])
 
 
-def node_name_prefix(cluster: Any) -> str:
-    return f"{host_name(cluster.name, 30) or 'cluster'}-{cluster.uuid[:8]}"
+def files_of(kind: str, version: str, pool: str, *, has_masters: bool) -> dict[str, str]:
+    """By the names that the templates use. A pool's template takes the place of the minions'."""
+    if kind in rendered.MISSING_KINDS:
+        refuse(rendered.MISSING_KINDS[kind])
+    minors = rendered.MINORS[kind]
+    if minor(version) not in minors:
+        offered = ", ".join(f"v1.{it}" for it in minors)
+        refuse(f"This driver does not offer Kubernetes {version}. It has {offered}.")
+    usual = (path.relative_to(HERE) for path in (HERE / "templates").rglob("*") if path.is_file())
+    places = {"/".join(path.parts[1:]): str(path) for path in usual}
+    places.update(rendered.VARIANTS[minors[minor(version)]])
+    minions = f"pool-{pool}" if pool else "minion"
+    places["kubeminion.yaml"] = places[f"kube{minions}.yaml"]
+    groups = (minions, "master") if has_masters else (minions,)
+
+    def is_needed(name: str) -> bool:
+        if name.startswith("fragments/"):
+            return name.split("/")[1] in groups
+        return not name.startswith("kubepool-")
+
+    return {name: (HERE / it).read_text("utf-8") for name, it in places.items() if is_needed(name)}
 
 
-def server_prefix(cluster: Any, group: Any) -> str:
-    """A server's name, up to its index. The cloud controller needs each name to be unique."""
-    own = "minion" if group.is_default else f"{host_name(group.name, 12)}-{group.uuid[:4]}"
-    return f"{node_name_prefix(cluster)}-{own}"
+def typed(declared: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that the template declares, since Heat refuses any other.
 
-
-def typed(template: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that the template declares, since Heat refuses any other, even a null one.
-
-    Heat would take "24" for a change from 24, and refuse every resize.
+    An empty one leaves what the driver was rendered with. To Heat, "24" is a change from 24.
     """
     readers = {"number": labels.number, "boolean": labels.switch}
     return {
         name: readers.get(declaration["type"], lambda _, value: value)(name, values[name])
-        for name, declaration in template["parameters"].items()
-        if values.get(name) is not None
+        for name, declaration in declared.items()
+        if values.get(name) not in (None, "")
     }
 
 
-def timeout(minutes: int | None) -> int:
-    return minutes or int(cfg.CONF.cluster_heat.create_timeout)
+def revisions_of(stack: Stack) -> dict[str, Any]:
+    return trusts.revisions(stack) if trusts.is_old(stack) else stack.revisions
 
 
-def request(
-    name: str, template: dict[str, Any], files: dict[str, Any], values: dict[str, Any], minutes: int
-) -> dict[str, Any]:
-    # The parameter tells the nodes when to give up, and has a narrower range than Heat's timeout.
-    values = {**values, "create_timeout": min(max(minutes, 5), 10080)}
-    return {
-        "stack_name": f"{name}-{short_id.generate_id()}".lower(),
-        "template": template,
-        "files": files,
-        "environment_files": [],
-        "parameters": typed(template, values),
-        "timeout_mins": minutes,
-    }
+def revision_of(stack: Stack, server: Server) -> str:
+    """Its version, and after a blank the digest of all else that it was made from."""
+    revisions = revisions_of(stack)
+    role = "master" if server in stack.masters else "minion"
+    return str(revisions["outdated"].get(server.id, revisions[role]))
 
 
-def of_cluster(cluster: Any, values: dict[str, Any], minutes: int | None) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(shutil.copytree(HERE / "templates", Path(temporary, "templates")))
-        for path, stored in rendered.VARIANTS[labels.variant(cluster)].items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(HERE / stored, folder / path)
-        files, template = template_utils.get_template_contents(str(folder / "kubecluster.yaml"))
-        # Heat keeps this with the stack, so a later driver still makes groups that fit the cluster.
-        of_groups = folder / GROUP_TEMPLATE
-        _, parsed = template_utils.get_template_contents(str(of_groups), files=files)
-        files[of_groups.as_uri()] = json.dumps(parsed)
-    # A stack's name must begin with a letter.
-    name = host_name(cluster.name, 30).lstrip("-0123456789") or "cluster"
-    return request(name, template, files, values, timeout(minutes))
+def holds_trust(stack: Stack, server: Server) -> bool:
+    return revision_of(stack, server).endswith(trusts.MARK)
 
 
-def minor(version: str) -> int:
-    found = re.match(r"v?1\.([0-9]+)", version) or refuse(f"{version} is no Kubernetes release.")
-    return int(found[1])
+def minors_of(stack: Stack, servers: list[Server]) -> list[int]:
+    return [minor(revision_of(stack, server)) for server in servers if server.id]
 
 
-def outputs_of(stack: Any) -> dict[str, Any]:
-    return {output["output_key"]: output["output_value"] for output in stack.outputs}
+def check_fits(of_masters: Stack, version: str) -> None:
+    """Whether new minions of this version can join."""
+    masters = [server for server in of_masters.masters if server.id]
+    if any(holds_trust(of_masters, server) for server in masters):
+        refuse("The masters are of an earlier driver. Upgrade the cluster, to any template.")
+    minors = minors_of(of_masters, masters)
+    if minors and not max(minors) - rendered.MINORS_BEHIND <= minor(version) <= min(minors):
+        needed = f"the oldest master's v1.{min(minors)}, or up to {rendered.MINORS_BEHIND} below"
+        refuse(f"New minions would run {version}, and need {needed}. Upgrade the masters first.")
 
 
-def of_group(heat: Any, cluster: Any, group: Any, secrets: Mapping[str, Any]) -> dict[str, Any]:
-    """`secrets` has the values of the hidden parameters, which Heat does not give back."""
-    files = heat.stacks.files(cluster.stack_id)
-    stored = [text for url, text in files.items() if url.endswith(f"/{GROUP_TEMPLATE}")]
-    if not stored:
-        refuse("This cluster was made by a driver without node groups. Make a new cluster.")
-    template = json.loads(stored[0])
-    stack = heat.stacks.get(cluster.stack_id)
-    outputs = outputs_of(stack)
+class Request:
+    """The templates and values of one stack. `of_masters` is the cluster's, for another group."""
 
-    values = dict(stack.parameters)
-    for name, declaration in template["parameters"].items():
-        if declaration.get("hidden"):
-            values[name] = secrets.get(name)
-        elif declaration["type"] == "comma_delimited_list":
-            # These are the cluster's own, such as its minions_to_remove.
-            values.pop(name, None)
-    for name, output in FROM_OUTPUTS.items():
-        value = outputs.get(output) or refuse("The cluster's stack is not ready for node groups.")
-        values[name] = ",".join(value) if isinstance(value, list) else value
-    own = {name: it for name, it in (group.labels or {}).items() if name in labels.OF_A_GROUP}
-    values.update(
-        labels.parameters({name: it for name, it in own.items() if cluster.labels.get(name) != it}),
-        number_of_minions=group.node_count,
-        minion_flavor=group.flavor_id or values["minion_flavor"],
-        server_image=group.image_id or values["server_image"],
-        minion_labels=labels.node_labels(group),
-        server_prefix=server_prefix(cluster, group),
-    )
-    of_masters = stack.parameters["kube_version"]
-    if not 0 <= minor(of_masters) - minor(values["kube_version"]) <= rendered.MINORS_BEHIND:
-        limit = rendered.MINORS_BEHIND
-        refuse(f"kube_tag needs the minor of the masters' {of_masters}, or up to {limit} below.")
-    name = values["server_prefix"].lstrip("-0123456789")
-    return request(name, template, files, values, timeout(cluster.create_timeout))
+    def __init__(
+        self, context: Any, heat: Heat, cluster: Any, group: Any, of_masters: Stack | None
+    ) -> None:
+        self._context, self._heat, self._cluster = context, heat, cluster
+        self._group, self._of_masters = group, of_masters
 
+    def create(self, minutes: int | None) -> dict[str, Any]:
+        cluster, choices = self._cluster, Choices.of(self._cluster)
+        minutes = minutes or TIMEOUT_MINUTES
+        kind = self._of_masters.order["kind"] if self._of_masters else None
+        kind = kind or labels.kind(choices.template, choices.labels)
+        order = {"kind": kind, "minions": self._group.node_count, "leaving": []}
+        values = chosen.of_group(cluster, choices, self._group)
+        # The parameter tells the nodes when to give up, and has a narrower range than the timeout.
+        values.update(
+            create_timeout=min(max(minutes, 5), 10080), number_of_minions=order["minions"]
+        )
+        if self._of_masters:
+            check_fits(self._of_masters, values["kube_version"])
+            name = values["server_prefix"]
+        else:
+            count = cluster.default_ng_master.node_count
+            # Magnum 22 makes a trust for every cluster, which is deleted as soon as it stands.
+            order.update(masters=count, trustee=getattr(cluster, "trustee_user_id", None))
+            values.update(chosen.of_networks(self._heat.cloud, cluster), number_of_masters=count)
+            name = chosen.host_name(cluster.name, 30)
+        request = self._request(kind, {**values, "order": order}, None)
+        # A stack's name must begin with a letter.
+        name = f"{name.lstrip('-0123456789') or 'cluster'}-{short_id.generate_id()}".lower()
+        return {**request, "stack_name": name, "timeout_mins": minutes}
 
-def members(heat: Any, cluster: Any, group: Any, nodes: list[str]) -> list[str]:
-    """Heat ignores a minion that it does not know, and then deletes the one with the last index."""
-    if not nodes:
-        return []
-    # A stack from kubekiln 0.1.0 does not list them.
-    servers = outputs_of(heat.stacks.get(group.stack_id)).get("minion_ids")
-    found = [node.removeprefix(f"{server_prefix(cluster, group)}-") for node in nodes]
-    for node, member in zip(nodes, found, strict=True):
-        is_unknown = servers is not None and member not in {*servers, *servers.values()}
-        if is_unknown or not INDEX_OR_SERVER_ID.fullmatch(member):
-            refuse(f"{node} is not the name, index or server ID of a minion in {group.name}")
-    return found
+    def update(self, stack: Stack, choices: Choices, **order: Any) -> dict[str, Any]:
+        """It changes no server, and notes which are outdated."""
+        values = chosen.of_group(self._cluster, choices, self._group)
+        values["create_timeout"] = stack.parameters.get("create_timeout")
+        had = stack.order
+        if trusts.is_old(stack):
+            kind = self._of_masters.order["kind"] if self._of_masters else trusts.kind_of(stack)
+            had = {"kind": kind, "minions": len(stack.minions), "leaving": []}
+            if stack.masters:
+                had.update(
+                    masters=len(stack.masters), trustee=stack.parameters.get("trustee_user_id")
+                )
+            # Its servers must first note the flavor and image that they have, or Heat resizes them.
+            values.update({name: stack.parameters.get(name) for name in SIZES})
+        order = {**had, "masters_before": None, **order}
+        request = self._request(order["kind"], {**values, "order": order}, stack)
+        kept = {*request["parameters"], *OF_THE_SERVERS, *rendered.SECRET_FILES}
+        request["clear_parameters"] = sorted(set(declared_in(request["template"])) - kept)
+        return request
+
+    def _request(self, kind: str, values: dict[str, Any], stack: Stack | None) -> dict[str, Any]:
+        has_masters, pool = not self._of_masters, chosen.pool_of(self._group)
+        files = files_of(kind, values["kube_version"], pool, has_masters=has_masters)
+        template = files["kubecluster.yaml" if has_masters else "nodegroup.yaml"]
+        declared = declared_in(template)
+        values.update(chosen.of_cloud(self._heat.cloud))
+        if login := credential.of(self._context, self._cluster):
+            values["application_credential_id"] = login.id
+            values["application_credential_secret"] = login.secret
+        fixed = self._fixed(declared, stack)
+        values.update(fixed)
+        values["floating_network_id"] = values["external_network"]
+        # An empty value that cannot change must not give way to a new default.
+        parameters = {**fixed, **typed(declared, values)}
+        parameters["revisions"] = self._revisions(files, declared, {**values, **parameters}, stack)
+        if self._of_masters:
+            parameters.update(typed(declared, self._outputs(self._of_masters)))
+        # Heat keeps the keys that it has, and would refuse even another compression of them.
+        lacking = set(declared) - set(stack.parameters if stack else ())
+        is_converted = stack and has_masters and trusts.is_old(stack)
+        given = trusts.files_of(self._heat, stack) if stack and is_converted else {}
+        parameters.update(Keys(self._context, self._cluster).parameters(lacking, given))
+        return {
+            "template": template,
+            "files": files,
+            "parameters": parameters,
+            "environment": {"resource_registry": json.loads(rendered.RESTRICTIONS)},
+        }
+
+    def _fixed(self, declared: Mapping[str, Any], stack: Stack | None) -> dict[str, Any]:
+        """What cannot change stays as the stack has it, and a new group gets the cluster's."""
+        source = stack or self._of_masters
+        names = {
+            name for name, it in declared.items() if it.get("immutable") and not it.get("hidden")
+        }
+        if not stack:
+            pool = rendered.POOLS[chosen.pool_of(self._group)]
+            names -= set(labels.parameters({**pool, **labels.own_of(self._cluster, self._group)}))
+        had = source.parameters if source else {}
+        return {name: had[name] for name in names & set(had)}
+
+    def _outputs(self, of_masters: Stack) -> dict[str, str]:
+        outputs, values = self._heat.outputs(of_masters), {}
+        for name, output in FROM_OUTPUTS.items():
+            value = outputs.get(output) or refuse("The cluster's stack is not ready for groups.")
+            values[name] = ",".join(value) if isinstance(value, list) else value
+        return values
+
+    def _revisions(
+        self,
+        files: Mapping[str, str],
+        declared: Mapping[str, Any],
+        values: Mapping[str, Any],
+        stack: Stack | None,
+    ) -> dict[str, Any]:
+        def revision(role: str) -> str:
+            template = files[f"kube{role}.yaml"]
+            named = [
+                text for name, text in sorted(files.items()) if f"get_file: {name}" in template
+            ]
+            names = {*declared_in(template), f"{role}_flavor", "server_image"} & set(declared)
+            names -= {*OF_THE_SERVERS, *rendered.SECRET_FILES, "create_timeout"}
+            changing = (name for name in sorted(names) if not declared[name].get("immutable"))
+            given = [
+                str(values.get(name) or declared[name].get("default", "")) for name in changing
+            ]
+            digest = hashlib.sha256(json.dumps([template, named, given]).encode()).hexdigest()
+            return f"{values['kube_version']} {digest[:12]}"
+
+        roles = ("minion",) if self._of_masters else ("master", "minion")
+        revisions: dict[str, Any] = {role: revision(role) for role in roles}
+        outdated = {}
+        for role in roles if stack else ():
+            assert stack
+            for server in stack.masters if role == "master" else stack.minions:
+                if server.id and revision_of(stack, server) != revisions[role]:
+                    outdated[server.id] = revision_of(stack, server)
+        return {**revisions, "outdated": outdated}

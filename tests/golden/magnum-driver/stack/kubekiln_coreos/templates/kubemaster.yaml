@@ -39,16 +39,6 @@ parameters:
     type: string
     hidden: true
   no_proxy: {type: string}
-  magnum_url: {type: string}
-  auth_url: {type: string}
-  cluster_uuid: {type: string}
-  trustee_user_id: {type: string}
-  trustee_password:
-    type: string
-    hidden: true
-  trust_id:
-    type: string
-    hidden: true
   openstack_ca: {type: string}
   kube_version: {type: string}
   api_address: {type: string}
@@ -57,11 +47,29 @@ parameters:
   master_addresses: {type: string}
   etcd_members: {type: string}
   etcd_endpoints: {type: string}
-  service_account_key:
-    type: string
-    hidden: true
   kubernetes_images: {type: string}
   coreos_images: {type: string}
+  master_ca_key_pem:
+    type: string
+    hidden: true
+  master_ca_pem:
+    type: string
+    hidden: true
+  master_etcd_ca_key_pem:
+    type: string
+    hidden: true
+  master_etcd_ca_pem:
+    type: string
+    hidden: true
+  master_front_proxy_ca_key_pem:
+    type: string
+    hidden: true
+  master_front_proxy_ca_pem:
+    type: string
+    hidden: true
+  master_service_account_key:
+    type: string
+    hidden: true
   vacant_servers:
     type: comma_delimited_list
     default: []
@@ -123,6 +131,11 @@ resources:
       name: {get_param: name}
       server: kubekiln-roster
       signal_transport: NO_SIGNAL
+
+  # A login for that list. Heat gives it no rights in the project.
+  roster_reader:
+    type: OS::Heat::WaitConditionHandle
+    properties: {signal_transport: HEAT_SIGNAL}
 
   wait_handle:
     type: OS::Heat::WaitConditionHandle
@@ -203,6 +216,7 @@ resources:
                                   - {get_file: "fragments/master/kubelet.yaml"}
                               - {get_file: "fragments/master/addons.yaml"}
                               - {get_file: "fragments/master/signal.yaml"}
+                              - {get_file: "fragments/master/secrets.yaml"}
                               - if:
                                   - has_insecure_registry
                                   - if:
@@ -275,19 +289,6 @@ resources:
             "$HTTP_PROXY": {get_param: http_proxy}
             "$HTTPS_PROXY": {get_param: https_proxy}
             "$NO_PROXY": {get_param: no_proxy}
-            "$MAGNUM_URL": {get_param: magnum_url}
-            "$AUTH_URL": {get_param: auth_url}
-            "$CLUSTER_UUID": {get_param: cluster_uuid}
-            "$TRUSTEE_USER_ID": {get_param: trustee_user_id}
-            "$TRUSTEE_PASSWORD":
-              str_replace:
-                template: {get_param: trustee_password}
-                params:
-                  "\"": "\\\""
-                  "$": "\\$"
-                  "\\": "\\\\"
-                  "`": "\\`"
-            "$TRUST_ID": {get_param: trust_id}
             "$OPENSTACK_CA":
               str_replace:
                 template: {get_param: openstack_ca}
@@ -314,9 +315,19 @@ resources:
                 data:
                   - {get_param: wait_condition_timeout}
                   - {get_param: create_timeout}
-            "$SERVICE_ACCOUNT_KEY": {get_param: service_account_key}
+            "$ROSTER_LOGIN":
+              yaql:
+                expression: "regex('\"(auth_url|user_id|password|project_id)\": \"([^\"]*)\"').searchAll(coalesce($.data, ''), $2.value + '=' + $3.value).join(',')"
+                data: {get_attr: [roster_reader, signal]}
             "$KUBERNETES_IMAGES": {get_param: kubernetes_images}
             "$COREOS_IMAGES": {get_param: coreos_images}
+            "$MASTER_CA_KEY_PEM": {get_param: master_ca_key_pem}
+            "$MASTER_CA_PEM": {get_param: master_ca_pem}
+            "$MASTER_ETCD_CA_KEY_PEM": {get_param: master_etcd_ca_key_pem}
+            "$MASTER_ETCD_CA_PEM": {get_param: master_etcd_ca_pem}
+            "$MASTER_FRONT_PROXY_CA_KEY_PEM": {get_param: master_front_proxy_ca_key_pem}
+            "$MASTER_FRONT_PROXY_CA_PEM": {get_param: master_front_proxy_ca_pem}
+            "$MASTER_SERVICE_ACCOUNT_KEY": {get_param: master_service_account_key}
 
 outputs:
   # Lets minions_to_remove name a server by its ID.

@@ -35,24 +35,33 @@ parameters:
     type: string
     hidden: true
   no_proxy: {type: string}
-  magnum_url: {type: string}
-  auth_url: {type: string}
-  cluster_uuid: {type: string}
-  trustee_user_id: {type: string}
-  trustee_password:
-    type: string
-    hidden: true
-  trust_id:
-    type: string
-    hidden: true
   openstack_ca: {type: string}
   kube_version: {type: string}
   api_address: {type: string}
   master_addresses: {type: string}
   etcd_endpoints: {type: string}
   minion_labels: {type: string}
+  taints_flag: {type: string}
   kubernetes_images: {type: string}
   coreos_images: {type: string}
+  minion_ca_pem:
+    type: string
+    hidden: true
+  minion_etcd_ca_pem:
+    type: string
+    hidden: true
+  minion_etcd_client_key_pem:
+    type: string
+    hidden: true
+  minion_etcd_client_pem:
+    type: string
+    hidden: true
+  minion_worker_key_pem:
+    type: string
+    hidden: true
+  minion_worker_pem:
+    type: string
+    hidden: true
   vacant_servers:
     type: comma_delimited_list
     default: []
@@ -212,6 +221,7 @@ resources:
                                       - has_proxy
                                       - {get_file: "fragments/minion/owned.with-proxy.yaml"}
                                       - {get_file: "fragments/minion/owned.yaml"}
+                              - {get_file: "fragments/minion/secrets.yaml"}
                 - |
                   hostname: "$NODE_NAME"
                   coreos:
@@ -219,8 +229,6 @@ resources:
                     - name: "flanneld.service"
                       enable: true
                     - name: "kubekiln-metadata-guard.service"
-                      enable: true
-                    - name: "kubekiln-renew.timer"
                       enable: true
                     - name: "kubekiln-signal.service"
                       enable: true
@@ -237,7 +245,7 @@ resources:
                         Type=oneshot
                         ExecStart=-/bin/sh -c 'test -e /var/lib/kubekiln/started || systemctl --no-block try-restart "$$@"' - docker.service flannel-docker-opts.service flanneld.service locksmithd.service update-engine.service
                         ExecStart=/usr/bin/install -D -m 0644 /dev/null /var/lib/kubekiln/started
-                        ExecStart=/usr/bin/systemctl --no-block start flanneld.service kubekiln-metadata-guard.service kubekiln-renew.timer kubekiln-signal.service kubelet.service
+                        ExecStart=/usr/bin/systemctl --no-block start flanneld.service kubekiln-metadata-guard.service kubekiln-signal.service kubelet.service
           params:
             "$KUBE_CERTS_PATH": {get_param: kube_certs_path}
             "$HOST_CERTS_PATH": {get_param: host_certs_path}
@@ -253,19 +261,6 @@ resources:
             "$HTTP_PROXY": {get_param: http_proxy}
             "$HTTPS_PROXY": {get_param: https_proxy}
             "$NO_PROXY": {get_param: no_proxy}
-            "$MAGNUM_URL": {get_param: magnum_url}
-            "$AUTH_URL": {get_param: auth_url}
-            "$CLUSTER_UUID": {get_param: cluster_uuid}
-            "$TRUSTEE_USER_ID": {get_param: trustee_user_id}
-            "$TRUSTEE_PASSWORD":
-              str_replace:
-                template: {get_param: trustee_password}
-                params:
-                  "\"": "\\\""
-                  "$": "\\$"
-                  "\\": "\\\\"
-                  "`": "\\`"
-            "$TRUST_ID": {get_param: trust_id}
             "$OPENSTACK_CA":
               str_replace:
                 template: {get_param: openstack_ca}
@@ -290,8 +285,15 @@ resources:
                   - {get_param: wait_condition_timeout}
                   - {get_param: create_timeout}
             "$MINION_LABELS": {get_param: minion_labels}
+            "$TAINTS_FLAG": {get_param: taints_flag}
             "$KUBERNETES_IMAGES": {get_param: kubernetes_images}
             "$COREOS_IMAGES": {get_param: coreos_images}
+            "$MINION_CA_PEM": {get_param: minion_ca_pem}
+            "$MINION_ETCD_CA_PEM": {get_param: minion_etcd_ca_pem}
+            "$MINION_ETCD_CLIENT_KEY_PEM": {get_param: minion_etcd_client_key_pem}
+            "$MINION_ETCD_CLIENT_PEM": {get_param: minion_etcd_client_pem}
+            "$MINION_WORKER_KEY_PEM": {get_param: minion_worker_key_pem}
+            "$MINION_WORKER_PEM": {get_param: minion_worker_pem}
 
 outputs:
   # Lets minions_to_remove name a server by its ID.

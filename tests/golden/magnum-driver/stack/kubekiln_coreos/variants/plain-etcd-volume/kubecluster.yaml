@@ -62,45 +62,6 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[-A-Za-z0-9_.:/*\\[\\]]+(?:,[-A-Za-z0-9_.:/*\\[\\]]+)*)?\\Z"
         description: "must be a list with commas and no blanks, each item a host, a domain or an address range, or empty"
-  magnum_url:
-    type: string
-    description: "Magnum's API, with its version."
-    constraints:
-      - allowed_pattern: "(?:https?://[-A-Za-z0-9.:\\[\\]]+(?:/[-A-Za-z0-9._/:=+,]*)?)\\Z"
-        description: "must be an http or https URL, with no password, like https://host.example:5000/v3"
-  auth_url:
-    type: string
-    description: "Keystone's API, version 3."
-    constraints:
-      - allowed_pattern: "(?:https?://[-A-Za-z0-9.:\\[\\]]+(?:/[-A-Za-z0-9._/:=+,]*)?)\\Z"
-        description: "must be an http or https URL, with no password, like https://host.example:5000/v3"
-  cluster_uuid:
-    type: string
-    description: "The cluster's ID in Magnum."
-    immutable: true
-    constraints:
-      - allowed_pattern: "(?:[-A-Za-z0-9_.]+)\\Z"
-        description: "must be an OpenStack ID, like 5d12f6fd-a196-4bf0-ae4c-1f639a523a52"
-  trustee_user_id:
-    type: string
-    description: "The user that asks Magnum for certificates."
-    constraints:
-      - allowed_pattern: "(?:[-A-Za-z0-9_.]+)\\Z"
-        description: "must be an OpenStack ID, like 5d12f6fd-a196-4bf0-ae4c-1f639a523a52"
-  trustee_password:
-    type: string
-    description: "That user's password."
-    hidden: true
-    constraints:
-      - allowed_pattern: "(?:(?![\\s\\S]*(?:%index%|\\$(?:private|public)_ipv[46]))[ -~]*)\\Z"
-        description: "must be a password in printable ASCII, with no %index% and no address token such as $private_ipv4"
-  trust_id:
-    type: string
-    description: "The trust that lets that user act for the cluster's owner."
-    hidden: true
-    constraints:
-      - allowed_pattern: "(?:[-A-Za-z0-9_.]+)\\Z"
-        description: "must be a trust's ID; Magnum sends one only with cluster_user_trust = true in its [trust] section"
   openstack_ca:
     type: string
     description: "The CAs of the cloud's own APIs, if nodes do not trust them already."
@@ -119,11 +80,10 @@ parameters:
     type: number
     description: "How many masters. `apply --stack` can raise it on a stack that has a load balancer. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: 1
-    immutable: true
     constraints:
       - range:
           min: 1
-          max: 7
+          max: 8
   number_of_minions:
     type: number
     description: "How many minions."
@@ -140,7 +100,6 @@ parameters:
     type: string
     description: "The Glance image of new servers."
     default: CoreOS
-    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -148,7 +107,6 @@ parameters:
     type: string
     description: "The masters' flavor."
     default: "m1.small"
-    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -156,7 +114,6 @@ parameters:
     type: string
     description: "The minions' flavor."
     default: "m1.small"
-    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -350,6 +307,21 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[-A-Za-z0-9_./=,]+)\\Z"
         description: "must be labels with commas"
+  taints_flag:
+    type: string
+    description: "The minions' taints."
+    default: ""
+    constraints:
+      - allowed_pattern: "(?:|--register-with-taints=[-A-Za-z0-9_./=,:]+)\\Z"
+        description: "must be that flag"
+  order:
+    type: json
+    description: "Not for setting. What the tenant asked for last."
+    default: {}
+  revisions:
+    type: json
+    description: "Not for setting. What new servers get, and what the others got."
+    default: {}
   node_name_prefix:
     type: string
     description: "Servers and nodes are named PREFIX-master-0, PREFIX-minion-0 and so on."
@@ -477,6 +449,106 @@ parameters:
     constraints:
       - allowed_values: [true]
         description: "must be true: a node group has a template of its own"
+  master_ca_key_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/ca-key.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  master_ca_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/ca.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  master_etcd_ca_key_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-ca-key.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  master_etcd_ca_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-ca.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  master_front_proxy_ca_key_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/front-proxy-ca-key.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  master_front_proxy_ca_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/front-proxy-ca.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  master_service_account_key:
+    type: string
+    description: "The content of /etc/kubekiln/pki/service-account.key, in base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_ca_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/ca.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_etcd_ca_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-ca.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_etcd_client_key_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-client-key.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_etcd_client_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-client.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_worker_key_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/worker-key.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_worker_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/worker.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
   os:
     type: string
     description: "Not for setting. It makes Heat refuse the templates of another kind of cluster."
@@ -508,7 +580,6 @@ conditions:
     or:
       - {get_param: master_lb_enabled}
       - {get_param: master_lb_floating_ip_enabled}
-      - {not: {equals: [{get_param: number_of_masters}, 1]}}
   has_public_load_balancer:
     or:
       - {get_param: master_lb_floating_ip_enabled}
@@ -651,11 +722,6 @@ resources:
           - {get_attr: [api_floating_ip, floating_ip_address]}
           - {if: [has_load_balancer, {get_attr: [api_lb, vip_address]}, {get_attr: [master_ports, resource.0.public_ip]}]}
 
-  # The masters turn this number into the key that signs service account tokens.
-  service_account_key:
-    type: OS::Heat::RandomString
-    properties: {length: 64, character_classes: [{class: hexdigits}]}
-
   master_ports:
     type: OS::Heat::ResourceGroup
     depends_on: router_interface
@@ -712,12 +778,6 @@ resources:
           http_proxy: {get_param: http_proxy}
           https_proxy: {get_param: https_proxy}
           no_proxy: {get_param: no_proxy}
-          magnum_url: {get_param: magnum_url}
-          auth_url: {get_param: auth_url}
-          cluster_uuid: {get_param: cluster_uuid}
-          trustee_user_id: {get_param: trustee_user_id}
-          trustee_password: {get_param: trustee_password}
-          trust_id: {get_param: trust_id}
           openstack_ca: {get_param: openstack_ca}
           kube_version: {get_param: kube_version}
           api_address: {get_attr: [api_address, value]}
@@ -727,9 +787,15 @@ resources:
           etcd_members: {list_join: [",", {get_attr: [master_ports, etcd_member]}]}
           etcd_endpoints:
             list_join: [",", {get_attr: [master_ports, etcd_endpoint]}]
-          service_account_key: {get_attr: [service_account_key, value]}
           kubernetes_images: {get_param: kubernetes_images}
           coreos_images: {get_param: coreos_images}
+          master_ca_key_pem: {get_param: master_ca_key_pem}
+          master_ca_pem: {get_param: master_ca_pem}
+          master_etcd_ca_key_pem: {get_param: master_etcd_ca_key_pem}
+          master_etcd_ca_pem: {get_param: master_etcd_ca_pem}
+          master_front_proxy_ca_key_pem: {get_param: master_front_proxy_ca_key_pem}
+          master_front_proxy_ca_pem: {get_param: master_front_proxy_ca_pem}
+          master_service_account_key: {get_param: master_service_account_key}
           vacant_servers: {get_param: vacant_servers}
 
   # The minions that are in no pool.
@@ -792,12 +858,6 @@ resources:
           http_proxy: {get_param: http_proxy}
           https_proxy: {get_param: https_proxy}
           no_proxy: {get_param: no_proxy}
-          magnum_url: {get_param: magnum_url}
-          auth_url: {get_param: auth_url}
-          cluster_uuid: {get_param: cluster_uuid}
-          trustee_user_id: {get_param: trustee_user_id}
-          trustee_password: {get_param: trustee_password}
-          trust_id: {get_param: trust_id}
           openstack_ca: {get_param: openstack_ca}
           kube_version: {get_param: kube_version}
           api_address: {get_attr: [api_address, value]}
@@ -805,8 +865,15 @@ resources:
           etcd_endpoints:
             list_join: [",", {get_attr: [master_ports, etcd_endpoint]}]
           minion_labels: {get_param: minion_labels}
+          taints_flag: {get_param: taints_flag}
           kubernetes_images: {get_param: kubernetes_images}
           coreos_images: {get_param: coreos_images}
+          minion_ca_pem: {get_param: minion_ca_pem}
+          minion_etcd_ca_pem: {get_param: minion_etcd_ca_pem}
+          minion_etcd_client_key_pem: {get_param: minion_etcd_client_key_pem}
+          minion_etcd_client_pem: {get_param: minion_etcd_client_pem}
+          minion_worker_key_pem: {get_param: minion_worker_key_pem}
+          minion_worker_pem: {get_param: minion_worker_pem}
           vacant_servers: {get_param: vacant_servers}
 
   # The same, once the group is complete.

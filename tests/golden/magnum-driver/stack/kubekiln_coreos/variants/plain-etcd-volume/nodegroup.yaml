@@ -69,45 +69,6 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[-A-Za-z0-9_.:/*\\[\\]]+(?:,[-A-Za-z0-9_.:/*\\[\\]]+)*)?\\Z"
         description: "must be a list with commas and no blanks, each item a host, a domain or an address range, or empty"
-  magnum_url:
-    type: string
-    description: "Magnum's API, with its version."
-    constraints:
-      - allowed_pattern: "(?:https?://[-A-Za-z0-9.:\\[\\]]+(?:/[-A-Za-z0-9._/:=+,]*)?)\\Z"
-        description: "must be an http or https URL, with no password, like https://host.example:5000/v3"
-  auth_url:
-    type: string
-    description: "Keystone's API, version 3."
-    constraints:
-      - allowed_pattern: "(?:https?://[-A-Za-z0-9.:\\[\\]]+(?:/[-A-Za-z0-9._/:=+,]*)?)\\Z"
-        description: "must be an http or https URL, with no password, like https://host.example:5000/v3"
-  cluster_uuid:
-    type: string
-    description: "The cluster's ID in Magnum."
-    immutable: true
-    constraints:
-      - allowed_pattern: "(?:[-A-Za-z0-9_.]+)\\Z"
-        description: "must be an OpenStack ID, like 5d12f6fd-a196-4bf0-ae4c-1f639a523a52"
-  trustee_user_id:
-    type: string
-    description: "The user that asks Magnum for certificates."
-    constraints:
-      - allowed_pattern: "(?:[-A-Za-z0-9_.]+)\\Z"
-        description: "must be an OpenStack ID, like 5d12f6fd-a196-4bf0-ae4c-1f639a523a52"
-  trustee_password:
-    type: string
-    description: "That user's password."
-    hidden: true
-    constraints:
-      - allowed_pattern: "(?:(?![\\s\\S]*(?:%index%|\\$(?:private|public)_ipv[46]))[ -~]*)\\Z"
-        description: "must be a password in printable ASCII, with no %index% and no address token such as $private_ipv4"
-  trust_id:
-    type: string
-    description: "The trust that lets that user act for the cluster's owner."
-    hidden: true
-    constraints:
-      - allowed_pattern: "(?:[-A-Za-z0-9_.]+)\\Z"
-        description: "must be a trust's ID; Magnum sends one only with cluster_user_trust = true in its [trust] section"
   openstack_ca:
     type: string
     description: "The CAs of the cloud's own APIs, if nodes do not trust them already."
@@ -126,11 +87,10 @@ parameters:
     type: number
     description: "How many masters. `apply --stack` can raise it on a stack that has a load balancer. Give it in an environment file: as --parameter, it makes Heat refuse every update."
     default: 1
-    immutable: true
     constraints:
       - range:
           min: 1
-          max: 7
+          max: 8
   number_of_minions:
     type: number
     description: "How many minions."
@@ -147,7 +107,6 @@ parameters:
     type: string
     description: "The Glance image of new servers."
     default: CoreOS
-    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -155,7 +114,6 @@ parameters:
     type: string
     description: "The masters' flavor."
     default: "m1.small"
-    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -163,7 +121,6 @@ parameters:
     type: string
     description: "The minions' flavor."
     default: "m1.small"
-    immutable: true
     constraints:
       - allowed_pattern: "(?:.+)\\Z"
         description: "must be one line of text"
@@ -357,6 +314,21 @@ parameters:
     constraints:
       - allowed_pattern: "(?:[-A-Za-z0-9_./=,]+)\\Z"
         description: "must be labels with commas"
+  taints_flag:
+    type: string
+    description: "The minions' taints."
+    default: ""
+    constraints:
+      - allowed_pattern: "(?:|--register-with-taints=[-A-Za-z0-9_./=,:]+)\\Z"
+        description: "must be that flag"
+  order:
+    type: json
+    description: "Not for setting. What the tenant asked for last."
+    default: {}
+  revisions:
+    type: json
+    description: "Not for setting. What new servers get, and what the others got."
+    default: {}
   node_name_prefix:
     type: string
     description: "Servers and nodes are named PREFIX-master-0, PREFIX-minion-0 and so on."
@@ -484,6 +456,50 @@ parameters:
     constraints:
       - allowed_values: [true]
         description: "must be true: a node group has a template of its own"
+  minion_ca_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/ca.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_etcd_ca_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-ca.pem, in gzip and base64."
+    hidden: true
+    immutable: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_etcd_client_key_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-client-key.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_etcd_client_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/etcd-client.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_worker_key_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/worker-key.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
+  minion_worker_pem:
+    type: string
+    description: "The content of /etc/kubekiln/pki/worker.pem, in gzip and base64."
+    hidden: true
+    constraints:
+      - allowed_pattern: "(?:[A-Za-z0-9+/]*=*)\\Z"
+        description: "must be base64 on one line"
   os:
     type: string
     description: "Not for setting. It makes Heat refuse the templates of another kind of cluster."
@@ -558,20 +574,21 @@ resources:
           http_proxy: {get_param: http_proxy}
           https_proxy: {get_param: https_proxy}
           no_proxy: {get_param: no_proxy}
-          magnum_url: {get_param: magnum_url}
-          auth_url: {get_param: auth_url}
-          cluster_uuid: {get_param: cluster_uuid}
-          trustee_user_id: {get_param: trustee_user_id}
-          trustee_password: {get_param: trustee_password}
-          trust_id: {get_param: trust_id}
           openstack_ca: {get_param: openstack_ca}
           kube_version: {get_param: kube_version}
           api_address: {get_param: api_address}
           master_addresses: {get_param: master_addresses}
           etcd_endpoints: {get_param: etcd_endpoints}
           minion_labels: {get_param: minion_labels}
+          taints_flag: {get_param: taints_flag}
           kubernetes_images: {get_param: kubernetes_images}
           coreos_images: {get_param: coreos_images}
+          minion_ca_pem: {get_param: minion_ca_pem}
+          minion_etcd_ca_pem: {get_param: minion_etcd_ca_pem}
+          minion_etcd_client_key_pem: {get_param: minion_etcd_client_key_pem}
+          minion_etcd_client_pem: {get_param: minion_etcd_client_pem}
+          minion_worker_key_pem: {get_param: minion_worker_key_pem}
+          minion_worker_pem: {get_param: minion_worker_pem}
           vacant_servers: {get_param: vacant_servers}
 
 outputs:
