@@ -12,7 +12,8 @@ from . import rendered
 from .errors import NotYet, Unreachable
 
 # To connect, and to read.
-TIMEOUTS = (5, 60)
+TIMEOUTS = (5, 10)
+ATTEMPTS = 3
 CORDONED = "kubekiln.io/drained-by-magnum"
 RECORDS = "/api/v1/namespaces/kube-system/configmaps/kubekiln-nodes"
 REMOVED = "removed - -"
@@ -46,29 +47,46 @@ class Kubernetes:
 
     def __init__(self, context: Any, cluster: Any) -> None:
         self._context, self._cluster = context, cluster
+        self._session = requests.Session()
+
+    @cached_property
+    def _files(self) -> tuple[Any, ...]:
+        """They may be temporary, and then last as long as this does."""
+        return tuple(cert_manager.create_client_files(self._cluster, self._context))
 
     def request(self, method: str, path: str, body: Any = None) -> Any:
-        """The response, unless the API is in trouble."""
-        url = self._cluster.api_address
-        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        ca, key, certificate = cert_manager.create_client_files(self._cluster, self._context)
-        with ca, key, certificate:
+        """The response, unless the API is in trouble.
+
+        A load balancer also leads to a master that has just left etcd. So this keeps a connection
+        that works, and tries another after a failure.
+        """
+        for _ in range(ATTEMPTS):
             try:
-                response = requests.request(
-                    method,
-                    f"{url}{path}",
-                    json=body,
-                    headers={"Content-Type": media},
-                    verify=ca.name,
-                    cert=(certificate.name, key.name),
-                    timeout=TIMEOUTS,
-                )
-            except requests.exceptions.SSLError as error:
-                raise NotYet(f"The certificate of the cluster's API at {url} is wrong.") from error
-            except requests.ConnectionError as error:
-                raise Unreachable(f"Magnum cannot reach the cluster's API at {url}.") from error
-            except requests.RequestException as error:
-                raise NotYet(f"The cluster's API at {url} does not answer.") from error
+                return self._attempt(method, path, body)
+            except NotYet as error:
+                failure = error
+                self._session.close()
+        raise failure
+
+    def _attempt(self, method: str, path: str, body: Any) -> Any:
+        url, (ca, key, certificate) = self._cluster.api_address, self._files
+        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        try:
+            response = self._session.request(
+                method,
+                f"{url}{path}",
+                json=body,
+                headers={"Content-Type": media},
+                verify=ca.name,
+                cert=(certificate.name, key.name),
+                timeout=TIMEOUTS,
+            )
+        except requests.exceptions.SSLError as error:
+            raise NotYet(f"TLS fails with the cluster's API at {url}.") from error
+        except requests.ConnectionError as error:
+            raise Unreachable(f"Magnum cannot reach the cluster's API at {url}.") from error
+        except requests.RequestException as error:
+            raise NotYet(f"The cluster's API at {url} does not answer.") from error
         if not response.ok and response.status_code not in (404, 409, 429):
             raise NotYet(f"The cluster's API answers {response.status_code} for {path}.")
         return response

@@ -276,6 +276,9 @@ def test_masters_are_resized_and_an_upgrade_stops_at_what_is_unwell(heat, conduc
     conductor.settle(until=lambda: "master-2" not in conductor.servers())
     # A refusal must not end the polling while a master has no server.
     assert not conductor.ask("resize", count=0, remove=["stranger"])["refusal"]
+    refused = conductor.ask("create_group", name="web")["groups"]["web"]
+    assert refused["status"] == "CREATE_FAILED" and "being upgraded" in refused["status_reason"]
+    conductor.ask("delete_group", name="web")
     cluster = conductor.settle(until=lambda: "master-2" in conductor.servers())
     workers = cluster["groups"]["default-worker"]
     assert workers["node_count"] == 1 and "stranger is not" in workers["status_reason"]

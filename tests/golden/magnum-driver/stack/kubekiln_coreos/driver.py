@@ -41,15 +41,18 @@ def is_upgrading(cluster: Any) -> bool:
 
 
 @contextlib.contextmanager
-def sparing_upgrade(cluster: Any, group: Any, **outcome: Any) -> Iterator[None]:
+def sparing_other_work(cluster: Any, group: Any, action: str, **undone: Any) -> Iterator[None]:
     """After an exception Magnum stops polling, which could leave a master without its server."""
     try:
         yield
     except (Refused, NotYet) as error:
-        if not is_upgrading(cluster):
+        masters = cluster.default_ng_master
+        are_masters_busy = masters.uuid != group.uuid and masters.status == "UPDATE_IN_PROGRESS"
+        if not (are_masters_busy or is_upgrading(cluster)):
             raise
-        for name, value in {**outcome, "status_reason": str(error)}.items():
-            setattr(group, name, value)
+        group.update({**undone, "status_reason": str(error)})
+        if not group.is_default and Progress.of(cluster, group).phase is None:
+            group.status = f"{action}_FAILED"
         group.save()
 
 
@@ -88,7 +91,7 @@ class Driver(driver.Driver):
 
     def create_nodegroup(self, context: Any, cluster: Any, nodegroup: Any) -> None:
         nodegroup.version = None
-        with sparing_upgrade(cluster, nodegroup, status="CREATE_FAILED"):
+        with sparing_other_work(cluster, nodegroup, "CREATE"):
             labels.check_group(cluster, nodegroup)
             labels.set_bounds(nodegroup, labels.own_of(cluster, nodegroup))
             if is_upgrading(cluster):
@@ -108,7 +111,7 @@ class Driver(driver.Driver):
 
     def update_nodegroup(self, context: Any, cluster: Any, nodegroup: Any) -> None:
         """A node gets labels and taints when it registers, so other ones take new servers."""
-        with sparing_upgrade(cluster, nodegroup):
+        with sparing_other_work(cluster, nodegroup, "UPDATE"):
             if nodegroup.role == "master" or not nodegroup.stack_id:
                 return
             heat = Heat(credential.or_caller(context, cluster))
@@ -151,7 +154,8 @@ class Driver(driver.Driver):
         nodegroup: Any = None,
     ) -> None:
         group = nodegroup or cluster.default_ng_worker
-        with sparing_upgrade(cluster, group, node_count=len(group.node_addresses or [])):
+        had = len(group.node_addresses or [])
+        with sparing_other_work(cluster, group, "UPDATE", node_count=had):
             if not group.stack_id:
                 refuse(f"The node group {group.name} was refused. Delete it.")
             heat = Heat(credential.or_caller(context, cluster))
