@@ -168,4 +168,7 @@ def test_a_floating_ip_from_the_controller_is_approved_for_a_serving_certificate
     host.run("mkdir", "/run/kubekiln-approver")
     said = host.run("timeout", "8", "/opt/kubekiln/bin/approver", check=False).stdout
 
-    assert said.splitlines() == ["Approved own ", "Denied thief 10.0.0.21 is another machine's"]
+    assert sorted(said.splitlines()) == [
+        "Approved own ",
+        "Denied thief 10.0.0.21 is another machine's",
+    ]

@@ -144,6 +144,7 @@ def test_the_registry_serves_nobody_without_the_password(cluster):
     assert "401" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_second_boot_changes_no_certificate(cluster):
     # Unlike Ignition, a cloud-config is applied again at every boot.
     master = cluster.bed.nodes["master-0"]

@@ -128,5 +128,6 @@ def test_a_stack_of_a_release_is_safe_after_one_update(kubekiln, heat, release, 
     assert life.ids() == before
 
 
+@pytest.mark.slow
 def test_random_operations_delete_only_what_was_named_or_counted_out(kubekiln, heat):
     wander(kubekiln, heat, seed=1, steps=10)

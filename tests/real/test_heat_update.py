@@ -174,6 +174,7 @@ def test_a_stack_of_0_1_0_takes_todays_templates_and_then_each_parameter(kubekil
     assert not heat.delete().resources
 
 
+@pytest.mark.slow
 def test_the_first_update_of_a_stack_of_0_1_0_is_guarded_too(kubekiln, heat):
     old = FROZEN / "stacks" / "flatcar"
     base = FROZEN / "params" / "heat.yaml"
@@ -207,6 +208,7 @@ def test_the_first_update_of_a_stack_of_0_1_0_is_guarded_too(kubekiln, heat):
     assert "changed-in-place" not in {change["verdict"] for change in said["changes"]}
 
 
+@pytest.mark.slow
 def test_a_stack_of_0_2_0_with_pools_keeps_its_servers_under_todays_templates(kubekiln, heat):
     release = FROZEN.with_name("0.2.0")
     old, base = release / "stacks" / "pools", release / "params" / "heat-pools.yaml"

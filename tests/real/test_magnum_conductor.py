@@ -60,7 +60,7 @@ def properties(conductor, server):
     return conductor.heat.resources()[server.path].properties
 
 
-@pytest.mark.parametrize("release", [22, 23])
+@pytest.mark.parametrize("release", [pytest.param(22, marks=pytest.mark.slow), 23])
 def test_a_cluster_is_made_resized_upgraded_and_deleted(
     kubekiln, heat, drivers, rendered_ca, tmp_path, release
 ):
@@ -222,6 +222,7 @@ def test_what_is_refused_leaves_the_cluster_as_it_was(kubekiln, conductor):
 
     # Magnum has marked the cluster as failed. Any resize that works clears that.
     conductor.openstack.credentials.clear()
+    conductor.heat.mark("kube_masters.0.kube-master")
     conductor.succeeds("resize", count=1, remove=["0"])
     assert events(conductor) == "+minion-1 -minion-0" and conductor.openstack.credentials
 
@@ -240,7 +241,11 @@ def test_what_is_refused_leaves_the_cluster_as_it_was(kubekiln, conductor):
     conductor.succeeds("update_group", name="web", max_node_count=5)
     conductor.succeeds("upgrade")
     assert events(conductor) == "+web-0"
-    conductor.succeeds("update_group", name="web", node_labels={"tier": "b"})
+    conductor.kubernetes.pods["bare"] = of_group(conductor, "web")[0].name
+    conductor.ask("update_group", name="web", node_labels={"tier": "b"})
+    conductor.settle(until=lambda: "make the pod default/bare again" in conductor.told[-1])
+    del conductor.kubernetes.pods["bare"]
+    conductor.succeeds("poll", pause=0)
     conductor.succeeds("upgrade", group="web")
     text = text_of(kubekiln, *of_group(conductor, "web"))
     assert "tier=b" in text and f"kubelet-{NEW}-" in text

@@ -13,6 +13,7 @@ from harness.netns import Netns
 from harness.process import run
 from harness.stacks import landed
 
+POOLS = {"worker": {"files": {"/etc/of-workers": "yes"}}}
 DRIVERS = {
     "coreos": ({}, "v1.9.11_coreos.0"),
     "fedora-coreos": ({"kube_version": "v1.34.3", "os": "fedora-coreos"}, "v1.34.11"),
@@ -24,7 +25,10 @@ def package(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     example = CHECKOUT / "params" / "magnum-driver.yaml"
     out = Kubekiln(folder).render(
-        example, {**DRIVERS[request.param][0], "kube_minors": []}, format="magnum", secrets=False
+        example,
+        {**DRIVERS[request.param][0], "kube_minors": [], "pools": POOLS},
+        format="magnum",
+        secrets=False,
     )
     return request.param, out, install_driver(out, 23, folder)
 
@@ -49,6 +53,7 @@ def test_labels_and_template_settings_reach_the_nodes(kubekiln, heat, package, t
         assert not is_classic or "Container Linux" in conductor.run("upgrade")["refusal"]
         nodes = {name: landed(kubekiln, it) for name, it in conductor.servers().items()}
 
+    assert [name for name, files in nodes.items() if "/etc/of-workers" in files] == ["minion-0"]
     for files in nodes.values():
         source = "/etc/systemd/system/kubelet.service" if is_classic else "/etc/kubekiln/downloads"
         assert version.encode() in files[source][1]

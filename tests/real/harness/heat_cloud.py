@@ -54,7 +54,7 @@ class FakeCloud:
         SoftwareDeployment.check_create_complete = lambda *_: True
 
     def reset(self, first_stack: str, settings: dict[str, Any]) -> None:
-        self._first_stack, self._settings = first_stack, settings
+        self.first_stack, self._settings = first_stack, settings
         self._handed_out: Counter[str] = Counter()
         self._by_id: dict[str, dict[str, Any]] = {}
         self.servers: dict[str, dict[str, Any]] = {}
@@ -75,8 +75,8 @@ class FakeCloud:
         while stack.owner_id:
             names.insert(0, stack.parent_resource_name)
             stack = Stack.get_by_id(resource.context, stack.owner_id)
-        self._first_stack = self._first_stack or stack.name
-        return ".".join(names if stack.name == self._first_stack else [stack.name, *names])
+        self.first_stack = self.first_stack or stack.name
+        return ".".join(names if stack.name == self.first_stack else [stack.name, *names])
 
     def _take_over(self, type_name: str, kind: Any) -> None:
         self._type_names[kind] = type_name

@@ -180,11 +180,11 @@ class Engine:
             auth_url="https://keystone.invalid:5000/v3",
             auth_token="token",
         )
-        self._first, self._stacks = name, {}
+        self._stacks = {}
         return {"result": self._user.project_id}
 
     def _identity(self) -> Any:
-        name = self._first
+        name = self._cloud.first_stack
         return self._stacks.get(name) or EngineClient().identify_stack(copy_of(self._user), name)
 
     def add(self, name: str, body: dict[str, Any]) -> dict[str, Any]:

@@ -94,6 +94,9 @@ def open_database(folder: Path) -> None:
 
 def fake_trusts() -> None:
     """Magnum 22 makes one for each cluster, and looks up a few things for the driver of 0.2.0."""
+    # It registers the option that says where a trustee logs in.
+    import keystonemiddleware.auth_token  # noqa: F401
+
     trustee = "magnum.common.keystone.KeystoneClientV3"
     for target, value in {
         f"{trustee}.create_trust": SimpleNamespace(id="mock-trust-id"),
@@ -254,13 +257,8 @@ def main() -> None:
     if not is_online:
         forbid_network()
     send_through_parent(is_online=is_online)
-    # It registers the options of [keystone_authtoken].
-    import keystonemiddleware.auth_token  # noqa: F401
-    from keystoneauth1 import loading
-
     settings = magnum.conf.CONF
     settings([], project="magnum", default_config_files=[str(folder / "magnum.conf")])
-    settings.register_opts(loading.get_auth_plugin_conf_options("v3password"), "keystone_auth")
     open_database(folder)
     if "trust_id" in objects.Cluster.fields:
         fake_trusts()

@@ -49,9 +49,11 @@ class Cloud:
 
     @classmethod
     def of_caller(cls, context: Any, cluster: Any) -> "Cloud":
-        client = keystone.KeystoneClientV3(context)
+        # Where Magnum itself logs in, which the conductor is sure to reach.
+        url = keystone.KeystoneClientV3(contexts.make_admin_context()).session.auth.auth_url
+        session = keystone.KeystoneClientV3(context).session
         is_owner = context.project_id == cluster.project_id
-        return cls(client.session, with_version(client.auth_url, "/v3"), is_owner=is_owner)
+        return cls(session, with_version(url, "/v3"), is_owner=is_owner)
 
     @classmethod
     def of_magnum(cls, cluster: Any) -> "Cloud":
