@@ -53,7 +53,7 @@ TIERS = (
         ),
         machine.need_linux_amd64,
     ),
-    Tier("programs", ("*",)),
+    Tier("programs", ("test_update_plan.py", "test_addon_forms.py", "test_flags.py", "*")),
 )
 OUTCOMES = {"passed": "passed", "failed": "failed", "error": "failed", "skipped": "skipped"}
 
@@ -69,8 +69,10 @@ def tier_of(test: str) -> Tier:
     return next(tier for tier in TIERS if any(fnmatch(suite, one) for one in tier.suites))
 
 
-def rank_of(test: str) -> int:
-    return TIERS.index(tier_of(test))
+def rank_of(test: str) -> tuple[int, bool]:
+    """In the last tier, the suites that it names are the long ones."""
+    tier = tier_of(test)
+    return TIERS.index(tier), tier is TIERS[-1] and suite_of(test) not in tier.suites
 
 
 def summary(reports: dict[str, list[pytest.TestReport]], left_out: Iterable[str]) -> list[str]:
