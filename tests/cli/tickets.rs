@@ -1,4 +1,4 @@
-//! What each config may join as. tests/real/test_cluster.py has the masters judge it.
+//! What each config may join as. tests/real/five_nodes has the masters judge it.
 
 use crate::common::Folder;
 

@@ -1,4 +1,4 @@
-//! The masters' records, and verified kubelets. tests/real/test_cluster.py has real nodes.
+//! The masters' records, and verified kubelets. tests/real/five_nodes has real nodes.
 
 use serde_json::json;
 

@@ -27,7 +27,7 @@ TIERS = (
     Tier(
         "clusters",
         (
-            *("test_cluster*", "test_update.py", "test_runner.py", "production"),
+            *("five_nodes", "test_cluster*", "test_update.py", "test_runner.py", "production"),
             *("test_settings.py", "test_host_*", "test_etcd_backup.py"),
         ),
         machine.need_root,
