@@ -109,3 +109,20 @@ def test_the_drivers_python_passes_ruff_and_mypy(package, tmp_path):
 def test_random_requests_and_failures_end_with_the_cluster_whole(package):
     script = tools.TESTS / "real/harness/magnum/wandering.py"
     assert run([tools.magnum_python(23), "-P", script], env=python_env(package[2].folder)).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", ["coreos"], indirect=True)
+def test_a_cluster_whose_minor_the_driver_has_dropped_is_resized_and_deleted(
+    kubekiln, heat, package, tmp_path
+):
+    newer = {"cluster_name": "coreos", "kube_version": "v1.18.8", "kube_minors": []}
+    out = kubekiln.render(newer, format="magnum", secrets=False)
+    with Conductor(heat, package[2], tmp_path) as conductor:
+        conductor.succeeds("create", template={"cluster_distro": "coreos"})
+        conductor.restart(install_driver(out, 23, tmp_path / "newer"))
+        conductor.succeeds("resize", count=2)
+        assert sorted(conductor.servers()) == ["master-0", "minion-0", "minion-1"]
+        assert "does not offer Kubernetes" in conductor.run("create_group", name="web")["refusal"]
+        conductor.succeeds("delete")
+        assert not heat.resources()
