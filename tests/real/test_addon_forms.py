@@ -34,7 +34,7 @@ def clients(master):
     return ("", "oc") if master.version == CURRENT else ("",)
 
 
-@on(CURRENT, CLASSIC, OLDEST)
+@on(CURRENT, CLASSIC, pytest.param(OLDEST, marks=pytest.mark.slow))
 def test_a_url_arrives_in_its_namespace_whatever_its_order_and_size(master):
     for client in clients(master):
         team = f"url{client}"
@@ -55,7 +55,7 @@ def test_a_url_arrives_in_its_namespace_whatever_its_order_and_size(master):
     master.apply()
 
 
-@on(CURRENT, CLASSIC, OLDEST)
+@on(CURRENT, CLASSIC, pytest.param(OLDEST, marks=pytest.mark.slow))
 def test_once_creates_each_object_one_time_and_changes_none(master):
     for client in clients(master):
         check_once(master, client, f"once{client}")

@@ -180,6 +180,7 @@ def test_a_snapshot_brings_back_what_was_deleted(cluster):
     assert found["data"] == {"word": "kiln"}
 
 
+@pytest.mark.slow
 def test_both_nodes_boot_again_with_the_registry_down(cluster):
     kubectl, nodes = cluster.kubectl, (cluster.minion, cluster.master)
     # From here on the nodes have every image that they need.

@@ -9,6 +9,8 @@ from harness.magnum.tenant import NEW, OLD, in_magnum_23, template
 
 MASTER, MINION = f"{PREFIX}-master-0", f"{PREFIX}-minion-0"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def tenant(heat, tmp_path_factory):
@@ -37,7 +39,6 @@ def test_a_minion_holds_only_its_own_identity(tenant):
     assert credential["secret"] not in tenant.conductor.servers()["minion-0"].user_data
 
 
-@pytest.mark.slow
 def test_an_upgrade_to_a_release_that_does_not_boot_is_undone(tenant):
     """The mirror lacks it."""
     cluster = tenant.conductor.run("upgrade", template=template("v1.34.99"))
@@ -48,7 +49,6 @@ def test_an_upgrade_to_a_release_that_does_not_boot_is_undone(tenant):
     tenant.conductor.succeeds("resize", count=1)
 
 
-@pytest.mark.slow
 def test_an_upgrade_replaces_every_server_and_loses_nothing(tenant):
     conductor = tenant.conductor
     tenant.start_web()

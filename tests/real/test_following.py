@@ -336,7 +336,7 @@ BREAKAGES = {
 }
 
 
-QUICK = ("a firewall", "a machine", "a full", "a stopped timer")
+QUICK = ("a firewall", "a machine")
 
 
 @pytest.mark.parametrize(
@@ -375,6 +375,7 @@ def test_a_removed_minion_has_no_keys_and_stays_away_after_a_reboot(cluster):
     assert "nothing to do" in cluster.run("remove", "--node", MINION).stderr
 
 
+@pytest.mark.slow
 def test_a_snapshot_that_nobody_asked_for_restores(cluster):
     newest = sorted(cluster.nodes[MASTER].path("/var/lib/etcd-backups").glob("etcd-*.db"))[-1]
     snapshot = shutil.copy(newest, cluster.kubekiln.folder)

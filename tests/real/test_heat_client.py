@@ -82,6 +82,7 @@ def test_a_login_a_busy_stack_and_another_cluster_change_nothing(api, run, heat)
     assert not api.changes
 
 
+@pytest.mark.slow
 def test_a_dead_master_keeps_its_volume_and_leaves_a_retired_image(api, run, heat):
     def openstack(*arguments):
         return api.netns.run(api.command, "stack", *arguments, "demo", env=api.env)

@@ -113,7 +113,10 @@ def test_masters_get_their_zones_in_turn_and_a_new_one_must_signal_itself(kubeki
 
 @pytest.mark.parametrize(
     ("release", "name", "parameters"),
-    [("0.1.0", "flatcar", "heat.yaml"), ("0.2.0", "pools", "heat-pools.yaml")],
+    [
+        pytest.param("0.1.0", "flatcar", "heat.yaml", marks=pytest.mark.slow),
+        ("0.2.0", "pools", "heat-pools.yaml"),
+    ],
 )
 def test_a_stack_of_a_release_is_safe_after_one_update(kubekiln, heat, release, name, parameters):
     old = FROZEN / release / "stacks" / name

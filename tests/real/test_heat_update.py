@@ -145,6 +145,7 @@ def change_each_parameter(kubekiln, heat, out, stack):
     return updated
 
 
+@pytest.mark.slow
 def test_each_parameter_changes(kubekiln, heat):
     out = kubekiln.render(SMALL, format="heat")
     created = heat.create(out / "kubecluster.yaml", environments(out))

@@ -122,7 +122,11 @@ def takes_its_turn(nodes):
     return rebooting
 
 
-@pytest.mark.parametrize("system", [FLATCAR, CLASSIC], ids=["flatcar", "container-linux"])
+@pytest.mark.parametrize(
+    "system",
+    [FLATCAR, pytest.param(CLASSIC, marks=pytest.mark.slow)],
+    ids=["flatcar", "container-linux"],
+)
 def test_masters_that_all_have_an_update_reboot_one_by_one(kubekiln, tmp_path, system):
     etcd = tools.etcd("3.3.15") if system is CLASSIC else tools.node_root() / "usr/bin"
     with Bed(layers=system_layer(tmp_path / "layer", etcd)) as bed:

@@ -138,6 +138,7 @@ def test_a_cluster_is_made_resized_upgraded_and_deleted(
         assert [it.partition("-of-")[2] for it in cloud.left()] == ["another"] * 4
 
 
+@pytest.mark.slow
 def test_an_upgrade_whose_new_master_fails_leaves_the_cluster_as_it_was(kubekiln, heat, conductor):
     created = conductor.succeeds("create", template={"labels": {"kube_tag": "v1.32.9"}})
     for labels, reason in [

@@ -110,7 +110,9 @@ def update(host, script):
     return set(steps)
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
+@pytest.mark.parametrize(
+    "system", ["flatcar", "fedora-coreos", pytest.param("container-linux", marks=pytest.mark.slow)]
+)
 def test_the_script_does_what_the_review_says(kubekiln, system):
     # A patch, since only that can be undone.
     newer = {"kube_version": "v1.17.17" if system == "container-linux" else "v1.33.5"}

@@ -128,6 +128,7 @@ def test_a_hand_edit_shows_as_drift_without_the_bundle(cluster):
     assert_no_drift(cluster)
 
 
+@pytest.mark.slow
 def test_a_change_that_breaks_the_api_is_rolled_back_and_never_reaches_the_second_master(cluster):
     manifest = cluster.nodes[FIRST].read(API_MANIFEST)
     before = {name: changed_at(cluster, name) for name in OTHERS}

@@ -127,6 +127,7 @@ def test_apply_and_the_script_refuse_what_the_review_refuses(cluster, layer):
     assert script.returncode == 2, script.stderr
 
 
+@pytest.mark.slow
 def test_stopping_a_pod_has_the_guards_of_a_restart(cluster):
     with trying(cluster, on(FIRST, {"files": {f"{MANIFESTS}/idle.yaml": IDLE_POD}})):
         cluster.apply("--yes")
@@ -230,6 +231,7 @@ def test_a_rollout_stops_at_the_first_bad_pod_and_goes_back(cluster):
     assert_no_drift(cluster)
 
 
+@pytest.mark.slow
 def test_a_boot_that_cuts_the_node_off_is_undone_by_the_node(cluster):
     # The bed gives a node its address, so a unit stands in for a network file that is wrong.
     cut = "/etc/modprobe.d/cut.conf"
