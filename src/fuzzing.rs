@@ -18,7 +18,7 @@ use crate::source::{Source, decode_text};
 /// Returns whether it took the input, which lets a test see that the samples reach the parser.
 pub type Parser = fn(&[u8]) -> bool;
 
-pub const PARSERS: [(&str, Parser); 7] = [
+pub const PARSERS: [(&str, Parser); 8] = [
     ("yaml", yaml),
     ("user-data", user_data),
     ("settings", settings),
@@ -26,6 +26,7 @@ pub const PARSERS: [(&str, Parser); 7] = [
     ("addons", addons),
     ("bundle", bundle),
     ("template", template),
+    ("import", import),
 ];
 
 const CLUSTER: &str = "kube_version: v1.34.3\nnodes: {a: {role: master, ip: 10.0.0.10}}\n";
@@ -129,6 +130,15 @@ fn addons(bytes: &[u8]) -> bool {
     })
 }
 
+/// What it writes must be readable as parameters.
+fn import(bytes: &[u8]) -> bool {
+    let diagnostics = &mut Diagnostics::default();
+    let imported =
+        crate::import::import(&[crate::import::Input { name: "a".to_owned(), bytes: bytes.to_vec() }], diagnostics);
+    print(diagnostics.iter().chain(imported.iter().flat_map(|imported| &imported.left_over)));
+    imported.inspect(|imported| assert!(parse_yaml(&Source::new("a", imported.parameters.as_str())).is_ok())).is_ok()
+}
+
 fn bundle(bytes: &[u8]) -> bool {
     with_files(&[("secrets.yaml", bytes)], |folder| {
         let Ok(file) = BundleFile::read(&folder.join("secrets.yaml")) else { return false };
@@ -149,7 +159,7 @@ fn template(bytes: &[u8]) -> bool {
 
 #[test]
 fn each_parser_takes_a_sample_and_refuses_other_bytes() {
-    let samples: [&[u8]; 7] = [
+    let samples: [&[u8]; 8] = [
         b"a: [b]",
         include_bytes!("../tests/frozen/0.1.0/nodes/wide-minion-0.ign"),
         b"/v1.34.3/kubelet --config=/etc/a\nmaxPods: 1\n",
@@ -157,6 +167,7 @@ fn each_parser_takes_a_sample_and_refuses_other_bytes() {
         include_bytes!("../params/production/addons/team/kustomization.yaml"),
         include_bytes!("../tests/frozen/0.1.0/params/secrets.yaml"),
         b"{{ node.name }}",
+        include_bytes!("../tests/inputs/import/v1beta4.yaml"),
     ];
     for ((name, parser), sample) in PARSERS.into_iter().zip(samples) {
         assert!(parser(sample) && !parser(b"\0\xc3{{"), "{name}");

@@ -14,7 +14,7 @@ mod format;
 pub mod fuzzing;
 mod go;
 mod heat;
-
+mod import;
 mod kubernetes;
 mod layout;
 mod limits;

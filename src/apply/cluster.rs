@@ -75,8 +75,14 @@ impl Registered {
         Version::parse(&self.version)
     }
 
+    /// Every node of kubekiln's has one.
+    pub fn role(&self) -> Option<&str> {
+        let role = self.marks.get(&(marks::Kind::Label, "node.kubernetes.io/role".to_owned()));
+        role.map(String::as_str).filter(|role| ["master", "minion"].contains(role))
+    }
+
     pub fn is_minion(&self) -> bool {
-        self.marks.get(&(marks::Kind::Label, "node.kubernetes.io/role".to_owned())).is_some_and(|role| role == "minion")
+        self.role() == Some("minion")
     }
 
     pub fn is_control_plane(&self) -> bool {

@@ -221,6 +221,10 @@ impl<'a> Configs<'a> {
         self.job.params.sets_snapshots()
     }
 
+    pub fn kubeadm_masters(&self) -> impl Iterator<Item = &std::net::IpAddr> {
+        self.job.params.cluster.kubeadm.iter().flat_map(|kubeadm| &kubeadm.masters)
+    }
+
     pub fn uses_tickets(&self) -> bool {
         self.job.params.uses_tickets()
     }

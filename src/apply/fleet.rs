@@ -35,6 +35,8 @@ pub struct Node {
     /// Empty if neither the parameters nor the API give one.
     pub address: String,
     pub is_master: bool,
+    /// kubekiln does not log in to such a node, even if the parameters list its successor.
+    pub is_of_kubeadm: bool,
     pub pool: Option<String>,
     /// The name of its config. For a machine that only the API names, the survey finds it.
     pub config: Option<String>,
@@ -63,6 +65,7 @@ impl Node {
             name: name.to_owned(),
             address: address.map(|address| address.to_string()).unwrap_or_default(),
             is_master: false,
+            is_of_kubeadm: false,
             pool: None,
             config: None,
             variant: Variant::default(),
@@ -91,6 +94,8 @@ pub struct Fleet<'a> {
     /// The nodes for whose kubelets the API servers wait, before they verify any.
     pub unverified: BTreeSet<String>,
     uses_tickets: bool,
+    /// Empty without the parameter `kubeadm`.
+    kubeadm_masters: Vec<String>,
 }
 
 impl<'a> Fleet<'a> {
@@ -106,7 +111,19 @@ impl<'a> Fleet<'a> {
         let cluster = Cluster::new(&options.ssh, options.master.iter().cloned().collect());
         let (unlisted, skipped, members, pruning, records, unverified) = Default::default();
         let (nodes, uses_tickets) = (named.collect(), configs.uses_tickets());
-        let mut fleet = Self { cluster, nodes, unlisted, skipped, members, pruning, records, unverified, uses_tickets };
+        let kubeadm_masters = configs.kubeadm_masters().map(ToString::to_string).collect();
+        let mut fleet = Self {
+            cluster,
+            nodes,
+            unlisted,
+            skipped,
+            members,
+            pruning,
+            records,
+            unverified,
+            uses_tickets,
+            kubeadm_masters,
+        };
         fleet.note_masters(options);
         fleet
     }
@@ -176,7 +193,8 @@ impl<'a> Fleet<'a> {
     }
 
     fn note_masters(&mut self, options: &Options) {
-        self.nodes.sort_by_key(|node| !node.is_master);
+        // An address that was kubeadm's may still be, so it is asked last.
+        self.nodes.sort_by_key(|node| (!node.is_master, self.kubeadm_masters.contains(&node.address)));
         for master in self.nodes.iter().filter(|node| node.is_master && !options.skipped.contains(&node.name)) {
             if !master.address.is_empty() && !self.cluster.masters.contains(&master.address) {
                 self.cluster.masters.push(master.address.clone());
@@ -204,6 +222,11 @@ impl<'a> Fleet<'a> {
                 node.finding = Finding::NotAsked;
             }
         }
+        for node in self.nodes.iter_mut().filter(|_| !self.kubeadm_masters.is_empty()) {
+            node.is_of_kubeadm = node.registered.as_ref().is_some_and(|it| it.role().is_none());
+            node.is_master &= !node.is_of_kubeadm;
+        }
+        self.nodes.sort_by_key(|node| !node.is_master);
         for node in self.nodes.iter_mut().filter(|node| !node.is_master) {
             node.record = self.records.as_ref().and_then(|records| records.get(&node.name)).cloned();
         }
@@ -284,6 +307,7 @@ fn examine(nodes: &mut [&mut Node], configs: &mut Configs, options: &Options) ->
     let mut open: Vec<(&mut Node, Arc<Probe>)> = Vec::new();
     for node in nodes {
         match configs.probe(node.config.as_deref()) {
+            _ if node.is_of_kubeadm => node.finding = Finding::Foreign("it is kubeadm's".to_owned()),
             None => node.finding = Finding::Foreign("the parameters have no such node".to_owned()),
             Some(_) if node.address.is_empty() => {
                 node.finding = Finding::Unreachable("it has no `ip`, and the API gives no address for it".to_owned());

@@ -26,11 +26,14 @@ pub fn has_majority(members: &[Member]) -> bool {
     voters.iter().filter(|member| member.is_healthy).count() > voters.len() / 2
 }
 
-/// The names of the members that are on no master of the parameters, and that are not skipped.
+/// The names of the members that are on no master of the parameters or of kubeadm's, and that are not skipped.
 pub fn unlisted<'a>(fleet: &'a Fleet, skipped: &[String]) -> Vec<&'a str> {
     let members = fleet.members.iter().flatten();
-    let is_known =
-        |it: &Member| fleet.masters().chain(&fleet.skipped).any(|node| it.is_on(node)) || skipped.contains(&it.name);
+    let of_kubeadm = || fleet.nodes.iter().filter(|node| node.is_of_kubeadm);
+    let is_known = |it: &Member| {
+        fleet.masters().chain(&fleet.skipped).chain(of_kubeadm()).any(|node| it.is_on(node))
+            || skipped.contains(&it.name)
+    };
     members.filter(|member| !is_known(member)).map(|member| member.name.as_str()).collect()
 }
 

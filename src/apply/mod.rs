@@ -10,6 +10,7 @@ mod cluster;
 mod configs;
 mod fleet;
 pub mod heat;
+mod kubeadm;
 mod mask;
 mod members;
 mod overview;

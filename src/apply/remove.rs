@@ -11,7 +11,7 @@ use super::members::why_it_stays;
 use super::protocol::{Event, Member};
 use super::ssh::QUERY_LIMIT;
 use super::turn::Turn;
-use super::{Drain, Options};
+use super::{Drain, Options, kubeadm};
 use crate::diagnostic::suggest;
 use crate::secrets::ticket::Claim;
 
@@ -19,6 +19,7 @@ use crate::secrets::ticket::Claim;
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
     Drain,
+    AwaitApiStop,
     RemoveMember,
     BarName,
     Wipe,
@@ -35,6 +36,7 @@ pub struct Removal {
     /// Why it must not begin.
     pub objections: Vec<String>,
     is_master: bool,
+    is_of_kubeadm: bool,
     /// Snapshots that nobody asked for are only more copies of the data.
     keeps_snapshots: bool,
     member: Option<Member>,
@@ -53,6 +55,7 @@ enum Machine {
     Other,
     Unreachable(String),
     Skipped,
+    OfKubeadm,
     /// Heat deletes it.
     Server,
     /// Only its name is at stake.
@@ -80,11 +83,17 @@ impl Removal {
         );
         let record = fleet.records.as_ref().and_then(|records| records.get(name));
         let is_removed = record == Some(&Claim::REMOVED);
+        let is_of_kubeadm = node.is_some_and(|node| node.is_of_kubeadm);
+        let is_kubeadm_master = is_of_kubeadm && registered.is_some_and(Registered::is_control_plane);
+        // The parameters may list its successor under the same name.
+        let frees_name =
+            frees_name || is_kubeadm_master || (is_of_kubeadm && node.is_some_and(|node| node.config.is_some()));
         let is_minion = server.is_some()
             || (record.is_some() && node.is_none_or(|node| !node.is_master))
             || node.is_some_and(|node| {
                 !node.is_master && (node.config.is_some() || registered.is_some_and(Registered::is_minion))
             });
+        let is_minion = if is_of_kubeadm { !is_kubeadm_master } else { is_minion };
         let members =
             if is_minion { Vec::new() } else { fleet.cluster.members().context("the members of etcd are unknown")? };
         // Another master may have the address now, so that counts only for a member that no other node is named for.
@@ -109,6 +118,7 @@ impl Removal {
         let address = address.map(str::to_owned).or(of_member).unwrap_or_default();
         let machine = match server {
             Some(_) => Machine::Server,
+            None if is_of_kubeadm => Machine::OfKubeadm,
             // The machine there is not in the cluster under this name, and may be waiting for it.
             None if frees_name && record.is_some() && registered.is_none() => Machine::Waiting,
             None => Machine::at(&address, name, configs, options)?,
@@ -117,13 +127,15 @@ impl Removal {
         // A Node stays Ready for a while after its machine has died. A member of etcd does not stay healthy.
         let is_alive = member.map_or(is_ready, |member| member.is_healthy);
         let is_ours = matches!(machine, Machine::Ours { .. });
+        // The kubelet of such a master may know only its own API server.
+        let serves_api = is_of_kubeadm && member.is_some_and(|member| member.serves_api);
+        let can_evict = is_ours
+            || serves_api
+            || (is_of_kubeadm && member.is_none())
+            || (is_alive && matches!(machine, Machine::Skipped | Machine::Server));
         let due = [
-            (
-                Step::Drain,
-                is_ready
-                    && (is_ours || (is_alive && matches!(machine, Machine::Skipped | Machine::Server)))
-                    && options.drain != Drain::Never,
-            ),
+            (Step::Drain, is_ready && can_evict && options.drain != Drain::Never),
+            (Step::AwaitApiStop, serves_api),
             (Step::RemoveMember, member.is_some()),
             // If Heat fails to delete the server, it stays at work.
             (Step::DeleteServer, server.is_some()),
@@ -140,6 +152,7 @@ impl Removal {
             is_master: member.is_some()
                 || node.is_some_and(|node| node.is_master)
                 || registered.is_some_and(|it| !it.is_minion()),
+            is_of_kubeadm,
             keeps_snapshots: configs.sets_snapshots(),
             member: member.cloned(),
             was_cordoned: registered.is_some_and(|it| it.is_cordoned && !it.awaits_uncordon()),
@@ -148,6 +161,9 @@ impl Removal {
         };
         let is_barred = is_minion && fleet.records.is_some() && !frees_name;
         removal.judge(&machine, is_alive, is_barred);
+        if is_kubeadm_master && is_alive {
+            removal.objections.extend(kubeadm::dependants(fleet, name, &removal.address)?);
+        }
         if member.is_some_and(|member| !member.is_learner) && members.iter().filter(|it| !it.is_learner).count() == 3 {
             removal.notes.push("two masters stop if either does: add or remove another soon".to_owned());
         }
@@ -157,6 +173,8 @@ impl Removal {
             );
         } else if configs.stack.is_some() && options.openstack.is_none() {
             removal.notes.push("its server stays in the stack; with --stack, Heat deletes it".to_owned());
+        } else if is_of_kubeadm {
+            removal.notes.push("afterwards, run `kubeadm reset` on the machine, or install it again".to_owned());
         } else if is_barred {
             removal.notes.push("afterwards, take it out of the parameters if it is there; --free-name lets a machine have its name again".to_owned());
         } else if node.is_some_and(|node| node.config.is_some()) && !matches!(machine, Machine::Waiting) {
@@ -195,7 +213,7 @@ impl Removal {
                  to remove it without touching the machine, add --skip {name}"
             )),
             Machine::Unreachable(reason) => self.notes.push(format!("it cannot be reached ({reason}), so {keeps_keys}")),
-            Machine::Server | Machine::Waiting => {}
+            Machine::Server | Machine::Waiting | Machine::OfKubeadm => {}
             Machine::Skipped => self.notes.push(keeps_keys.to_owned()),
             Machine::Other => self.notes.push(format!("the machine at {} is no longer {name}, and is not touched", self.address)),
         }
@@ -204,6 +222,7 @@ impl Removal {
     pub fn describe(&self, step: Step) -> &'static str {
         match step {
             Step::Drain => "drain it",
+            Step::AwaitApiStop => kubeadm::STOP_API,
             Step::RemoveMember => "remove its member of etcd",
             Step::BarName => "bar its name, so that neither its certificate nor its config lets it back in",
             Step::FreeName => "free its name for the next machine that asks for it",
@@ -221,7 +240,13 @@ impl Removal {
         for step in &self.steps {
             tell(self.describe(*step));
             let outcome = match step {
+                Step::Drain if self.is_of_kubeadm => {
+                    kubeadm::keeping_dns(&fleet.cluster, || self.drain(fleet, options, tell))
+                }
                 Step::Drain => self.drain(fleet, options, tell),
+                Step::AwaitApiStop => {
+                    self.member.iter().try_for_each(|it| kubeadm::await_api_stop(fleet, it, options.patience))
+                }
                 Step::RemoveMember => self.remove_member(fleet, options, tell),
                 Step::BarName => fleet.cluster.record(&self.name, Some(&Claim::REMOVED)),
                 Step::FreeName => fleet.cluster.record(&self.name, None),
@@ -267,6 +292,9 @@ impl Removal {
             let heir = members.iter().find(|member| !is_leaving(member) && member.is_healthy && !member.is_learner);
             if let Some(heir) = heir.filter(|_| self.steps.contains(&Step::Wipe)) {
                 options.ssh.query(&self.address, &["hand_over", &leaving.id, &heir.id], QUERY_LIMIT, &|_| {})?;
+            } else if let Some(heir) = heir.filter(|_| self.is_of_kubeadm && leaving.is_healthy) {
+                // If this fails, the members elect a leader.
+                let _ = fleet.cluster.ask(&["hand_over", &leaving.id, &heir.id, "remote"], QUERY_LIMIT, &|_| {});
             }
             fleet.cluster.ask(&["drop_member", &leaving.id], QUERY_LIMIT, &|_| {}).map(drop)
         });

@@ -5,6 +5,7 @@
 pub mod addons;
 pub mod demands;
 pub mod facts;
+mod handover;
 pub mod hold;
 pub mod impact;
 pub mod kernel;

@@ -7,8 +7,8 @@ use super::impact::{self, Effect, Effects, Impact, Impacts, pod_at};
 use super::record::{KUBELET_FILES, Record, fixed_lines};
 use super::state::{self, Outcome};
 use super::{
-    Action, Cause, Need, NodeStep, Observed, Plan, Proof, Refusal, Refused, Subject, demands, hold, kernel, keys,
-    marks, system, users, versions,
+    Action, Cause, Need, NodeStep, Observed, Plan, Proof, Refusal, Refused, Subject, demands, handover, hold, kernel,
+    keys, marks, system, users, versions,
 };
 use crate::components::model::Runner;
 use crate::layout::{API_MANIFEST, PKI_DIRECTORY, PROVISIONED};
@@ -66,6 +66,7 @@ pub fn plan(now: &Observed, wanted: &NodeConfig, choices: Choices, impacts: &Imp
     if is_same_node {
         marks::plan(now, new, &mut plan);
         reasons.extend(keys::judge(now, new, &mut plan));
+        handover::plan(now, new, &mut plan);
     }
     // A node that is installed again has no state to lose.
     let keeps_state = is_same_node && reasons.iter().all(|reason| reason.kind != Refusal::REPROVISION);

@@ -1,7 +1,7 @@
 //! What a node was given: who it is, its releases, and what kubekiln owns there. Only this module reads those from its files.
 
 use crate::kubernetes::{Program, Release};
-use crate::layout::{NODE_ENV, OWNED_BY_NODE, OWNED_BY_ROLE, PROVISIONED};
+use crate::layout::{CLUSTER_ENV, NODE_ENV, OWNED_BY_NODE, OWNED_BY_ROLE, PROVISIONED};
 use crate::node::NodeConfig;
 
 pub const KUBELET_FILES: [&str; 2] = ["/etc/kubekiln/downloads", "/etc/systemd/system/kubelet.service"];
@@ -46,6 +46,10 @@ impl<'a> Record<'a> {
 
     pub fn is_master(self) -> bool {
         self.setting(PROVISIONED, "role") == Some("master")
+    }
+
+    pub fn is_beside_kubeadm(self) -> bool {
+        self.setting(CLUSTER_ENV, "BESIDE_KUBEADM").is_some()
     }
 
     pub fn is_classic(self) -> bool {

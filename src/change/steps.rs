@@ -87,7 +87,7 @@ pub enum NodeStep {
     Restart(Subject),
 }
 
-/// What `apply` does for a step of a key rotation, before or after the node's own steps.
+/// What `apply` does for a step of a key rotation or a move from kubeadm, before or after the node's own steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClusterStep {
     GivePodsBothCas,
@@ -101,6 +101,8 @@ pub enum ClusterStep {
     RestartAddonsForTokens,
     RenewKubeletCertificates,
     AwaitPodTokens,
+    TakeOverAddons,
+    EncryptSecrets,
     Settle,
 }
 
@@ -330,7 +332,9 @@ impl fmt::Display for ClusterStep {
             Self::RestartAddonsForTokens => "replace the pods of kubekiln's add-ons, so that they read new tokens",
             Self::RenewKubeletCertificates => "get the kubelet new certificates, with its ticket",
             Self::AwaitPodTokens => "wait until the node's pods have new tokens",
-            Self::Settle => "record that the step of the rotation is finished",
+            Self::TakeOverAddons => "take kube-proxy and CoreDNS over from kubeadm",
+            Self::EncryptSecrets => "once every master has its new files, encrypt the Secrets and end `kubeadm join`",
+            Self::Settle => "record that these steps are finished",
         })
     }
 }

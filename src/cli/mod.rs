@@ -10,6 +10,7 @@ mod diff;
 mod explain;
 mod findings;
 mod golden;
+mod import;
 mod init;
 mod inputs;
 mod kubeconfig;
@@ -25,6 +26,7 @@ mod running;
 mod schema;
 mod secrets;
 mod show;
+mod ssh_key;
 mod status;
 mod stored;
 mod templates;
@@ -61,6 +63,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Import(import::Args),
     Render(render::Args),
     Apply(apply::Args),
     Status(status::Args),
@@ -119,6 +122,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let console = &mut Console::default();
     let outcome = match command {
         Command::Init(args) => init::run(&args, console),
+        Command::Import(args) => import::run(&args, console),
         Command::Render(args) => render::run(&args, console),
         Command::Apply(args) => apply::apply(&args, console),
         Command::Status(args) => status::run(&args, console),

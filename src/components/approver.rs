@@ -36,7 +36,7 @@ fn settings(Setup { facts, .. }: &Setup) -> Items {
         .iter()
         .any(|it| it.settings.extra_args.kubelet.keys().any(|flag| flag.replace('_', "-") == "cloud-provider"));
     let ports: BTreeSet<u16> = minions.iter().map(|profile| kubelet_port(profile)).collect();
-    let item = json!({"masters": etcd::members(facts.resolver), "kubelet_ports": joined(ports, " "), "has_provider": facts.cluster.openstack || has_own_provider});
+    let item = json!({"masters": etcd::members(facts.resolver), "kubelet_ports": joined(ports, " "), "has_provider": facts.cluster.cloud_controller || has_own_provider});
     vec![(String::new(), Value::from_serializable(&item))]
 }
 

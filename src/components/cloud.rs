@@ -71,7 +71,7 @@ fn images(facts: &Facts) -> Vec<Image> {
 
 /// The findings for a kubelet whose flags the user has turned against the cloud provider.
 pub fn check_kubelet(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    if !facts.cluster.openstack {
+    if !facts.cluster.cloud_controller {
         return;
     }
     if line.text("cloud-provider") != Some("external") {
@@ -82,7 +82,7 @@ pub fn check_kubelet(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mu
         );
     }
     let is_moved = line.text("root-dir").is_some_and(|folder| folder.trim_end_matches('/') != "/var/lib/kubelet");
-    if is_moved && facts.given.cinder_csi {
+    if is_moved && facts.cluster.openstack && facts.given.cinder_csi {
         let warning =
             Diagnostic::warning("the Cinder driver registers in /var/lib/kubelet, so this node gets no volumes");
         let help = "remove the flag, and put a disk at /var/lib/kubelet with `mounts`";

@@ -6,7 +6,10 @@ pub fn component() -> Component {
     Component {
         when: |facts| facts.given.addons.dns,
         runs_as: Runner::Addon,
-        files: vec![Placement::addon("common/coredns.yaml", "coredns").when(Facts::master)],
+        files: vec![
+            Placement::addon("common/coredns.yaml", "coredns")
+                .when(|facts| facts.machine.master && !facts.cluster.kubeadm),
+        ],
         images,
         ..Component::default()
     }

@@ -72,7 +72,13 @@ pub fn members(resolver: &Resolver) -> String {
     let member = |master: &&Machine| {
         Some(format!("{}={}", master.name, resolver.url(&master.ips.first()?.to_string(), port::ETCD_PEER)))
     };
-    resolver.of_stack_or(StackValue::EtcdMembers, || joined(resolver.masters.iter().filter_map(member), ","))
+    // A blank master starts no etcd while one of the listed ones may have data.
+    let of_kubeadm = resolver.params.cluster.kubeadm.iter().flat_map(|kubeadm| &kubeadm.masters).enumerate();
+    let of_kubeadm = of_kubeadm
+        .filter(|(_, address)| resolver.masters.iter().all(|master| !master.ips.contains(address)))
+        .map(|(index, address)| format!("kubeadm-{index}={}", resolver.url(&address.to_string(), port::ETCD_PEER)));
+    let listed = resolver.masters.iter().filter_map(member).chain(of_kubeadm);
+    resolver.of_stack_or(StackValue::EtcdMembers, || joined(listed, ","))
 }
 
 fn peer_url(resolver: &Resolver, node: &NodeView) -> String {

@@ -10,7 +10,10 @@ pub fn component() -> Component {
     let before = |unit| Placement::dropin("common/etcd-join.conf", unit, "20-etcd-join").repeating(&READS);
     Component {
         // A stack's number of masters can still be set when it is created, and one needs a load balancer to get more.
-        when: |facts| facts.machine.master && (facts.cluster.in_stack || facts.resolver.masters.len() > 1),
+        when: |facts| {
+            facts.machine.master
+                && (facts.cluster.in_stack || facts.cluster.kubeadm || facts.resolver.masters.len() > 1)
+        },
         files: vec![
             Placement::file("common/etcd-join.sh", ETCD_JOIN).mode(0o755).repeating(&READS).for_starts(),
             before("kubelet.service").when(Facts::current),

@@ -33,6 +33,10 @@ pub fn component() -> Component {
             .mode(0o600)
             .for_each_link(|_| true),
             Placement::file("current/modules.conf", "/etc/modules-load.d/kubekiln.conf").when(Facts::current),
+            // A module's kernel parameters can be set only once it is loaded.
+            Placement::file("common/extra-modules.conf", "/etc/modules-load.d/kubekiln-extra.conf")
+                .when(|facts| !facts.machine.kernel_modules.is_empty())
+                .takes([Effect::unit("systemd-modules-load.service"), Effect::unit("systemd-sysctl.service")]),
             Placement::file("common/sysctl.conf", "/etc/sysctl.d/90-kubekiln.conf"),
             Placement::file("common/update.conf", "/etc/coreos/update.conf").when(Facts::classic),
             Placement::file("common/update.conf", "/etc/flatcar/update.conf")

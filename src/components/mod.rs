@@ -32,6 +32,7 @@ mod host;
 mod http_proxy;
 mod identity;
 mod kube_vip;
+mod kubeadm;
 mod kubeconfig;
 mod kubelet;
 mod leader;
@@ -103,6 +104,7 @@ components! {
     KubeVip: kube_vip => "kube-vip",
     ControllerManager: controller_manager => "kube-controller-manager",
     Scheduler: scheduler => "kube-scheduler",
+    Kubeadm: kubeadm => "kube-scheduler",
     Proxy: proxy => "kube-proxy",
     WithoutProxy: without_proxy => "kube-proxy",
     Cloud: cloud => "cloud-provider",

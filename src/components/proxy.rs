@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::derived::{Setup, settings_in};
-use super::kubeconfig::{self, worker};
+use super::kubeconfig::worker;
 use super::model::{
     Arg, CommandLine, Component, Effect, Facts, Health, Image, KUBERNETES_REGISTRY, Placement, Port, Runner,
 };
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::kubernetes::Program;
 use crate::layout::{LOOPBACK, port};
 use crate::node::File;
@@ -18,6 +18,12 @@ const NAME: &str = "kube-proxy";
 /// This file is in the DaemonSet's pods alone.
 const POD_KUBECONFIG: &str = "/etc/kube-proxy/kubeconfig";
 const EVERYWHERE: &str = "0.0.0.0";
+/// The kernel parameters that kube-proxy sets, unless their flag is 0.
+const CONNECTION_TRACKING: [(&str, &str); 3] = [
+    ("net.netfilter.nf_conntrack_max", "conntrack-max-per-core"),
+    ("net.netfilter.nf_conntrack_tcp_timeout_established", "conntrack-tcp-timeout-established"),
+    ("net.netfilter.nf_conntrack_tcp_timeout_close_wait", "conntrack-tcp-timeout-close-wait"),
+];
 
 pub fn component() -> Component {
     let load_modules = || Effect::unit("systemd-modules-load.service");
@@ -26,7 +32,8 @@ pub fn component() -> Component {
         runs_as: Runner::Addon,
         files: vec![
             Placement::static_pod("classic/kube-proxy.yaml", NAME).when(Facts::classic),
-            Placement { is_pod: true, ..Placement::addon("current/kube-proxy.yaml", NAME) }.when(Facts::current_master),
+            Placement { is_pod: true, ..Placement::addon("current/kube-proxy.yaml", NAME) }
+                .when(|facts| Facts::current_master(facts) && !facts.cluster.kubeadm),
             // kube-proxy does not clear what the other one of `iptables` and `ipvs` has left in the kernel.
             Placement::file("common/ipvs-modules.conf", "/etc/modules-load.d/kubekiln-ipvs.conf")
                 .when(|facts| facts.given.kube_proxy == KubeProxy::Ipvs)
@@ -60,12 +67,23 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
         line.set("kubeconfig", POD_KUBECONFIG);
     }
     line.set("proxy-mode", facts.given.kube_proxy).set("cluster-cidr", joined(&facts.given.pod_cidr, ","));
+    for (_, flag) in CONNECTION_TRACKING.iter().filter(|(sysctl, _)| setters(facts, sysctl).all(|sets| sets)) {
+        line.set(flag, 0);
+    }
     let version = if facts.cluster.classic { facts.version() } else { facts.resolver.oldest_master_version() };
     match (facts.given.kube_proxy, version.minor) {
         (KubeProxy::Ipvs, ..=9) => drop(line.set("feature-gates", "SupportIPVSProxyMode=true")),
         (KubeProxy::Nftables, ..=30) => drop(line.set("feature-gates", "NFTablesProxyMode=true")),
         _ => {}
     }
+}
+
+/// For each profile that shares this kube-proxy's flags, whether it sets the kernel parameter.
+fn setters<'a>(facts: &'a Facts, sysctl: &'a str) -> impl Iterator<Item = bool> + 'a {
+    // Only a master renders the DaemonSet.
+    let sharing = if Facts::current_master(facts) { facts.params.profiles() } else { vec![&facts.profile] };
+    let is_it = move |name: &String| name.replace('/', ".").replace("net.nf_", "net.netfilter.nf_") == sysctl;
+    sharing.into_iter().map(move |profile| profile.settings.sysctls.keys().any(is_it))
 }
 
 fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
@@ -122,11 +140,17 @@ fn health_in_file(facts: &Facts, path: &str) -> Option<Port> {
 }
 
 fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    let path = if facts.cluster.classic { worker(facts).kubeconfig() } else { POD_KUBECONFIG.to_owned() };
-    // It then tries the API's Service, which works only where something else provides Services.
-    let finding = kubeconfig::missing_from_config(facts, line, &path);
-    found.extend(finding.map(|finding| Diagnostic { severity: Severity::Warning, ..finding }));
-
+    for (sysctl, flag) in CONNECTION_TRACKING {
+        let is_kept =
+            line.text(flag).is_some_and(|value| ["0", "0s"].contains(&value)) || line.text("config").is_some();
+        if !is_kept && (facts.machine.master || facts.cluster.classic) && setters(facts, sysctl).any(|sets| sets) {
+            let place = facts.params.profiles().into_iter().find_map(|profile| profile.place(&["sysctls", sysctl]));
+            let warning =
+                Diagnostic::warning(format!("kube-proxy sets `{sysctl}` to a value of its own when it starts"));
+            let help = format!("set it for every node, or give kube-proxy `{flag}: 0`");
+            found.push(warning.rule("sysctl").at(place).also(line.place(flag), "its own").help(help));
+        }
+    }
     let volumes = &facts.profile.settings.extra_volumes.proxy;
     let of_masters = &facts.params.role_model(Role::Master).profile.settings.extra_volumes.proxy;
     if !facts.cluster.classic && volumes.keys().any(|path| !of_masters.contains_key(path)) {

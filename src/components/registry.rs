@@ -16,7 +16,11 @@ pub fn component() -> Component {
                 .when(|facts| facts.cluster.classic && !facts.cluster.insecure_registry.host.is_empty()),
             Placement::file("current/hosts.toml", HOSTS)
                 .when(Facts::current)
-                .for_each(|setup| registries(setup, |registry| !registry.has_login)),
+                .for_each(|setup| registries(setup, |registry| !registry.has_login && !has_mirror_login(registry))),
+            Placement::file("current/hosts-mirror-login.toml", HOSTS)
+                .when(Facts::current)
+                .secret()
+                .for_each(|setup| registries(setup, |registry| !registry.has_login && has_mirror_login(registry))),
             Placement::file("current/hosts-login.toml", HOSTS)
                 .when(Facts::current)
                 .secret()
@@ -30,6 +34,10 @@ pub fn component() -> Component {
         ],
         ..Component::default()
     }
+}
+
+fn has_mirror_login(registry: &Registry) -> bool {
+    registry.endpoints.iter().any(|endpoint| !endpoint.login_of.is_empty())
 }
 
 fn registries(setup: &Setup, keep: fn(&Registry) -> bool) -> Items {

@@ -1,9 +1,7 @@
 //! The scheduler.
 
-use super::derived::Setup;
-use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner};
-use super::{hardening, kubeconfig, leader};
-use crate::diagnostic::Diagnostic;
+use super::model::{Ca, Component, Facts, Leaf, Placement, Runner};
+use super::{hardening, leader};
 use crate::kubernetes::Program;
 use crate::layout::port;
 
@@ -18,13 +16,8 @@ pub fn component() -> Component {
         flags: Some(|facts, line| leader::flags(facts, line, USER)),
         default_flags: &hardening::NO_PROFILING,
         program: Some(Program::Scheduler),
-        checks,
         images: |facts| vec![facts.kubernetes_image("scheduler", POD)],
         ports: |facts, line| leader::ports(facts, line, port::CLASSIC_SCHEDULER, port::SCHEDULER),
         ..Component::default()
     }
-}
-
-fn checks(setup: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    found.extend(kubeconfig::missing_from_config(&setup.facts, line, &USER.kubeconfig()));
 }

@@ -10,4 +10,4 @@ mod yaml;
 
 pub use assignments::{looks_like_assignments, parse_assignments};
 pub use tree::{Entries, Entry, Node, Origin, Value};
-pub use yaml::{parse_yaml, punctuation};
+pub use yaml::{Parsed, parse_yaml, punctuation};

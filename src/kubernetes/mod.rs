@@ -10,13 +10,14 @@ pub mod labels;
 pub mod names;
 pub mod paths;
 mod program;
+pub mod scalars;
 pub mod settings;
 mod table;
 pub mod values;
 mod version;
 
 pub use program::{Program, Release};
-pub use version::{Generation, NEWEST_KNOWN_MINOR, Version};
+pub use version::{FIRST_CURRENT_MINOR, Generation, NEWEST_KNOWN_MINOR, Version};
 
 /// A name from the user's value, for a message. What is not shaped like a name may be anything, even a secret.
 pub fn quoted(name: &str) -> String {

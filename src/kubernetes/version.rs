@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::Release;
 
 const CLASSIC_MINORS: RangeInclusive<u32> = 5..=18;
-const FIRST_CURRENT_MINOR: u32 = 29;
+pub const FIRST_CURRENT_MINOR: u32 = 29;
 /// The last release in the flag and API tables.
 pub const NEWEST_KNOWN_MINOR: u32 = 37;
 

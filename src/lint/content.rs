@@ -3,7 +3,7 @@
 use super::Findings;
 use crate::diagnostic::Diagnostic;
 use crate::document::parse_yaml;
-use crate::node::{Claim, Maker};
+use crate::node::{Claim, File, Maker};
 use crate::secrecy::{self, GUESSED_SECRET, Secrecy};
 use crate::source::Source;
 use crate::text::secrets::{Found, Kind, WAIVER};
@@ -12,12 +12,19 @@ fn line_at(text: &str, offset: usize) -> Option<usize> {
     Some(1 + text[..offset].matches('\n').count())
 }
 
+/// The mode that shuts other users out, and keeps a program one.
+fn closed_mode(file: &File) -> &'static str {
+    if file.mode & 0o100 == 0 { "0600" } else { "0700" }
+}
+
 pub fn secrecy(findings: &mut Findings) {
     let file = findings.file;
     let is_rendered = file.is_rendered();
     let claim = file.provenance.claim;
+    let closed = closed_mode(file);
     if file.provenance.secret && claim == Claim::Declared && file.is_world_readable() {
-        let error = Diagnostic::error("it is a secret, but every user can read it").help("use a mode such as 0600");
+        let error = Diagnostic::error("it is a secret, but every user can read it")
+            .help(format!("use a mode such as {closed}"));
         return findings.add("readable-secret", None, error);
     }
     let needs_search = match claim {
@@ -30,13 +37,13 @@ pub fn secrecy(findings: &mut Findings) {
         return guess(findings);
     }
     let help = match file.provenance.template {
-        _ if !is_rendered => "give it the mode 0600".to_owned(),
+        _ if !is_rendered => format!("give it the mode {closed}"),
         Some(_) => format!("move the secret to `files`; if it is none, add the comment `{WAIVER}` to its line"),
         None if file.provenance.maker == Maker::UserAddon => {
             format!("move it to a Secret; if it is no secret, add the comment `{WAIVER}` to its line")
         }
         None => {
-            "mark it `secret: true`, with a mode such as 0600; if it is no secret, mark it `secret: false`".to_owned()
+            format!("mark it `secret: true`, with a mode such as {closed}; if it is no secret, mark it `secret: false`")
         }
     };
     let text = String::from_utf8_lossy(&file.content);
@@ -84,7 +91,9 @@ fn guess(findings: &mut Findings) {
         }
     };
     let help = match (origin.maker, line) {
-        (Maker::User, _) => "mark it `secret: true`, with a mode such as 0600, or `secret: false`".to_owned(),
+        (Maker::User, _) => {
+            format!("mark it `secret: true`, with a mode such as {}, or `secret: false`", closed_mode(file))
+        }
         (_, None) => "if it is a secret, put it in a Secret; if not, rename it".to_owned(),
         (_, Some(_)) => format!("if it is no secret, add the comment `{WAIVER}` to its line"),
     };

@@ -122,6 +122,14 @@ fn check_setting(findings: &mut Findings, setting: &Setting, os: Option<Os>) {
     if !key.starts_with("Exec") && *key != "Environment" {
         return;
     }
+    let is_unquoted = |(at, _): &(usize, &str)| words(&value[..*at]).is_some();
+    let comment = value.match_indices(" #").chain(value.match_indices("\t#")).find(is_unquoted);
+    if let Some((at, _)) = comment.filter(|_| *key == "Environment") {
+        let warning =
+            Diagnostic::warning("systemd has no comments at the end of a line, and logs each word of this one");
+        findings.add("unit", Some(setting.line), warning.help("move the comment to a line of its own"));
+        return check_setting(findings, &Setting { value: value[..at].to_owned(), ..*setting }, os);
+    }
     let Some(words) = words(value) else {
         return refuse(
             format!("a quote in `{key}` is never closed"),

@@ -19,8 +19,9 @@ pub use declared::access::Hardening;
 pub use declared::addons::Apply;
 pub use declared::cluster::{Cloud, Cluster, MOST_MASTERS};
 pub use declared::disks::Mount;
+pub use declared::kubeadm::{Kubeadm, SHARED_FLAGS};
 pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
-pub use declared::machine::{Bond, Flags, Host, Network, Settings};
+pub use declared::machine::{Bond, Environment, Flags, Host, Network, Settings};
 pub use declared::stack::PoolServers;
 pub use declared::updates;
 pub use declared::values::{
@@ -29,8 +30,9 @@ pub use declared::values::{
 pub use kinds::{rules, schema, shape};
 pub use reading::addons::{Form, Manifest, objects_of};
 pub use reading::convert::{Disclosed, Reader, Secrets};
+pub use reading::foreign::Foreign;
 pub use reading::inventory::{Machine, Profile};
-pub use reading::layers::{Layers, canonical_key};
+pub use reading::layers::{Layers, canonical_key, checked_alone};
 pub use views::explain::Setting;
 pub use views::places::Places;
 
@@ -258,6 +260,11 @@ impl Params {
 
     pub fn has_cloud_provider(&self) -> bool {
         self.cluster.cloud_provider == CloudProvider::Openstack && !self.is_classic()
+    }
+
+    /// Whether a cloud controller completes the Nodes, be it OpenStack's or the user's own.
+    pub fn has_cloud_controller(&self) -> bool {
+        self.cluster.cloud_provider != CloudProvider::None && !self.is_classic()
     }
 
     /// Whether the cloud provider logs in with Magnum's trust, for want of an application credential.

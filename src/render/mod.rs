@@ -127,6 +127,8 @@ impl<'a> Renderer<'a> {
         let renderer = Self { resolver, templates, base, rows, shared, completed, recent, decoy };
         if !templates.overrides.is_empty() {
             diagnostics.extend(outdated::overrides(templates).filter(|_| resolver.params.uses_tickets()));
+            diagnostics
+                .extend(outdated::beside_kubeadm(templates).filter(|_| resolver.params.cluster.kubeadm.is_some()));
             let view = names::checkable(whole_view(resolver));
             diagnostics.extend(
                 templates.overrides.iter().flat_map(|(name, source)| names::misspelt(templates, name, source, &view)),
@@ -237,6 +239,7 @@ impl<'a> Renderer<'a> {
 
         let facts = &shared.setup.facts;
         let mut files = profile.files.clone();
+        wiring::connect(&shared.setup, &mut files);
         if Facts::applies_addons(facts) {
             let all = [&shared.files[..], &files].concat();
             let plan = addon_plan::plan(&all, facts);
@@ -327,7 +330,7 @@ impl<'a> Renderer<'a> {
                         place,
                         template: Some(entry.template),
                         maker: Maker::Component,
-                        secret: entry.secret,
+                        secret: entry.secret || (entry.is_pod && setup.is_proxied(row.component)),
                         ..Provenance::default()
                     };
                     // Exactly one final line break, so that an editor's habit in an override does not change a node.

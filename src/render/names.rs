@@ -32,6 +32,7 @@ pub fn checkable(mut view: Value) -> Value {
     {
         view[root][map] = Value::Null;
     }
+    view["machine"]["env"].as_object_mut().into_iter().flatten().for_each(|(_, variables)| *variables = Value::Null);
     // Where `item` has fields, it is a link or a registry.
     view["item"] = view["node"]["links"][0].clone();
     let registry = view["machine"]["registries"][0].clone();

@@ -1,4 +1,4 @@
-//! Overrides that were exported before minions joined with tickets.
+//! Overrides that were exported before their templates had a part that the cluster needs.
 
 use super::Templates;
 use crate::diagnostic::Diagnostic;
@@ -22,5 +22,16 @@ pub fn overrides(templates: &Templates) -> impl Iterator<Item = Diagnostic> {
         };
         let help = format!("make your changes again on `kubekiln templates export {name}`");
         Some(finding.rule("own-access").at(templates.place(name).as_ref()).help(help))
+    })
+}
+
+/// Without this part, a master would write Secrets that kubeadm's masters cannot read.
+pub fn beside_kubeadm(templates: &Templates) -> impl Iterator<Item = Diagnostic> {
+    ["common/certificates.sh", "common/cluster.env"].into_iter().filter_map(|name| {
+        let own = templates.overrides.get(name)?;
+        let error = Diagnostic::error("this override cannot run beside kubeadm's masters").rule("kubeadm");
+        let help = format!("make your changes again on `kubekiln templates export {name}`");
+        let is_current = own.text.contains("cluster.kubeadm") || own.text.contains("extends");
+        (!is_current).then(|| error.at(templates.place(name).as_ref()).help(help))
     })
 }

@@ -17,6 +17,12 @@ impl Resolver<'_> {
         self.late_or(name, || given.as_ref().map(|secret| secret.expose().to_owned()).unwrap_or_default())
     }
 
+    /// `http_proxy` and `https_proxy`.
+    pub fn proxies(&self) -> [String; 2] {
+        let cluster = &self.params.cluster;
+        [self.secret("http_proxy", &cluster.http_proxy), self.secret("https_proxy", &cluster.https_proxy)]
+    }
+
     pub fn secrets_view(&self, role: Role) -> SecretsView {
         let cluster = &self.params.cluster;
         let token =
@@ -28,9 +34,10 @@ impl Resolver<'_> {
         let logins = cluster.registries.iter().filter_map(|(host, registry)| {
             Some((host.clone(), login(registry.username.as_ref()?, registry.password.as_ref()?)))
         });
+        let [http_proxy, https_proxy] = self.proxies();
         SecretsView {
-            http_proxy: self.secret("http_proxy", &cluster.http_proxy),
-            https_proxy: self.secret("https_proxy", &cluster.https_proxy),
+            http_proxy,
+            https_proxy,
             trustee_password: self.secret("trustee_password", &cluster.trustee_password),
             trust_id: self.secret("trust_id", &cluster.trust_id),
             application_credential_secret: match role {

@@ -22,6 +22,9 @@ pub struct Link {
     pub mtu: u32,
     pub member_of: String,
     pub bond_mode: String,
+    /// Empty keeps the kernel's.
+    pub bond_hash_policy: String,
+    pub bond_lacp_rate: String,
     /// The VLAN of `network` that sits on this link.
     pub vlan: String,
     /// All VLANs that sit on it.
@@ -37,6 +40,7 @@ pub struct Link {
     pub dhcp: bool,
     /// Whether the link names itself to DHCP servers by its MAC address, as a reservation expects.
     pub dhcp_by_mac: bool,
+    pub search: Vec<String>,
     pub ipv4: Addressing,
     pub ipv6: Addressing,
 }
@@ -105,6 +109,8 @@ impl Links {
         self.0.extend(bond.interfaces.iter().map(member));
         self.add(Link {
             bond_mode: bond.mode.clone(),
+            bond_hash_policy: text(bond.hash_policy.as_ref()),
+            bond_lacp_rate: text(bond.lacp_rate.as_ref()),
             bond_mac: mac.cloned().unwrap_or_default(),
             ..named("bond", name)
         })
@@ -132,6 +138,7 @@ impl Links {
         (top.is_top, top.is_addressed) = (true, true);
         top.dhcp = !network.is_static_for(machine);
         top.dhcp_by_mac = top.dhcp && machine.is_one();
+        top.search.clone_from(&network.search);
         top.ipv4 = main_addressing(machine, network, IpAddr::is_ipv4);
         top.ipv6 = main_addressing(machine, network, IpAddr::is_ipv6);
         carrier

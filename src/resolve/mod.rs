@@ -3,6 +3,7 @@
 mod credentials;
 mod late;
 mod links;
+mod modules;
 mod registries;
 mod view;
 
@@ -150,6 +151,8 @@ impl<'a> Resolver<'a> {
             pools: !self.params.pool_models.is_empty(),
             openstack: self.params.has_cloud_provider(),
             openstack_trust: self.params.cloud_provider_uses_trust(),
+            cloud_controller: self.params.has_cloud_controller(),
+            kubeadm: cluster.kubeadm.is_some(),
             cloud_name: self.cloud_name(),
             has_octavia: self.late_or(HAS_OCTAVIA, || "true".to_owned()),
             no_proxy: self.no_proxy(),
@@ -187,7 +190,8 @@ impl<'a> Resolver<'a> {
             .copied()
             .chain(self.params.groups())
             .filter_map(|machine| machine.host.network.as_ref());
-        let subnets = networks.flat_map(|network| &network.subnet);
+        let of_nodes = self.params.groups().flat_map(|model| &model.profile.settings.node_subnet);
+        let subnets = networks.flat_map(|network| &network.subnet).chain(of_nodes);
         let ranges: indexmap::IndexSet<_> = subnets.chain(&cluster.pod_cidr).chain(&cluster.service_cidr).collect();
         let entries =
             ["localhost,127.0.0.1,::1,.svc".to_owned(), format!(".{}", cluster.cluster_domain), joined(ranges, ",")]
@@ -207,6 +211,7 @@ impl<'a> Resolver<'a> {
         let settings = &profile.settings;
         let version = &settings.kube_version;
         let is_master = profile.role == Role::Master;
+        let finds_address = !is_master && !self.cluster.in_stack;
         MachineView {
             role: profile.role,
             pool: profile.pool.clone().unwrap_or_default(),
@@ -223,6 +228,8 @@ impl<'a> Resolver<'a> {
             registries: self.registries(),
             given: self.secret_files(profile.role).into_iter().map(|(name, _)| name).collect(),
             sysctls: settings.sysctls.clone(),
+            kernel_modules: modules::wanted(settings),
+            node_subnet: settings.node_subnet.iter().filter(|_| finds_address).map(ToString::to_string).collect(),
             ntp_servers: settings.ntp_servers.clone(),
             swap: settings.swap.is_some(),
             pods_swap: settings.swap.as_ref().is_some_and(|swap| swap.for_pods),
@@ -272,7 +279,7 @@ impl<'a> Resolver<'a> {
             }
         }
         if is_master && !self.params.cluster.schedulable_masters {
-            if self.cluster.openstack {
+            if self.cluster.cloud_controller {
                 labels.entry("node.kubernetes.io/exclude-from-external-load-balancers".to_owned()).or_default();
             }
             let role = if self.cluster.classic { "master" } else { "control-plane" };
@@ -296,6 +303,10 @@ impl<'a> Resolver<'a> {
         // A later flag takes the place of the one above, so a driver puts those taints in it too.
         flags.extend(self.late.get(TAINTS_FLAG).filter(|_| !is_master && version.has_taints()).cloned());
         Registration { flags }
+    }
+
+    pub fn is_rotating_keys(&self) -> bool {
+        !self.bundle.rotations_under_way().is_empty()
     }
 
     pub fn oldest_master_version(&self) -> &Version {

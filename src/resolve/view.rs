@@ -19,6 +19,8 @@ pub struct ClusterView {
     pub pools: bool,
     pub openstack: bool,
     pub openstack_trust: bool,
+    pub cloud_controller: bool,
+    pub kubeadm: bool,
     pub cloud_name: String,
     pub has_octavia: String,
     pub no_proxy: String,
@@ -58,6 +60,8 @@ pub struct MachineView {
     pub registries: Vec<Registry>,
     pub given: Vec<&'static str>,
     pub sysctls: IndexMap<String, String>,
+    pub kernel_modules: Vec<String>,
+    pub node_subnet: Vec<String>,
     pub ntp_servers: Vec<String>,
     pub swap: bool,
     pub pods_swap: bool,
@@ -130,6 +134,11 @@ pub struct Endpoint {
     pub url: String,
     pub is_mirror: bool,
     pub skip_verify: bool,
+    /// Whether the URL has the API's `/v2` in it, so that containerd must not add one.
+    pub has_api_path: bool,
+    /// The keys of `registries` whose CA it gets, and as a mirror whose login. Either may be empty.
+    pub ca_of: String,
+    pub login_of: String,
 }
 
 #[derive(Serialize)]

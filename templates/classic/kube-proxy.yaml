@@ -5,6 +5,12 @@
 {%- for word in [...machine.commands.proxy, ...machine.flags.proxy] %}
     - {{ word | pod_arg }}
 {%- endfor %}
+{%- if machine.env.proxy %}
+    env:
+{%- for name, value in machine.env.proxy %}
+    - {name: {{ name | yaml }}, value: {{ value | pod_arg }}}
+{%- endfor %}
+{%- endif %}
     securityContext: {privileged: true}
 {%- endblock %}
 {% block mounts %}{{ super() }}

@@ -16,10 +16,12 @@ members() {
     jq -r '.members[] | "\(.name // .ID) \(.ID) \(.peerURLs[0]) \(if .isLearner then "learner" else "voter" end) \(.clientURLs[0] // "")"')
 }
 
-# hand_over FROM TO, which are IDs. If this master leads, its leaving would cost an election.
+# hand_over FROM TO [remote], with IDs. FROM is this master, unless it is remote. If it leads, its leaving would cost an election.
 hand_over() {
   local gateway
   gateway=$(etcd_gateway) && [ "$(ask_etcd "$gateway/maintenance/status" --data '{}' | jq -r .leader)" = "$1" ] || return 0
+  [ -z "${3:-}" ] || gateway=$(ask_etcd "$gateway/cluster/member/list" --data '{}' |
+    jq -r --arg id "$1" '.members[] | select(.ID == $id).clientURLs[0]')/v3
   ask_etcd "$gateway/maintenance/transfer-leadership" --data "{\"targetID\": \"$2\"}" >/dev/null
 }
 

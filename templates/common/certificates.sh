@@ -119,7 +119,7 @@ encryption_key() {
     grep -qFf "$given/encryption.key" "$file" ||
       fail "$file has another key, without which the cluster's Secrets are lost: use that one"
 {#- One that was edited by hand stays. #}
-    [ "$(cat "$file")" = "$(grep -Eo '[A-Za-z0-9+/]{43}=' "$file" | encryption_config)" ] || return 0
+    [ "$(grep -v '# kubeadm' "$file")" = "$(grep -Eo '[A-Za-z0-9+/]{43}=' "$file" | encryption_config{% if cluster.kubeadm %} | grep -v '# kubeadm'{% endif %})" ] || return 0
   fi
 {%- if cluster.magnum %}
 {#- Not a random one: a master that takes this one's place must be able to read its snapshots. #}
@@ -142,6 +142,9 @@ kind: EncryptionConfiguration
 resources:
 - resources: [secrets]
   providers:
+{%- if cluster.kubeadm %}
+  - identity: {} # kubeadm's masters have no key
+{%- endif %}
 END
   while read -r key; do
     echo "  - secretbox: {keys: [{name: key1, secret: \"$key\"}]}"

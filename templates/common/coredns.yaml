@@ -23,7 +23,7 @@ kind: ConfigMap
 metadata: {name: coredns, namespace: kube-system}
 data:
   Corefile: |
-    .:1053 {
+    .:{{ params.cluster_dns.port }} {
         errors
 {#- A pod that is told to stop goes on answering until the nodes no longer send it queries. #}
         health :8080 {
@@ -40,7 +40,7 @@ data:
             fallthrough in-addr.arpa ip6.arpa
         }
 {%- block forward %}
-        forward . /etc/resolv.conf
+        forward . {% if params.cluster_dns.forward %}{{ params.cluster_dns.forward | join(sep=" ") | line }}{% else %}/etc/resolv.conf{% endif %}
 {%- endblock %}
         prometheus :9153
         cache 30
@@ -57,8 +57,8 @@ spec:
 {#- With no readiness probe, only this stops a rollout at a pod that crashes. #}
   minReadySeconds: 5
 {%- endif %}
-  replicas: 2
-{%- if not cluster.classic %}
+  replicas: {{ params.cluster_dns.replicas }}
+{%- if not cluster.classic and params.cluster_dns.replicas > 1 %}
 {#- On a single node one replica waits, and a rollout that needed both would never end. #}
   strategy: {rollingUpdate: {maxUnavailable: 1}}
 {%- endif %}
@@ -75,6 +75,9 @@ spec:
 {%- endif %}
 {%- if not cluster.classic %}
       priorityClassName: system-cluster-critical
+{%- if params.cluster_dns.port < 1024 %}
+      securityContext: {sysctls: [{name: net.ipv4.ip_unprivileged_port_start, value: "0"}]}
+{%- endif %}
 {#- No node gets both replicas, even while it is the only one. The pods of a rollout may join those that they replace. #}
       topologySpreadConstraints:
       - maxSkew: 1
@@ -106,7 +109,7 @@ spec:
 {%- endif %}
         volumeMounts: [{name: config, mountPath: /etc/coredns, readOnly: true}]
       volumes: [{name: config, configMap: {name: coredns}}]
-{%- if cluster.classic %}
+{%- if cluster.classic and params.cluster_dns.replicas > 1 %}
 {#- These releases cannot keep the replicas apart without stalling a rollout, so a drain takes one at a time. #}
 ---
 apiVersion: policy/v1beta1
@@ -122,5 +125,5 @@ spec:
   clusterIP: {{ params.dns_service_ip | yaml }}
   selector: {k8s-app: kube-dns}
   ports:
-  - {name: dns, protocol: UDP, port: 53, targetPort: 1053}
-  - {name: dns-tcp, protocol: TCP, port: 53, targetPort: 1053}
+  - {name: dns, protocol: UDP, port: 53, targetPort: {{ params.cluster_dns.port }}}
+  - {name: dns-tcp, protocol: TCP, port: 53, targetPort: {{ params.cluster_dns.port }}}

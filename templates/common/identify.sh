@@ -14,11 +14,24 @@ route_to_api() {
 }
 
 find_addresses() {
+{%- if machine.node_subnet %}
+  local family range address ranges found=
+  for family in ${ADDRESS_FAMILIES}; do
+    address='' ranges=''
+    for range in ${NODE_SUBNET}; do
+      [[ $family$range == 6*:* || ($family == 4 && $range != *:*) ]] || continue
+      ranges=yes
+      address=${address:-$(ip -o address show to "$range" scope global | awk '!/temporary|tentative/ {print $4; exit}')}
+    done
+    [ -n "$ranges" ] || read -r _ address < <(route_to_api "$family") ||
+      address=$(ip "-$family" -o address show scope global | awk '!/temporary|tentative/ {print $4; exit}')
+{%- else %}
   local family device address found=
   read -r device address < <(route_to_api 4 || true; route_to_api 6 || true) || return 1
   for family in ${ADDRESS_FAMILIES}; do
     read -r _ address < <(route_to_api "$family") ||
       address=$(ip "-$family" -o address show dev "$device" scope global | awk '!/temporary|tentative/ {print $4; exit}')
+{%- endif %}
     [ -n "$address" ] || return 1
     found+=,${address%/*}
   done
@@ -26,7 +39,7 @@ find_addresses() {
   NODE_IP=${NODE_IPS%%,*}
 }
 
-[ -n "${NODE_IP}" ] || retry find_addresses || fail "this machine has no route to the API at ${API_ADDRESS}"
+[ -n "${NODE_IP}" ] || retry find_addresses || fail "this machine has no {% if machine.node_subnet %}address in ${NODE_SUBNET}{% else %}route to the API at ${API_ADDRESS}{% endif %}"
 
 if [ -z "${NODE_NAME}" ]; then
   NODE_NAME=$(uname -n | tr '[:upper:]_' '[:lower:]-')

@@ -5,6 +5,12 @@
 {%- for word in [...machine.commands.apiserver, ...node.flags.apiserver, ...machine.default_flags.apiserver] %}
     - {{ word | pod_arg }}
 {%- endfor %}
+{%- if machine.env.apiserver %}
+    env:
+{%- for name, value in machine.env.apiserver %}
+    - {name: {{ name | yaml }}, value: {{ value | pod_arg }}}
+{%- endfor %}
+{%- endif %}
     resources: {requests: {cpu: 250m}}
 {%- set probe = machine.probes.apiserver %}
 {%- if probe.port %}

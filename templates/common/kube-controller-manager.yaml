@@ -5,6 +5,12 @@
 {%- for word in [...machine.commands.controller_manager, ...machine.flags.controller_manager, ...machine.default_flags.controller_manager] %}
     - {{ word | pod_arg }}
 {%- endfor %}
+{%- if machine.env.controller_manager %}
+    env:
+{%- for name, value in machine.env.controller_manager %}
+    - {name: {{ name | yaml }}, value: {{ value | pod_arg }}}
+{%- endfor %}
+{%- endif %}
     resources: {requests: {cpu: 100m}}
 {%- set probe = machine.probes.controller_manager %}
 {%- if probe.port %}

@@ -5,6 +5,12 @@
 {%- for word in [...machine.commands.scheduler, ...machine.flags.scheduler, ...machine.default_flags.scheduler] %}
     - {{ word | pod_arg }}
 {%- endfor %}
+{%- if machine.env.scheduler %}
+    env:
+{%- for name, value in machine.env.scheduler %}
+    - {name: {{ name | yaml }}, value: {{ value | pod_arg }}}
+{%- endfor %}
+{%- endif %}
     resources: {requests: {cpu: 100m}}
 {%- set probe = machine.probes.scheduler %}
 {%- if probe.port %}

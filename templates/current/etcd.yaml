@@ -6,6 +6,12 @@
 {%- for flag in node.flags.etcd %}
     - {{ flag | pod_arg }}
 {%- endfor %}
+{%- if machine.env.etcd %}
+    env:
+{%- for name, value in machine.env.etcd %}
+    - {name: {{ name | yaml }}, value: {{ value | pod_arg }}}
+{%- endfor %}
+{%- endif %}
     resources: {requests: {cpu: 100m}}
 {%- set probe = machine.probes.etcd %}
 {%- if probe.port %}

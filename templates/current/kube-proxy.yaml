@@ -44,7 +44,7 @@ spec:
 {%- for flag in machine.flags.proxy %}
         - {{ flag | pod_arg }}
 {%- endfor %}
-        env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+        env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}{% for name, value in machine.env.proxy %}, {name: {{ name | yaml }}, value: {{ value | pod_arg }}}{% endfor %}]
 {%- if machine.probes.proxy.port %}
 {#- A pod that crashes never becomes ready, which stops a rollout. The threshold is over eleven days: a slow start is no fault. #}
         startupProbe: {tcpSocket: {host: {{ machine.probes.proxy.host | yaml }}, port: {{ machine.probes.proxy.port }}}, periodSeconds: 1, failureThreshold: 999999}

@@ -9,7 +9,7 @@ kube_version: v1.34.3
 # The secrets bundle. Name it here if this file is a layer over others.
 # secrets: secrets.yaml
 
-# Who may log in as `core`. Add your public key, such as the line in ~/.ssh/id_ed25519.pub: `apply` needs it too.
+# Who may log in as `core`. Each is a public key, such as the line in ~/.ssh/id_ed25519.pub. `apply` needs yours.
 ssh_authorized_keys: []
 
 # Neither may overlap the nodes' own network.

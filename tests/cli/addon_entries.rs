@@ -122,8 +122,8 @@ fn what_the_api_would_refuse_is_refused_with_its_line() {
     let widget = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n";
     let large = |kib: usize| "a b ".repeat(kib * 256);
     for (version, manifest, message) in [
-        ("v1.34.3", format!("{CONFIG_MAP}data: {{port: 80}}\n"), "quote it"),
-        ("v1.34.3", widget.replace("a}", "a, labels: {on: yes}}"), "each value of `labels` must be text"),
+        ("v1.34.3", format!("{CONFIG_MAP}data: {{port: 80}}\n"), "put it in quotes"),
+        ("v1.34.3", widget.replace("a}", "a, labels: {on: yes}}"), "`metadata.labels.on` must be text"),
         ("v1.34.3", format!("{CONFIG_MAP}sops: {{mac: a}}\n"), "encrypted with SOPS"),
         ("v1.34.3", format!("{CONFIG_MAP}data: {{a: {}}}\n", large(1025)), "over the API's limit"),
         ("v1.34.3", format!("{widget}spec: {}\n", large(1537)), "over etcd's limit"),

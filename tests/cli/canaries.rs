@@ -15,6 +15,18 @@ const PLACES: &[(&str, &str, &str)] = &[
     ("application_credential_secret", "{cloud_provider: openstack, cluster_name: a, auth_url: 'https://keystone.example/v3', application_credential_id: a, application_credential_secret: @}", "#"),
     ("addons.kubectl.command[]", "addons: {kubectl: {command: [/opt/bin/kubectl, @]}}", "--token=#"),
     ("etcd_backup.hook", "etcd_backup: {hook: @}", "upload # \"$1\""),
+    ("extra_args.apiserver.*", "extra_args: {apiserver: {api-audiences: @}}", "token=#"),
+    ("extra_env.apiserver.*", "extra_env: {apiserver: {API_TOKEN: @}}", "#"),
+    ("extra_args.controller_manager.*", "extra_args: {controller_manager: {cluster-name: @}}", "token=#"),
+    ("extra_env.controller_manager.*", "extra_env: {controller_manager: {API_TOKEN: @}}", "#"),
+    ("extra_args.etcd.*", "extra_args: {etcd: {discovery-proxy: @}}", "token=#"),
+    ("extra_env.etcd.*", "extra_env: {etcd: {API_TOKEN: @}}", "#"),
+    ("extra_args.kubelet.*", "extra_args: {kubelet: {provider-id: @}}", "token=#"),
+    ("extra_env.kubelet.*", "extra_env: {kubelet: {API_TOKEN: @}}", "#"),
+    ("extra_args.proxy.*", "extra_args: {proxy: {ipvs-scheduler: @}}", "token=#"),
+    ("extra_env.proxy.*", "extra_env: {proxy: {API_TOKEN: @}}", "#"),
+    ("extra_args.scheduler.*", "extra_args: {scheduler: {leader-elect-resource-name: @}}", "token=#"),
+    ("extra_env.scheduler.*", "extra_env: {scheduler: {API_TOKEN: @}}", "#"),
     ("vars.*", "vars: {db_password: @}", "#"),
     ("kubelet_config", "kubelet_config: {staticPodURL: 'https://pods.example', staticPodURLHeader: {X-Site: [@]}}", "#"),
     ("containerd_config", "containerd_config: {plugins: {io.containerd.grpc.v1.cri: {registry: {configs: {s.example: {auth: {password: @}}}}}}}", "#"),
@@ -225,10 +237,10 @@ impl Aviary {
     }
 
     fn try_under_heat(&self) {
-        self.review("render PARAMS --format heat --out stack", 0);
+        self.review("render PARAMS --format heat --set user_data_url=https://a.example --out stack", 0);
         self.assert_all_in("stack/secrets-environment.yaml");
         self.assert_none_under("stack");
-        self.review("golden update PARAMS --format heat --dir golden-stack", 0);
+        self.review("golden update PARAMS --format heat --set user_data_url=https://a.example --dir golden-stack", 0);
         self.assert_none_under("golden-stack");
     }
 }

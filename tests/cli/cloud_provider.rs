@@ -58,7 +58,7 @@ fn what_cannot_work_is_refused_where_it_is_written() {
     let on = format!("{CURRENT}{ON}");
     assert_finds(CLASSIC, "error[platform]", "cloud_provider: openstack", "no meaning on container-linux");
     assert_finds(CURRENT, "error[cloud-provider]", "cloud_provider: openstack", "application_credential_secret");
-    assert_finds(CURRENT, "warning[no-effect]", "openstack_region: one", "without a cloud provider");
+    assert_finds(CURRENT, "warning[no-effect]", "openstack_region: one", "without OpenStack's cloud provider");
     let driver = "kube_version: v1.34.3\nformat: magnum\n";
     assert_finds(driver, "error[cloud-provider]", "application_credential_id: abc", "would share");
     for (finding, layer, text) in [

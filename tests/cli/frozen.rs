@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use crate::common::{Files, Folder, checkout};
 
+/// The first release sent a mirror no login.
+const MIRROR_WITH_LOGIN: &str = "/etc/containerd/certs.d/docker.io/hosts.toml";
+
 const RELEASES: [&str; 2] = ["0.1.0", "0.2.0"];
 
 /// A copy of what that release wrote.
@@ -134,7 +137,7 @@ const AS_BEFORE: &str = "--set etcd_backup=false --set kubelet_serving_certifica
 fn is_newer(path: &str) -> bool {
     let lists = ["(units)", "/etc/kubekiln/owned", "/etc/kubekiln/addons.plan"];
     let of_identity = ["approver", "join", "ticket", "node-policy", "/etc/kubekiln/certificates.plan"];
-    let others = ["kubelet-version", "metadata-guard", "/reboot-lock", "/locksmithd.service.d/"];
+    let others = ["kubelet-version", "metadata-guard", "/reboot-lock", "/locksmithd.service.d/", MIRROR_WITH_LOGIN];
     lists.iter().chain(&of_identity).chain(&others).any(|it| path.contains(it))
 }
 
@@ -164,8 +167,13 @@ fn running_nodes_can_be_updated_in_place() {
     {
         folder.write("today", folder.run(&format!("render params/{example}.yaml --node {node}")).succeeds().stdout);
         let report = folder.run(&format!("diff nodes/{example}-{node}.{extension} today --report json"));
-        assert!(report.json()["changes"].is_array());
-        report.omits("reprovision").omits("a secret changed");
+        let changes = report.omits("reprovision").json()["changes"].as_array().unwrap().clone();
+        let changed_secrets = changes.iter().filter(|change| change.to_string().contains("a secret changed"));
+        assert!(
+            changed_secrets.clone().all(|it| it["path"] == MIRROR_WITH_LOGIN),
+            "{:?}",
+            Vec::from_iter(changed_secrets)
+        );
     }
 }
 

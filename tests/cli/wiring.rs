@@ -51,7 +51,7 @@ fn assert_added_mounts(layer: &str, name: &str, expected: &[&str]) {
 
 fn audit(policy: &str, log: &str) -> String {
     format!(
-        "files: {{{policy}: {AUDIT}}}\nextra_args: {{apiserver: {{audit-policy-file: {policy}, audit-log-path: {log}}}}}\n"
+        "files: {{{policy}: {AUDIT}}}\nextra_args: {{apiserver: {{audit-policy-file: {policy}, audit-log-maxage: 7, audit-log-path: {log}}}}}\n"
     )
 }
 
@@ -298,14 +298,7 @@ fn kubekilns_flags_and_files_follow_the_users() {
 
 #[test]
 fn what_the_wiring_cannot_follow_is_reported() {
-    let scheduler = "extra_args: {scheduler: {config: /etc/a/s.yaml}}\n\
-                     files: {/etc/a/s.yaml: \"apiVersion: kubescheduler.config.k8s.io/v1\\nkind: KubeSchedulerConfiguration\\n\"}";
     for (finding, layer, text) in [
-        (
-            "error[ignored-setting]",
-            scheduler,
-            "clientConnection: {kubeconfig: /etc/kubernetes/config/scheduler-kubeconfig",
-        ),
         ("error[api-port]", "extra_args: {apiserver: {secure-port: 8443}}", "kubernetes_port: 8443"),
         ("error[cluster-range]", "extra_args: {apiserver: {service-cluster-ip-range: 10.96.0.0/12}}", "service_cidr"),
         ("error[cluster-range]", "extra_args: {apiserver: {service-cluster-ip-range: 10.252.0.0/14}}", "certificate"),

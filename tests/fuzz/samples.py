@@ -82,6 +82,7 @@ def main() -> None:
             *texts("params/production/addons", "*.yaml"),
             *literals("tests/cli/kustomize.rs", "tests/cli/addon_entries.rs"),
         ],
+        "import": [*texts("tests/inputs/import", "*"), *literals("tests/cli/import.rs")],
         "bundle": bundles(kubekiln),
         "template": [*texts(FROZEN / "templates", "*"), *literals("tests/cli/templates.rs")],
     }

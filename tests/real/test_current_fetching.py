@@ -83,9 +83,9 @@ def start_containerd(host):
     return daemon
 
 
-def pull(kubekiln, layer, *, certificate=None, login=None, name=REGISTRY):
+def pull(kubekiln, layer, *, certificate=None, login=None, name=REGISTRY, registry=None):
     """Has containerd fetch an image by the rendered settings. A certificate turns TLS on."""
-    registry = Registry()
+    registry = registry or Registry()
     registry.login = login
     with minion(kubekiln, layer) as host:
         host.serve(registry.handler, 5000, certificate=certificate)
@@ -155,6 +155,23 @@ def test_mirrors_are_tried_in_order(kubekiln, certificate):
     }
     result = pull(kubekiln, layer, certificate=certificate, name="registry.example")
     assert result.returncode == 0, result.stderr
+
+
+def test_a_mirror_with_a_path_is_asked_there_with_its_own_login(kubekiln, certificate):
+    own = {"username": "ops", "password": "swordfish", "ca": certificate.read_text()}
+    mirrored = {"mirrors": [f"https://{REGISTRY}/v2/hub"]}
+    layer, registry = {"registries": {"registry.example": mirrored, REGISTRY: own}}, Registry()
+    served = {"certificate": certificate, "login": "ops:swordfish", "registry": registry}
+    result = pull(kubekiln, layer, name="registry.example", **served)
+    assert result.returncode == 0, result.stderr
+    assert all(request.path.startswith("/v2/hub/pause/") for request in registry.requests)
+
+
+def test_a_minion_takes_its_address_from_node_subnet(kubekiln):
+    with minion(kubekiln, {"node_subnet": ["192.168.0.0/16", "172.20.0.0/24"]}) as host:
+        host.run("ip", "address", "add", "172.20.0.5/24", "dev", "lo")
+        host.run("/opt/kubekiln/bin/identify")
+        assert "NODE_IP=172.20.0.5\n" in host.path("/run/kubekiln/node.env").read_text()
 
 
 @pytest.mark.parametrize("extra", [{}, {"max_concurrent_downloads": 7}], ids=["plain", "merged"])

@@ -7,7 +7,7 @@ import pytest
 from harness import tools
 from harness.differential import answers, questions
 from harness.netns import Netns
-from harness.survey import flags, gates, names, tables
+from harness.survey import flags, gates, names, objects, tables
 
 SEED = 1
 # Of each suite and release. `tests/run --module harness.differential` asks them all.
@@ -19,7 +19,10 @@ def is_quick(question):
     return (question.version, question.program) != ("1.29.4", "controller_manager")
 
 
-@pytest.mark.parametrize("version", questions.VERSIONS)
+@pytest.mark.parametrize(
+    "version",
+    [pytest.param(questions.VERSIONS[0], marks=pytest.mark.slow), *questions.VERSIONS[1:]],
+)
 def test_a_sample_of_flags_and_combinations_gets_the_programs_verdicts(kubekiln, version):
     chance = random.Random(SEED)
     single = questions.single_flags(version, answers.rendered(kubekiln, version))
@@ -51,6 +54,7 @@ def test_the_tables_are_what_the_newest_programs_say():
         assert surveyed == tables.facts_at("surveyed/gates.tsv", 1, minor)
         surveyed = names.of_kubernetes(host, folder, minor, earlier)
         assert surveyed == tables.facts_at("surveyed/names.tsv", 2, minor)
+    assert objects.of_kubernetes(version) == tables.facts_at("surveyed/objects.tsv", 2, minor)
 
 
 def test_the_table_is_what_etcd_says():

@@ -49,13 +49,13 @@ def second_boot(end, vlan=100):
     """The site is not on the VLAN, so the other machine stands for the router."""
     network = {"vlan": vlan, "subnet": "10.77.0.0/24", "gateway": end.peer.ip}
     swap = {"file": "/var/lib/used/swap", "size": "2M"}
-    return {"network": {**network, "dns": ["10.77.0.53"]}, "swap": swap}
+    return {"network": {**network, "dns": ["10.77.0.53"], "search": ["site.example"]}, "swap": swap}
 
 
 def more_networks(end):
     """Each machine is the router to a subnet 10.2.NUMBER.0/24."""
     storage = {
-        "bond": {"interfaces": ["eno3", "eno4"]},
+        "bond": {"interfaces": ["eno3", "eno4"], "hash_policy": "layer3+4", "lacp_rate": "fast"},
         "vlan": 200,
         "mtu": 9000,
         "address": f"10.1.0.{end.number}/24",
@@ -212,6 +212,8 @@ def test_the_two_network_managers_agree_on_an_802_3ad_bond_that_survives_a_lost_
 
         partner = wait_until("both cables to join", aggregate, PATIENCE / 4, 2)["partner_mac"]
         assert partner in (end.peer.mac(3), end.peer.mac(4))
+        bond = end.machine.ip("link", "show", "storage")[0]["linkinfo"]["info_data"]
+        assert (bond["xmit_hash_policy"], bond["ad_lacp_rate"]) == ("layer3+4", "fast")
     # Traffic takes one of the cables, so each has to go in turn.
     for card in ("eno3", "eno4"):
         for end in booted.values():
@@ -289,6 +291,7 @@ def test_the_other_networks_are_back_and_bring_no_name_server(rebooted, os):
     assert addresses_of(machine, "eno5") == [rebooted[os].second_ip]
     lines = machine.read("/etc/resolv.conf").splitlines()
     assert [line for line in lines if line.startswith("nameserver")] == ["nameserver 10.77.0.53"]
+    assert "search site.example" in lines
 
 
 def test_the_system_extension_is_loaded_again_with_the_mirror_out_of_reach(rebooted):

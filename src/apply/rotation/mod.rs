@@ -1,11 +1,13 @@
 //! Carries out the steps of a key rotation that concern the cluster's objects, or a kubelet's own credentials.
 //!
-//! Each master does the cluster's part, and those after the first find it done.
+//! The end of a move from kubeadm is one too. Each master does the cluster's part, and those after the first find it done.
 
 mod authorities;
+mod handover;
 mod kubelet;
 mod secrets;
 
+use std::rc::Rc;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -19,7 +21,7 @@ use super::ssh::{Answer, QUERY_LIMIT, Ssh};
 use crate::change::record::{KUBELET_FILES, Record};
 use crate::change::{ClusterStep, Workload, demands};
 use crate::layout::{CLUSTER_ENV, KUBELET_CONFIG, PKI_DIRECTORY, PROVISIONED, TOKEN_SIGNERS};
-use crate::node::NodeConfig;
+use crate::node::{File, NodeConfig};
 use crate::secrets::identity;
 
 const SYSTEM: &str = "/api/v1/namespaces/kube-system";
@@ -37,6 +39,8 @@ pub struct Keys {
     /// Whether pods get their CAs from kubekiln's file.
     publishes_ca: bool,
     workloads: Vec<Workload>,
+    /// The manifest that has the Corefile.
+    dns_addon: Option<String>,
     kubelet_folder: String,
     kubelet_asks_for_serving: bool,
 }
@@ -50,6 +54,7 @@ impl Keys {
         let folder = ["--cert-dir=", "--cert_dir="]
             .iter()
             .find_map(|flag| unit.split_once(flag)?.1.split(['"', ' ', '\n']).next());
+        let is_dns = |file: &&Rc<File>| file.provenance.template == Some("common/coredns.yaml");
         Self {
             ca: key("ca.pem"),
             front_proxy_ca: key("front-proxy-ca.pem"),
@@ -66,6 +71,7 @@ impl Keys {
                 .text("/etc/kubernetes/manifests/kube-controller-manager.yaml")
                 .contains(&format!("--root-ca-file={certs}/ca.pem")),
             workloads: config.files.iter().flat_map(|file| demands::workloads(file)).collect(),
+            dns_addon: config.files.iter().find(is_dns).and_then(|file| file.text()).map(str::to_owned),
             kubelet_folder: folder.unwrap_or("/var/lib/kubelet/pki").to_owned(),
             kubelet_asks_for_serving: record
                 .text(KUBELET_CONFIG)
@@ -91,7 +97,7 @@ impl<'a> Rotation<'a> {
     pub fn take(&self, step: ClusterStep) -> Result<()> {
         if self.node.is_master && step != ClusterStep::Settle {
             // The API is often away for a moment while another master restarts.
-            within(60, || self.api.get("/version")).context("this step of the rotation needs the API")?;
+            within(60, || self.api.get("/version")).context("this step needs the API")?;
         }
         match step {
             ClusterStep::GivePodsBothCas => self.give_pods_both_cas(),
@@ -107,6 +113,8 @@ impl<'a> Rotation<'a> {
             ClusterStep::RestartAddonsForTokens => self.replace_own_pods("token-signer", &self.keys.signer).map(drop),
             ClusterStep::RenewKubeletCertificates => self.renew_kubelet_certificates(),
             ClusterStep::AwaitPodTokens => self.await_pod_tokens(),
+            ClusterStep::TakeOverAddons => self.take_over_addons(),
+            ClusterStep::EncryptSecrets => self.encrypt_secrets(),
             ClusterStep::Settle => self.ask_node(&["keys_settled"]).map(drop),
         }
     }

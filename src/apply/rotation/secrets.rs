@@ -44,7 +44,7 @@ impl Rotation<'_> {
     }
 
     /// A master that still encrypted with the old key would undo the rewriting.
-    fn check_masters_encrypt_alike(&self) -> Result<()> {
+    pub(super) fn server_with_other_key(&self) -> Result<Option<String>> {
         let probe = [format!("{SYSTEM}/secrets/{PROBE}")];
         self.api.request(
             "POST",
@@ -68,12 +68,7 @@ impl Rotation<'_> {
         };
         let other = if is_stable { self.api_servers().into_iter().find(differs) } else { None };
         self.api.request("DELETE", ONLY_METADATA, None, &probe[0])?;
-        match other {
-            Some(server) => bail!(
-                "the API server at {server} encrypts with the other key: that master missed the step before this one"
-            ),
-            None => Ok(()),
-        }
+        Ok(other)
     }
 
     fn api_servers(&self) -> Vec<String> {
@@ -89,13 +84,20 @@ impl Rotation<'_> {
     }
 
     pub(super) fn rewrite_secrets(&self) -> Result<()> {
-        self.check_masters_encrypt_alike()?;
-        let mut left = self.secrets().context("cannot list the Secrets, so the old encryption key stays")?;
+        if let Some(server) = self.server_with_other_key()? {
+            bail!(
+                "the API server at {server} encrypts with the other key: that master missed the step before this one"
+            );
+        }
+        self.store_secrets_again().context("cannot rewrite every Secret, so the old encryption key stays")
+    }
+
+    pub(super) fn store_secrets_again(&self) -> Result<()> {
+        let mut left = self.secrets().context("cannot list the Secrets")?;
         let total = left.len();
         // A Secret is done when a patch leaves it as it is. One that changes every time is being stored anew anyway.
         for round in 0..3 {
-            let mut after =
-                self.touch("", left.keys()).context("cannot rewrite every Secret, so the old encryption key stays")?;
+            let mut after = self.touch("", left.keys())?;
             after.retain(|path, version| left.get(path) != Some(version));
             left = after;
             if round == 0 {

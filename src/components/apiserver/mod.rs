@@ -137,6 +137,10 @@ fn access(facts: &Facts, line: &mut CommandLine) {
         line.set("service-account-issuer", format!("https://kubernetes.default.svc.{}", facts.given.cluster_domain));
         line.reads_key("service-account-signing-key-file", "service-account-key.pem");
         line.reads_key("encryption-provider-config", "encryption.yaml");
+        // Without `kubeadm` the file changes, and losing this flag then restarts the API server.
+        if facts.cluster.kubeadm {
+            line.set("encryption-provider-config-automatic-reload", false);
+        }
         if needs_beta_policies(facts) {
             line.set("feature-gates", "ValidatingAdmissionPolicy=true,ServiceAccountTokenPodNodeInfo=true");
             line.set("runtime-config", BETA_POLICIES);

@@ -3,6 +3,7 @@
 mod artifacts;
 pub mod catalogue;
 mod certificate_plan;
+mod environment;
 mod firewall;
 mod gates;
 mod ignition_urls;

@@ -9,12 +9,12 @@ use serde_json::Value;
 use super::Setup;
 use super::setup::Part;
 use crate::components::addons::{self, Client, client};
-use crate::components::containerd;
 use crate::components::download::{Download, downloads};
 use crate::components::model::{Facts, Health, Image};
+use crate::components::{Name, containerd};
 use crate::kubernetes::flags;
 use crate::layout::LOOPBACK;
-use crate::params::Role;
+use crate::params::{Environment, Role};
 use crate::resolve::{Addressing, Endpoint, Link, MachineView, NodeView, Registry, Resolver, Route};
 
 type ByComponent<T> = IndexMap<&'static str, T>;
@@ -26,6 +26,7 @@ pub struct WholeMachine<'a> {
     resolved: &'a MachineView,
     flags: ByComponent<Vec<String>>,
     default_flags: ByComponent<Vec<String>>,
+    env: ByComponent<Environment>,
     images: IndexMap<&'static str, Image>,
     probes: ByComponent<Probe>,
     certificate_steps: Vec<String>,
@@ -68,6 +69,7 @@ impl Setup<'_> {
             resolved: &facts.machine,
             flags: self.parts.iter().filter(has_shared_flags).map(|part| self.flags(part, None)).collect(),
             default_flags: self.parts.iter().filter_map(|part| default_flags(part, facts)).collect(),
+            env: Name::ALL.iter().filter_map(|name| Some((name.key(), self.environment(*name)?))).collect(),
             images: images.map(|image| (image.key, image)).collect(),
             probes: pods.map(|part| (part.name.key(), self.probe(part))).collect(),
             certificate_steps: self.certificate_steps(),

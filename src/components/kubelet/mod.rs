@@ -79,7 +79,7 @@ fn pause(facts: &Facts) -> Image {
 
 fn flags(facts: &Facts, line: &mut CommandLine) {
     line.reads("config", KUBELET_CONFIG);
-    if facts.cluster.openstack {
+    if facts.cluster.cloud_controller {
         line.set("cloud-provider", "external");
     }
     if facts.machine.bootstraps {

@@ -2,6 +2,7 @@
 //!
 //! What concerns one component alone is in its `adapt` and `checks`.
 
+mod client;
 mod files;
 mod ports;
 mod world;
@@ -10,6 +11,7 @@ use super::derived::Setup;
 use crate::diagnostic::Diagnostic;
 use crate::node::NodeConfig;
 
+pub use client::connect;
 pub use ports::foreign_addresses;
 
 /// `config` is that of any machine with this setup.

@@ -6,6 +6,7 @@ mod api_server_access;
 mod controller_manager;
 mod etcd;
 mod kubelet;
+mod later;
 mod proxy;
 
 use super::judge::{Judge, is_untouched};
@@ -27,6 +28,7 @@ pub fn check(invocation: &Invocation, config: &TrackedConfig, findings: &mut Fin
     }
     let Some(mut judge) = Judge::new(invocation, config, findings) else { return };
     let judge = &mut judge;
+    later::check(judge);
     match judge.program {
         Program::Etcd => return etcd::check(judge),
         _ if judge.minor < FIRST_JUDGED => return,

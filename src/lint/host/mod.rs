@@ -2,6 +2,7 @@
 
 mod accounts;
 mod disks;
+mod later;
 mod ordering;
 mod programs;
 mod stock;
@@ -91,6 +92,7 @@ pub fn check(
         accounts::check(&host);
     }
     sysctls::check(&host);
+    later::check(&host);
     disks::check(&host);
     host.found.into_inner()
 }

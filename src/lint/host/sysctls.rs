@@ -65,6 +65,7 @@ pub fn check(host: &Survey) {
     }
     if is_node {
         protected_defaults(host, &all);
+        limits(host, &all);
     }
 }
 
@@ -125,6 +126,31 @@ fn against_pods(Sysctl { name, value, .. }: &Sysctl, was_on: impl Fn() -> bool) 
     let (_, wanted) = SET_BY_KUBELET.iter().find(|(set, wanted)| set == name && wanted != value)?;
     let warning = Diagnostic::warning(format!("the kubelet sets `{name}` to {wanted} when it starts"));
     Some(warning.help("remove this setting; with `protectKernelDefaults`, the kubelet would exit over it"))
+}
+
+/// Values that hold until the node is busy.
+fn limits(host: &Survey, all: &[Sysctl]) {
+    const NODE_PORTS: (u64, u64) = (30_000, 32_767);
+    let last = |name: &str| all.iter().rfind(|sysctl| sysctl.name == name);
+    let numbers =
+        |sysctl: &Sysctl| Vec::from_iter(sysctl.value.split_whitespace().filter_map(|it| it.parse::<u64>().ok()));
+    let warn = |sysctl: &Sysctl, message: &str, help: &str| {
+        let warning = Diagnostic::warning(message).help(help).blame(&["sysctls", sysctl.written]);
+        host.report("sysctl", sysctl.file, Some(sysctl.line), warning);
+    };
+    let has_node_ports =
+        |it: &&Sysctl| matches!(numbers(it)[..], [low, high] if low <= NODE_PORTS.1 && high >= NODE_PORTS.0);
+    if let (Some(range), None) =
+        (last("net.ipv4.ip_local_port_range").filter(has_node_ports), last("net.ipv4.ip_local_reserved_ports"))
+    {
+        let help = "begin the range at 32768, or add `net.ipv4.ip_local_reserved_ports: 30000-32767`";
+        warn(range, "outgoing connections may get a node port, and then fail at random", help);
+    }
+    if let Some(few) =
+        last("fs.inotify.max_user_instances").filter(|it| matches!(numbers(it)[..], [count] if count < 128))
+    {
+        warn(few, "with so few watchers, pods and `kubectl logs -f` fail with \"too many open files\"", "use 8192");
+    }
 }
 
 fn protected_defaults(host: &Survey, all: &[Sysctl]) {

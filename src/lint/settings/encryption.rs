@@ -2,7 +2,7 @@
 
 use super::field::{Field, UNLIMITED, refuse_repeats};
 use super::reader::Reader;
-use super::schema::decode_base64;
+use crate::kubernetes::scalars::decode_base64;
 
 const STRICT_FROM: u32 = 31;
 const PROVIDERS: [&str; 5] = ["aescbc", "aesgcm", "secretbox", "kms", "identity"];

@@ -6,21 +6,12 @@ use std::ops::RangeInclusive;
 
 use crate::diagnostic::{Severity, suggest};
 use crate::document::{Node, Value};
-use crate::go::{self, Parsed};
+use crate::go::{self, Parsed, Scalar};
 use crate::source::Span;
 use crate::text::secrets::PLACEHOLDER;
 
 /// For a range with no upper end.
 pub const UNLIMITED: i64 = i64::MAX;
-
-/// What a single value is to Go's YAML reader, which follows YAML 1.1.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scalar<'a> {
-    Switch(bool),
-    Integer(i64),
-    Float(f64),
-    Text(&'a str),
-}
 
 #[derive(Clone, PartialEq)]
 pub enum Step {
@@ -125,11 +116,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn scalar(&self) -> Option<Scalar<'a>> {
-        match &self.node.filter(|_| !self.is_unknown())?.value {
-            Value::Scalar { text, plain: true } => Some(resolve(text)),
-            Value::Scalar { text, .. } => Some(Scalar::Text(text)),
-            _ => None,
-        }
+        Scalar::of(self.node.filter(|_| !self.is_unknown())?)
     }
 
     pub fn text(&self) -> Option<&'a str> {
@@ -291,17 +278,4 @@ impl Position {
 
 fn is_placeholder(text: &str) -> bool {
     text.contains(PLACEHOLDER) || text.contains('$') || text.contains("{{")
-}
-
-fn resolve(plain: &str) -> Scalar<'_> {
-    match plain {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Scalar::Switch(true),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Scalar::Switch(false),
-        _ if !plain.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => Scalar::Text(plain),
-        _ => {
-            let digits = plain.replace('_', "");
-            let float = || digits.parse::<f64>().ok().filter(|float| float.is_finite()).map(Scalar::Float);
-            go::integer(&digits, 64).ok().map(Scalar::Integer).or_else(float).unwrap_or(Scalar::Text(plain))
-        }
-    }
 }

@@ -1,12 +1,9 @@
 //! Compares a file's fields and types with those that its program decodes.
 
-use base64::Engine;
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-
-use super::field::{Cause, Field, Scalar};
-use crate::diagnostic::{Severity, closest, suggest};
+use super::field::{Cause, Field};
+use crate::diagnostic::Severity;
 use crate::document::Value;
-use crate::go::{self, Parsed};
+use crate::kubernetes::scalars;
 use crate::kubernetes::settings::Structs;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +64,7 @@ impl Schema {
                 wrong("a list", "put it in brackets, as in `[a, b]`".to_owned());
             }
             field.items().iter().for_each(|item| self.check(item, of_items));
-        } else if let Some((what, outcome)) = self.single(field.scalar(), type_name) {
+        } else if let Some((what, outcome)) = scalars::judge(field.scalar(), type_name, self.decoder == Decoder::Toml) {
             outcome.unwrap_or_else(|help| wrong(what, help));
         } else if node.as_map().is_none() {
             wrong("a map", "write `key: value` entries under it".to_owned());
@@ -87,20 +84,7 @@ impl Schema {
     }
 
     fn unknown(self, entry: &Field, of: &str, key: &str) {
-        let names = || self.structs.fields(of).map(|(name, _)| name);
-        let holder = || self.structs.fields(of).find(|(_, inner)| self.structs.type_of(inner, key).is_some());
-        let words_joined = key.replace(['-', '_'], "");
-        let help = if let Some(minor) = self.structs.comes_in(of, key).filter(|_| self.decoder != Decoder::Toml) {
-            format!("it comes in v1.{minor}; remove it until then")
-        } else if let Some(meant) = closest(key, names()).or_else(|| closest(&words_joined, names())) {
-            format!("did you mean `{meant}`?")
-        } else if let Some((holder, _)) = holder() {
-            format!("it belongs under `{holder}`")
-        } else if names().count() > 12 {
-            "remove it, or look its name up in the program's reference".to_owned()
-        } else {
-            suggest(key, names())
-        };
+        let help = self.structs.advice_for(of, key);
         let (severity, problem) = match (self.decoder, self.structs.is_surveyed()) {
             (Decoder::Strict, true) => (Severity::Error, "is not a field, and the program exits on it"),
             (Decoder::Strict, false) => (Severity::Warning, "is not a known field, and the program exits on those"),
@@ -110,56 +94,4 @@ impl Schema {
         };
         entry.add(Cause::UnknownField, severity, &[], problem, help);
     }
-
-    /// What a type is in words, and whether `value` has it. `None` if the type is a map or a struct.
-    fn single(self, value: Option<Scalar>, type_name: &str) -> Option<(&'static str, Parsed<()>)> {
-        use Scalar::{Float, Integer, Switch, Text};
-        let fits = |fits: bool, help: &str| if fits { Ok(()) } else { Err(help.to_owned()) };
-        let unquoted = |example: &str| Err(format!("write it without quotes or a unit, as in `{example}`"));
-        Some(match (type_name, value) {
-            ("any", _) | ("bool", Some(Switch(_))) | ("text", Some(Text(_))) => ("", Ok(())),
-            ("bool", _) => ("true or false", Err("write `true` or `false`, without quotes".to_owned())),
-            ("text", Some(_)) => ("text", Err("put it in quotes".to_owned())),
-            ("text", None) => ("text", Err("write a single value".to_owned())),
-            ("float32" | "float64" | "quantity", Some(Integer(_) | Float(_))) => ("", Ok(())),
-            ("float32" | "float64", _) => ("a number", unquoted("0.5")),
-            ("quantity", Some(Text(text))) => ("a quantity", go::quantity(text.trim()).map(drop)),
-            ("quantity", _) => ("a quantity", fits(false, "write an amount such as `100Mi`")),
-            ("duration-or-int", Some(Integer(_))) => ("", Ok(())),
-            ("duration", Some(Integer(0))) if self.decoder == Decoder::Toml => ("", Ok(())),
-            ("duration" | "duration-or-int", Some(Text(text))) => ("a duration", go::duration(text).map(drop)),
-            ("duration" | "duration-or-int", _) => ("a duration", fits(false, "add a unit, as in `40s`")),
-            ("time", _) => {
-                let is_time = matches!(value, Some(Text(text)) if text.as_bytes().get(10) == Some(&b'T'));
-                ("a time", fits(is_time, "write it as in `2030-01-31T12:00:00Z`"))
-            }
-            ("base64", _) => {
-                let is_base64 = matches!(value, Some(Text(text)) if decode_base64(text).is_some());
-                ("base64", fits(is_base64, "encode it with `base64 -w0`"))
-            }
-            _ => {
-                let (least, most) = integer_limits(type_name)?;
-                let number = match value {
-                    Some(Integer(integer)) => Some(integer as f64),
-                    // On its way through JSON, `1.0` becomes `1`.
-                    Some(Float(float)) => Some(float).filter(|_| float.fract() == 0.0 && self.decoder != Decoder::Toml),
-                    _ => None,
-                };
-                let in_range = |number| fits((least..=most).contains(&number), &format!("use {least} to {most}"));
-                ("a whole number", number.map_or_else(|| unquoted("50"), in_range))
-            }
-        })
-    }
-}
-
-/// For a type such as `int32` or `uint64`.
-fn integer_limits(type_name: &str) -> Option<(f64, f64)> {
-    let count = 2f64.powi(type_name.trim_start_matches('u').strip_prefix("int")?.parse().ok()?);
-    Some(if type_name.starts_with('u') { (0.0, count - 1.0) } else { (-count / 2.0, count / 2.0 - 1.0) })
-}
-
-/// Go passes over line breaks, and does not look at the unused bits of the last character.
-pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    let config = GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
-    GeneralPurpose::new(&base64::alphabet::STANDARD, config).decode(text.replace(['\r', '\n'], "")).ok()
 }

@@ -38,11 +38,15 @@ pub fn provider(params: &Params, found: &mut Vec<Diagnostic>) {
         let error = Diagnostic::error("every cluster of a Magnum driver would share this credential");
         found.push(error.at(params.tree.key_place(&[name])).help("remove it: the driver makes one for each cluster"));
     }
+    if cluster.cloud_provider == CloudProvider::External && !params.is_classic() {
+        found.extend(own_controller(params));
+    }
+    let is_openstack = cluster.cloud_provider == CloudProvider::Openstack;
     // A driver's clusters can turn the provider on with a label. The classic stack refuses it elsewhere.
-    if params.is_classic() || (cluster.cloud_provider == CloudProvider::None && !is_driver) {
+    if params.is_classic() || (!is_openstack && !is_driver) {
         let unused = CREDENTIAL.iter().chain(&OTHER_SETTINGS).filter(|name| params.place(name).is_some());
-        return found.extend(unused.filter(|_| cluster.cloud_provider == CloudProvider::None).map(|name| {
-            let warning = Diagnostic::warning(format!("`{name}` has no effect without a cloud provider"));
+        return found.extend(unused.filter(|_| !is_openstack).map(|name| {
+            let warning = Diagnostic::warning(format!("`{name}` has no effect without OpenStack's cloud provider"));
             warning.rule("no-effect").at(params.tree.key_place(&[name])).help("set `cloud_provider: openstack`")
         }));
     }
@@ -56,10 +60,24 @@ pub fn provider(params: &Params, found: &mut Vec<Diagnostic>) {
                     a running cluster must keep its name, so there write `cluster_name: kubernetes`";
         found.push(error.rule("cloud-setting").at(params.place("cloud_provider")).help(help));
     }
-    if cluster.cloud_provider != CloudProvider::None && cluster.cinder_csi && !cluster.kube_allow_priv {
+    if is_openstack && cluster.cinder_csi && !cluster.kube_allow_priv {
         let error = Diagnostic::error("the Cinder driver is a privileged container, so it needs `kube_allow_priv`");
         found.push(error.at(params.place("kube_allow_priv")).help("leave it on, or set `cinder_csi: false`"));
     }
+}
+
+fn own_controller(params: &Params) -> Option<Diagnostic> {
+    let finding = if params.is_driver() {
+        Diagnostic::error("a driver's clusters have OpenStack's cloud controller, or none").help("write `openstack`")
+    } else if params.manifests.is_empty() && params.cluster.kubeadm.is_none() {
+        Diagnostic::warning(
+            "no pod starts on a node until a cloud controller has completed it, and no add-on brings one",
+        )
+        .help("give your cloud's controller in `addons.manifests`, or apply it once the API is up")
+    } else {
+        return None;
+    };
+    Some(finding.at(params.place("cloud_provider")))
 }
 
 fn credential(params: &Params, found: &mut Vec<Diagnostic>) {

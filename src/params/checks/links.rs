@@ -14,6 +14,27 @@ pub fn links(params: &Params, found: &mut Vec<Diagnostic>) {
     }
 }
 
+/// networkd passes over a setting that the bond's mode does not have, and NetworkManager refuses the whole link.
+pub fn bonds(params: &Params, found: &mut Vec<Diagnostic>) {
+    for Machine { host, host_tree, .. } in &params.machines {
+        let main = host.network.iter().filter_map(|network| Some((vec!["network"], network.bond.as_ref()?)));
+        let others = host.networks.iter().filter_map(|(name, it)| Some((vec!["networks", name], it.bond.as_ref()?)));
+        for (path, bond) in main.chain(others) {
+            let settings = [
+                ("lacp_rate", &bond.lacp_rate, &["802.3ad"][..]),
+                ("hash_policy", &bond.hash_policy, &["802.3ad", "balance-xor", "balance-tlb"]),
+            ];
+            for (key, _, modes) in
+                settings.iter().filter(|(_, it, modes)| it.is_some() && !modes.contains(&&*bond.mode))
+            {
+                let error = Diagnostic::error(format!("a bond of the mode {} has no `{key}`", bond.mode));
+                let error = error.at(host_tree.place(&[&path[..], &["bond", key]].concat()));
+                found.push(error.help(format!("remove it, or choose the mode {}", modes.join(" or "))));
+            }
+        }
+    }
+}
+
 fn unknown_bond_mac(machine: &Machine, network: &Network) -> Option<Diagnostic> {
     let address = machine.ips.first().filter(|_| network.subnet.is_empty() && machine.mac.is_none())?;
     network.bond.as_ref()?;

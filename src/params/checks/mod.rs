@@ -10,8 +10,11 @@ mod downloads;
 mod extensions;
 mod host;
 mod inventory;
+mod kubeadm;
+mod later;
 mod links;
 mod login;
+mod names;
 mod networks;
 pub mod passthrough;
 mod platform;
@@ -62,6 +65,11 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ),
     ("ranges", ranges::ranges, &["service_cidr", "pod_cidr", "flannel_network_subnetlen", "allow_overlapping_ranges"]),
     ("ranges", ranges::addresses, &["service_cidr", "pod_cidr", "allow_overlapping_ranges"]),
+    ("ranges", ranges::node_subnets, &["service_cidr", "format"]),
+    ("risky-setting", later::settings, &[]),
+    ("name-server", names::servers, &["service_cidr", "pod_cidr"]),
+    ("cluster-dns", names::cluster_dns, &["service_cidr", "pod_cidr"]),
+    ("kubeadm", kubeadm::beside, &["os", "format", "kube_version", "network_driver", "nodes", "cluster_dns"]),
     ("platform", cloud::stack, &["format", "fixed_network", "fixed_network_cidr", "floating_ip_enabled"]),
     ("stack-servers", servers::pool_names, &["format", "cluster_name"]),
     ("stack-servers", servers::etcd_volume, &["format", "etcd_volume_size"]),
@@ -77,6 +85,7 @@ const CHECKS: &[(&str, Check, &[&str])] = &[
     ("link", host::routes, &["network"]),
     ("link", networks::links, &["network", "networks", "ip", "mac", "interface", "address", "bond", "vlan"]),
     ("link", networks::duplicates, &[]),
+    ("link", links::bonds, &["bond"]),
     ("route", routes::ranges, &["network", "networks", "ip", "address", "subnet", "service_cidr", "pod_cidr"]),
     ("mount", disks::mounts, &["os"]),
     ("mount", disks::devices, &[]),

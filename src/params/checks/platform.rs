@@ -180,6 +180,11 @@ fn misnamed_mount(file: &File) -> Option<Diagnostic> {
 
 pub fn units(params: &Params, found: &mut Vec<Diagnostic>) {
     for profile in params.profiles() {
+        if params.is_classic() && !profile.settings.extra_env.kubelet.is_empty() {
+            let error = Diagnostic::error("rkt does not pass a unit's variables on to the kubelet").rule("platform");
+            let help = "add `--set-env=NAME=VALUE` to RKT_RUN_ARGS, with a drop-in for kubelet.service";
+            found.push(error.at(profile.place(&["extra_env", "kubelet"])).help(help));
+        }
         found.extend(profile.files.iter().filter_map(|file| misnamed_mount(file)));
         for (name, unit) in profile.settings.units.iter().filter(|(_, unit)| unit.mask == Some(true)) {
             if unit.enabled == Some(true) || unit.content.is_some() || unit.source.is_some() {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use crate::diagnostic::Diagnostic;
-use crate::params::{NetworkDriver, Params, nth_address};
+use crate::params::{NetworkDriver, Params, Role, nth_address};
 use crate::source::Span;
 
 pub const WAIVER: &str = "choose ranges that do not overlap, or set `allow_overlapping_ranges: true` if this is meant";
@@ -57,7 +57,9 @@ pub fn ranges(params: &Params, found: &mut Vec<Diagnostic>) {
             found.push(error.at(services).help(format!("use a prefix length from /{widest} to /{narrowest}")));
         }
     }
-    cluster.pod_cidr.iter().for_each(|range| capacity(params, *range, found));
+    if hands_out_shares(params) {
+        cluster.pod_cidr.iter().for_each(|range| capacity(params, *range, found));
+    }
     if let Some(dns) = cluster.dns_service_ip.filter(|_| cluster.addons.dns) {
         let primary = cluster.service_cidr[0];
         if !primary.contains(&dns) || [0, 1].iter().any(|offset| nth_address(primary, *offset) == Some(dns)) {
@@ -75,8 +77,21 @@ pub fn ranges(params: &Params, found: &mut Vec<Diagnostic>) {
     }
 }
 
+/// Whether each node gets a share of the pod range, and not only what the user's network plugin gives it.
+fn hands_out_shares(params: &Params) -> bool {
+    let flags = &params.role_model(Role::Master).profile.settings.extra_args.controller_manager;
+    let given = flags.iter().rfind(|(name, _)| name.replace('_', "-") == "allocate-node-cidrs");
+    let is_off = given.is_some_and(|(_, value)| {
+        value.as_ref().and_then(|value| value.all().last()).is_none_or(|text| crate::go::switch(text) == Ok(false))
+    });
+    params.cluster.network_driver == NetworkDriver::Flannel || !is_off
+}
+
 fn capacity(params: &Params, range: IpNet, found: &mut Vec<Diagnostic>) {
-    let share = if range.addr().is_ipv6() { 64 } else { params.cluster.flannel_network_subnetlen };
+    let flags = &params.role_model(Role::Master).profile.settings.extra_args.controller_manager;
+    let of_ipv6 = ["node-cidr-mask-size-ipv6", "node-cidr-mask-size"];
+    let of_ipv6 = of_ipv6.iter().find_map(|flag| flags.get(*flag)?.as_ref()?.all().last()?.parse().ok());
+    let share = if range.addr().is_ipv6() { of_ipv6.unwrap_or(64) } else { params.cluster.flannel_network_subnetlen };
     let nodes = if params.machines.is_empty() {
         (params.cloud.number_of_masters + params.cloud.number_of_minions) as usize
     } else {
@@ -145,6 +160,9 @@ fn overlaps(params: &Params, found: &mut Vec<Diagnostic>) {
         let subnets = machine.host.network.iter().flat_map(|network| &network.subnet);
         all.extend(subnets.map(|range| ("network.subnet", *range, machine.host_tree.place(&["network", "subnet"]))));
     }
+    for profile in params.profiles() {
+        all.extend(profile.settings.node_subnet.iter().map(|it| ("node_subnet", *it, profile.place(&["node_subnet"]))));
+    }
     for (index, (name, range, place)) in all[..own].iter().enumerate() {
         for (other_name, other, other_place) in
             all[index + 1..].iter().filter(|(_, other, _)| range.contains(other) || other.contains(range))
@@ -208,6 +226,22 @@ pub fn addresses(params: &Params, found: &mut Vec<Diagnostic>) {
                     .at(params.place("api_address"))
                     .help("set `service_cidr` and `pod_cidr` to ranges of that family"),
             );
+        }
+    }
+}
+
+/// `node_subnet` where it decides nothing, or where a node could find no address in it.
+pub fn node_subnets(params: &Params, found: &mut Vec<Diagnostic>) {
+    for profile in params.profiles() {
+        let (ranges, place) = (&profile.settings.node_subnet, profile.place(&["node_subnet"]));
+        let own_families = families(&params.cluster.service_cidr);
+        if let Some(range) = ranges.iter().find(|range| !own_families.contains(&range.addr().is_ipv6())) {
+            let error = Diagnostic::error(format!("{range} is {}, and the cluster is not", family(range.addr())));
+            found.push(error.at(place).help("list ranges of the families that `service_cidr` has"));
+        } else if !ranges.is_empty() && params.cluster.format.is_stack() {
+            let warning =
+                Diagnostic::warning("`node_subnet` has no effect in a stack, which gives each server its address");
+            found.push(warning.rule("no-effect").at(place).help("remove it"));
         }
     }
 }

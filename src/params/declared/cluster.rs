@@ -9,6 +9,7 @@ use ipnet::IpNet;
 use super::access::{Audit, Hardening, Oidc, PodSecurity};
 use super::addons::Addon;
 use super::backup::EtcdBackup;
+use super::kubeadm::Kubeadm;
 use super::stack::{AFFINITY_POLICIES, Ranges, Several, volume_size};
 use super::updates;
 use super::values::{CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os, Secret, Signer, Target};
@@ -48,7 +49,7 @@ parameters! {
         /// Where people reach the API. It goes into the API's certificate and into `secrets kubeconfig`.
         api_public_address: Option<String> = text(&HOST).derived("`api_address`"),
         /// More names and addresses for the API's certificate.
-        api_extra_names: Vec<String> = list(text(&HOST)),
+        api_extra_names: Vec<String> = list(text(&CERTIFIED_NAME)),
         /// The masters hold `api_address` themselves, with kube-vip. They must share a layer 2 segment.
         api_vip: bool = boolean().default("false").current(),
         /// The API's port.
@@ -73,7 +74,7 @@ parameters! {
         /// The Pod Security Standards for namespaces that name none. A standard's name alone is short for `{enforce: NAME}`.
         pod_security: Option<PodSecurity> = record(PodSecurity::fields()).shorthand("enforce").optional().current(),
         /// Give kubelets serving certificates from the cluster's CA, and have the API server verify them.
-        kubelet_serving_certificates: bool = boolean().derived("`true` on the current stack, unless you set kubelets' certificates yourself"),
+        kubelet_serving_certificates: bool = boolean().derived("`true` on the current stack, unless you set kubelets' certificates yourself or have `kubeadm`"),
         /// Keep pods from a cloud's metadata service, where they could read their node's user data.
         metadata_guard: bool = boolean().default("true"),
 
@@ -100,6 +101,8 @@ parameters! {
         cluster_domain: String = text(&DOMAIN).default("cluster.local").pinned(updates::LOSES_SERVICES).in_heat("dns_cluster_domain"),
         /// The name server that pods are given.
         dns_service_ip: Option<IpAddr> = text(&IP).derived("the tenth address of `service_cidr`, while `addons.dns` is on"),
+        /// The settings of [CoreDNS](addons.md#cluster-dns).
+        cluster_dns: ClusterDns = record(ClusterDns::fields()),
 
         /// The hyperkube image, without its tag.
         hyperkube_image_repo: Option<String> = text(&REPOSITORY).classic().late(Update::USER_DATA)
@@ -157,7 +160,7 @@ parameters! {
         /// With Magnum as the signer, the key that encrypts Secrets at rest. Several masters need it, unless a stack makes it.
         encryption_key: Option<Secret> = secret(&ENCRYPTION_KEY).current(),
 
-        /// `openstack` gives the cluster [load balancers and volumes](cloud-provider.md), and each node its provider ID.
+        /// `openstack` gives the cluster [load balancers and volumes](cloud-provider.md), and each node its provider ID. `external` leaves that to a cloud controller of your own.
         cloud_provider: CloudProvider = choice(CloudProvider::VARIANTS).default("none").current().pinned(updates::NEW_PROVIDER),
         /// The application credential with which the cloud provider logs in at `auth_url`. With Magnum as the signer it can use the trust instead.
         application_credential_id: Option<String> = text(&ID).late(Update::USER_DATA),
@@ -171,6 +174,9 @@ parameters! {
         cinder_csi: bool = boolean().default("true"),
         /// More settings for `cloud.conf`, by section.
         cloud_config: IndexMap<String, IndexMap<String, String>> = map(&CLOUD_SECTION, map(&CLOUD_SETTING, text(&LINE))),
+
+        /// The kubeadm cluster that these nodes [join and replace](from-kubeadm.md). `import` writes it.
+        kubeadm: Option<Kubeadm> = record(Kubeadm::fields()).optional().current(),
 
         /// What the masters apply once the API is up.
         addons: Addons = record(Addons::fields()),
@@ -186,6 +192,15 @@ parameters! {
         allow: Vec<String> = list(text(&WORD)),
         /// Your own values, for your own templates.
         vars: IndexMap<String, String> = map(&WORD, text(&TEXT).or_secret()).guarded(),
+    }
+
+    pub struct ClusterDns {
+        /// How many pods answer.
+        replicas: u32 = integer(1..=100).default("2"),
+        /// The name servers for other names than the cluster's. Unset, they are those of the pod's node.
+        forward: Vec<String> = list(text(&NAME_SERVER)),
+        /// The port in the pods, which is the one that network policies see. The Service's is always 53.
+        port: u16 = integer(1..=65535).default("1053"),
     }
 
     pub struct Images {

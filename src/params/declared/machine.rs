@@ -12,7 +12,7 @@ use super::extensions::Extension;
 use super::links::{ExtraNetwork, Route};
 use super::updates;
 use super::values::{Role, Secret};
-use crate::kubernetes::Version;
+use crate::kubernetes::{Program, Version};
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -36,7 +36,13 @@ impl FlagValue {
 }
 
 fn flags() -> Shape {
-    map(&FLAG, text(&FLAG_VALUE).or_list().optional())
+    map(&FLAG, text(&FLAG_VALUE).or_list().or_secret().optional())
+}
+
+pub type Environment = IndexMap<String, String>;
+
+fn environment() -> Shape {
+    map(&VARIABLE, text(&FLAG_VALUE).or_secret())
 }
 
 /// By their path, which is the same in the pod as on the host.
@@ -55,6 +61,8 @@ parameters! {
         arch: String = choice(&["amd64", "arm64"]).default("amd64").current(),
         /// Flags to add or replace, by component. A list repeats a flag, and null removes one of kubekiln's.
         extra_args: ExtraArgs = record(ExtraArgs::fields()).guarded(),
+        /// Environment variables, by component.
+        extra_env: ExtraEnv = record(ExtraEnv::fields()).guarded(),
         /// Feature gates, each set on every Kubernetes component that has it.
         feature_gates: IndexMap<String, bool> = map(&GATE, boolean()),
         /// Paths of the host to mount in a component's pod, besides those that its flags name.
@@ -73,8 +81,12 @@ parameters! {
         users: IndexMap<String, UserSpec> = map(&ACCOUNT, record(UserSpec::fields())),
         /// Kernel parameters, by name.
         sysctls: IndexMap<String, String> = map(&SYSCTL, text(&LINE)).guarded(),
+        /// Kernel modules to load at each boot, besides those that Kubernetes and `sysctls` need.
+        kernel_modules: Vec<String> = list(text(&MODULE)),
         /// Added to the kernel's command line. Needs Ignition.
         kernel_arguments: Vec<String> = list(text(&KERNEL_ARGUMENT).or_secret()).guarded().current(),
+        /// The ranges from which a minion with no `ip` takes its address. Unset, it is that of its route to the API.
+        node_subnet: Vec<IpNet> = list(text(&CIDR)),
         /// Time servers, in place of the system's own.
         ntp_servers: Vec<String> = list(text(&HOST)),
         /// The disk that `netboot` installs to. Unset, the node runs from memory.
@@ -127,6 +139,21 @@ parameters! {
         proxy: Flags = flags(),
         /// etcd's.
         etcd: Flags = flags(),
+    }
+
+    pub struct ExtraEnv {
+        /// The kubelet's, on the current stack.
+        kubelet: Environment = environment(),
+        /// The API server's.
+        apiserver: Environment = environment(),
+        /// The controller manager's.
+        controller_manager: Environment = environment(),
+        /// The scheduler's.
+        scheduler: Environment = environment(),
+        /// kube-proxy's. On the current stack it is one DaemonSet, so the masters' setting holds for every node.
+        proxy: Environment = environment(),
+        /// etcd's.
+        etcd: Environment = environment(),
     }
 
     pub struct ExtraVolumes {
@@ -204,6 +231,8 @@ parameters! {
         gateway: Vec<IpAddr> = list(text(&IP)),
         /// Name servers.
         dns: Vec<IpAddr> = list(text(&IP)),
+        /// The domains in which the node and its pods look for a short name.
+        search: Vec<String> = list(text(&DOMAIN)),
         /// The largest packet.
         mtu: Option<u32> = integer(1280..=65535),
         /// Joins several interfaces as `bond0`.
@@ -216,9 +245,13 @@ parameters! {
 
     pub struct Bond {
         /// Its members.
-        interfaces: Vec<String> = list(text(&INTERFACE)).required(),
+        interfaces: Vec<String> = list(text(&INTERFACE)),
         /// How they share traffic.
         mode: String = choice(&["802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"]).default("802.3ad").formerly_also("permissions"),
+        /// What decides the member that a packet leaves by. Unset, it is `layer2`.
+        hash_policy: Option<String> = choice(&["layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"]),
+        /// How often the switch is asked for LACP's packets. Unset, it is `slow`.
+        lacp_rate: Option<String> = choice(&["slow", "fast"]),
     }
 }
 
@@ -231,6 +264,19 @@ impl ExtraArgs {
             "scheduler" => &self.scheduler,
             "proxy" => &self.proxy,
             _ => &self.etcd,
+        }
+    }
+}
+
+impl ExtraEnv {
+    pub fn of(&self, program: Program) -> &Environment {
+        match program {
+            Program::Kubelet => &self.kubelet,
+            Program::ApiServer => &self.apiserver,
+            Program::ControllerManager => &self.controller_manager,
+            Program::Scheduler => &self.scheduler,
+            Program::Proxy => &self.proxy,
+            Program::Etcd => &self.etcd,
         }
     }
 }

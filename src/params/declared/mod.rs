@@ -8,6 +8,7 @@ pub mod cluster;
 pub mod disks;
 pub mod extensions;
 pub mod ignition;
+pub mod kubeadm;
 pub mod links;
 pub mod machine;
 pub mod stack;

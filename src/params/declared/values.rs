@@ -65,6 +65,7 @@ pub enum KubeProxy {
 pub enum CloudProvider {
     None,
     Openstack,
+    External,
 }
 
 /// The kind of user data that a machine reads when it boots.

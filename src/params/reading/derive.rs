@@ -44,7 +44,11 @@ pub fn fill(tree: &mut Node) {
     });
     let is_hardened = tree.text_of("hardening") == Some("cis") && !is_classic;
     derive(tree, "kubelet_serving_certificates", |tree| {
-        Some(is_hardened || !(is_classic || tree.text_of("tls_disabled") == Some("true") || has_own_serving(tree)))
+        // kubeadm's kubelets sign their own, unless its masters verify them.
+        let flags_of_kubeadm = tree.get("kubeadm").and_then(|kubeadm| kubeadm.get("flags"));
+        let has_unverified = flags_of_kubeadm.is_some_and(|flags| flags.get("kubelet-certificate-authority").is_none());
+        let is_plain = tree.text_of("tls_disabled") == Some("true");
+        Some(is_hardened || !(is_classic || is_plain || has_unverified || has_own_serving(tree)))
     });
     if is_hardened && tree.get("audit").is_none() {
         tree.insert("audit", Node::map(Entries::default(), Origin::Rule("on with `hardening: cis`")));

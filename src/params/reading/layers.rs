@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::foreign::Foreign;
 use super::validate::{Validator, field_named};
 use super::{minimum_version, resource_registry};
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity, closest};
 use crate::document::{Entries, Node, Origin, looks_like_assignments, parse_assignments, parse_yaml};
 use crate::limits;
 use crate::params::ROOT;
@@ -124,11 +125,30 @@ impl Layers {
     }
 }
 
+/// A layer that was not read from a file of parameters, in its one spelling. Otherwise, its first error.
+pub fn checked_alone(layer: &Node) -> Result<Node, Box<Diagnostic>> {
+    let (diagnostics, broken) = (&mut Diagnostics::default(), &mut HashSet::new());
+    let mut validator =
+        Validator { root: &ROOT, diagnostics, broken, path: Vec::new(), values: 0, has_suspect_text: &mut false };
+    let checked = validator.check(layer, &ROOT);
+    match diagnostics.iter().find(|finding| finding.severity == Severity::Error) {
+        Some(error) => Err(error.clone().into()),
+        None => checked
+            .ok_or_else(|| Diagnostic::error(format!("this is over the limit of {} values", limits::VALUES)).into()),
+    }
+}
+
 fn file_layer(source: &Rc<Source>, diagnostics: &mut Diagnostics) -> Result<Node, Box<Diagnostic>> {
+    if let Some(foreign) = Foreign::by_name(source) {
+        return Err(foreign.refusal(source));
+    }
     if looks_like_assignments(&source.text) {
         return Ok(from_magnum(&parse_assignments(source)?, diagnostics));
     }
     let parsed = parse_yaml(source)?;
+    if let Some(foreign) = Foreign::by_content(source, parsed.documents.iter().map(|(root, _)| root)) {
+        return Err(foreign.refusal(source));
+    }
     diagnostics.extend(parsed.repeated.iter().take(limits::ERRORS).map(|key| key.diagnostic()));
     let root = match parsed.documents.as_slice() {
         [] => {
@@ -206,7 +226,7 @@ fn set_layer(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
     }
     let key = Origin::File(source.span(0..path.len()));
     let value = Origin::File(source.span(path.len() + 1..source.text.len()));
-    let (keys, shape) = split_path(path);
+    let (keys, shape) = split_path(path, !(["null", "~"].contains(&text) || text.starts_with('{')));
     let takes_structure = shape.is_none_or(|shape| match shape.kind {
         Kind::Text(_) if !shape.takes_secret && !shape.takes_file => false,
         Kind::Text(_) | Kind::Secret(_) | Kind::Content => text.starts_with("{file:") || text.starts_with("{env:"),
@@ -234,7 +254,7 @@ fn set_layer(source: &Rc<Source>) -> Result<Node, Box<Diagnostic>> {
 pub fn canonical_key(path: &str) -> Option<String> {
     let mut shape = &*ROOT;
     let mut names = Vec::new();
-    for key in split_path(path).0 {
+    for key in split_path(path, false).0 {
         let (name, next) = match &shape.kind {
             Kind::Map(_, value) => (key, &**value),
             Kind::Free => (key, shape),
@@ -247,8 +267,8 @@ pub fn canonical_key(path: &str) -> Option<String> {
 }
 
 /// The keys of a dotted path, and the shape at its end. The shapes tell which dots are part of a key, as in
-/// `units.hello.service.enabled`; `\.` always is.
-fn split_path(path: &str) -> (Vec<String>, Option<&'static Shape>) {
+/// `units.hello.service.enabled`; `\.` always is. With `is_single`, the path is for a value that is no map.
+fn split_path(path: &str, is_single: bool) -> (Vec<String>, Option<&'static Shape>) {
     let parts: Vec<String> = path.replace("\\.", "\0").split('.').map(|part| part.replace('\0', ".")).collect();
     let mut rest = parts.as_slice();
     let mut shape = Some(&*ROOT);
@@ -257,7 +277,11 @@ fn split_path(path: &str) -> (Vec<String>, Option<&'static Shape>) {
         let (taken, next) = match shape.map(|shape| (shape, &shape.kind)) {
             Some((_, Kind::Map(_, value))) => {
                 let field = rest.iter().skip(1).position(|part| field_named(value, part).is_some());
-                (field.map_or(rest.len(), |at| at + 1), Some(&**value))
+                // The value cannot be the entry itself, so one of the parts is a misspelt field.
+                let needs_field = is_single && !value.fields().is_empty() && value.shorthand.is_none();
+                let names = || value.fields().iter().map(|field| field.name);
+                let misspelt = || rest.iter().skip(1).position(|part| closest(part, names()).is_some()).unwrap_or(0);
+                (field.or_else(|| needs_field.then(misspelt)).map_or(rest.len(), |at| at + 1), Some(&**value))
             }
             Some((shape, _)) => (1, field_named(shape, first).map(|field| &field.shape)),
             // No real path is this deep; the cut keeps the tree within the limit on nesting.

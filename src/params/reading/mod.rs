@@ -4,11 +4,13 @@ pub mod addons;
 pub mod attachments;
 pub mod convert;
 pub mod derive;
+pub mod foreign;
 pub mod groups_prefix;
 pub mod guarded;
 pub mod inventory;
 pub mod layers;
 mod minimum_version;
+mod numbers;
 #[cfg(test)]
 mod properties;
 mod resource_registry;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::guarded;
+use super::{guarded, numbers};
 use crate::diagnostic::{Diagnostic, Diagnostics, closest, suggest};
 use crate::document::{Entries, Entry, Node, Value};
 use crate::limits;
@@ -68,11 +68,11 @@ impl Validator<'_> {
         match (&shape.kind, &node.value) {
             (Kind::Text(_), Value::Map(_)) if shape.takes_secret => self.reference(node).map(|_| node.clone()),
             (Kind::Text(_), Value::Map(_)) if shape.takes_file && node.get("file").is_some() => self.reference(node),
-            (Kind::Text(rule), Value::Scalar { text, .. }) if shape.takes_secret => {
+            (Kind::Text(rule), Value::Scalar { text, .. }) if shape.takes_secret && !shape.takes_list => {
                 self.scalar(node, rule.what, rule.apply(text))
             }
             (Kind::Text(_), Value::List(items)) if shape.takes_list => {
-                self.list(node, items, &Shape { takes_list: false, ..shape.clone() })
+                self.list(node, items, &Shape { takes_list: false, takes_secret: false, ..shape.clone() })
             }
             (Kind::Text(rule), Value::Scalar { text, .. })
                 if shape.takes_list && !rule.keeps_commas && text.contains(',') =>
@@ -111,7 +111,9 @@ impl Validator<'_> {
                 whole.insert(switch.or(shape.shorthand)?, node.clone());
                 self.check(&whole, shape)
             }
-            (Kind::Free, Value::Map(_)) => Some(node.clone()),
+            (Kind::Free, Value::Map(_)) => {
+                Some(numbers::spelt_plainly(self.path.last().map_or("", String::as_str), node))
+            }
             _ => {
                 node.hide();
                 let message = format!("{} must be {}, not {}", self.name(), shape.expectation(), node.kind_name());
@@ -348,8 +350,14 @@ fn whole_number(text: &str, is_mode: bool, range: &std::ops::RangeInclusive<i64>
         Some(_) => return Err("some tools read a leading zero as octal; leave it out".to_owned()),
         None => text.parse(),
     };
+    // Where the digits are a usual mode and the number is none, they were meant as octal.
+    let is_usual = |mode: Option<u32>| mode.and_then(crate::node::usual_mode).is_some();
+    let lacks_zero = is_mode
+        && !text.starts_with('0')
+        && is_usual(u32::from_str_radix(text, 8).ok())
+        && !is_usual(text.parse().ok());
     match number {
-        Ok(number) if range.contains(&number) => Ok(number.to_string()),
+        Ok(number) if !lacks_zero && range.contains(&number) => Ok(number.to_string()),
         _ if is_mode => Err("write the mode with a leading zero, such as 0644".to_owned()),
         Ok(_) => Err("choose a number in that range".to_owned()),
         Err(_) => Err("write digits only".to_owned()),

@@ -6,6 +6,8 @@ api_public_address: "api.classic.example"
 certificate_days: "365"
 certificates: local
 cinder_csi: "true"
+"cluster_dns.port": "1053"
+"cluster_dns.replicas": "2"
 cluster_domain: "cluster.local"
 cluster_name: classic
 dns_service_ip: "10.254.0.10"

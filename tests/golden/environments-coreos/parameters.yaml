@@ -7,6 +7,8 @@ auth_url: "https://keystone.invalid:5000/v3"
 certificate_days: "365"
 certificates: magnum
 cinder_csi: "true"
+"cluster_dns.port": "1053"
+"cluster_dns.replicas": "2"
 cluster_domain: "cluster.local"
 cluster_name: kubernetes
 cluster_uuid: "00000000-0000-4000-8000-000000000000"

@@ -10,6 +10,8 @@ certificate_days: "365"
 certificates: local
 cinder_csi: "true"
 cloud_provider: none
+"cluster_dns.port": "1053"
+"cluster_dns.replicas": "2"
 cluster_domain: "cluster.local"
 cluster_name: rack
 cni_plugins_version: "v1.9.1"

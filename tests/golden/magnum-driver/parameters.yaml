@@ -6,6 +6,8 @@ boot_volume_size: "0"
 certificate_days: "365"
 certificates: magnum
 cinder_csi: "true"
+"cluster_dns.port": "1053"
+"cluster_dns.replicas": "2"
 cluster_domain: "cluster.local"
 cluster_name: coreos
 config_drive: "false"

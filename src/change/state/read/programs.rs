@@ -115,6 +115,9 @@ pub fn node(settings: &mut Settings, config: &NodeConfig) {
     let cluster = settings.variables_in(config, CLUSTER_ENV);
     settings.is_present = !settings.sources.is_empty();
     cluster.get("API_ADDRESS").inspect(|address| settings.set("api_address", address));
+    for (variable, name) in [("BESIDE_KUBEADM", "kubeadm"), ("NODE_SUBNET", "node_subnet")] {
+        cluster.get(variable).inspect(|value| settings.set(name, value));
+    }
     let port = cluster.get("API_SERVER").and_then(|url| url.rsplit(':').next());
     port.inspect(|port| settings.set("kubernetes_port", port));
     let downloads = settings.look_at(config, "/etc/kubekiln/downloads").first();

@@ -36,6 +36,11 @@ pub static NODE: Subject = Subject {
         // On a master, the API server's own flag stands for it.
         Rule::depends(&["kubernetes_port"], |change| change.refused_if(!is_master(change.after), MOVED_PORT))
             .watched(|side| if is_master(side) { Watch::default() } else { Watch::pattern(r#":[0-9]+"$"#) }),
+        Rule::depends(&["kubeadm"], kubeadm).watched(|_| Watch::pattern("^BESIDE_KUBEADM=.*")),
+        Rule::note(
+            &["node_subnet"],
+            "changes, so the node may get another address; its pods on the host's network keep the old one until they restart",
+        ),
         Rule::refused(&["arch"], "cannot change, because the machine could not run the programs: replace the node")
             .watched(
                 |side| if side.text("arch").is_some() { Watch::pattern("-(amd|arm)64 ") } else { Watch::default() },
@@ -77,4 +82,12 @@ fn api_address(change: &Change) -> Option<Outcome> {
         );
     }
     change.note("changes, so the API must answer at both addresses until every node is updated")
+}
+
+fn kubeadm(change: &Change) -> Option<Outcome> {
+    match change.new.is_empty() {
+        true => change.irreversible("is removed, so Secrets are encrypted, and no master of kubeadm's can run again"),
+        false => change
+            .refused("cannot be added to a master that runs without it, since that encrypts the Secrets: remove it"),
+    }
 }

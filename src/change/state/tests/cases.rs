@@ -509,7 +509,13 @@ fn the_runtimes_rules() {
 #[test]
 fn the_parameters_rules() {
     let port = both("kubernetes_port: 8443".into(), "refused");
-    check_all(&["cluster DNS", "the node", "Magnum"], of_parameters().into_iter().chain([port]));
+    let subnet = both("node_subnet: 10.0.0.0/24".into(), "note");
+    let theirs = "kubeadm: {masters: [10.0.0.30], version: v1.34.3, etcd_version: 3.6.5, flags: {\
+                  service-account-issuer: 'https://kubernetes.default.svc.cluster.local', \
+                  service-cluster-ip-range: 10.254.0.0/16, allocate-node-cidrs: true, cluster-cidr: 10.100.0.0/16}}";
+    let kubeadm = change(theirs.into(), "refused", "irreversible")
+        .on("{network_driver: none, cluster_dns: {port: 53}, kubelet_serving_certificates: false}");
+    check_all(&["cluster DNS", "the node", "Magnum"], of_parameters().into_iter().chain([port, subnet, kubeadm]));
 }
 
 #[test]

@@ -3,16 +3,18 @@
 mod fields;
 mod flags;
 mod host;
+mod later;
 mod managers;
 mod resources;
 
-use super::field::{Cause, Faults, Field, Scalar};
+use super::field::{Cause, Faults, Field};
 use super::reader::Reader;
 use super::report::is_built_in;
 use super::schema::Decoder;
 use crate::diagnostic::Severity;
 use crate::document::{Node, Origin};
-use crate::kubernetes::settings::{FIRST_MINOR, Structs};
+use crate::go::Scalar;
+use crate::kubernetes::settings::{FIRST_MINOR, KUBELET as STRUCT, Structs};
 use crate::kubernetes::{Program, Release, gates};
 use crate::lint::commands::Invocation;
 use crate::lint::findings::Findings;
@@ -20,7 +22,6 @@ use crate::lint::tracked::TrackedConfig;
 
 const PARAMETER: &str = "kubelet_config";
 const KIND: &str = "KubeletConfiguration";
-const STRUCT: &str = "config/v1beta1.KubeletConfiguration";
 
 /// The settings in force. A field is absent where the kubelet will use its default.
 struct Kubelet<'a> {
@@ -55,6 +56,7 @@ pub fn check(invocation: &Invocation, config: &TrackedConfig, findings: &mut Fin
         resources::check(&kubelet);
         managers::check(&kubelet);
         host.check(&kubelet, config);
+        later::check(&kubelet, invocation);
     }
     let mut faults = faults.take();
     // A flag that is not in sight may replace the value.

@@ -56,6 +56,9 @@ pub static NAME: Rule = Rule::new("a name of lower-case letters, digits and hyph
 pub static HOST_NAME: Rule = Rule::new("a lower-case host name", "minion-0").with(host_name).matching(domain!());
 pub static DOMAIN: Rule = Rule::new("a DNS name", "cluster.local").with(domain).matching(domain!());
 pub static HOST: Rule = Rule::new("an IP address or a DNS name", "10.0.0.10").with(host);
+pub static CERTIFIED_NAME: Rule =
+    Rule::new("an IP address or a DNS name, which may begin with `*.`", "api.example").with(certified_name);
+pub static NAME_SERVER: Rule = Rule::new("an IP address, perhaps with a port", "10.0.0.2").with(name_server);
 pub static IP: Rule = Rule::new("an IP address", "10.0.0.10").with(ip).matching("[0-9a-f:.]+");
 pub static CIDR: Rule = Rule::new("an address range", "10.100.0.0/16")
     .with(cidr)
@@ -69,6 +72,8 @@ pub static VERSION: Rule = Rule::new("a Kubernetes version", "v1.34.3")
     .matching(r"v1\.[0-9]+\.[0-9]+(?:[-+_][-+A-Za-z0-9_.]+)?");
 pub static RELEASE: Rule =
     Rule::new("a release number", "v1.9.1").with(|text| Ok(with_v(text))).matching(r"v[0-9]+\.[0-9]+\.[0-9]+");
+pub static ETCD_VERSION: Rule =
+    Rule::new("a release of etcd", "3.6.5").matching(r"v?3\.[0-9]{1,3}\.[0-9]{1,3}[-.A-Za-z0-9]*");
 pub static KUBEKILN_VERSION: Rule =
     Rule::new("a version of kubekiln", "0.2.0").matching(r"[vV]?[0-9]{1,9}(?:\.[0-9]{1,9}){1,2}");
 pub static REPOSITORY: Rule =
@@ -128,6 +133,8 @@ pub static GATE: Rule = Rule::new("a feature gate's name", "UserNamespacesSuppor
 pub static FLAG: Rule = Rule::new("a flag's name", "max-pods")
     .with(|text| Ok(text.trim_start_matches('-').to_owned()))
     .matching("[A-Za-z0-9][-A-Za-z0-9_.]*");
+pub static VARIABLE: Rule = Rule::new("a variable's name", "GOMEMLIMIT").matching("[A-Za-z_][A-Za-z0-9_]*");
+pub static MODULE: Rule = Rule::new("a kernel module's name", "nf_conntrack").matching("[A-Za-z0-9][-A-Za-z0-9_]*");
 pub static LABEL_KEY: Rule = Rule::new("a label's key", "example.com/tier").matching(label_key!());
 pub static ANNOTATION_KEY: Rule = Rule::new("an annotation's key", "example.com/team").matching(label_key!());
 pub static LABEL_VALUE: Rule = Rule::new("a label's value", "web").label().verbatim().matching(label_value!());

@@ -37,6 +37,19 @@ pub fn host(text: &str) -> Result<String, String> {
     DOMAIN.apply(text).map_err(|_| String::new())
 }
 
+/// A certificate may also name what is no one machine.
+pub fn certified_name(text: &str) -> Result<String, String> {
+    match (text.strip_prefix("*."), text.parse::<IpAddr>()) {
+        (Some(domain), _) => DOMAIN.apply(domain).map(|domain| format!("*.{domain}")).map_err(|_| String::new()),
+        (None, Ok(address)) => Ok(address.to_string()),
+        (None, Err(_)) => host(text),
+    }
+}
+
+pub fn name_server(text: &str) -> Result<String, String> {
+    text.parse::<std::net::SocketAddr>().map_or_else(|_| ip(text), |socket| Ok(socket.to_string()))
+}
+
 pub fn ip(text: &str) -> Result<String, String> {
     require(!text.contains('/'), "give the address alone; its prefix length goes in `network.subnet`")?;
     let address: IpAddr = text.trim_start_matches('[').trim_end_matches(']').parse().map_err(|_| String::new())?;

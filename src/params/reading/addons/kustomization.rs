@@ -97,6 +97,12 @@ fn patches(kustomization: &Node) -> impl Iterator<Item = &Node> {
     ["patches", "patchesJson6902", "patchesStrategicMerge"].into_iter().flat_map(|key| kustomization.items_of(key))
 }
 
+/// Whether it can change any field of its resources.
+pub fn may_edit(kustomization: &Node) -> bool {
+    patches(kustomization).next().is_some()
+        || ["components", "transformers", "replacements"].iter().any(|key| !kustomization.items_of(key).is_empty())
+}
+
 pub fn patch_references<'a>(kustomization: &'a Node, config_maps: &Names) -> Vec<Reference<'a>> {
     patches(kustomization).flat_map(|patch| of_patch(patch, config_maps)).collect()
 }

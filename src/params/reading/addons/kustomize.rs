@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::kustomization::{self, BUILD_IT_YOURSELF, Names, Reference, Role};
 use super::manifest::Yaml;
+use super::schema::Route;
 use super::{Entry, Form, Manifest, objects};
 use crate::diagnostic::Diagnostic;
 use crate::document::Node;
@@ -44,6 +45,8 @@ struct Walk<'w, 'c> {
     bases: &'w mut HashSet<PathBuf>,
     /// The kind and the name of each object that has been read.
     objects: HashSet<(String, String)>,
+    /// Of the resources in the innermost open folder.
+    route: Route,
 }
 
 impl Converter<'_> {
@@ -64,7 +67,8 @@ impl Converter<'_> {
         }
         let root = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
         let (files, open, done, objects) = Default::default();
-        let mut walk = Walk { converter: self, entry, top: root.clone(), files, open, done, bases, objects };
+        let (top, route) = (root.clone(), Route::Built);
+        let mut walk = Walk { converter: self, entry, top, files, open, done, bases, objects, route };
         let images = walk.folder(&Place { here: folder.to_owned(), laid_out: root.clone() }, Role::Resource)?;
 
         let path_of = |laid_out: &Path| {
@@ -113,6 +117,10 @@ impl Walk<'_, '_> {
         self.hide_settings(&yaml);
 
         self.open.push(real);
+        let outer_route = self.route;
+        if kustomization::may_edit(settings) {
+            self.route = Route::Patched;
+        }
         let mut images = Vec::new();
         for reference in kustomization::references(settings) {
             images.extend(self.follow(folder, &reference, role));
@@ -129,6 +137,7 @@ impl Walk<'_, '_> {
             self.plugin(folder, &plugin, Some(node));
         }
         self.open.pop();
+        self.route = outer_route;
         kustomization::inline_patches(settings).for_each(|patch| objects::container_images(&patch, &mut images));
         let mut images: Vec<_> = images.iter().map(|image| kustomization::replaced_image(settings, image)).collect();
         images.sort();
@@ -218,8 +227,8 @@ impl Walk<'_, '_> {
             return Ok(Vec::new());
         }
         if role == Role::Resource {
-            let entry = self.entry;
-            self.converter.diagnostics.extend(yaml.objects().flat_map(|object| objects::faults(object, entry)));
+            let (entry, route) = (self.entry, self.route);
+            self.converter.diagnostics.extend(yaml.objects().flat_map(|object| objects::faults(object, entry, route)));
             let identity =
                 |object: &Node| Some((object.text_of("kind")?.to_owned(), objects::name_of(object)?.to_owned()));
             self.objects.extend(yaml.objects().filter_map(identity));

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
+use super::schema::Route;
 use super::{EarlyDocument, Entry, Form, Manifest, objects};
 use crate::diagnostic::Diagnostic;
 use crate::document::{Node, parse_yaml};
@@ -139,8 +140,7 @@ impl Converter<'_> {
         if yaml.documents.is_empty() {
             bail!("{} holds no manifest", path.display());
         }
-        self.diagnostics.extend(yaml.objects().flat_map(|object| objects::faults(object, entry)));
-        self.diagnostics.extend(yaml.objects().flat_map(objects::unquoted));
+        self.diagnostics.extend(yaml.objects().flat_map(|object| objects::faults(object, entry, Route::Direct)));
         let file = self.shipped(entry, &yaml, on_masters.clone(), yaml.hide_secrets());
         let manifest = entry.manifest(Form::File, on_masters, vec![file]);
         Ok(Some(Manifest { early: yaml.early_documents(), images: yaml.images(), ..manifest }))

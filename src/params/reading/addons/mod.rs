@@ -4,6 +4,7 @@ mod kustomization;
 mod kustomize;
 mod manifest;
 mod objects;
+mod schema;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,9 @@
 //! What the API would refuse in one object of an add-on.
 
 use super::Entry;
+use super::schema::{self, Route};
 use crate::diagnostic::Diagnostic;
-use crate::document::{Node, Value};
+use crate::document::Node;
 use crate::kubernetes::apis;
 use crate::params::declared::addons::Apply;
 
@@ -13,6 +14,7 @@ const DATA_BYTES: usize = 1024 * KIB;
 /// The largest request that etcd takes by default.
 const OBJECT_BYTES: usize = 1536 * KIB;
 const FIRST_WITH_SERVER_SIDE_APPLY: u32 = 16;
+const ONLY_FOR_KUSTOMIZE: &str = "config.kubernetes.io/local-config";
 
 /// The items of a `List`, or else the document itself.
 pub fn of(document: &Node) -> &[Node] {
@@ -34,7 +36,7 @@ pub fn container_images(node: &Node, images: &mut Vec<String>) {
         .for_each(|child| container_images(child, images));
 }
 
-pub fn faults(object: &Node, entry: Entry) -> Vec<Diagnostic> {
+pub fn faults(object: &Node, entry: Entry, route: Route) -> Vec<Diagnostic> {
     if object.as_map().is_none() {
         object.hide();
         let error = Diagnostic::error(format!("a manifest must be a map, not {}", object.kind_name()));
@@ -51,7 +53,11 @@ pub fn faults(object: &Node, entry: Entry) -> Vec<Diagnostic> {
     };
     let mut faults: Vec<Diagnostic> = parts.into_iter().filter(|(_, value)| value.is_none()).map(lacks).collect();
     faults.extend(unserved(object, entry.api.minor));
-    let others = encrypted(object).into_iter().chain(oversized(object, entry)).chain(exported(object));
+    faults.extend(encrypted(object).map(|fault| fault.rule("addon")));
+    let annotations = object.get("metadata").and_then(|metadata| metadata.get("annotations"));
+    let is_dropped = route != Route::Direct && annotations.is_some_and(|all| all.get(ONLY_FOR_KUSTOMIZE).is_some());
+    let of_shape = (faults.is_empty() && !is_dropped).then(|| schema::faults(object, entry.api.minor, route));
+    let others = of_shape.into_iter().flatten().chain(oversized(object, entry)).chain(exported(object));
     faults.extend(others.map(|fault| fault.rule("addon")));
     faults
 }
@@ -112,30 +118,4 @@ fn exported(object: &Node) -> Option<Diagnostic> {
     let key = ["resourceVersion", "uid"].into_iter().find(is_set)?;
     let warning = Diagnostic::warning(format!("`{key}` belongs to the cluster that this object was copied from"));
     Some(warning.at(metadata.key_place(&[key])).help("remove it, or the API may refuse the object"))
-}
-
-/// The values that the API takes only as text, and that kubectl's YAML 1.1 reads as a switch or a number.
-/// kustomize quotes some of them, so this is not for its input.
-pub fn unquoted(object: &Node) -> impl Iterator<Item = Diagnostic> {
-    const SWITCHES: &str = "y Y yes Yes YES n N no No NO true True TRUE false False FALSE on On ON off Off OFF";
-    let is_not_text = |node: &Node| match &node.value {
-        Value::Scalar { text, plain: true } => {
-            let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);
-            is_number || SWITCHES.split(' ').any(|switch| switch == &**text)
-        }
-        _ => false,
-    };
-    let has_data =
-        object.text_of("apiVersion") == Some("v1") && matches!(object.text_of("kind"), Some("ConfigMap" | "Secret"));
-    let data = ["data", "stringData"].into_iter().filter(move |_| has_data).map(|key| (key, object.get(key)));
-    let metadata = ["labels", "annotations"].map(|key| (key, object.get("metadata").and_then(|all| all.get(key))));
-    data.chain(metadata).flat_map(move |(key, map)| {
-        map.into_iter().flat_map(Node::entries).filter(move |(_, value)| is_not_text(&value.node)).map(
-            move |(_, value)| {
-                let error =
-                    Diagnostic::error(format!("each value of `{key}` must be text, and this is a number or a switch"));
-                error.rule("addon").at(value.node.span()).help("quote it")
-            },
-        )
-    })
 }

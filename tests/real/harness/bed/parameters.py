@@ -77,7 +77,7 @@ def bed_parameters(pod_cidr: str = addresses.POD_CIDR) -> dict[str, Any]:
         # From 1.35 it also needs failCgroupV1: false, which older ones do not all know.
         "kubelet_config": {
             "failSwapOn": False,
-            "evictionHard": {"nodefs.available": "100Mi", "imagefs.available": "100Mi"},
+            "evictionHard": {f"{it}.available": "100Mi" for it in ("memory", "nodefs", "imagefs")},
             "imageGCHighThresholdPercent": 100,
         },
         "containerd_config": {

@@ -4,7 +4,7 @@ import sys
 
 from harness import tools
 from harness.netns import Netns
-from harness.survey import flags, gates, names, settings, tables
+from harness.survey import flags, gates, names, objects, settings, tables
 from harness.survey.tables import Facts, minor
 
 RELEASES = """The releases that the other tables here were asked of.
@@ -61,6 +61,7 @@ def main() -> None:
     tables.write("surveyed/gates.tsv", GATES, tables.merged(all_gates), 1)
     tables.write("surveyed/names.tsv", NAMES, tables.merged(all_names), 2)
     settings.main()
+    objects.main()
 
 
 if __name__ == "__main__":
