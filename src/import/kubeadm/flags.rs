@@ -23,6 +23,11 @@ const IMPLICIT: [(Program, &str, &str, &str); 9] = [
     (Etcd, "experimental-watch-progress-notify-interval", "5s", "the API server asks for progress itself"),
     (Etcd, "watch-progress-notify-interval", "5s", "the API server asks for progress itself"),
 ];
+const OUR_WAYS: [&str; 3] = [
+    "Certificates, kubeconfigs and the way that nodes join are kubekiln's own, and Secrets are encrypted in etcd.",
+    "Pods cannot reach a cloud's metadata service. If yours need it, set `metadata_guard: false`.",
+    "The control plane serves no profiles, unless `extra_args` sets `profiling`.",
+];
 /// kubekiln works these out for each node.
 pub const OF_NODE: [&str; 10] = [
     "advertise-address",
@@ -82,7 +87,7 @@ impl Importer<'_> {
                 self.differs(&format!("{program} lacks kubeadm's `--{flag}`: {reason}."));
             }
         }
-        self.differs("Certificates, kubeconfigs and the way that nodes join are kubekiln's own, and Secrets are encrypted in etcd.");
+        OUR_WAYS.iter().for_each(|text| self.differs(text));
     }
 
     fn minor_of(&self, program: Program) -> u32 {
