@@ -156,20 +156,24 @@ def test_a_variable_that_is_set_twice_is_still_applied(master):
 
 @on(CURRENT)
 def test_failures_are_named_and_show_no_secret(master):
-    folder = master.folder()
     typed = thing("v1", "Secret", "typed", stringData={"key": ["hunter2"]})
     unencoded = thing("v1", "Secret", "unencoded", data={"key": "hunter2!"})
-    digest = publish(master.mirror, "/secrets.yaml", typed, unencoded)
+
+    def fetched(name, *objects):
+        """`check` would refuse these in a file."""
+        digest = publish(master.mirror, f"/{name}", *objects)
+        return {"url": f"{master.site}/{name}", "sha256": digest}
+
     entries = [
-        write(folder / "typed.yaml", typed),
-        write(folder / "unencoded.yaml", unencoded),
-        {"url": f"{master.site}/secrets.yaml", "sha256": digest, "apply": "once"},
+        fetched("typed.yaml", typed),
+        fetched("unencoded.yaml", unencoded),
+        {**fetched("secrets.yaml", typed, unencoded), "apply": "once"},
         {"url": f"{master.site}/absent.yaml", "sha256": "1" * 64},
     ]
     master.configure(entries, timeout=1)
     said = master.apply(check=False).stderr
-    for name in ("typed.yaml", "unencoded.yaml", "secrets.yaml.url", "absent.yaml.url"):
-        assert f"/{name}: " in said
+    for name in ("typed", "unencoded", "secrets", "absent"):
+        assert f"/{name}.yaml.url: " in said
     assert "404" in said and "hunter2" not in said
 
 

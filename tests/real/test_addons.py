@@ -127,7 +127,8 @@ def test_objects_in_the_wrong_order_arrive_and_a_second_run_changes_nothing(mast
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_bad_manifest_is_named_and_holds_back_no_other(master, client):
-    route = thing("v1", "Route", "web", "default", spec={"to": {"kind": "Service", "name": "web"}})
+    # A custom resource whose definition the cluster lacks, which `check` cannot know.
+    route = thing("route.example/v1", "Route", "web", "default", spec={"to": {"name": "web"}})
     good = [f"before-{client}", f"after-{client}"]
     files = {
         "a.yaml": [config_map(good[0])],
@@ -152,8 +153,11 @@ def test_client_errors_do_not_show_a_secret(master, client):
     master.script("addons")
     # Clients quote the patch that was refused, and the server the text that it cannot decode.
     retyped = {**secret, "type": "example/new"}
-    unencoded = thing("v1", "Secret", "unencoded", "default", data={"key": "hunter2!"})
+    unencoded = thing("v1", "Secret", "unencoded", "default", data={"key": "hunter22"})
     master.configure({"secret.yaml": [retyped, unencoded]}, client, timeout=1)
+    # `check` would refuse this, but a URL can bring it.
+    manifest = master.path("/etc/kubernetes/addons/user/ours/secret.yaml")
+    manifest.write_text(manifest.read_text().replace("hunter22", "hunter2!"))
     said = master.failure()
     assert "field is immutable" in said and "illegal base64" in said
     assert value not in said and "hunter2" not in said
