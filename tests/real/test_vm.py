@@ -1,8 +1,8 @@
 """Disks and networks on a real kernel: a Flatcar config and a Fedora CoreOS config, side by side.
 
 Emulation is slow, so the tests share one pair of machines, and run in order. The machines boot
-with a bond on DHCP. Then update scripts change their swap, disks and network, and they reboot.
-Last, one gets a network that cuts it off.
+with a bond on DHCP. With --slow, update scripts then change their swap, disks and network, and
+they reboot. Last, one gets a network that cuts it off.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -239,6 +239,7 @@ def test_fedora_coreos_does_not_turn_on_the_zram_swap_of_its_release(booted):
 # Changes to the running machines
 
 
+@pytest.mark.slow
 def test_an_update_turns_on_swap_at_once(booted, layers):
     swaps = {"flatcar": {"zram": True}, "fedora-coreos": {"device": device("swap")}}
     side_by_side(booted, lambda end: end.update(*layers(end), FIRST_BOOT, {"swap": swaps[end.os]}))
@@ -251,6 +252,7 @@ def test_an_update_turns_on_swap_at_once(booted, layers):
 
 
 @on_both
+@pytest.mark.slow
 def test_a_reboot_does_not_provision_again_and_nothing_fails(rebooted, os):
     machine = rebooted[os].machine
     assert len(machine.run("journalctl", "--list-boots", "--quiet").stdout.splitlines()) == 2
@@ -259,6 +261,7 @@ def test_a_reboot_does_not_provision_again_and_nothing_fails(rebooted, os):
 
 
 @on_both
+@pytest.mark.slow
 def test_data_survives_the_reboot(rebooted, os):
     machine = rebooted[os].machine
     assert mounted(machine, "/var/data/note") == ("ext4", "ignition")
@@ -268,12 +271,14 @@ def test_data_survives_the_reboot(rebooted, os):
 
 
 @on_both
+@pytest.mark.slow
 def test_a_swap_file_is_made_on_a_mounted_disk(rebooted, os):
     assert rebooted[os].machine.swaps() == ["/var/lib/used/swap"]
     assert mounted(rebooted[os].machine, "/var/lib/used/swap") == ("ext4", "used")
 
 
 @on_both
+@pytest.mark.slow
 def test_a_static_address_on_a_vlan_carries_traffic(rebooted, os):
     end, machine = rebooted[os], rebooted[os].machine
     assert addresses_of(machine, "vlan100") == [end.ip]
@@ -285,6 +290,7 @@ def test_a_static_address_on_a_vlan_carries_traffic(rebooted, os):
 
 
 @on_both
+@pytest.mark.slow
 def test_the_other_networks_are_back_and_bring_no_name_server(rebooted, os):
     machine = rebooted[os].machine
     check_the_route(rebooted[os])
@@ -294,6 +300,7 @@ def test_the_other_networks_are_back_and_bring_no_name_server(rebooted, os):
     assert "search site.example" in lines
 
 
+@pytest.mark.slow
 def test_the_system_extension_is_loaded_again_with_the_mirror_out_of_reach(rebooted):
     assert rebooted["flatcar"].machine.run("hello").stdout == "from the extension\n"
 
@@ -302,6 +309,7 @@ def test_the_system_extension_is_loaded_again_with_the_mirror_out_of_reach(reboo
 
 
 @on_both
+@pytest.mark.slow
 def test_an_interface_that_the_machine_lacks_is_refused(rebooted, layers, os):
     end = rebooted[os]
     wrong = {"network": {"bond": {"interfaces": ["eno1", "eno9"]}}}
