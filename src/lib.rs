@@ -24,6 +24,7 @@ mod node;
 mod output;
 mod params;
 mod pipeline;
+mod rehearsal;
 mod render;
 mod resolve;
 mod review;

@@ -28,6 +28,7 @@ pub struct Registered {
     address: String,
     kubelet_port: Option<u16>,
     pub version: String,
+    pub boot_id: String,
     /// Why it is not Ready.
     pub unready: Option<String>,
     /// Such as `DiskPressure`.
@@ -56,6 +57,7 @@ impl Registered {
                 .as_u64()
                 .and_then(|it| it.try_into().ok()),
             version: text(&node["status"]["nodeInfo"]["kubeletVersion"]).to_owned(),
+            boot_id: text(&node["status"]["nodeInfo"]["bootID"]).to_owned(),
             pool: node["metadata"]["labels"][POOL_LABEL].as_str().map(str::to_owned),
             is_cordoned: node["spec"]["unschedulable"] == true,
             is_marked: !node["metadata"]["annotations"][MARK].is_null(),

@@ -36,6 +36,7 @@ pub mod verifying;
 use std::time::Duration;
 
 pub use backup::Source;
+pub use cluster::Cluster;
 pub use configs::Configs;
 pub use fleet::{Finding, Fleet, Node};
 pub use mask::Mask;
@@ -90,6 +91,24 @@ pub struct Options {
 }
 
 impl Options {
+    /// For all nodes, with no stack.
+    pub fn new(purpose: Purpose, ssh: Ssh) -> Self {
+        Self {
+            purpose,
+            ssh,
+            master: None,
+            openstack: None,
+            nodes: Vec::new(),
+            pools: Vec::new(),
+            skipped: Vec::new(),
+            holds_back: false,
+            reboots: false,
+            drain: Drain::Auto,
+            batch: 1,
+            patience: Duration::ZERO,
+        }
+    }
+
     fn chooses_name(&self, name: &str, pool: Option<&str>) -> bool {
         (self.nodes.is_empty() && self.pools.is_empty())
             || self.nodes.iter().any(|chosen| chosen == name)

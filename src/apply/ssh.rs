@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use super::mask::Mask;
 use super::protocol::{Ending, Event, MARK};
 use crate::format::script;
-use crate::text::escape::sh;
+use crate::text::escape::sh_word;
 
 /// Long enough to type a passphrase, or to check a host key.
 pub const QUERY_LIMIT: Duration = Duration::from_secs(180);
@@ -111,6 +111,13 @@ impl Ssh {
         self.run(&Call::new(address, &script::query(words), &name, limit), hear)
     }
 
+    /// `None` if the login fails.
+    pub fn boot_id(&self, address: &str) -> Result<Option<String>> {
+        let mut answer =
+            self.run(&Call::new(address, "cat /proc/sys/kernel/random/boot_id", &[], QUERY_LIMIT), &|_| {})?;
+        Ok(answer.output.pop().filter(|_| answer.succeeded()))
+    }
+
     /// `hear` gets each line for people as it comes. An error means that the command itself cannot be started.
     pub fn run(&self, call: &Call, hear: &dyn Fn(&str)) -> Result<Answer> {
         self.watch(call, hear, &|_| {})
@@ -128,7 +135,8 @@ impl Ssh {
             .arg(format!("{}@{}", self.user, call.address))
             .args((self.user != "root").then_some("sudo"))
             .args(["bash", "-s", "--"])
-            .args(call.arguments.iter().map(|argument| for_remote_shell(argument)))
+            // ssh joins the words of a command with blanks, and the node's shell splits them again.
+            .args(call.arguments.iter().map(|argument| sh_word(argument)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -194,12 +202,6 @@ impl Ssh {
         hear(&text);
         kept.push(text);
     }
-}
-
-/// ssh joins the words of a command with blanks, and the node's shell splits them again.
-fn for_remote_shell(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c));
-    if is_plain { word.to_owned() } else { sh(word) }
 }
 
 fn forward(stream: impl Read + Send + 'static, kind: fn(String) -> Line, sender: SyncSender<Line>) {

@@ -87,9 +87,9 @@ pub fn apply(args: &Args, console: &mut Console) -> Result<Verdict> {
     let RolloutArgs { reach, consent, .. } = &args.rollout;
     let options = Options { holds_back: args.hold_back, reboots: args.reboot, ..args.rollout.options(Purpose::Apply)? };
     let loaded = match consent.dry_run {
-        true if args.without_secrets => reach.inputs.load_concealed(console)?,
+        true if args.without_secrets => reach.load_concealed(console)?,
         true => reach.load(console)?,
-        false => reach.inputs.load_with_secrets(&reach.bundle, console)?,
+        false => reach.load_with_secrets(console)?,
     };
     if loaded.params.secrets == Secrets::Concealed {
         console.say("no secret was read, so only the modes and owners of secret files are compared")?;

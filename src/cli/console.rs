@@ -143,3 +143,20 @@ impl Drop for Progress {
         self.bar.finish_and_clear();
     }
 }
+
+/// How much of a download has come, on a terminal.
+pub struct Download(ProgressBar);
+
+impl Default for Download {
+    fn default() -> Self {
+        let style = ProgressStyle::with_template("{bytes} at {bytes_per_sec}");
+        Self(ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())))
+    }
+}
+
+impl Download {
+    /// `None` ends it.
+    pub fn show(&self, bytes: Option<u64>) {
+        bytes.map_or_else(|| self.0.finish_and_clear(), |bytes| self.0.set_position(bytes));
+    }
+}

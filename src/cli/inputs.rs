@@ -13,6 +13,7 @@ use crate::params::{Layers, Params, Reader, Secrets, Target};
 use crate::pipeline::{Job, RenderedCluster};
 use crate::render::Templates;
 use crate::secrets::Bundle;
+use crate::text::{escape, joined};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -45,6 +46,15 @@ pub struct Loaded {
 impl Inputs {
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// For a command line that is shown. A value of `--set` may be a secret, so only its key is there.
+    pub fn as_arguments(&self) -> String {
+        let word = |path: &PathBuf| escape::sh_word(&path.display().to_string());
+        let assignment =
+            |it: &String| format!("--set {}=VALUE", escape::sh_word(it.split('=').next().unwrap_or_default()));
+        let templates = self.templates.iter().map(|folder| format!("--templates {}", word(folder)));
+        joined(self.files.iter().map(word).chain(self.assignments.iter().map(assignment)).chain(templates), " ")
     }
 
     /// Opens no secret.

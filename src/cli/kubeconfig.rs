@@ -1,10 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexSet;
-use serde_json::json;
 
 use super::Verdict;
 use super::bundle::BundlePath;
@@ -13,10 +10,9 @@ use super::inputs::Inputs;
 use crate::output::{Existing, write_file};
 use crate::params::{Params, Role, Signer};
 use crate::resolve::{Late, Resolver};
+use crate::secrets::kubeconfig::{self, ADMINISTRATORS};
 use crate::secrets::{Key, Step, expiry};
 use crate::text::escape;
-
-const ADMINISTRATORS: &str = "system:masters";
 
 /// Print a kubeconfig with a new client certificate
 #[derive(clap::Args)]
@@ -65,8 +61,8 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         cluster.api_public_address.is_some(),
         "the API's address is not known; add the stack's `api_address` output as --set api_public_address=ADDRESS"
     );
-    let mut server = json!({"server": Resolver::new(&loaded.params, &loaded.bundle, &Late::new()).public_api()});
-    let mut credentials = json!({});
+    let server = Resolver::new(&loaded.params, &loaded.bundle, &Late::new()).public_api();
+    let mut issued = None;
     let mut summary = "the kubeconfig has no certificate: with `tls_disabled`, anyone may do anything".to_owned();
     if !cluster.tls_disabled {
         let groups = args.groups();
@@ -83,18 +79,9 @@ pub fn run(args: &Args, console: &mut Console) -> Result<Verdict> {
         if loaded.bundle.rotation(Key::Ca).step() == Some(Step::TrustBoth) {
             summary += "\nit is from the CA that is being replaced, so make another at the rotation's next step";
         }
-        server["certificate-authority-data"] = STANDARD.encode(loaded.bundle.for_nodes(Key::Ca)).into();
-        credentials = json!({"client-certificate-data": STANDARD.encode(leaf.certificate), "client-key-data": STANDARD.encode(leaf.key)});
+        issued = Some(leaf);
     }
-    let user = format!("{user}@{name}");
-    let text = crate::text::yaml::document(&json!({
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": user,
-        "contexts": [{"name": user, "context": {"cluster": name, "user": user}}],
-        "clusters": [{"name": name, "cluster": server}],
-        "users": [{"name": user, "user": credentials}],
-    }));
+    let text = kubeconfig::document(name, &server, user, issued.as_ref().map(|leaf| (&loaded.bundle, leaf)));
     match &args.out {
         Some(path) => {
             write_file(path, text.as_bytes(), 0o600, Existing::Refuse)?;

@@ -17,6 +17,7 @@ mod kubeconfig;
 mod lint;
 mod man;
 mod netboot;
+mod rehearsed;
 mod remove;
 mod render;
 mod rendered;
@@ -30,6 +31,8 @@ mod ssh_key;
 mod status;
 mod stored;
 mod templates;
+mod try_down;
+mod try_up;
 
 use std::ffi::OsString;
 use std::sync::LazyLock;
@@ -51,6 +54,7 @@ static LONG_VERSION: LazyLock<String> = LazyLock::new(|| crate::review::Build::c
 Examples:
   kubekiln init demo
   kubekiln render demo/cluster.yaml --out demo/out
+  kubekiln try up demo/cluster.yaml
   kubekiln golden check demo/cluster.yaml --dir demo/golden
 
 Exit status: 0 fine, 1 differences or findings, 2 bad input or any other failure."
@@ -65,6 +69,9 @@ enum Command {
     Init(init::Args),
     Import(import::Args),
     Render(render::Args),
+    /// Rehearse the cluster in local virtual machines
+    #[command(subcommand)]
+    Try(Try),
     Apply(apply::Args),
     Status(status::Args),
     Reboot(apply::RebootArgs),
@@ -93,6 +100,12 @@ enum Command {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Subcommand)]
+enum Try {
+    Up(try_up::Args),
+    Down(try_down::Args),
 }
 
 /// How a command that did its work ends.
@@ -124,6 +137,8 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Command::Init(args) => init::run(&args, console),
         Command::Import(args) => import::run(&args, console),
         Command::Render(args) => render::run(&args, console),
+        Command::Try(Try::Up(args)) => try_up::run(&args, console),
+        Command::Try(Try::Down(args)) => try_down::run(&args, console),
         Command::Apply(args) => apply::apply(&args, console),
         Command::Status(args) => status::run(&args, console),
         Command::Reboot(args) => apply::reboot(&args, console),

@@ -31,7 +31,7 @@ pub fn run(Args { reach, nodes, consent, drain }: &Args, console: &mut Console) 
     let options = Options { drain: *drain, ..reach.options(Purpose::Masters, Some(consent))? };
     let client =
         options.openstack.as_ref().context("only a Heat stack's servers can be replaced; name it with --stack")?;
-    let loaded = reach.inputs.load_with_secrets(&reach.bundle, console)?;
+    let loaded = reach.load_with_secrets(console)?;
     let mut configs = running::rendered_configs(&loaded, &options, console)?;
     let live = running::idle_stack(client)?.with_context(|| running::no_stack(client))?;
     let rendered = running::rendered_stack(&loaded, console)?;

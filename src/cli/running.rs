@@ -5,19 +5,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Verdict;
 use super::bundle::BundlePath;
 use super::console::{Console, now};
 use super::inputs::{Inputs, Loaded};
+use super::{Verdict, rehearsed};
 use crate::apply::heat::{Live, Openstack, Rendered};
-use crate::apply::{Configs, Drain, Mask, Options, Purpose, Ssh};
+use crate::apply::{Configs, Mask, Options, Purpose, Ssh};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::params::Target;
 
 #[derive(clap::Args)]
 pub struct Reach {
     #[command(flatten)]
-    pub inputs: Inputs,
+    inputs: Inputs,
     /// Leave this node out, as if the cluster did not have it. It can be repeated
     #[arg(long = "skip", value_name = "NAME")]
     skipped: Vec<String>,
@@ -40,7 +40,7 @@ pub struct Reach {
     #[arg(long, value_enum, default_value_t)]
     pub report: Report,
     #[command(flatten)]
-    pub bundle: BundlePath,
+    bundle: BundlePath,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -67,24 +67,36 @@ pub struct Consent {
 impl Reach {
     pub fn options(&self, purpose: Purpose, consent: Option<&Consent>) -> Result<Options> {
         Ok(Options {
-            purpose,
-            ssh: Ssh::new(&self.ssh, &self.user)?,
             master: self.master.clone(),
             openstack: self.stack.as_ref().map(|stack| Openstack::new(&self.openstack, stack)).transpose()?,
-            nodes: Vec::new(),
-            pools: Vec::new(),
             skipped: self.skipped.clone(),
-            holds_back: false,
-            reboots: false,
-            drain: Drain::Auto,
-            batch: 1,
             patience: Duration::from_secs(consent.map_or(0, |consent| consent.patience.into())),
+            ..Options::new(purpose, Ssh::new(&self.ssh, &self.user)?)
         })
     }
 
     /// With the bundle if it is there, since its secrets can then be masked in what the nodes say.
     pub fn load(&self, console: &mut Console) -> Result<Loaded> {
-        self.inputs.load_with_secrets_at_hand(&self.bundle, console)
+        self.load_by(console, |console| self.inputs.load_with_secrets_at_hand(&self.bundle, console))
+    }
+
+    pub fn load_with_secrets(&self, console: &mut Console) -> Result<Loaded> {
+        self.load_by(console, |console| self.inputs.load_with_secrets(&self.bundle, console))
+    }
+
+    pub fn load_concealed(&self, console: &mut Console) -> Result<Loaded> {
+        self.load_by(console, |console| self.inputs.load_concealed(console))
+    }
+
+    /// If `--ssh` leads to a rehearsal, the parameters and keys are that one's, and `usual` is not called.
+    fn load_by(&self, console: &mut Console, usual: impl FnOnce(&mut Console) -> Result<Loaded>) -> Result<Loaded> {
+        let Some(folder) = rehearsed::folder_of(&self.ssh) else { return usual(console) };
+        let path = folder.path.display();
+        ensure!(self.stack.is_none(), "--ssh leads to the rehearsal in {path}, which has no stack; leave --stack out");
+        let record = folder.record()?.with_context(|| format!("the rehearsal in {path} has no machines yet"))?;
+        let (loaded, changes) = rehearsed::load(self.inputs.load_concealed(console)?, &folder, &record, console)?;
+        console.say(format!("this is the rehearsal in {path}, with keys of its own\n{changes}").trim_end())?;
+        Ok(loaded)
     }
 
     /// Text for people, which makes way for a report in JSON.

@@ -144,6 +144,28 @@ impl Node {
         }
     }
 
+    /// Returns what was there, unless it was null.
+    pub fn remove(&mut self, key: &str) -> Option<Node> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        Rc::make_mut(entries).shift_remove(key).map(|entry| entry.node).filter(|node| !node.is_null())
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        let Value::Map(entries) = &mut self.value else { return None };
+        Rc::make_mut(entries).get_mut(key).map(|entry| &mut entry.node).filter(|node| !node.is_null())
+    }
+
+    /// A map's values with their keys, or a list's items with no key.
+    pub fn children_mut(&mut self) -> Box<dyn Iterator<Item = (&str, &mut Node)> + '_> {
+        match &mut self.value {
+            Value::List(items) => Box::new(Rc::make_mut(items).iter_mut().map(|item| ("", item))),
+            Value::Map(entries) => {
+                Box::new(Rc::make_mut(entries).iter_mut().map(|(key, it)| (key.as_str(), &mut it.node)))
+            }
+            Value::Null | Value::Scalar { .. } => Box::new(std::iter::empty()),
+        }
+    }
+
     /// The entries whose keys `keep` accepts.
     pub fn select(&self, keep: impl Fn(&str) -> bool) -> Node {
         let kept = self.entries().filter(|(key, _)| keep(key));

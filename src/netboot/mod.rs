@@ -1,7 +1,7 @@
 //! The static tree that takes a machine from iPXE to its config.
 
 mod inventory;
-mod release;
+pub mod release;
 mod secrecy;
 
 use std::borrow::Cow;

@@ -9,6 +9,32 @@ use crate::params::{Os, Params, Payload};
 /// The first Fedora CoreOS whose kernel has a dot before the architecture in its name, not a hyphen.
 const DOTTED_KERNEL: u32 = 42;
 
+pub const FEDORA_BUILDS: &str = "builds.coreos.fedoraproject.org";
+
+pub fn fedora_arch(arch: &str) -> &'static str {
+    if arch == "arm64" { "aarch64" } else { "x86_64" }
+}
+
+/// The host and path of a release's folder on its own site.
+fn home(params: &Params, arch: &str, version: &str) -> String {
+    let channel = &params.cluster.netboot.channel;
+    match params.cluster.os {
+        Os::Flatcar => format!("{channel}.release.flatcar-linux.net/{arch}-usr/{version}"),
+        Os::ContainerLinux => format!("{channel}.release.core-os.net/amd64-usr/{version}"),
+        Os::FedoraCoreos => format!("{FEDORA_BUILDS}/prod/streams/{channel}/builds/{version}/{}", fedora_arch(arch)),
+    }
+}
+
+/// The URL that a release's files are fetched from.
+pub fn folder(params: &Params, arch: &str, version: &str) -> String {
+    params.cluster.netboot.os_url.clone().unwrap_or_else(|| mirrored(params, &home(params, arch, version)))
+}
+
+pub fn mirrored(params: &Params, host_and_path: &str) -> String {
+    let mirror = params.cluster.download_mirror.as_ref();
+    mirror.map_or_else(|| format!("https://{host_and_path}"), |mirror| format!("{mirror}/{host_and_path}"))
+}
+
 pub struct Release {
     os: Os,
     /// The folder that machines fetch from.
@@ -36,20 +62,19 @@ impl Release {
             let place = ["netboot", "os", "kube_version"].into_iter().find_map(|key| params.place(key));
             Box::new(Diagnostic::error(message).at(place).help(help))
         };
-        let channel = &given.channel;
         let version = given.os_version.as_deref().unwrap_or("current");
         let named = |prefix| {
             ["pxe.vmlinuz", "pxe_image.cpio.gz", "image.bin.bz2"].map(|end| format!("{prefix}_production_{end}"))
         };
-        let (home, [kernel, initrd, image]) = match cluster.os {
-            Os::Flatcar => (format!("{channel}.release.flatcar-linux.net/{arch}-usr/{version}"), named("flatcar")),
+        let [kernel, initrd, image] = match cluster.os {
+            Os::Flatcar => named("flatcar"),
             Os::ContainerLinux if given.os_url.is_none() => {
                 return Err(refusal(
                     "Container Linux has no release site any more, so `netboot.os_url` is required",
                     "set it to the URL of a folder that holds coreos_production_pxe.vmlinuz and the images",
                 ));
             }
-            Os::ContainerLinux => (format!("{channel}.release.core-os.net/amd64-usr/{version}"), named("coreos")),
+            Os::ContainerLinux => named("coreos"),
             Os::FedoraCoreos => {
                 let major =
                     version.split_once('.').and_then(|(major, _)| major.parse::<u32>().ok()).ok_or_else(|| {
@@ -58,19 +83,14 @@ impl Release {
                             "give it in full, like `netboot: {os_version: 44.20260802.3.1}`",
                         )
                     })?;
-                let arch = if arch == "arm64" { "aarch64" } else { "x86_64" };
+                let arch = fedora_arch(arch);
                 let separator = if major < DOTTED_KERNEL { '-' } else { '.' };
                 let ends =
                     [format!("kernel{separator}{arch}"), format!("initramfs.{arch}.img"), format!("rootfs.{arch}.img")];
-                (
-                    format!("builds.coreos.fedoraproject.org/prod/streams/{channel}/builds/{version}/{arch}"),
-                    ends.map(|end| format!("fedora-coreos-{version}-live-{end}")),
-                )
+                ends.map(|end| format!("fedora-coreos-{version}-live-{end}"))
             }
         };
-        let upstream = format!("https://{home}");
-        let mirrored = cluster.download_mirror.as_ref().map(|mirror| format!("{mirror}/{home}"));
-        let url = given.os_url.clone().or(mirrored).unwrap_or_else(|| upstream.clone());
+        let (url, upstream) = (folder(params, arch, version), format!("https://{}", home(params, arch, version)));
         Ok(Self { os: cluster.os, url, upstream, kernel, initrd, image })
     }
 

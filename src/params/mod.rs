@@ -29,7 +29,7 @@ pub use declared::values::{
 };
 pub use kinds::{rules, schema, shape};
 pub use reading::addons::{Form, Manifest, objects_of};
-pub use reading::convert::{Disclosed, Reader, Secrets};
+pub use reading::convert::{Disclosed, Reader, Secrets, path_in};
 pub use reading::foreign::Foreign;
 pub use reading::inventory::{Machine, Profile};
 pub use reading::layers::{Layers, canonical_key, checked_alone};
@@ -153,7 +153,10 @@ impl Params {
         let api =
             reading::addons::Api { minor: newest, has_own_size_limit: etcd_flags.contains_key("max-request-bytes") };
         let entries = tree.get("addons").map_or(&[][..], |addons| addons.items_of("manifests"));
-        let manifests = converter.manifests(entries, &cluster, api);
+        let mut manifests = converter.manifests(entries, &cluster, api);
+        if layers.withholds_secrets {
+            reading::addons::withhold_secrets(&mut manifests);
+        }
         // Templates see each add-on as text.
         let sources = cluster.addons.manifests.iter().filter_map(|addon| addon.path.clone().or(addon.url.clone()));
         public["addons"]["manifests"] = sources.collect();

@@ -5,6 +5,7 @@ mod authority;
 mod edit;
 mod file;
 mod key;
+pub mod kubeconfig;
 mod pki;
 mod rotation;
 pub mod ticket;

@@ -71,6 +71,12 @@ pub fn sh(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
+/// The same, with no quotes where a shell needs none.
+pub fn sh_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./=".contains(c));
+    if is_plain { word.to_owned() } else { sh(word) }
+}
+
 /// The right side of an assignment in a file that both systemd's `EnvironmentFile=` and a shell read.
 pub fn env(text: &str) -> String {
     format!("\"{}\"", env_unquoted(text))

@@ -75,9 +75,14 @@ impl Machine {
         self.profile.pool.as_deref()
     }
 
+    /// Whether it is an entry of `nodes`.
+    pub fn is_listed(&self) -> bool {
+        self.own.span().is_some()
+    }
+
     /// Whether this stands for a pool that lists no nodes.
     pub fn is_whole_pool(&self) -> bool {
-        self.pool().is_some() && self.own.span().is_none()
+        self.pool().is_some() && !self.is_listed()
     }
 
     pub fn with_profile(&self, profile: &Rc<Profile>) -> Self {

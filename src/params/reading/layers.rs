@@ -29,6 +29,8 @@ pub struct Layers {
     pub(in crate::params) tree: Node,
     pub(in crate::params) broken: HashSet<String>,
     pub(in crate::params) has_suspect_text: bool,
+    /// The add-ons are to lose their secrets.
+    pub(in crate::params) withholds_secrets: bool,
 }
 
 impl Layers {
@@ -67,6 +69,7 @@ impl Layers {
             tree: Node::map(Entries::default(), Origin::Default),
             broken: HashSet::new(),
             has_suspect_text: false,
+            withholds_secrets: false,
         };
         empty.under(sources, assignments, diagnostics)
     }
@@ -74,6 +77,23 @@ impl Layers {
     /// These layers, with more `--set` arguments over them.
     pub fn with_assignments(&self, assignments: &[String], diagnostics: &mut Diagnostics) -> Result<Self, Refused> {
         Self { tree: self.tree.clone(), broken: self.broken.clone(), ..*self }.under(&[], assignments, diagnostics)
+    }
+
+    /// With every key and value in its one spelling.
+    pub fn tree(&self) -> &Node {
+        &self.tree
+    }
+
+    /// `tree`, which is an edited copy of these layers, with one more layer over it.
+    pub fn rewritten(
+        &self,
+        tree: Node,
+        over: &Rc<Source>,
+        withholds_secrets: bool,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self, Refused> {
+        let layers = Self { tree, broken: self.broken.clone(), withholds_secrets, ..*self };
+        layers.under(std::slice::from_ref(over), &[], diagnostics)
     }
 
     fn under(

@@ -23,6 +23,8 @@ pub use tables::Table;
 
 /// What stands for a secret in reviews.
 pub const PLACEHOLDER: &str = "<secret>";
+/// What a rehearsal gets in place of a secret.
+pub const WITHHELD: &str = "withheld";
 
 /// A line that has this, in a comment, holds no secret whatever it looks like.
 pub const WAIVER: &str = "kubekiln:public";

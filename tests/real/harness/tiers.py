@@ -23,7 +23,7 @@ class Tier:
 TIERS = (
     Tier("slow", ("slow",), machine.need_root),
     Tier("day-two", ("day_two", "test_masters.py", "test_following.py"), machine.need_root),
-    Tier("vms", ("test_vm*",), machine.need_root),
+    Tier("vms", ("test_vm*", "test_try*"), machine.need_root),
     Tier(
         "clusters",
         (

@@ -1,16 +1,18 @@
 """Certificates for the tests' own servers."""
 
 import ssl
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness.process import run
 
 
-def self_signed(folder: Path, address: str) -> Path:
+def self_signed(folder: Path, address: str, hosts: Iterable[str] = ()) -> Path:
     """It is also its server's CA. Its key lies beside it."""
     path = folder / "server.pem"
     key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
-    names = ("-subj", "/CN=server", "-addext", f"subjectAltName=IP:{address}")
+    also = "".join(f",DNS:{host}" for host in hosts)
+    names = ("-subj", "/CN=server", "-addext", f"subjectAltName=IP:{address}{also}")
     files = ("-out", path, "-keyout", path.with_suffix(".key"))
     run(["openssl", "req", "-x509", *key, *names, *files])
     return path

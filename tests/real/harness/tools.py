@@ -34,6 +34,7 @@ LENT = ("ip", "jq", "openssl", "curl", "setpriv", "cmp", "find")
 UTILITY_PACKAGES = (
     *("base-files", "base-passwd", "dash", "coreutils"),
     *("qemu-system-x86", "ipxe-qemu", "dnsmasq-base", "nginx", "network-manager"),
+    *("qemu-utils", "grub-common", "grub-pc-bin", "gpg", "gpg-agent"),
 )
 
 
@@ -172,7 +173,7 @@ def containerd(major: int) -> Path:
 
 
 def utility_root() -> Path:
-    """QEMU, iPXE, dnsmasq, nginx and nmcli: unpacked only, which is quick. Never write to it."""
+    """QEMU, iPXE, GRUB, GnuPG, dnsmasq, nginx and nmcli: unpacked only. Never write to it."""
     return cache.entry(
         "utility-root",
         (debian.SUITE, UTILITY_PACKAGES),

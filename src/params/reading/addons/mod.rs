@@ -5,6 +5,7 @@ mod kustomize;
 mod manifest;
 mod objects;
 mod schema;
+mod withheld;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 pub use objects::of as objects_of;
+pub use withheld::withhold_secrets;
 
 use super::convert::{Converter, path_in};
 use crate::diagnostic::Diagnostic;

@@ -1,4 +1,4 @@
-"""The machines' operating system: the bed's, with a kernel, an initramfs, udev and NetworkManager.
+"""The machines' operating system: the bed's, with a kernel, udev, NetworkManager and sshd.
 
 `build-image` puts it together from the folders in `files`:
 
@@ -10,7 +10,7 @@
 
 from pathlib import Path
 
-from harness import cache, debian, nodeos, tools
+from harness import cache, debian, openssh, tools
 from harness.netns import Netns
 
 BUILD_SCRIPT = Path(__file__).with_name("build-image")
@@ -38,9 +38,12 @@ def packages() -> Path:
 
 
 def image() -> Path:
-    """The folder of `kernel`, `initramfs`, `usr.img`, `flatcar.img` and `fedora-coreos.img`."""
-    # NetworkManager comes from the utility root.
-    layers = [packages(), *nodeos.layers(), tools.utility_root()]
+    """The folder of `kernel`, `initramfs`, `usr.img`, `flatcar.img` and `fedora-coreos.img`.
+
+    `flatcar.qcow2` and `fedora-coreos.qcow2` are the same as whole disks that a BIOS boots.
+    """
+    # NetworkManager and GRUB come from the utility root.
+    layers = [packages(), *openssh.layers(), tools.utility_root()]
     sources = [BUILD_SCRIPT, *sorted(path for path in FILES.rglob("*") if path.is_file())]
     recipe = (
         layers,
