@@ -196,7 +196,8 @@ impl Args {
         interrupt: &Interrupt,
         console: &mut Console,
     ) -> Result<Verdict> {
-        let ssh = Ssh::new(&Access(folder).ssh_command(), "core")?.impatient();
+        let ssh = Ssh::new(&Access(folder).ssh_command(), "core")?;
+        let ssh = if rehearsal::accelerator().is_some() { ssh.impatient() } else { ssh };
         let options = Options::new(Purpose::Status, ssh);
         let mut configs = running::configs(loaded, &options, console)?;
         let is_wanted = |guest: &&roster::Guest| loaded.params.machines.iter().any(|it| it.name == guest.name);

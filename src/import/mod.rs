@@ -21,7 +21,7 @@ use crate::source::{Source, decode_text};
 use draft::Draft;
 
 /// What a new cluster gets when no input names a release.
-pub const DEFAULT_VERSION: &str = "v1.34.3";
+pub const DEFAULT_VERSION: &str = "v1.37.3";
 
 pub struct Input {
     pub name: String,

@@ -42,6 +42,14 @@ find_addresses() {
 [ -n "${NODE_IP}" ] || retry find_addresses || fail "this machine has no {% if machine.node_subnet %}address in ${NODE_SUBNET}{% else %}route to the API at ${API_ADDRESS}{% endif %}"
 
 if [ -z "${NODE_NAME}" ]; then
+{%- if cluster.openstack and params.os == "fedora-coreos" %}
+{#- Unlike Flatcar, it takes its host name from DHCP, where Neutron makes one up of the address. #}
+  if [ ! -s /etc/hostname ]; then
+    no_proxy='*' NO_PROXY='*' retry afterburn --provider=openstack --hostname="$WORK/hostname" ||
+      fail "OpenStack does not say this server's name, which the cloud controller needs"
+    hostnamectl set-hostname "$(cut -d. -f1 "$WORK/hostname")"
+  fi
+{%- endif %}
   NODE_NAME=$(uname -n | tr '[:upper:]_' '[:lower:]-')
 {%- if cluster.openstack %}
 {#- The cloud controller asks Nova for a server of just this name, and Nova adds a domain such as .novalocal. #}

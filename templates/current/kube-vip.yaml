@@ -5,7 +5,13 @@
 {%- endblock %}
 {% block container %}
     image: {{ machine.images.kube_vip.name | yaml }}
+{#- It reads a file of settings from v1.0.1 on. #}
+{%- set tag = machine.images.kube_vip.tag %}
+{%- if node.interface or tag is starting_with(pat="v0.") or tag == "v1.0.0" %}
     args: [manager]
+{%- else %}
+    args: [manager, --config-file=/run/kubekiln/kube-vip.yaml]
+{%- endif %}
     env:
     - {name: address, value: {{ params.api_address | yaml }}}
     - {name: port, value: "{{ params.kubernetes_port }}"}
@@ -27,8 +33,14 @@
 {% block mounts %}
     - {name: certs, mountPath: {{ params.kube_certs_path | yaml }}, readOnly: true}
     - {name: kubeconfig, mountPath: /etc/kubernetes/admin.conf, readOnly: true}
+{%- if not node.interface %}
+    - {name: link, mountPath: /run/kubekiln/kube-vip.yaml, readOnly: true}
+{%- endif %}
 {%- endblock %}
 {% block volumes %}
   - {name: certs, hostPath: {path: {{ params.kube_certs_path | yaml }}}}
   - {name: kubeconfig, hostPath: {path: /etc/kubernetes/config/admin-kubeconfig.yaml, type: File}}
+{%- if not node.interface %}
+  - {name: link, hostPath: {path: /run/kubekiln/kube-vip.yaml, type: File}}
+{%- endif %}
 {%- endblock %}

@@ -1,7 +1,7 @@
 # `kubekiln schema --report markdown` lists every parameter, and `kubekiln explain` shows the values in effect.
 cluster_name: demo
 os: flatcar
-kube_version: v1.34.3
+kube_version: v1.37.3
 
 # Stops a colleague, or CI, from rendering this cluster with an older kubekiln.
 # min_kubekiln_version: 0.3.0

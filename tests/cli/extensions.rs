@@ -14,9 +14,30 @@ fn an_extension_that_the_node_may_not_get_is_reported() {
         ("system_extensions: {a: {url: 'https://a.example/a.raw'}}".into(), "error[extension]", "`sha256`"),
         (format!("system_extensions: {{a: {{sha256: {DIGEST}}}}}"), "error[extension]", "no `url`"),
         ("system_extensions: {podmn: {}}".into(), "warning[extension]", "`podman`"),
+        ("system_extensions: {nvidia-drivers-580: {}}".into(), "error[unknown-extension]", "535, 550, 570"),
+        ("arch: arm64\nsystem_extensions: {nvidia-drivers-570-open: {}}".into(), "error[unknown-extension]", "amd64"),
+        (
+            "netboot: {channel: lts}\nsystem_extensions: {nvidia-drivers-550: {}}".into(),
+            "error[unknown-extension]",
+            "LTS",
+        ),
+        ("netboot: {os_version: 4081.3.6}\nsystem_extensions: {incus: {}}".into(), "error[unknown-extension]", "LTS"),
+        ("kube_version: v1.37.3\nnetboot: {channel: lts}".into(), "error[old-containerd]", "v1.35"),
         (format!("format: cloud-config\n{ZFS}"), "warning[extension]", "second boot"),
         (format!("download_mirror: 'https://m.example'\n{ZFS}"), "warning[extension]", "release_file_server_url"),
     ]);
+}
+
+#[test]
+fn what_a_release_has_or_the_user_allows_passes() {
+    for settings in [
+        "system_extensions: {nvidia-drivers-570-open: {}}",
+        "system_extensions: {nvidia-drivers-580: {}}\nallow: [unknown-extension]",
+        "netboot: {channel: lts}\nsystem_extensions: {zfs: {}}",
+        "netboot: {channel: lts, os_version: 4757.3.0}\nsystem_extensions: {incus: {}}",
+    ] {
+        Folder::with_cluster(&format!("{CURRENT}{settings}")).run("check cluster.yaml").succeeds_without_warning();
+    }
 }
 
 /// The sources that `artifacts` lists as `kind`.

@@ -53,6 +53,7 @@ mod output;
 mod pools;
 mod real_settings;
 mod reboots;
+mod rehearsal;
 mod restarts;
 mod review;
 mod rotation;

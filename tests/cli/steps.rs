@@ -43,7 +43,7 @@ fn every_form_of_the_report_has_the_refusal_and_the_way_round() {
 fn an_update_of_the_tree_is_refused_unless_the_cluster_is_new() {
     let folder = stored(PAIR);
     let update = "golden update cluster.yaml --set kube_version=v1.31.4 --dir golden";
-    folder.run(update).refuses("v1.34 to v1.31 is a downgrade").says("etcd 3.6.5 to 3.5.24").says("--new-cluster");
+    folder.run(update).refuses("v1.34 to v1.31 is a downgrade").says("etcd 3.6.16 to 3.5.24").says("--new-cluster");
     folder.run("golden check cluster.yaml --dir golden").succeeds();
     folder.run(&format!("{update} --new-cluster")).succeeds();
     folder.run("golden check cluster.yaml --set kube_version=v1.31.4 --dir golden").succeeds();

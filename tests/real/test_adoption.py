@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 
 import pytest
 import yaml
@@ -187,3 +188,20 @@ def test_the_openssl_of_container_linux_signs_with_a_ca_of_several_certificates(
         host.run("/opt/kubekiln/bin/identify")
         assert "apiserver.pem" in host.run("/opt/kubekiln/bin/certificates").stdout
         assert "issued" not in host.run("/opt/kubekiln/bin/certificates").stdout
+
+
+@pytest.mark.parametrize("version", ["v1.18.8", VERSIONS[-1]])
+def test_what_a_master_signs_is_valid_after_its_clock_is_set_back(kubekiln, version):
+    nodes = {"one": {"role": "master", "ip": IPV4[0]}}
+    tree = kubekiln.render({"kube_version": version, "nodes": nodes}, format="tree") / "one"
+    old, certs = tools.container_linux_programs(), "/etc/kubernetes/ssl"
+    with Netns(IPV4[0], tree=tree, layers=nodeos.layers(), share=[old.parent]) as host:
+        path = f"{old}:{host.env['PATH']}" if version == "v1.18.8" else host.env["PATH"]
+        for script in ("identify", "certificates"):
+            host.run(f"/opt/kubekiln/bin/{script}", env={"PATH": path})
+        for name, ca in (("apiserver", "ca"), ("admin", "ca"), ("etcd", "etcd-ca")):
+            verify = ("-CAfile", f"{certs}/{ca}.pem", f"{certs}/{name}.pem")
+            for hours, is_valid in ((-23, True), (364 * 24, True), (366 * 24, False)):
+                then = ("-attime", str(int(time.time()) + hours * 3600))
+                result = host.run("openssl", "verify", *then, *verify, check=False)
+                assert (result.returncode == 0) == is_valid, result.stderr

@@ -103,6 +103,22 @@ def test_networkd_brings_up_static_addresses_on_the_link_with_the_mac(kubekiln):
         assert "DNS=10.77.0.2 10.77.0.3" in node.read("/run/systemd/netif/state")
 
 
+@pytest.mark.parametrize(("own", "mtu"), [({}, 1442), ({"mtu": 1300}, 1300)])
+def test_the_main_link_keeps_the_mtu_and_search_domain_of_dhcp(kubekiln, own, mtu):
+    offers = "SendOption=26:uint16:1442\nSendOption=15:string:site.example\n"
+    server = {"files": {"/etc/systemd/network/30-server.network": DHCP_SERVER + offers}}
+    idle = {"units": {name: {"mask": True} for name in ("kubelet.service", "containerd.service")}}
+    configs = kubekiln.render(params({"interface": "eth2", **own}), server, idle, format="ignition")
+    with Bed() as bed:
+        node = bed.boot("minion-0", configs / "minion-0.ign", mac=MAC)
+        node.wait_for_unit("systemd-networkd.service")
+        node.run("ip", "link", "add", "eth2", "type", "veth", "peer", "far2")
+        state = "/run/systemd/netif/state"
+        wait_until("the domain", lambda: "DOMAINS=site.example" in node.read(state), 120)
+        assert json.loads(node.run("ip", "-json", "link", "show", "eth2").stdout)[0]["mtu"] == mtu
+        assert "0-kubekiln" not in node.journal("systemd-networkd.service")
+
+
 def test_networkd_reads_every_setting_of_a_vlan_on_a_bond(kubekiln):
     """The bond's members are absent, so this holds on a kernel with no bonding or VLANs too."""
     network = {**STATIC, "bond": {"interfaces": ["eno1", "eno2"]}, "vlan": 100, "mtu": 9000}

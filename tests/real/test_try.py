@@ -58,7 +58,10 @@ def test_it_boots_the_nodes_own_files_and_says_why_they_are_not_ready(laptop):
         assert laptop.ssh(node, "test -e /etc/agent/token", check=False).returncode == 1
 
     mounted = "findmnt -no SOURCE /var/lib/data"
-    assert wait_until("the disk", lambda: laptop.ssh("storage", mounted), PATIENCE, 5).stdout == "/dev/vdb\n"
+    assert (
+        wait_until("the disk", lambda: laptop.ssh("storage", mounted), PATIENCE, 5).stdout
+        == "/dev/vdb\n"
+    )
     # The master, the load balancer that it stands in for, and the registry in their subnet.
     for address in ("10.77.0.10", "10.77.0.5"):
         laptop.ssh("storage", f"sudo ping -c1 -w60 {address}")

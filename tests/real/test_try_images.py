@@ -191,5 +191,5 @@ def test_a_download_that_is_interrupted_leaves_nothing(sites, number):
     process.wait()
     if number == signal.SIGKILL:
         laptop.user("kubekiln", "try", "down")
-    wait_until("curl to end", lambda: laptop.processes() == {}, 90)
+    wait_until("curl to end", lambda: laptop.processes() == {}, 30)
     assert laptop.files() == []

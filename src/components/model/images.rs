@@ -15,7 +15,8 @@ pub struct Companions {
 }
 
 /// From each minor on: the tags of etcd, CoreDNS and pause. The current ones are those that kubeadm pairs with it.
-/// But the last minor with each minor of etcd has a later patch, which etcd's guides ask for before the next upgrade.
+/// But etcd has later patches: at v1.33 the one that its upgrade guide asks for, and from v1.34 those that fix stale
+/// reads, member changes and TLS.
 const COMPANIONS: [(u32, &str, &str, &str); 10] = [
     (0, "v3.3.20", "1.3.1", "3.1"),
     (16, "v3.3.20", "1.6.7", "3.1"),
@@ -23,10 +24,10 @@ const COMPANIONS: [(u32, &str, &str, &str); 10] = [
     (30, "3.5.16-0", "v1.11.3", "3.9"),
     (31, "3.5.24-0", "v1.11.3", "3.10"),
     (33, "v3.5.32", "v1.12.0", "3.10"),
-    (34, "3.6.5-0", "v1.12.1", "3.10.1"),
-    (35, "3.6.6-0", "v1.13.1", "3.10.1"),
-    (36, "v3.6.13", "v1.14.2", "3.10.2"),
-    (37, "3.7.0-0", "v1.14.6", "3.10.2"),
+    (34, "3.6.16-0", "v1.12.1", "3.10.1"),
+    (35, "3.6.16-0", "v1.13.1", "3.10.1"),
+    (36, "3.6.16-0", "v1.14.2", "3.10.2"),
+    (37, "v3.7.3", "v1.14.6", "3.10.2"),
 ];
 
 pub fn companions(minor: u32) -> Companions {

@@ -6,6 +6,11 @@ use crate::params::{Os, Params, Payload, Profile};
 /// The extensions that Flatcar releases offer, besides NVIDIA's drivers, whose names have a version.
 const OF_RELEASE: [&str; 5] = ["incus", "overlaybd", "podman", "python", "zfs"];
 const NVIDIA: &str = "nvidia-drivers-";
+/// Each is there with and without `-open`, for amd64 alone.
+const NVIDIA_VERSIONS: [&str; 3] = ["535", "550", "570"];
+const OF_LTS: [&str; 3] = ["podman", "python", "zfs"];
+/// A later release, or the user's own server, may have what these tables lack.
+const UNKNOWN: &str = "unknown-extension";
 
 pub fn extensions(params: &Params, found: &mut Vec<Diagnostic>) {
     let os = params.cluster.os;
@@ -40,7 +45,9 @@ fn of_release(params: &Params, profile: &Profile, name: &str) -> Option<Diagnost
     let arguments = &profile.settings.kernel_arguments;
     let has_own_server = arguments.iter().any(|argument| argument.starts_with("flatcar.release_file_server_url="));
     let is_closed = cluster.download_mirror.is_some() || cluster.https_proxy.is_some() || cluster.http_proxy.is_some();
-    if cluster.format.payload(cluster.os) == Payload::CloudConfig {
+    if let Some(error) = absent(params, profile, name).and_then(|error| params.unless_allowed(UNKNOWN, error)) {
+        Some(error)
+    } else if cluster.format.payload(cluster.os) == Payload::CloudConfig {
         let message = format!("Flatcar loads `{name}` before it reads a cloud-config, so only from the second boot on");
         Some(Diagnostic::warning(message).help("use the format `ignition`, or reboot each new node once"))
     } else if !OF_RELEASE.contains(&name) && !name.starts_with(NVIDIA) {
@@ -57,4 +64,23 @@ fn of_release(params: &Params, profile: &Profile, name: &str) -> Option<Diagnost
     } else {
         None
     }
+}
+
+/// An error for an extension that Flatcar has, but not in this version, channel or architecture.
+fn absent(params: &Params, profile: &Profile, name: &str) -> Option<Diagnostic> {
+    let driver = name.strip_prefix(NVIDIA).map(|version| version.trim_end_matches("-open"));
+    let is_lts = params.cluster.netboot.is_lts();
+    let (what, help) = match driver {
+        _ if is_lts && !OF_LTS.contains(&name) && (driver.is_some() || OF_RELEASE.contains(&name)) => {
+            (format!("Flatcar LTS has no `{name}`"), format!("it has {}; use the channel `stable`", OF_LTS.join(", ")))
+        }
+        Some(_) if profile.settings.arch != "amd64" => {
+            (format!("Flatcar has `{name}` only for amd64"), "give the `url` and `sha256` of your own build".to_owned())
+        }
+        Some(version) if !NVIDIA_VERSIONS.contains(&version) => {
+            (format!("Flatcar has no `{name}`"), format!("its drivers are {}", NVIDIA_VERSIONS.join(", ")))
+        }
+        _ => return None,
+    };
+    Some(Diagnostic::error(format!("{what}, and does not boot if it cannot fetch it")).help(help))
 }

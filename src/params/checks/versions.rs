@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::kubernetes::{Generation, NEWEST_KNOWN_MINOR, Program, flags, gates, labels};
-use crate::params::{Params, Profile, Role};
+use crate::params::{Os, Params, Profile, Role};
 
 fn place(profile: &Profile) -> Option<&crate::source::Span> {
     profile.place(&["kube_version"])
@@ -68,6 +68,7 @@ pub fn skew(params: &Params, found: &mut Vec<Diagnostic>) {
 pub fn features(params: &Params, found: &mut Vec<Diagnostic>) {
     for profile in params.profiles() {
         release(params, profile, found);
+        found.extend(old_containerd(params, profile));
         extra_args(params, profile, found);
         feature_gates(params, profile, found);
     }
@@ -143,6 +144,20 @@ fn release(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {
             "its tags look like v1.9.6_coreos.0 and end with v1.10; registry.k8s.io/hyperkube has the plain ones",
         ));
     }
+}
+
+/// containerd lists 1.7 for Kubernetes up to v1.35, and the kubelet of v1.38 is to refuse it.
+fn old_containerd(params: &Params, profile: &Profile) -> Option<Diagnostic> {
+    let version = &profile.settings.kube_version;
+    let has_own = profile.settings.system_extensions.keys().any(|name| name.contains("containerd"));
+    if params.cluster.os != Os::Flatcar || !params.cluster.netboot.is_lts() || version.minor <= 35 || has_own {
+        return None;
+    }
+    let error =
+        Diagnostic::error(format!("this release of Flatcar has containerd 1.7, which does not support {version}"));
+    let release = ["os_version", "channel"].into_iter().find_map(|key| params.place_at(&["netboot", key]));
+    let help = "use the channel `stable`, or v1.35, or bring containerd 2 in `system_extensions`";
+    params.unless_allowed("old-containerd", error.at(place(profile)).also(release, "the release").help(help))
 }
 
 fn extra_args(params: &Params, profile: &Profile, found: &mut Vec<Diagnostic>) {

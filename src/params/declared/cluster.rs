@@ -180,7 +180,7 @@ parameters! {
 
         /// What the masters apply once the API is up.
         addons: Addons = record(Addons::fields()),
-        /// What `netboot` boots.
+        /// The release of the system that `netboot` and `try` boot.
         netboot: Netboot = record(Netboot::fields()),
         /// The most bytes that a node's user data may have, or 0 for no limit. Unset, passing Nova's 49,149 is an error in a stack and otherwise a warning.
         max_user_data_bytes: Option<usize> = integer(0..=1 << 30),
@@ -322,5 +322,15 @@ parameters! {
         create_timeout: u32 = integer(5..=10080).default("60").cloud(Update::USER_DATA),
         /// Seconds that a node has to become healthy.
         wait_condition_timeout: u32 = integer(300..=43200).default("6000").cloud(updates::FORGETS_SIGNALS),
+    }
+}
+
+impl Netboot {
+    /// Whether this is Flatcar's LTS 4081, or a release that is no newer.
+    pub fn is_lts(&self) -> bool {
+        match self.os_version.as_deref().and_then(|version| version.split_once('.')) {
+            Some((major, _)) => major.parse::<u32>().is_ok_and(|major| (1000..=4081).contains(&major)),
+            None => self.channel.starts_with("lts"),
+        }
     }
 }

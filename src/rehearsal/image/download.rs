@@ -38,7 +38,16 @@ impl Downloader<'_> {
     fn fetch(&self, url: &str, to: &mut dyn Write, limit: usize, progress: &dyn Fn(Option<u64>)) -> Result<()> {
         let redirects = if url.starts_with("https:") { "=https" } else { "=https,http" };
         let mut curl = (Program::Curl.command())
-            .args(["--fail", "--silent", "--show-error", "--location", "--globoff", "--proto-redir", redirects])
+            .args([
+                "--fail",
+                "--silent",
+                "--show-error",
+                "--location",
+                "--globoff",
+                "--no-buffer",
+                "--proto-redir",
+                redirects,
+            ])
             .args(["--connect-timeout", "30", "--speed-limit", "1024", "--speed-time", "60", "--url", url])
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -79,5 +79,7 @@ fn keep_nodes<'g>(tree: &mut Node, guests: &'g [Guest]) -> Vec<&'g Guest> {
         }
     }
     tree.insert("nodes", nodes);
+    tree.remove("number_of_masters");
+    tree.remove("number_of_minions");
     kept
 }

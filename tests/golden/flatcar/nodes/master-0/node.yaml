@@ -12,3 +12,5 @@ files:
   "/etc/kubernetes/manifests/kube-apiserver.yaml": "0600"
   "/etc/kubernetes/manifests/kube-vip.yaml": "0600"
   "/etc/systemd/network/10-kubekiln-uplink.network": "0644"
+  "/etc/systemd/system/kubekiln-identify.service.d/vip-interface.conf": "0644"
+  "/opt/kubekiln/bin/vip-interface": "0755"

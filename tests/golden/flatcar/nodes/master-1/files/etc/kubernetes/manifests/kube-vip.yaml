@@ -12,7 +12,7 @@ spec:
   containers:
   - name: kube-vip
     image: "ghcr.io/kube-vip/kube-vip:v1.0.3"
-    args: [manager]
+    args: [manager, --config-file=/run/kubekiln/kube-vip.yaml]
     env:
     - {name: address, value: "10.0.0.5"}
     - {name: port, value: "6443"}
@@ -29,7 +29,9 @@ spec:
     volumeMounts:
     - {name: certs, mountPath: "/etc/kubernetes/ssl", readOnly: true}
     - {name: kubeconfig, mountPath: /etc/kubernetes/admin.conf, readOnly: true}
+    - {name: link, mountPath: /run/kubekiln/kube-vip.yaml, readOnly: true}
   volumes:
   - {name: certs, hostPath: {path: "/etc/kubernetes/ssl"}}
   - {name: kubeconfig, hostPath: {path: /etc/kubernetes/config/admin-kubeconfig.yaml, type: File}}
+  - {name: link, hostPath: {path: /run/kubekiln/kube-vip.yaml, type: File}}
 # Root only; no secret
