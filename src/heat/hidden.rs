@@ -21,9 +21,11 @@ const LATE_TOKEN: &str = "__LATE_";
 /// A smaller file gains nothing from gzip.
 const WORTH_COMPRESSING: usize = 1024;
 
+pub const MARKER_START: &str = "__HIDDEN_";
+
 /// Stands for a hidden parameter until the file around it is encoded, which would escape a `$`.
 pub fn marker(parameter: &str) -> String {
-    format!("__HIDDEN_{parameter}__")
+    format!("{MARKER_START}{parameter}__")
 }
 
 pub fn has_tokens(file: &File) -> bool {
@@ -69,6 +71,8 @@ pub struct Hidden {
     payload: Payload,
     is_driver: bool,
     pub all: Vec<SecretFile>,
+    /// How many of them each path has.
+    counts: HashMap<String, usize>,
     /// For each version of a secret file, what the templates hold in its place.
     published: HashMap<(String, Vec<u8>), (File, Carriage)>,
 }
@@ -77,7 +81,7 @@ impl Hidden {
     pub fn new(group: Group, payload: Payload, is_driver: bool) -> Self {
         // In a driver, a pool's template can stand in for the minions'.
         let prefix = if is_driver { group.role.to_string() } else { group.key() };
-        Self { prefix, payload, is_driver, all: Vec::new(), published: HashMap::new() }
+        Self { prefix, payload, is_driver, all: Vec::new(), counts: HashMap::new(), published: HashMap::new() }
     }
 
     /// Whether the templates can hold `file` as it is. A declared secret with late values has no others.
@@ -155,9 +159,9 @@ impl Hidden {
             _ => format!("{}_{}", file.path.rsplit('/').next().unwrap_or_default(), digest(file.path.as_bytes(), 6)),
         };
         let name = stem.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let parameter = match self.all.iter().filter(|secret| secret.file.path == file.path).count() {
-            0 => format!("{}_{name}", self.prefix),
-            earlier => format!("{}_{name}_{}", self.prefix, earlier + 1),
+        let parameter = match *self.counts.entry(file.path.clone()).and_modify(|count| *count += 1).or_insert(1) {
+            1 => format!("{}_{name}", self.prefix),
+            number => format!("{}_{name}_{number}", self.prefix),
         };
         let marker = marker(&parameter);
         self.all.push(SecretFile { parameter, file: Rc::clone(file), form, value, stand_in });

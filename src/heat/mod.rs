@@ -17,6 +17,7 @@ mod payload;
 pub mod pools;
 pub mod restrictions;
 mod running;
+mod substitutes;
 pub mod update;
 mod user_data;
 mod validation;
@@ -98,6 +99,9 @@ fn stack(
     adjust: fn(&mut Parameter),
     diagnostics: &mut Diagnostics,
 ) -> Result<Built, Refused> {
+    if let Some(error) = user_data::hopeless(job.params) {
+        return Err(diagnostics.refuse(error));
+    }
     // The templates are rendered from these, so they cannot hold a secret.
     let Some(params) = &Params::concealed(layers, reader) else {
         return Err(diagnostics.refuse(Diagnostic::error("the parameters cannot be read a second time")));

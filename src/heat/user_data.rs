@@ -2,7 +2,9 @@
 
 mod fit;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+pub use fit::hopeless;
+
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -15,6 +17,7 @@ use super::hidden::{self, Form, Hidden, SecretFile, has_tokens};
 use super::late::{LateValues, placeholder, str_replace};
 use super::packing::{HOSTED_FOLDER, Packer, Packing, Style};
 use super::payload::Payload;
+use super::substitutes::Substitutes;
 use crate::components::Name;
 use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -66,7 +69,12 @@ pub struct RoleUserData<'a> {
     pub hidden: Hidden,
     /// Stands for the users and Ignition settings, if they hold a secret.
     hidden_settings: Option<String>,
+    /// From each hidden parameter's marker to its placeholder.
+    markers: Substitutes,
+    /// From each placeholder to a value that Heat might give it.
+    samples: Substitutes,
     packing: Packing,
+    packed_paths: BTreeSet<String>,
     /// What the user must serve at `user_data_url`.
     pub hosted: Option<Output>,
     compressed: BTreeSet<String>,
@@ -111,7 +119,15 @@ impl<'a> RoleUserData<'a> {
             );
             diagnostics.push(error.at(profile.place(&["users"])).help("remove `password_hash`, and log in with a key"));
         }
+        let markers =
+            hidden.all.iter().map(|secret| (hidden::marker(&secret.parameter), placeholder(&secret.parameter)));
+        let of_late = late.all.iter().map(|it| (placeholder(it.name()), str_replace(&it.sample, &it.escapes(payload))));
+        let value = |secret: &SecretFile| secret.value.clone().unwrap_or_else(|| secret.stand_in.clone());
+        let of_secrets = hidden.all.iter().map(|secret| (placeholder(&secret.parameter), value(secret)));
         let mut user_data = Self {
+            markers: Substitutes::new(hidden::MARKER_START, markers),
+            samples: Substitutes::new("$", of_late.chain(of_secrets)),
+            packed_paths: BTreeSet::new(),
             group,
             payload,
             late,
@@ -145,6 +161,7 @@ impl<'a> RoleUserData<'a> {
         let mut packing = packer.pack(style);
         packing.tail = self.with_placeholders(&packing.tail);
         self.hosted = packing.hosted.take().map(|file| Output::new(format!("{HOSTED_FOLDER}{}", file.name), file.text));
+        self.packed_paths = packing.files.iter().map(|file| file.path.clone()).collect();
         self.packing = packing;
     }
 
@@ -153,9 +170,7 @@ impl<'a> RoleUserData<'a> {
     }
 
     fn with_placeholders(&self, text: &str) -> String {
-        let parameters = self.hidden.all.iter().map(|secret| &secret.parameter);
-        let text = self.late.with_placeholders(text);
-        parameters.fold(text, |text, parameter| text.replace(&hidden::marker(parameter), &placeholder(parameter)))
+        self.markers.replace_in(&self.late.with_placeholders(text))
     }
 
     fn entry(&self, file: &File) -> Rc<str> {
@@ -165,7 +180,7 @@ impl<'a> RoleUserData<'a> {
             None if has_tokens(file) => self.payload.entry(file, Carriage::Readable),
             None => {
                 let readable = Some(self.payload.entry(file, Carriage::Readable))
-                    .filter(|entry| !self.names().any(|name| entry.contains(&placeholder(name))));
+                    .filter(|entry| self.samples.found_in(entry).next().is_none());
                 let packed = compress.then(|| {
                     [Carriage::Base64, Carriage::Compressed].map(|carriage| self.payload.entry(file, carriage))
                 });
@@ -193,7 +208,7 @@ impl<'a> RoleUserData<'a> {
     }
 
     fn is_loose(&self, file: &File) -> bool {
-        self.packing.files.iter().all(|packed| packed.path != file.path)
+        !self.packed_paths.contains(&file.path)
     }
 
     fn body(&self, files: &[Rc<File>]) -> String {
@@ -230,25 +245,15 @@ impl<'a> RoleUserData<'a> {
     /// The names whose placeholders some variant has.
     pub fn used_names(&self) -> Vec<&str> {
         let text = joined((NONE_SET..=ALL_SET).map(|variant| self.after_head(variant)), "");
-        let is_used = |name: &&str| {
-            let placeholder = placeholder(name);
-            text.match_indices(&placeholder).any(|(at, _)| {
-                !text[at + placeholder.len()..].starts_with(|c: char| c.is_ascii_uppercase() || c == '_')
-            })
-        };
-        self.names().filter(is_used).collect()
+        let is_whole = |end: usize| !text[end..].starts_with(|c: char| c.is_ascii_uppercase() || c == '_');
+        let used: BTreeSet<&str> =
+            self.samples.found_in(&text).filter(|at| is_whole(at.end)).map(|at| &text[at]).collect();
+        self.names().filter(|name| used.contains(placeholder(name).as_str())).collect()
     }
 
     /// What Heat would make of `text` with the sample values.
     fn resolved(&self, text: &str) -> String {
-        let late = self
-            .late
-            .all
-            .iter()
-            .map(|value| (placeholder(value.name()), str_replace(&value.sample, &value.escapes(self.payload))));
-        let value = |secret: &SecretFile| secret.value.clone().unwrap_or_else(|| secret.stand_in.clone());
-        let secrets = self.hidden.all.iter().map(|secret| (placeholder(&secret.parameter), value(secret)));
-        str_replace(text, &late.chain(secrets).collect::<BTreeMap<_, _>>())
+        self.samples.replace_in(text)
     }
 
     fn document(&self, variant: Variant) -> String {
@@ -260,8 +265,8 @@ impl<'a> RoleUserData<'a> {
         let system = &self.all_set().system;
         let has_stretches = self.hidden.all.iter().any(|secret| secret.form == Form::Stretch);
         let job = revealed.filter(|_| has_stretches).unwrap_or(job);
-        let is_hidden_whole =
-            |path: &str| self.hidden.all.iter().any(|secret| secret.file.path == path && secret.form != Form::Stretch);
+        let whole = self.hidden.all.iter().filter(|secret| secret.form != Form::Stretch);
+        let hidden_whole: BTreeSet<&String> = whole.map(|secret| &secret.file.path).collect();
         // The other variants differ too little to be worth the time of the lint rules. In a driver, which has many
         // stacks, they are read back only if an override could have spoilt them.
         let is_main = |variant: &Variant| [ALL_SET, self.late.given].contains(variant);
@@ -274,7 +279,7 @@ impl<'a> RoleUserData<'a> {
             let resolved =
                 format::read("", self.document(variant).as_bytes()).map(|read| read.config).unwrap_or_default();
             let is_lost = |file: &&Rc<File>| {
-                resolved.file(&file.path).is_none_or(|found| found != *file && !is_hidden_whole(&file.path))
+                resolved.file(&file.path).is_none_or(|found| found != *file && !hidden_whole.contains(&file.path))
             };
             let is_extra = |file: &&Rc<File>| {
                 direct.file(&file.path).is_none() && !file.path.ends_with(START_UNIT) && system.other.is_empty()

@@ -96,7 +96,7 @@ pub fn check(findings: &mut Findings, text: &str, config: &NodeConfig, os: Optio
     let installs = |file: &std::rc::Rc<crate::node::File>| {
         file.unit().is_some_and(|(name, _)| name == unit) && file.text().is_some_and(|text| text.contains("[Install]"))
     };
-    if dropin.is_none() && is_enabled && !config.files.iter().any(installs) {
+    if dropin.is_none() && is_enabled && !text.contains("[Install]") && !config.files.iter().any(installs) {
         let error = Diagnostic::error("the unit is enabled, but has no [Install] section, so it never starts");
         findings.add("unit", None, error.help("add `[Install]` with `WantedBy=multi-user.target`"));
     }

@@ -75,3 +75,11 @@ fn an_override_that_doubles_a_text_is_refused_at_its_line() {
         "# {% set a = 1 %}\n# 16\n"
     );
 }
+
+#[test]
+fn files_far_too_large_for_a_stack_get_the_size_error_alone() {
+    let folder = Folder::with_cluster("kube_version: v1.34.3\nformat: heat\nfiles: {/opt/blob: {source: blob}}\n");
+    folder.write("blob", crate::stack_user_data::noise(15 << 20));
+    let run = folder.run("check cluster.yaml").refuses("before compression, the user data of a master");
+    assert_eq!(run.says("/opt/blob").stderr.matches("error[").count(), 1);
+}

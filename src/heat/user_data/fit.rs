@@ -2,14 +2,16 @@
 
 use super::RoleUserData;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::format::Carriage;
+use crate::format::{Carriage, gzip};
 use crate::heat::conditions::ALL_SET;
+use crate::heat::group::Group;
 use crate::heat::hidden::has_tokens;
 use crate::heat::packing::Style;
 use crate::heat::payload::Payload;
 use crate::limits::NOVA_USER_DATA_BYTES;
 use crate::lint;
-use crate::params::{Params, Target};
+use crate::node::File;
+use crate::params::{Params, Role, Target};
 use crate::pipeline::Job;
 
 /// Kept free while that costs only readability, for values that grow at stack creation, such as the cloud's CA.
@@ -20,6 +22,34 @@ const HEADROOM_IN_DRIVER: usize = 10_000;
 fn limit(params: &Params) -> usize {
     let own = params.cluster.max_user_data_bytes.filter(|limit| *limit > 0);
     own.map_or(NOVA_USER_DATA_BYTES, |limit| limit.min(NOVA_USER_DATA_BYTES))
+}
+
+/// The size error for files of which a sample alone is far over the limit. Packing all of them would take long.
+pub fn hopeless(params: &Params) -> Option<Diagnostic> {
+    const SAMPLE_BYTES: usize = 2 << 20;
+    let limit = limit(params);
+    Group::all(params)
+        .filter(|_| params.cluster.user_data_url.is_none())
+        .find_map(|group| {
+            let addons =
+                params.manifests.iter().filter(|_| group.role == Role::Master).flat_map(|manifest| &manifest.files);
+            let files: Vec<&File> =
+                group.model(params).profile.files.iter().chain(addons).map(|file| &**file).collect();
+            let total: usize = files.iter().map(|file| file.content.len()).sum();
+            let sample = || Vec::from_iter(files.iter().flat_map(|file| &file.content).take(SAMPLE_BYTES).copied());
+            if total < SAMPLE_BYTES || gzip(&sample()).len() < 2 * limit {
+                return None;
+            }
+            let what = format!("before compression, the user data of {}", group.member());
+            lint::oversized(&what, total, limit, files.iter().map(|file| (*file, file.content.len())))
+        })
+        .map(with_hosting_advice)
+}
+
+fn with_hosting_advice(error: Diagnostic) -> Diagnostic {
+    let hosting = "set `user_data_url`, and serve there the part that holds no secret";
+    let help = format!("{hosting}; or {}", error.help.as_deref().unwrap_or_default());
+    error.help(help)
 }
 
 impl RoleUserData<'_> {
@@ -89,8 +119,6 @@ impl RoleUserData<'_> {
         if is_hosted {
             return Some(error.note("a file that holds a secret is never served from `user_data_url`"));
         }
-        let hosting = "set `user_data_url`, and serve there the part that holds no secret";
-        let help = format!("{hosting}; or {}", error.help.as_deref().unwrap_or_default());
-        Some(error.help(help))
+        Some(with_hosting_advice(error))
     }
 }

@@ -36,13 +36,14 @@ const NETWORK_FILESYSTEMS: [&str; 8] = ["nfs", "nfs4", "cifs", "smb3", "ceph", "
 type Order<'a> = BTreeMap<&'a str, BTreeSet<&'a str>>;
 
 pub fn check(host: &Survey) {
-    let booted = booted(host);
     let order = order(host);
+    let stuck = stuck(&order, booted(host));
     let mut reported = BTreeSet::new();
-    for (name, unit) in host.units.iter().filter(|(name, _)| booted.contains(**name)) {
+    for (name, unit) in host.units.iter().filter(|(name, _)| stuck.contains(**name)) {
         for named in unit.names(&["After", "Before"]).filter(|named| is_users(named.file) && named.name != *name) {
             let (later, earlier) = if named.setting.key == "After" { (*name, named.name) } else { (named.name, *name) };
-            let Some(cycle) = chain(&order, &booted, earlier, later).filter(|_| !reported.contains(name)) else {
+            let Some(cycle) = (!reported.contains(name)).then(|| chain(&order, &stuck, earlier, later)).flatten()
+            else {
                 continue;
             };
             reported.extend(cycle.iter().copied());
@@ -66,28 +67,45 @@ fn report(host: &Survey, named: Named, cycle: &[&str]) {
 
 /// The units that a boot starts. A cycle among others does no harm.
 fn booted<'h>(host: &'h Survey) -> BTreeSet<&'h str> {
-    let is_enabled = |name: &str| host.state(name) == Some(UnitState::Enabled);
-    let mut booted = BTreeSet::from(BOOTED);
-    loop {
-        let count = booted.len();
-        for (name, unit) in host.units.iter().filter(|(name, _)| host.state(name) != Some(UnitState::Masked)) {
-            if is_enabled(name) && unit.names(&["WantedBy", "RequiredBy"]).any(|by| booted.contains(by.name)) {
-                booted.insert(name);
-            }
-            if booted.contains(name) {
-                booted.extend(unit.names(&["Wants", "Requires", "BindsTo"]).map(|named| named.name));
-            }
-        }
-        if booted.len() == count {
-            booted.retain(|name| host.state(name) != Some(UnitState::Masked));
-            return booted;
+    let mut wants = Order::new();
+    for (name, unit) in &host.units {
+        wants.entry(name).or_default().extend(unit.names(&["Wants", "Requires", "BindsTo"]).map(|named| named.name));
+        for by in unit.names(&["WantedBy", "RequiredBy"]).filter(|_| host.state(name) == Some(UnitState::Enabled)) {
+            wants.entry(by.name).or_default().insert(name);
         }
     }
+    let (mut booted, mut next) = (BTreeSet::new(), Vec::from(BOOTED));
+    while let Some(name) = next.pop() {
+        if host.state(name) != Some(UnitState::Masked) && booted.insert(name) {
+            next.extend(wants.get(name).into_iter().flatten());
+        }
+    }
+    booted
+}
+
+/// What is left of `booted` when every unit that can start has started. Any cycle is among these.
+fn stuck<'h>(order: &Order<'h>, mut booted: BTreeSet<&'h str>) -> BTreeSet<&'h str> {
+    let mut followers = Order::new();
+    let mut awaited = BTreeMap::new();
+    for later in &booted {
+        let earlier = order.get(later).into_iter().flatten().filter(|earlier| booted.contains(*earlier));
+        awaited.insert(*later, earlier.filter(|earlier| followers.entry(earlier).or_default().insert(later)).count());
+    }
+    let mut free: Vec<&str> = awaited.iter().filter(|(_, count)| **count == 0).map(|(name, _)| *name).collect();
+    while let Some(started) = free.pop() {
+        booted.remove(started);
+        for later in followers.get(started).into_iter().flatten() {
+            let count = awaited.entry(later).or_insert(1);
+            *count -= 1;
+            free.extend((*count == 0).then_some(*later));
+        }
+    }
+    booted
 }
 
 fn order<'h>(host: &'h Survey) -> Order<'h> {
     let is_replaced = |name: &str| host.units.get(name).is_some_and(|unit| unit.has_own_file);
-    let mut pairs: Vec<_> = SYSTEM_ORDER.into_iter().filter(|(later, _)| !is_replaced(later)).collect();
+    let mut pairs: BTreeSet<_> = SYSTEM_ORDER.into_iter().filter(|(later, _)| !is_replaced(later)).collect();
     let has_defaults = |unit: &Unit| unit.has_own_file && !unit.is_switched("DefaultDependencies", false);
     for (name, unit) in &host.units {
         pairs.extend(unit.names(&["After"]).map(|named| (*name, named.name)));
@@ -103,7 +121,7 @@ fn order<'h>(host: &'h Survey) -> Order<'h> {
     for (name, unit) in host.units.iter().filter(|(name, _)| host.state(name) == Some(UnitState::Enabled)) {
         let is_wanted = unit.names(&["WantedBy", "RequiredBy"]).any(|by| by.name == LAST);
         if is_wanted && has_defaults(unit) && !pairs.contains(&(name, LAST)) {
-            pairs.push((LAST, name));
+            pairs.insert((LAST, name));
         }
     }
     let mut order = Order::new();
@@ -116,7 +134,7 @@ fn order<'h>(host: &'h Survey) -> Order<'h> {
 /// The unit that a socket, timer or path unit starts. It always comes after its trigger.
 fn triggered<'h>(host: &'h Survey, name: &str, unit: &'h Unit) -> Option<&'h str> {
     let (stem, "socket" | "timer" | "path") = name.rsplit_once('.')? else { return None };
-    let of_same_name = || host.units.keys().copied().find(|other| other.strip_suffix(".service") == Some(stem));
+    let of_same_name = || host.units.get_key_value(format!("{stem}.service").as_str()).map(|(name, _)| *name);
     unit.last("Unit").or(unit.last("Service")).or_else(of_same_name)
 }
 
@@ -138,13 +156,13 @@ fn default_order(name: &str, unit: &Unit) -> (Option<&'static str>, Option<&'sta
     }
 }
 
-/// The shortest chain of booted units from `first` to `last` in which each starts after the next.
-fn chain<'a>(order: &Order<'a>, booted: &BTreeSet<&str>, first: &'a str, last: &str) -> Option<Vec<&'a str>> {
+/// The shortest chain of `units` from `first` to `last` in which each starts after the next.
+fn chain<'a>(order: &Order<'a>, units: &BTreeSet<&str>, first: &'a str, last: &str) -> Option<Vec<&'a str>> {
     let mut seen = BTreeSet::from([first]);
     let mut chains = VecDeque::from([vec![first]]);
     while let Some(chain) = chains.pop_front() {
         let end = *chain.last()?;
-        if !booted.contains(end) {
+        if !units.contains(end) {
             continue;
         }
         if end == last {

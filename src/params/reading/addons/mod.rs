@@ -7,7 +7,7 @@ mod objects;
 mod schema;
 mod withheld;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -218,19 +218,27 @@ fn download(entry: Entry, url: &str, sha256: &str, names: &mut Names) -> Manifes
 
 /// The paths that add-ons have on the masters. Many projects call theirs `install.yaml` or `production`.
 #[derive(Default)]
-struct Names(HashSet<String>);
+struct Names {
+    taken: BTreeSet<String>,
+    /// The number that each start and end has reached.
+    numbers: HashMap<(String, String), usize>,
+}
 
 impl Names {
     fn take(&mut self, path: String) {
-        self.0.insert(path);
+        self.taken.insert(path);
     }
 
     fn unused(&mut self, start: String, end: &str) -> String {
-        let is_taken = |path: &str| self.0.iter().any(|taken| crate::layout::is_within(taken, path));
+        let is_taken = |path: &str| {
+            let folder = format!("{path}/");
+            self.taken.contains(path)
+                || self.taken.range(folder.clone()..).next().is_some_and(|it| it.starts_with(&folder))
+        };
+        let number = self.numbers.entry((start.clone(), end.to_owned())).or_insert(1);
         let mut path = format!("{start}{end}");
-        let mut number = 1;
         while is_taken(&path) {
-            number += 1;
+            *number += 1;
             path = format!("{start}-{number}{end}");
         }
         self.take(path.clone());
