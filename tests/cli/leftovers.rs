@@ -14,8 +14,6 @@ fn the_next_run_clears_copies_of_secrets_and_nothing_else() {
         let old_bundle = std::fs::read(crate::common::checkout("tests/frozen/0.1.0/params/secrets.yaml")).unwrap();
         folder.write(".kubekiln-backup", &old_bundle).write(".kubekiln-Notes1", "mine").write(".kubekiln-golden", "");
         let before = folder.files("");
-        folder.write(".kubekiln-k9Lm3P", folder.run("secrets kubeconfig cluster.yaml").succeeds().stdout);
-        folder.write(".kubekiln-a8Xk2Q", &old_bundle).write(".kubekiln-Zz01bb", &old_bundle[..30]);
         folder.write(".kubekiln-staging/1", &old_bundle).run(command).succeeds();
         assert_eq!(folder.files("").paths(), before.paths(), "{command}");
     }

@@ -247,7 +247,7 @@ parameters! {
         /// Its members.
         interfaces: Vec<String> = list(text(&INTERFACE)),
         /// How they share traffic.
-        mode: String = choice(&["802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"]).default("802.3ad").formerly_also("permissions"),
+        mode: String = choice(&["802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"]).default("802.3ad"),
         /// What decides the member that a packet leaves by. Unset, it is `layer2`.
         hash_policy: Option<String> = choice(&["layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"]),
         /// How often the switch is asked for LACP's packets. Unset, it is `slow`.

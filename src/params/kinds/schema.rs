@@ -133,7 +133,7 @@ fn rows(page: &mut String, prefix: &str, fields: &[Field]) {
         if shape.heat == Heat::Late {
             meaning += " *Late.*";
         }
-        if !field.shape.is_alias_unlisted && aliases::of_field(field).next().is_some() {
+        if aliases::of_field(field).next().is_some() {
             let _ = write!(meaning, " Also `{}`.", joined(aliases::of_field(field), "`, `"));
         }
         let _ = writeln!(page, "| `{prefix}{}` | {} | {default} | {meaning} |", field.name, shape.expectation());

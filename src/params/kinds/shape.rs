@@ -35,8 +35,6 @@ pub struct Shape {
     pub heat_name: Option<&'static str>,
     /// Another name for this field, and for no other field of the same name.
     pub alias: Option<&'static str>,
-    /// The alias is only there for the files of earlier releases, so the reference leaves it out.
-    pub is_alias_unlisted: bool,
 }
 
 #[derive(Clone)]
@@ -121,7 +119,6 @@ fn shape(kind: Kind) -> Shape {
         update: None,
         heat_name: None,
         alias: None,
-        is_alias_unlisted: false,
     }
 }
 
@@ -232,10 +229,6 @@ impl Shape {
 
     pub fn also(self, alias: &'static str) -> Self {
         Self { alias: Some(alias), ..self }
-    }
-
-    pub fn formerly_also(self, alias: &'static str) -> Self {
-        Self { is_alias_unlisted: true, ..self.also(alias) }
     }
 
     pub fn fields(&self) -> &[Field] {
