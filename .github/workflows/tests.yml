@@ -17,12 +17,26 @@ concurrency:
 
 jobs:
   tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        # The tier `classic` needs cgroup v1, which the runners do not have.
+        tier: [tools, heat, validators, programs, vms, clusters, day-two, slow]
+        is_slow: ["${{ github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' }}"]
+        exclude: [{tier: slow, is_slow: false}]
+    name: ${{ matrix.tier }}
     runs-on: ubuntu-24.04
     timeout-minutes: 150
     steps:
     - uses: actions/checkout@v5
       with:
         persist-credentials: false
+    - uses: actions/cache@v4
+      with:
+        path: |
+          ~/.cargo/registry
+          target
+        key: cargo-${{ matrix.tier == 'tools' }}-${{ hashFiles('Cargo.lock', 'Cargo.toml') }}
     - name: Make room for the tools
       run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
     # The nodes share the runner's kernel, and cannot load modules into it.
@@ -30,13 +44,18 @@ jobs:
       run: sudo modprobe --all overlay br_netfilter nf_conntrack nf_tables
     - name: Let apt find debootstrap, which names a Debian mirror
       run: sudo apt-get update
-    - name: Run the lints and the tests
+    - name: Run the tier; the first also has the lints and cargo's tests
       env:
-        IS_SLOW: ${{ github.event_name == 'schedule' || github.event_name == 'workflow_dispatch' }}
+        TIER: ${{ matrix.tier }}
+        IS_SLOW: ${{ matrix.is_slow }}
       run: |
-        # The classic kubelets need cgroup v1, which the runners do not have.
-        options=(--sudo --without=classic)
+        options=(--sudo "--tier=$TIER")
         if [[ $IS_SLOW == true ]]; then
           options+=(--slow)
         fi
-        .ci/run "${options[@]}"
+        if [[ $TIER == tools ]]; then
+          cargo test --locked
+          .ci/run "${options[@]}"
+        else
+          tests/run "${options[@]}"
+        fi

@@ -213,6 +213,7 @@ def test_it_then_equals_a_new_cluster(cluster, folder, plan):
     }
 
 
+@pytest.mark.slow
 def test_a_master_that_boots_with_older_addons_does_not_undo_the_newer(cluster):
     master, path = cluster.nodes[MASTER], "/etc/kubernetes/addons/user/plain.yaml"
     present = master.read(path)

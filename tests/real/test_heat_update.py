@@ -226,6 +226,7 @@ def test_a_stack_of_0_2_0_with_pools_keeps_its_servers_under_todays_templates(ku
     assert update({"pools": {"gpu": {"flavor": "other"}}}) == "refused"
 
 
+@pytest.mark.slow
 def test_the_review_says_what_heat_does_with_new_templates(kubekiln, heat):
     stack = ReviewedStack(kubekiln, heat, SMALL)
     refused = {

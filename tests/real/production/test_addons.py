@@ -59,6 +59,7 @@ def test_a_wrong_digest_is_named_and_rolled_back(cluster):
     assert "NotFound" in cluster.kubectl("get", "configmap/tampered", check=False).stderr
 
 
+@pytest.mark.slow
 def test_an_update_changes_the_mode(cluster):
     cluster.update(cluster.master, {"kube_proxy": "iptables", "addons": {"manifests": []}})
     assert cluster.kubectl.get("configmap/live-map", APP), "a removed add-on's objects stay"
