@@ -1,7 +1,7 @@
 # Fedora CoreOS on Arm, dual stack, with no way out to the internet.
 cluster_name: airgap
 os: fedora-coreos
-kube_version: v1.37.3
+kube_version: v1.36.5
 arch: arm64
 ssh_authorized_keys:
   - ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA ops@example

@@ -1,7 +1,7 @@
 # Flatcar in a rack: static addresses, a virtual address for the API, and installation by netboot.
 cluster_name: rack
 os: flatcar
-kube_version: v1.37.3
+kube_version: v1.36.5
 api_address: 10.0.0.5
 api_vip: true
 ssh_authorized_keys:

@@ -1,7 +1,7 @@
 # A Heat stack with pools, volumes and no public nodes: only the API has a floating IP.
 cluster_name: shop
 format: heat
-kube_version: v1.37.3
+kube_version: v1.36.5
 server_image: flatcar-stable
 master_flavor: m1.medium
 minion_flavor: m1.large

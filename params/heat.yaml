@@ -1,7 +1,7 @@
 # A Heat stack on plain OpenStack: three masters behind a load balancer, and Flatcar.
 cluster_name: cloud
 format: heat
-kube_version: v1.37.3
+kube_version: v1.36.5
 server_image: flatcar-stable
 master_flavor: m1.medium
 minion_flavor: m1.large

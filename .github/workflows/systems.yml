@@ -17,8 +17,8 @@ jobs:
         os: [flatcar, fedora-coreos]
         release:
         - {from: v1.34.11, to: v1.35.8}
-        - {from: v1.35.8, to: v1.36.4}
-        - {from: v1.36.4, to: v1.37.3}
+        - {from: v1.35.8, to: v1.36.5}
+        - {from: v1.36.5, to: v1.37.3}
         - {from: v1.37.1, to: v1.37.3}
     runs-on: ubuntu-24.04
     timeout-minutes: 60

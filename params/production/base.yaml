@@ -1,7 +1,7 @@
 # What staging and production share. Give one of their files after this one.
 # The hosts under .example and the digests stand for your own.
 os: flatcar
-kube_version: v1.37.3
+kube_version: v1.36.5
 api_vip: true
 install_disk: /dev/sda
 # Bare metal has no limit, unlike OpenStack.

@@ -19,7 +19,7 @@ use crate::text::counted;
 #[command(after_help = "\
 Examples:
   kubekiln render cluster.yaml --out out
-  kubekiln render base.yaml prod.yaml --set kube_version=v1.37.3 --secrets <(sops -d secrets.yaml) --out out
+  kubekiln render base.yaml prod.yaml --set kube_version=v1.36.5 --secrets <(sops -d secrets.yaml) --out out
   kubekiln render cluster.yaml --format script --node minion-0 | ssh core@minion-0 sudo bash -s")]
 pub struct Args {
     #[command(flatten)]

@@ -21,7 +21,8 @@ use crate::source::{Source, decode_text};
 use draft::Draft;
 
 /// What a new cluster gets when no input names a release.
-pub const DEFAULT_VERSION: &str = "v1.37.3";
+/// No newer than `Program::last_read`, after which a wrong flag gets only a warning.
+pub const DEFAULT_VERSION: &str = "v1.36.5";
 
 pub struct Input {
     pub name: String,

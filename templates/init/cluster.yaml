@@ -1,7 +1,7 @@
 # `kubekiln schema --report markdown` lists every parameter, and `kubekiln explain` shows the values in effect.
 cluster_name: demo
 os: flatcar
-kube_version: v1.37.3
+kube_version: v1.36.5
 
 # Stops a colleague, or CI, from rendering this cluster with an older kubekiln.
 # min_kubekiln_version: 0.3.0

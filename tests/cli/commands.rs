@@ -164,3 +164,12 @@ fn every_command_has_a_man_page() {
     pages.assert_has("kubekiln.1", "apply").assert_has("kubekiln-secrets-rotate.1", "back");
     pages.assert_has("kubekiln-apply.1", ".SH EXAMPLES");
 }
+
+#[test]
+fn a_new_cluster_has_a_release_whose_wrong_flags_are_errors() {
+    let folder = Folder::empty();
+    folder.run("init demo").succeeds();
+    for wrong in ["etcd.heartbeat-interval=500", "scheduler.leader-elect-renew-deadline=1h"] {
+        folder.run(&format!("check demo/cluster.yaml --set extra_args.{wrong}")).refuses("error[flag-order]");
+    }
+}

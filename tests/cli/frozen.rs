@@ -132,6 +132,8 @@ fn a_new_releases_changes_stand_apart_from_the_authors() {
 
 /// The defaults of 0.1.0.
 const AS_BEFORE: &str = "--set etcd_backup=false --set kubelet_serving_certificates=false";
+/// Its etcd for v1.34.
+const OLD_ETCD: &str = "--set images.etcd=registry.k8s.io/etcd:3.6.5-0";
 
 /// Whether the file belongs to a part that 0.1.0 had no template for, or lists such parts.
 fn is_newer(path: &str) -> bool {
@@ -145,8 +147,9 @@ fn is_newer(path: &str) -> bool {
 #[test]
 fn a_stacks_tree_of_format_1_compares_without_noise() {
     let folder = released("0.1.0");
-    let check =
-        format!("golden check params/heat.yaml --dir golden/heat --templates templates {AS_BEFORE} --report json");
+    let check = format!(
+        "golden check params/heat.yaml --dir golden/heat --templates templates {AS_BEFORE} {OLD_ETCD} --report json"
+    );
     let report = folder.run(&check).says("any node's name").json();
     let paths = report["changes"].as_array().unwrap().iter().map(|change| change["path"].as_str().unwrap());
     let on_nodes: Vec<_> = paths.filter(|path| path.starts_with(['/', '('])).collect();

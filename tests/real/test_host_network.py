@@ -116,7 +116,7 @@ def test_the_main_link_keeps_the_mtu_and_search_domain_of_dhcp(kubekiln, own, mt
         state = "/run/systemd/netif/state"
         wait_until("the domain", lambda: "DOMAINS=site.example" in node.read(state), 120)
         assert json.loads(node.run("ip", "-json", "link", "show", "eth2").stdout)[0]["mtu"] == mtu
-        assert "0-kubekiln" not in node.journal("systemd-networkd.service")
+        assert "eth2.network:" not in node.journal("systemd-networkd.service")
 
 
 def test_networkd_reads_every_setting_of_a_vlan_on_a_bond(kubekiln):

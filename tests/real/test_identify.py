@@ -1,4 +1,4 @@
-"""What a node finds out about itself at boot: its name under OpenStack, and its link for kube-vip."""
+"""What a node finds out at boot: its name under OpenStack, and its link for kube-vip."""
 
 import pytest
 import yaml
@@ -9,6 +9,7 @@ from harness.netns import Netns
 CLUSTER = {"kube_version": "v1.34.3", "api_address": "10.0.0.5"}
 OPENSTACK = {
     "os": "fedora-coreos",
+    "cluster_name": "shop",
     "cloud_provider": "openstack",
     "auth_url": "https://keystone.example/v3",
     "application_credential_id": "abc",

@@ -47,8 +47,12 @@ def machines(laptop):
     return sorted(pid for pid, name in laptop.processes().items() if name == QEMU)
 
 
-def test_it_boots_the_nodes_own_files_and_says_why_they_are_not_ready(laptop):
-    command = up(laptop, image=system_image("flatcar"))
+@pytest.mark.parametrize(
+    ("os", "waits"),
+    [("flatcar", False), pytest.param("fedora-coreos", True, marks=pytest.mark.slow)],
+)
+def test_it_boots_the_nodes_own_files_and_says_why_they_are_not_ready(laptop, os, waits):
+    command = up(laptop, "--set", f"os={os}", image=system_image(os))
     said = laptop.user(*command, "--no-wait")
     assert "name hardware: network, pools.storage.mounts./var/lib/data.device" in said.stderr
     assert f"--ssh '{SSH}'" in said.stdout
@@ -70,13 +74,14 @@ def test_it_boots_the_nodes_own_files_and_says_why_they_are_not_ready(laptop):
     ours = [it for it in laptop.run("ss", "-Htlnp").stdout.splitlines() if QEMU in it]
     assert [line.split()[3].rpartition(":")[0] for line in ours] == ["127.0.0.1"] * 3
 
-    running = machines(laptop)
-    failed = laptop.user(*command, "--patience", "0", check=False)
-    print(failed.stderr)
-    assert (failed.returncode, machines(laptop)) == (1, running)
-    assert "the API does not answer" in failed.stderr
-    assert "master-0/console.log:" in failed.stderr
-    assert "storage has booted, and has not joined the cluster" in failed.stderr
+    if waits:
+        running = machines(laptop)
+        failed = laptop.user(*command, "--patience", "0", check=False)
+        assert (failed.returncode, machines(laptop)) == (1, running)
+        assert "the API does not answer" in failed.stderr
+        assert "cannot be reached" not in failed.stderr
+        assert "master-0/console.log:" in failed.stderr
+        assert "storage has booted, and has not joined the cluster" in failed.stderr
 
     laptop.user(*DOWN)
     assert_nothing_is_left(laptop)

@@ -1,4 +1,4 @@
-"""`kubekiln try` fetches a system's image from a mock of its site, with real curl, gpg and xz data."""
+"""`kubekiln try` fetches an image from a mock of its site, with real curl and gpg."""
 
 import json
 import lzma

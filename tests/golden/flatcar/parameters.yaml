@@ -28,7 +28,7 @@ install_disk: "/dev/sda"
 kube_allow_priv: "true"
 kube_certs_path: "/etc/kubernetes/ssl"
 kube_proxy: iptables
-kube_version: "v1.37.3"
+kube_version: "v1.36.5"
 kubelet_serving_certificates: "true"
 kubernetes_port: "6443"
 metadata_guard: "true"

@@ -5,6 +5,7 @@ The tests share the machines, and run in order.
 
 import json
 import shlex
+from functools import partial
 
 import pytest
 
@@ -75,7 +76,7 @@ class Trial:
 
     def kubectl(self, *arguments, stdin=""):
         command = ("env", self.printed("export")[1], "kubectl", *arguments)
-        run = lambda: self.laptop.user(*command, stdin=stdin)  # noqa: E731
+        run = partial(self.laptop.user, *command, stdin=stdin)
         return wait_until(arguments[0], run, PATIENCE, interval=10).stdout
 
     def apply(self, *more, check=True):
@@ -99,7 +100,6 @@ def trial(laptop):
 
 
 def test_the_kubeconfig_shows_both_nodes_ready(trial):
-    print(trial.said.stderr, trial.said.stdout)
     assert trial.ready() == {"master-0": "True", "web": "True"}
 
 
@@ -109,6 +109,12 @@ def test_a_pod_answers_across_nodes_by_its_service_name(trial):
     trial.kubectl("expose", "pod/far", "--port=80", "--target-port=8080")
     fetch = ("wget", "-T10", "-qO-", "far.default.svc.cluster.local")
     assert trial.kubectl("exec", "near", "--", *fetch) == "far\n"
+
+
+def test_a_minion_itself_reaches_the_apis_service_as_flannel_must(trial, laptop):
+    """Its default route leads to the other card."""
+    ask = "curl -sk --max-time 60 https://10.254.0.1/version"
+    assert VERSION in laptop.ssh("web", ask).stdout
 
 
 def test_apply_changes_them_with_the_command_that_was_printed(trial, laptop):
@@ -121,8 +127,7 @@ def test_apply_changes_them_with_the_command_that_was_printed(trial, laptop):
             "etcd_backup": {"hook": "#!/bin/sh\nexit 0\n"},
         }
     )
-    result = trial.apply(change, "--yes", "--patience", "1200")
-    print(result.stderr, result.stdout)
+    trial.apply(change, "--yes", "--patience", "1200")
     for node in ("master-0", "web"):
         assert laptop.ssh(node, "cat /etc/motd").stdout == "rehearsed\n"
     assert "backup-hook" not in laptop.ssh("master-0", "sudo find /etc /opt").stdout

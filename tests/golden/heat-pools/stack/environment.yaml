@@ -3,7 +3,7 @@ parameters:
   kube_certs_path: "/etc/kubernetes/ssl"
   host_certs_path: "/usr/share/ca-certificates"
   fixed_network_cidr: "10.0.0.0/24"
-  kube_version: "v1.37.3"
+  kube_version: "v1.36.5"
   number_of_masters: 3
   server_image: flatcar-stable
   master_flavor: "m1.medium"

@@ -110,10 +110,10 @@ parameters:
   kube_version:
     type: string
     description: "The Kubernetes release: v1.5 to v1.18, or v1.29 and later. A build suffix such as `_coreos.0` is part of it."
-    default: "v1.37.3"
+    default: "v1.36.5"
     constraints:
-      - allowed_pattern: "(?:v1\\.(?:37)\\.[0-9]+(?:[-_][-A-Za-z0-9_.]+)?)\\Z"
-        description: "must be a release of v1.37, which the rendered flags fit; for another, render the stack again"
+      - allowed_pattern: "(?:v1\\.(?:36)\\.[0-9]+(?:[-_][-A-Za-z0-9_.]+)?)\\Z"
+        description: "must be a release of v1.36, which the rendered flags fit; for another, render the stack again"
   minion_bootstrap_token:
     type: string
     description: "The content of /etc/kubekiln/pki/bootstrap-token, in base64."

@@ -10,7 +10,7 @@ spec:
   priorityClassName: system-node-critical
   containers:
   - name: etcd
-    image: "registry.example:5000/k8s/etcd:v3.7.3"
+    image: "registry.example:5000/k8s/etcd:3.6.16-0"
     command:
     - etcd
     - "--name=master-0"

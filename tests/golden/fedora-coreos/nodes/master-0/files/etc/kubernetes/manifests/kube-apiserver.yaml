@@ -10,7 +10,7 @@ spec:
   priorityClassName: system-node-critical
   containers:
   - name: kube-apiserver
-    image: "registry.example:5000/k8s/kube-apiserver:v1.37.3"
+    image: "registry.example:5000/k8s/kube-apiserver:v1.36.5"
     command:
     - "kube-apiserver"
     - "--advertise-address=10.0.0.10"

@@ -10,7 +10,7 @@ spec:
   priorityClassName: system-node-critical
   containers:
   - name: kube-controller-manager
-    image: "registry.example:5000/k8s/kube-controller-manager:v1.37.3"
+    image: "registry.example:5000/k8s/kube-controller-manager:v1.36.5"
     command:
     - "kube-controller-manager"
     - "--kubeconfig=/etc/kubernetes/config/controller-manager-kubeconfig.yaml"

@@ -10,7 +10,7 @@ spec:
   priorityClassName: system-node-critical
   containers:
   - name: kube-scheduler
-    image: "registry.example:5000/k8s/kube-scheduler:v1.37.3"
+    image: "registry.example:5000/k8s/kube-scheduler:v1.36.5"
     command:
     - "kube-scheduler"
     - "--kubeconfig=/etc/kubernetes/config/scheduler-kubeconfig.yaml"

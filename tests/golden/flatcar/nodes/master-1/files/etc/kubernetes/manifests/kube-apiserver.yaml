@@ -10,7 +10,7 @@ spec:
   priorityClassName: system-node-critical
   containers:
   - name: kube-apiserver
-    image: "registry.k8s.io/kube-apiserver:v1.37.3"
+    image: "registry.k8s.io/kube-apiserver:v1.36.5"
     command:
     - "kube-apiserver"
     - "--advertise-address=10.0.0.11"

@@ -36,7 +36,7 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
       - name: kube-proxy
-        image: "registry.k8s.io/kube-proxy:v1.37.3"
+        image: "registry.k8s.io/kube-proxy:v1.36.5"
         command:
         - kube-proxy
         - --hostname-override=$(NODE)

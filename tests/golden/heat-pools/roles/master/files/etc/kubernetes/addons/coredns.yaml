@@ -61,7 +61,7 @@ spec:
         matchLabelKeys: [pod-template-hash]
       containers:
       - name: coredns
-        image: "registry.k8s.io/coredns/coredns:v1.14.6"
+        image: "registry.k8s.io/coredns/coredns:v1.14.2"
         args: [-conf, /etc/coredns/Corefile]
         resources: {requests: {cpu: 50m, memory: 70Mi}, limits: {memory: 170Mi}}
         livenessProbe: {httpGet: {path: /health, port: 8080}, initialDelaySeconds: 60, timeoutSeconds: 5}

@@ -10,7 +10,7 @@ spec:
   priorityClassName: system-node-critical
   containers:
   - name: etcd
-    image: "registry.k8s.io/etcd:v3.7.3"
+    image: "registry.k8s.io/etcd:3.6.16-0"
     command:
     - etcd
     - "--name=$NODE_NAME"

@@ -10,7 +10,7 @@ spec:
   priorityClassName: system-node-critical
   containers:
   - name: kube-scheduler
-    image: "registry.k8s.io/kube-scheduler:v1.37.3"
+    image: "registry.k8s.io/kube-scheduler:v1.36.5"
     command:
     - "kube-scheduler"
     - "--kubeconfig=/etc/kubernetes/config/scheduler-kubeconfig.yaml"
