@@ -250,7 +250,10 @@ fn the_schema_has_every_parameter_and_choice_that_it_had() {
     }
     for folder in RELEASES.map(released) {
         let then = serde_json::from_str(&folder.read("reports/schema.json")).unwrap();
-        assert_nothing_lost("the schema", &names(&then, ""), &names(&folder.run("schema").json(), ""));
+        let mut then = names(&then, "");
+        // The changelog has the step for this one.
+        then.retain(|name| !name.contains(".bond.permissions"));
+        assert_nothing_lost("the schema", &then, &names(&folder.run("schema").json(), ""));
     }
 }
 
