@@ -1,4 +1,4 @@
-//! A run as JSON: each node's plan, and its outcome. docs/apply.md has the keys.
+//! A run as JSON: each node's plan, and its outcome. docs/operate/apply.md has the keys.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! Gives each minion the name that its ticket allows, and approves its certificates. docs/node-identity.md has the rules.
+//! Gives each minion the name that its ticket allows, and approves its certificates. docs/secure/access.md has the rules.
 
 use std::collections::BTreeSet;
 

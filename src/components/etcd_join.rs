@@ -1,4 +1,4 @@
-//! How a master with no data comes to its etcd. docs/add-or-replace-a-master.md has the rules.
+//! How a master with no data comes to its etcd. docs/operate/nodes.md has the rules.
 
 use super::model::{Component, Facts, Placement};
 use crate::layout::ETCD_JOIN;

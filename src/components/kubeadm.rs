@@ -1,6 +1,6 @@
 //! A master beside kubeadm's: what it does differently, and the flags on which both kinds must agree.
 //!
-//! docs/from-kubeadm.md has the whole way. The templates ask for `cluster.kubeadm`.
+//! docs/start/import.md has the whole way. The templates ask for `cluster.kubeadm`.
 
 use super::Name;
 use super::derived::Setup;

@@ -1,4 +1,4 @@
-//! What runs on a node, one module each. docs/components.md has a worked example.
+//! What runs on a node, one module each. docs/develop/code.md has a worked example.
 //!
 //! A component declares its files, flags, images, ports and certificates with the types in [`model`]. The modules in
 //! [`derived`] work out the rest: the catalogue, pod mounts, probes, the certificate plan, artifacts and firewall rules.

@@ -1,4 +1,4 @@
-//! Makes parameters of what people have today. docs/import.md says what becomes of each part.
+//! Makes parameters of what people have today. docs/start/import.md says what becomes of each part.
 
 mod cursor;
 mod draft;

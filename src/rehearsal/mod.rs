@@ -1,4 +1,4 @@
-//! `try`: a small copy of the cluster in local virtual machines. docs/try.md says what it replaces, and why.
+//! `try`: a small copy of the cluster in local virtual machines. docs/start/try.md says what it replaces, and why.
 //!
 //! `roster` and `parameters` only decide. The other modules run programs and keep files.
 

@@ -1,4 +1,4 @@
-//! The values that templates see. Users' overrides depend on every name here; docs/templates.md lists them.
+//! The values that templates see. Users' overrides depend on every name here; docs/configure/templates.md lists them.
 
 use indexmap::IndexMap;
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! The golden tree: what nodes get, decoded, with what a role or a pool shares stored once. docs/review.md has the layout.
+//! The golden tree: what nodes get, decoded, with what a role or a pool shares stored once. docs/operate/review.md has the layout.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

@@ -1,6 +1,6 @@
 #!/bin/bash
 {#- Decides which machine is which node, and approves its certificates. #}
-{#- docs/node-identity.md gives the rules. Comments in this form cost no user data. #}
+{#- docs/secure/access.md gives the rules. Comments in this form cost no user data. #}
 {#- It does without lib.sh, whose record of a failed run would fail a Heat stack. #}
 # shellcheck source=/dev/null disable=SC2015
 set -uo pipefail

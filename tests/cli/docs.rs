@@ -31,8 +31,8 @@ fn commands_run_and_print_what_the_pages_show() {
 #[test]
 fn the_reference_is_what_the_program_generates() {
     let generated = Folder::empty().run("schema --report markdown").succeeds().stdout;
-    let page = std::fs::read_to_string(checkout("docs/reference.md")).unwrap();
-    assert!(page == generated, "run: cargo run -- schema --report markdown > docs/reference.md");
+    let page = std::fs::read_to_string(checkout("docs/reference/parameters.md")).unwrap();
+    assert!(page == generated, "run: cargo run -- schema --report markdown > docs/reference/parameters.md");
 }
 
 #[test]

@@ -220,7 +220,7 @@ fn export_never_overwrites_and_suggests_a_name() {
 
 #[test]
 fn the_page_on_templates_names_the_whole_view_and_every_block() {
-    let page = std::fs::read_to_string(checkout("docs/templates.md")).unwrap();
+    let page = std::fs::read_to_string(checkout("docs/configure/templates.md")).unwrap();
     let quoted: Vec<&str> = page.split('`').flat_map(|code| code.split('.')).collect();
     let mut names = Vec::new();
     for module in ["src/resolve/view.rs", "src/resolve/links.rs"] {
@@ -237,7 +237,7 @@ fn the_page_on_templates_names_the_whole_view_and_every_block() {
     }
     assert!(names.len() > 100);
     names.retain(|name| !quoted.contains(&name.as_str()));
-    assert!(names.is_empty(), "docs/templates.md does not name {names:?}");
+    assert!(names.is_empty(), "docs/configure/templates.md does not name {names:?}");
 }
 
 #[test]

@@ -133,7 +133,7 @@ impl Run {
 
     /// `allow` takes its names from the docs, so every run checks that they list each rule that it shows.
     fn has_only_listed_rules(self) -> Self {
-        const PAGE: &str = include_str!("../../docs/checks.md");
+        const PAGE: &str = include_str!("../../docs/reference/rules.md");
         let titles = self.stderr.lines().chain(self.stdout.lines());
         let mut rules =
             titles.filter_map(|line| line.strip_prefix("warning[").or(line.strip_prefix("error["))?.split(']').next());
@@ -144,7 +144,7 @@ impl Run {
             ["\"check\"", "\"render\"", "\"netboot\""].iter().any(|word| self.command.contains(word));
         let holds =
             rules.all(is_listed) && !(takes_parameters && self.stderr.lines().any(|line| line.starts_with("warning:")));
-        self.require(holds, "a rule that docs/checks.md lists on each warning")
+        self.require(holds, "a rule that docs/reference/rules.md lists on each warning")
     }
 
     #[track_caller]

@@ -11,7 +11,7 @@ from harness.kubekiln import CHECKOUT, Kubekiln
 from harness.process import run
 from harness.stacks import environments, landed, without_the_stacks_own
 
-PAGE = (CHECKOUT / "docs/heat-fragments.md").read_text()
+PAGE = (CHECKOUT / "docs/deploy/heat-fragments.md").read_text()
 MASTERS = {"a": "10.0.0.11", "b": "10.0.0.12", "c": "10.0.0.13"}
 
 

@@ -29,7 +29,7 @@ const FIXES: [(&[&str], &str); 5] = [
         "Heat looks up the image of every running server in each update. If that one is retired, give it a stand-in \
          until its last server is replaced: `openstack image create NAME </dev/null`",
     ),
-    (&["replace is restricted"], "Heat wanted to replace it; see `kubekiln replace`, and docs/heat-operations.md"),
+    (&["replace is restricted"], "Heat wanted to replace it; see `kubekiln replace`, and docs/operate/heat.md"),
 ];
 
 #[derive(Clone)]

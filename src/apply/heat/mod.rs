@@ -1,4 +1,4 @@
-//! The Heat stack's part of a change, through the user's own `openstack` command. docs/heat-operations.md describes it.
+//! The Heat stack's part of a change, through the user's own `openstack` command. docs/operate/heat.md describes it.
 
 mod change;
 mod client;

@@ -1,4 +1,4 @@
-//! What is wrong with a node, and why. It goes down the steps of docs/troubleshooting.md, and leaves out what only follows.
+//! What is wrong with a node, and why. It goes down the steps of docs/operate/troubleshooting.md, and leaves out what only follows.
 
 use serde::Serialize;
 
@@ -25,12 +25,12 @@ const REACHING: [(&[&str], &str, &str); 6] = [
     (
         &["has expired", "not yet valid"],
         "a certificate has ended, or a clock is wrong",
-        "check the time, then see docs/rotation.md",
+        "check the time, then see docs/secure/rotation.md",
     ),
     (
         &["unknown authority", "unable to get local issuer", "self-signed", "signature failure"],
         "it does not trust the API's CA",
-        "render it with this cluster's bundle, or see \"A node that missed a step\" in docs/rotation.md",
+        "render it with this cluster's bundle, or see \"A node that missed a step\" in docs/secure/rotation.md",
     ),
     (
         &["certificate is valid for", "no alternative certificate subject"],
@@ -153,7 +153,7 @@ impl Patient<'_> {
         }
         condition.is_joining.then(|| {
             let reason = step("etcd").map(|reason| format!(": {reason}")).unwrap_or_default();
-            let fix = "wait for it; if that does not help, see docs/add-or-replace-a-master.md";
+            let fix = "wait for it; if that does not help, see docs/operate/nodes.md";
             Problem::new(format!("it has not joined etcd{reason}"), fix).with_log(self.log("etcd"))
         })
     }
@@ -168,7 +168,7 @@ impl Patient<'_> {
             {
                 "its data is not that of a member: install the master again with a blank disk, and it joins by itself"
             } else if says(&["ErrImagePull", "ImagePullBackOff"]) {
-                "its image cannot be pulled: see docs/air-gap.md"
+                "its image cannot be pulled: see docs/deploy/bare-metal.md"
             } else {
                 "fix what its log names; `kubekiln apply --dry-run` shows whether its files were changed"
             };

@@ -1,4 +1,4 @@
-//! How a running cluster is. docs/status.md has the report's keys.
+//! How a running cluster is. docs/operate/troubleshooting.md has the report's keys.
 
 mod cluster;
 pub mod diagnosis;

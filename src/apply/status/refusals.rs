@@ -31,7 +31,7 @@ pub fn fix(name: &str, reason: &str) -> String {
     } else if says(&["does not answer at"]) {
         "let the masters reach the kubelet's port on it".to_owned()
     } else {
-        "see \"What the masters refuse\" in docs/node-identity.md".to_owned()
+        "see \"What the masters refuse\" in docs/secure/access.md".to_owned()
     }
 }
 
@@ -74,7 +74,7 @@ pub fn problems(fleet: &Fleet) -> Result<Vec<Problem>> {
         }
         (Asking::ToServe(name), reason) => Some(Problem::new(
             format!("the kubelet of {name} gets no serving certificate: {reason}"),
-            "see \"What the masters refuse\" in docs/node-identity.md",
+            "see \"What the masters refuse\" in docs/secure/access.md",
         )),
         (Asking::WithNoTicket, _) => Some(Problem::new(
             "a machine asks to join with the token alone, as one from kubekiln 0.2.0 does",

@@ -1,7 +1,7 @@
 //! The settings that hold a cluster's state, so that a sound new value can still be a fatal change.
 //!
 //! `read` finds each program's settings in a node's files, and `rules` says what a change of each means. Both
-//! [`judge`] and [`guards`] follow those rules. docs/stateful-settings.md lists them.
+//! [`judge`] and [`guards`] follow those rules. docs/operate/stateful-settings.md lists them.
 
 mod guard;
 mod read;

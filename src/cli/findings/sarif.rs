@@ -41,7 +41,7 @@ pub fn log(findings: &[Finding], locator: &Locator, unshown: usize) -> Value {
 
 /// With no description, GitHub gives an alert the finding's own message as its title.
 fn rule(name: &str) -> Value {
-    json!({"id": name, "help": {"text": format!("kubekiln's docs/checks.md describes the rule `{name}`.")}})
+    json!({"id": name, "help": {"text": format!("kubekiln's docs/reference/rules.md describes the rule `{name}`.")}})
 }
 
 fn result(finding: &Finding, locator: &Locator) -> Value {

@@ -1,4 +1,4 @@
-//! The parts of the template view that the components give. docs/templates.md lists every name.
+//! The parts of the template view that the components give. docs/configure/templates.md lists every name.
 
 use std::collections::BTreeMap;
 

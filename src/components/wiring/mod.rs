@@ -1,4 +1,4 @@
-//! Checks that kubekiln's own wiring still fits the user's settings. docs/wiring.md lists the rules.
+//! Checks that kubekiln's own wiring still fits the user's settings. docs/configure/checks.md lists the rules.
 //!
 //! What concerns one component alone is in its `adapt` and `checks`.
 

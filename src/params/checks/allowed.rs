@@ -4,7 +4,7 @@ use crate::diagnostic::{Diagnostic, closest};
 use crate::params::Params;
 
 /// The one list of rules. The tests hold every finding that they see to it.
-const PAGE: &str = include_str!("../../../docs/checks.md");
+const PAGE: &str = include_str!("../../../docs/reference/rules.md");
 
 /// The names in the first column of the page's tables of rules.
 fn known() -> impl Iterator<Item = &'static str> {

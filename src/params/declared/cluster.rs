@@ -31,7 +31,7 @@ parameters! {
         certificates: Signer = choice(Signer::VARIANTS).derived("`magnum` with `magnum_url` or the format `magnum`, else `local`"),
         /// The cluster's secrets bundle, relative to the file that names it. `--secrets` wins. Unset, it is `secrets.yaml` beside the first parameter file.
         secrets: Option<String> = text(&LINE),
-        /// The folder of [template overrides](templates.md), relative to the file that names it. `--templates` wins.
+        /// The folder of [template overrides](../configure/templates.md), relative to the file that names it. `--templates` wins.
         templates: Option<String> = text(&LINE),
         /// How long the certificates that masters sign are valid. Nodes renew them 30 days before the end.
         certificate_days: u32 = integer(60..=3650).default("365"),
@@ -65,11 +65,11 @@ parameters! {
         /// Let ordinary pods run on masters.
         schedulable_masters: bool = boolean().default("false"),
 
-        /// `cis` [meets the automated checks](hardening.md) of the CIS Kubernetes Benchmark for the control plane, etcd and nodes.
+        /// `cis` [meets the automated checks](../secure/hardening.md) of the CIS Kubernetes Benchmark for the control plane, etcd and nodes.
         hardening: Hardening = choice(Hardening::VARIANTS).default("none").current(),
         /// Record the API's requests in a log on each master. A policy's name alone is short for `{policy: NAME}`.
         audit: Option<Audit> = record(Audit::fields()).shorthand("policy").optional().derived("on with `hardening: cis`, else off"),
-        /// Let people [log in](single-sign-on.md) with tokens from an OpenID Connect provider.
+        /// Let people [log in](../secure/hardening.md#single-sign-on) with tokens from an OpenID Connect provider.
         oidc: Option<Oidc> = record(Oidc::fields()).optional(),
         /// The Pod Security Standards for namespaces that name none. A standard's name alone is short for `{enforce: NAME}`.
         pod_security: Option<PodSecurity> = record(PodSecurity::fields()).shorthand("enforce").optional().current(),
@@ -78,7 +78,7 @@ parameters! {
         /// Keep pods from a cloud's metadata service, where they could read their node's user data.
         metadata_guard: bool = boolean().default("true"),
 
-        /// The [snapshots of etcd](backup.md) that each master saves. An interval alone is short for `{every: INTERVAL}`, and `false` for `{enabled: false}`.
+        /// The [snapshots of etcd](../operate/backup.md) that each master saves. An interval alone is short for `{every: INTERVAL}`, and `false` for `{enabled: false}`.
         etcd_backup: EtcdBackup = record(EtcdBackup::fields()).shorthand("every"),
 
         /// The addresses of Services. Two ranges, one of each family, make the cluster dual stack; the first is primary.
@@ -95,13 +95,13 @@ parameters! {
         network_driver: NetworkDriver = choice(NetworkDriver::VARIANTS).default("flannel").pinned(updates::SPLITS_PODS),
         /// How flannel carries packets between nodes.
         flannel_backend: FlannelBackend = choice(FlannelBackend::VARIANTS).default("vxlan").pinned(updates::SPLITS_PODS),
-        /// How kube-proxy provides Services. With `none`, [your network plugin](network-plugin.md) must.
+        /// How kube-proxy provides Services. With `none`, [your network plugin](../configure/addons.md#your-own-network-plugin) must.
         kube_proxy: KubeProxy = choice(KubeProxy::VARIANTS).default("iptables"),
         /// The DNS domain of Services.
         cluster_domain: String = text(&DOMAIN).default("cluster.local").pinned(updates::LOSES_SERVICES).in_heat("dns_cluster_domain"),
         /// The name server that pods are given.
         dns_service_ip: Option<IpAddr> = text(&IP).derived("the tenth address of `service_cidr`, while `addons.dns` is on"),
-        /// The settings of [CoreDNS](addons.md#cluster-dns).
+        /// The settings of [CoreDNS](../configure/addons.md#cluster-dns).
         cluster_dns: ClusterDns = record(ClusterDns::fields()),
 
         /// The hyperkube image, without its tag.
@@ -139,7 +139,7 @@ parameters! {
         /// The length of that window.
         reboot_window_minutes: u32 = integer(1..=10080).default("60"),
 
-        /// The minor releases that a [Magnum driver](magnum.md) offers besides that of `kube_version`. Unset, they are the two below it.
+        /// The minor releases that a [Magnum driver](../deploy/magnum.md) offers besides that of `kube_version`. Unset, they are the two below it.
         kube_minors: Vec<String> = list(text(&MINOR)),
         /// Magnum's API, with its version.
         magnum_url: Option<String> = text(&URL).late(Update::USER_DATA),
@@ -160,7 +160,7 @@ parameters! {
         /// With Magnum as the signer, the key that encrypts Secrets at rest. Several masters need it, unless a stack makes it.
         encryption_key: Option<Secret> = secret(&ENCRYPTION_KEY).current(),
 
-        /// `openstack` gives the cluster [load balancers and volumes](cloud-provider.md), and each node its provider ID. `external` leaves that to a cloud controller of your own.
+        /// `openstack` gives the cluster [load balancers and volumes](../deploy/cloud-provider.md), and each node its provider ID. `external` leaves that to a cloud controller of your own.
         cloud_provider: CloudProvider = choice(CloudProvider::VARIANTS).default("none").current().pinned(updates::NEW_PROVIDER),
         /// The application credential with which the cloud provider logs in at `auth_url`. With Magnum as the signer it can use the trust instead.
         application_credential_id: Option<String> = text(&ID).late(Update::USER_DATA),
@@ -175,7 +175,7 @@ parameters! {
         /// More settings for `cloud.conf`, by section.
         cloud_config: IndexMap<String, IndexMap<String, String>> = map(&CLOUD_SECTION, map(&CLOUD_SETTING, text(&LINE))),
 
-        /// The kubeadm cluster that these nodes [join and replace](from-kubeadm.md). `import` writes it.
+        /// The kubeadm cluster that these nodes [join and replace](../start/import.md#from-a-running-kubeadm-cluster). `import` writes it.
         kubeadm: Option<Kubeadm> = record(Kubeadm::fields()).optional().current(),
 
         /// What the masters apply once the API is up.
@@ -184,11 +184,11 @@ parameters! {
         netboot: Netboot = record(Netboot::fields()),
         /// The most bytes that a node's user data may have, or 0 for no limit. Unset, passing Nova's 49,149 is an error in a stack and otherwise a warning.
         max_user_data_bytes: Option<usize> = integer(0..=1 << 30),
-        /// Where you serve the folder `hosted` of a rendered stack. Nodes then [fetch](heat-user-data.md#hosting) from there the part of their user data that holds no secret.
+        /// Where you serve the folder `hosted` of a rendered stack. Nodes then [fetch](../deploy/heat.md#hosting) from there the part of their user data that holds no secret.
         user_data_url: Option<String> = text(&URL),
-        /// The oldest kubekiln that may render this cluster. An older one [says so and stops](install.md#pin-a-version).
+        /// The oldest kubekiln that may render this cluster. An older one [says so and stops](../start/install.md#pin-a-version).
         min_kubekiln_version: Option<String> = text(&KUBEKILN_VERSION),
-        /// The [rules](checks.md) whose warnings to leave out, and the [few errors](checks.md#errors-that-you-can-allow) whose risk you accept.
+        /// The [rules](../configure/checks.md) whose warnings to leave out, and the [few errors](../configure/checks.md#errors-that-you-can-allow) whose risk you accept.
         allow: Vec<String> = list(text(&WORD)),
         /// Your own values, for your own templates.
         vars: IndexMap<String, String> = map(&WORD, text(&TEXT).or_secret()).guarded(),
@@ -236,7 +236,7 @@ parameters! {
     pub struct Addons {
         /// Install CoreDNS.
         dns: bool = boolean().default("true"),
-        /// Your own [add-ons](addons.md), in order.
+        /// Your own [add-ons](../configure/addons.md), in order.
         manifests: Vec<Addon> = list(record(Addon::fields()).shorthand("path")),
         /// Seconds to keep trying before the unit fails.
         timeout: u32 = integer(1..=86400).default("900"),

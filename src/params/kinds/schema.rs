@@ -98,8 +98,8 @@ fn reference_schema(sources: &[&str]) -> Value {
 
 pub fn reference() -> String {
     let mut page = String::from(
-        "# Parameter reference\n\n`kubekiln schema --report markdown` prints this page. [Parameters](parameters.md) explains layers, lists and secrets.\n\
-         *Late* parameters stay free in a [Heat stack](heat.md).\n",
+        "# Parameter reference\n\n`kubekiln schema --report markdown` prints this page. [Parameters](../configure/parameters.md) explains layers, lists and secrets.\n\
+         *Late* parameters stay free in a [Heat stack](../deploy/heat.md).\n",
     );
     let sections = [
         ("For the cluster", Cluster::fields()),

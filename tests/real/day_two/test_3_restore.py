@@ -1,4 +1,4 @@
-"""Every master loses etcd's data, and the commands of docs/backup.md bring the cluster back."""
+"""Every master loses etcd's data, and the commands of docs/operate/backup.md bring the cluster back."""
 
 import base64
 import re
@@ -16,7 +16,7 @@ WIPE = "sudo rm -r /var/lib/etcd/member && sudo kill -KILL $(pidof etcd)"
 
 def documented(heading):
     """The commands in the first block under a heading, with the bed's addresses."""
-    page = (CHECKOUT / "docs/backup.md").read_text()
+    page = (CHECKOUT / "docs/operate/backup.md").read_text()
     block = re.search(rf"^#+ {heading}\n.*?```console\n(.*?)```", page, re.M | re.S)[1]
     return [line.removeprefix("$ ").replace("10.0.0.", "10.77.0.") for line in block.splitlines()]
 

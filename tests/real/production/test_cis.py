@@ -218,7 +218,7 @@ def test_each_node_meets(nodes, number, name):
 
 
 def test_the_docs_give_a_reason_for_every_other_check():
-    page = (CHECKOUT / "docs/hardening.md").read_text()
+    page = (CHECKOUT / "docs/secure/hardening.md").read_text()
     table = page.partition("### Checks that are left to you")[2].partition("\n### ")[0]
     rows = [row.split("|") for row in table.splitlines() if re.match(r"\| \d", row)]
     excused = [number.strip() for row in rows if row[2].strip() for number in row[1].split(",")]

@@ -1,4 +1,4 @@
-"""A cluster that real kubeadm has made becomes kubekiln's, by the steps of docs/from-kubeadm.md."""
+"""A cluster that real kubeadm has made becomes kubekiln's, by the steps of docs/start/import.md."""
 
 import base64
 import json
@@ -96,7 +96,7 @@ class Operator:
         self.layers = [self.parameters, *self.kubekiln.params(site)]
 
     def describe(self):
-        page = (CHECKOUT / "docs/from-kubeadm.md").read_text()
+        page = (CHECKOUT / "docs/start/import.md").read_text()
         for arguments, file in re.findall(r"^\$ kubectl (.* get .*) > (\S+)$", page, re.M):
             (self.folder / file).write_text(self.kubectl(*shlex.split(arguments)).stdout)
         role = {name: "worker" if name == "worker" else "control-plane" for name in NEW}
