@@ -5,11 +5,12 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::change::impact::Impacts;
+use crate::checks;
+use crate::checks::node::Linter;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::document::{parse_assignments, parse_yaml};
-use crate::lint::Linter;
 use crate::node::{File, NodeConfig};
-use crate::params::{Layers, Params, Payload, Reader, Secrets};
+use crate::params::{FileCache, Layers, Payload, Secrets};
 use crate::pipeline::Job;
 use crate::render::Templates;
 use crate::secrets::{Bundle, BundleFile};
@@ -101,8 +102,9 @@ fn settings(bytes: &[u8]) -> bool {
 fn renders(text: &str, templates: &Templates) -> bool {
     let diagnostics = &mut Diagnostics::default();
     let layers = Layers::parse(&[Source::new("a", text)], &[], diagnostics);
-    let params =
-        layers.and_then(|layers| Params::new(&layers, Secrets::Concealed, &mut Reader::default(), diagnostics));
+    let params = layers.and_then(|layers| {
+        checks::parameters::load(&layers, Secrets::Concealed, &mut FileCache::default(), diagnostics)
+    });
     if let Some(params) = params.ok().filter(|params| diagnostics.errors() == 0 && !params.cluster.format.is_stack()) {
         let _ = Job { params: &params, templates, bundle: &Bundle::concealed() }.render(diagnostics, &|| ());
     }
@@ -122,7 +124,7 @@ fn addons(bytes: &[u8]) -> bool {
             let text = format!("{CLUSTER}addons: {{manifests: [{:?}]}}", folder.join(name));
             let diagnostics = &mut Diagnostics::default();
             let layers = Layers::parse(&[Source::new("a", text)], &[], diagnostics).unwrap();
-            let _ = Params::new(&layers, Secrets::Concealed, &mut Reader::default(), diagnostics);
+            let _ = checks::parameters::load(&layers, Secrets::Concealed, &mut FileCache::default(), diagnostics);
             print(diagnostics.iter());
             diagnostics.errors() == 0
         });

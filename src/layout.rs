@@ -36,6 +36,28 @@ pub const AUDIT_POLICY: &str = "/etc/kubernetes/config/kubekiln-audit-policy.yam
 pub const CLOUD_UNIT: &str = "/etc/systemd/system/kubekiln-cloud.service";
 pub const ETCD_JOIN: &str = "/opt/kubekiln/bin/etcd-join";
 pub const ETCD_DATA: &str = "/var/lib/etcd";
+/// How the name of each NetworkManager profile of kubekiln's begins.
+pub const OWN_PROFILES: &str = "/etc/NetworkManager/system-connections/kubekiln-";
+pub const CNI_NETWORKS: &str = "/etc/cni/net.d";
+pub const OWN_SETTINGS_DIRECTORY: &str = "/etc/kubekiln/";
+pub const CLOUD_ENV: &str = "/etc/kubekiln/cloud.env";
+pub const DOWNLOADS: &str = "/etc/kubekiln/downloads";
+pub const ETCD_BACKUP_ENV: &str = "/etc/kubekiln/etcd-backup.env";
+pub const SIGNAL_ENV: &str = "/etc/kubekiln/signal.env";
+pub const ETCD_MANIFEST: &str = "/etc/kubernetes/manifests/etcd.yaml";
+pub const ETCD_DROPIN: &str = "/etc/systemd/system/etcd-member.service.d/10-kubekiln.conf";
+pub const KUBELET_SERVICE: &str = "/etc/systemd/system/kubelet.service";
+pub const KUBECTL: &str = "/opt/bin/kubectl";
+pub const KUBELET_PROGRAM: &str = "/opt/bin/kubelet";
+pub const CNI_PLUGINS: &str = "/opt/cni/bin";
+pub const OWN_PROGRAM_DIRECTORY: &str = "/opt/kubekiln/";
+pub const DISK_SCRIPT: &str = "/opt/kubekiln/bin/disk";
+pub const ETCD_TOOLS: &str = "/opt/kubekiln/etcd-tools.sh";
+pub const CONTAINERD_SOCKET: &str = "/run/containerd/containerd.sock";
+pub const KUBELET_DATA: &str = "/var/lib/kubelet";
+pub const REGISTRY_LOGINS: &str = "/var/lib/kubelet/config.json";
+pub const KUBELET_KUBECONFIG: &str = "/var/lib/kubelet/kubeconfig";
+pub const KUBELET_PKI: &str = "/var/lib/kubelet/pki";
 /// The Cinder volume of a stack's master. The node gives it this label when it formats it.
 pub const ETCD_VOLUME: &str = "/dev/disk/by-label/etcd-data";
 

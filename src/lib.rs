@@ -4,10 +4,12 @@
 
 mod apply;
 mod change;
+mod checks;
 mod cli;
 mod components;
 mod diagnostic;
 mod document;
+mod excerpt;
 mod format;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
@@ -18,7 +20,7 @@ mod import;
 mod kubernetes;
 mod layout;
 mod limits;
-mod lint;
+mod migration;
 mod netboot;
 mod node;
 mod output;
@@ -29,6 +31,7 @@ mod render;
 mod resolve;
 mod review;
 mod secrecy;
+mod secret_scan;
 mod secrets;
 mod snapshot;
 mod source;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use crate::checks::node::{self, Linter};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity};
 use crate::format::{Compression, Writers};
 use crate::limits::NOVA_USER_DATA_BYTES;
-use crate::lint::{self, Linter};
 use crate::node::{File, NodeConfig};
 use crate::params::{Machine, Params, Payload, Role, Target};
 use crate::render::{Renderer, Templates};
@@ -115,7 +115,7 @@ impl<'a> Job<'a> {
                 }
             }
             let sizes = node.config.files.iter().map(|file| (&**file, writers.compressing.entry(file).len()));
-            let Some(finding) = lint::oversized(&format!("the user data of {}", node.machine.name), size, limit, sizes)
+            let Some(finding) = node::oversized(&format!("the user data of {}", node.machine.name), size, limit, sizes)
             else {
                 continue;
             };

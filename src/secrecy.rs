@@ -6,18 +6,15 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use crate::layout::OWN_PROFILES;
 use crate::node::{Claim, File, NodeConfig};
-use crate::text::secrets::{self, Found, Kind, PLACEHOLDER, Table};
-
-/// The rule that asks the user to decide on a guess.
-pub const GUESSED_SECRET: &str = "guessed-secret";
+use crate::secret_scan::{self, Found, Kind, PLACEHOLDER, Table};
 
 /// Each names a file of the API server's with tokens or passwords.
 pub const API_LOGIN_FLAGS: [&str; 2] = ["token-auth-file", "basic-auth-file"];
 
 /// Files that are closed to other users by convention, and that a reviewer needs to read.
-const CLOSED_BUT_PUBLIC: [&str; 3] =
-    ["/etc/sudoers", "/etc/audit/", "/etc/NetworkManager/system-connections/kubekiln-"];
+const CLOSED_BUT_PUBLIC: [&str; 3] = ["/etc/sudoers", "/etc/audit/", OWN_PROFILES];
 
 /// Everything below one of these keys is a secret, in Ignition, cloud-config, the kubelet's or containerd's settings.
 const SECRET_SECTIONS: [&str; 7] =
@@ -56,7 +53,7 @@ pub fn of_file(file: &File) -> Secrecy {
 
 /// The secrets in `text`, which is the content of `file`.
 pub fn find(file: &File, text: &str) -> Vec<Found> {
-    table_of(file).map_or_else(|| secrets::find(text), |table| secrets::find_in_table(table, text))
+    table_of(file).map_or_else(|| secret_scan::find(text), |table| secret_scan::find_in_table(table, text))
 }
 
 pub fn is_table_of_logins(file: &File) -> bool {
@@ -89,8 +86,8 @@ fn is_named_like_a_secret(path: &str) -> bool {
     let stem = name.trim_end_matches(".csv").trim_end_matches(".txt");
     let ends_in_secret_word = || {
         let last_word = stem.rsplit(['.', '-', '_']).next().unwrap_or_default();
-        secrets::is_secret_name(last_word.trim_end_matches('s'))
-            || stem.ends_with("key") && secrets::is_secret_name(stem)
+        secret_scan::is_secret_name(last_word.trim_end_matches('s'))
+            || stem.ends_with("key") && secret_scan::is_secret_name(stem)
     };
     // A program named `fetch-token` holds none, and nor do the accounts and the rules for changing a password.
     let is_about_secrets = ["bin/", "/pam.d/", "/etc/passwd"].iter().any(|part| path.contains(part));
@@ -112,7 +109,7 @@ pub fn for_review(file: &Rc<File>) -> Rc<File> {
     }
     let content = match (of_file(file), file.text()) {
         (Secrecy::Open | Secrecy::Parts, Some(text)) => {
-            secrets::replace_found(text, find(file, text), |_| PLACEHOLDER.to_owned())
+            secret_scan::replace_found(text, find(file, text), |_| PLACEHOLDER.to_owned())
         }
         _ => format!("{PLACEHOLDER}\n"),
     };
@@ -162,13 +159,15 @@ impl Walk<'_> {
             }
             Value::String(text) if text.is_empty() || text.starts_with(PLACEHOLDER) => value.clone(),
             Value::String(text)
-                if is_secret || (self.guesses && secrets::is_secret_datum(name, text)) || self.merges_secret(text) =>
+                if is_secret
+                    || (self.guesses && secret_scan::is_secret_datum(name, text))
+                    || self.merges_secret(text) =>
             {
                 (self.cover)(text).into()
             }
-            Value::String(text) => secrets::replace_found(text, self.find(text), self.cover).into(),
+            Value::String(text) => secret_scan::replace_found(text, self.find(text), self.cover).into(),
             Value::Number(number)
-                if is_secret || (self.guesses && secrets::is_secret_datum(name, &number.to_string())) =>
+                if is_secret || (self.guesses && secret_scan::is_secret_datum(name, &number.to_string())) =>
             {
                 (self.cover)(&number.to_string()).into()
             }
@@ -178,7 +177,7 @@ impl Walk<'_> {
 
     /// Whether `text` is a data URL that holds a secret, be it in text or in an Ignition config.
     fn merges_secret(self, text: &str) -> bool {
-        let Some(content) = secrets::data_url(text) else { return false };
+        let Some(content) = secret_scan::data_url(text) else { return false };
         let inner = Walk { cover: &|_| PLACEHOLDER.to_owned(), depth: self.depth + 1, ..self };
         match serde_json::from_str::<Value>(&content) {
             Ok(config) => inner.depth > DEEPEST_MERGE || inner.value("", &config, false) != config,
@@ -187,7 +186,7 @@ impl Walk<'_> {
     }
 
     fn find(self, text: &str) -> Vec<Found> {
-        secrets::find(text).into_iter().filter(|found| self.guesses || found.kind != Kind::Credential).collect()
+        secret_scan::find(text).into_iter().filter(|found| self.guesses || found.kind != Kind::Credential).collect()
     }
 
     /// Whether `entry` is one of Ignition's files, and a secret as a whole.

@@ -1,6 +1,6 @@
 //! The text of an input file, and places in it.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::fmt;
 use std::io::Read;
@@ -11,10 +11,6 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 
 use crate::limits;
-use crate::text::secrets;
-
-/// A longer line is not shown: every diagnostic on it would search it for secrets again.
-const LONGEST_SHOWN: usize = 32 * 1024;
 
 /// Reads a file, a pipe, or standard input for `-`.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -32,28 +28,15 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Text as editors save it (UTF-8 or UTF-16, any byte order mark, any line ends), as UTF-8 with LF.
+/// Text as editors save it (UTF-8, or UTF-16 with its byte order mark; any line ends), as UTF-8 with LF.
 pub fn decode_text(bytes: &[u8]) -> Result<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16(&units)
-            .ok()
-            .filter(|_| bytes.len().is_multiple_of(2))
-            .context("it is damaged UTF-16; save it as UTF-8")
-    };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, _, 0, ..] => utf16(u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, ..] => utf16(u16::from_be_bytes)?,
-        _ => match std::str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(error) => {
-                let line = 1 + bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
-                bail!("line {line} is not UTF-8; save the file as UTF-8");
-            }
-        },
-    };
+    let (text, encoding, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
-        bail!("it holds NUL bytes, so it is not text; save it as UTF-8");
+        bail!("it holds NUL bytes, so it is binary, or UTF-16 with no byte order mark; save it as UTF-8");
+    }
+    if is_damaged {
+        let line = 1 + text.chars().take_while(|c| *c != char::REPLACEMENT_CHARACTER).filter(|c| *c == '\n').count();
+        bail!("line {line} is not {}; save the file as UTF-8", encoding.name());
     }
     let text = text.trim_start_matches('\u{feff}');
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() })
@@ -65,10 +48,16 @@ pub struct Source {
     /// What paths in this file are relative to.
     pub directory: PathBuf,
     line_starts: OnceCell<Vec<usize>>,
-    hidden: RefCell<HashSet<Range<usize>>>,
+    pub visibility: RefCell<Visibility>,
+}
+
+/// What excerpts may show of a source.
+#[derive(Default)]
+pub struct Visibility {
+    pub hidden: HashSet<Range<usize>>,
     /// Stretches that cannot be secrets, though they are inside a hidden one or the text is not vetted.
-    revealed: RefCell<Vec<Range<usize>>>,
-    vetted: Cell<bool>,
+    pub revealed: HashSet<Range<usize>>,
+    pub is_vetted: bool,
 }
 
 impl Source {
@@ -85,13 +74,13 @@ impl Source {
     }
 
     fn within(name: String, text: String, directory: PathBuf) -> Rc<Self> {
-        let (line_starts, hidden, revealed, vetted) = Default::default();
-        Rc::new(Self { name, text, directory, line_starts, hidden, revealed, vetted })
+        let (line_starts, visibility) = Default::default();
+        Rc::new(Self { name, text, directory, line_starts, visibility })
     }
 
     /// Says that every secret in the text has been hidden. Until then, excerpts show keys only.
     pub fn mark_vetted(&self) {
-        self.vetted.set(true);
+        self.visibility.borrow_mut().is_vetted = true;
     }
 
     pub fn span(self: &Rc<Self>, range: Range<usize>) -> Span {
@@ -106,7 +95,7 @@ impl Source {
         self.span(start + text.len() - text.trim_start().len()..start + text.len())
     }
 
-    fn line_starts(&self) -> &[usize] {
+    pub fn line_starts(&self) -> &[usize] {
         self.line_starts
             .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
     }
@@ -131,80 +120,12 @@ impl Span {
 
     /// Keeps this text out of every excerpt.
     pub fn hide(&self) {
-        self.source.hidden.borrow_mut().insert(self.range.clone());
+        self.source.visibility.borrow_mut().hidden.insert(self.range.clone());
     }
 
     /// Shows this text in excerpts, unless it looks like a secret itself.
     pub fn reveal(&self) {
-        if secrets::find(&self.source.text[self.range.clone()]).is_empty() {
-            self.source.revealed.borrow_mut().push(self.range.clone());
-        }
-    }
-
-    /// The first line of the span with its secrets starred out, and the span's part of that line.
-    pub fn excerpt(&self) -> (String, Range<usize>) {
-        let start = self.source.line_starts()[self.line() - 1];
-        let line = self.source.text[start..].lines().next().unwrap_or_default();
-        if line.len() > LONGEST_SHOWN {
-            return ("...".to_owned(), 0..3);
-        }
-        let mut hidden: Vec<Range<usize>> = secrets::find(line).into_iter().map(|found| found.range).collect();
-        if self.source.vetted.get() {
-            let marked = self.source.hidden.borrow();
-            let on_line = marked.iter().filter(|range| range.end > start && range.start < start + line.len());
-            hidden.extend(on_line.map(|range| range.start.saturating_sub(start)..range.end - start));
-            // An unquoted secret may contain ` #` or begin with `&`, so what follows it is hidden, and any anchor.
-            let ends = hidden.iter().map(|range| range.end);
-            let comment =
-                ends.filter(|end| line.get(*end..).is_some_and(|rest| rest.trim_start().starts_with('#'))).min();
-            let anchor = line.rsplit_once(": &").filter(|(_, name)| !name.contains(' ')).map(|(key, _)| key.len() + 2);
-            hidden.extend(comment.into_iter().chain(anchor).map(|start| start..line.len()));
-        } else {
-            hidden.push(leading_key_length(line)..line.len());
-        }
-        let mut is_hidden = vec![false; line.len()];
-        for range in hidden {
-            is_hidden[range.start.min(line.len())..range.end.min(line.len())].fill(true);
-        }
-        for range in self.source.revealed.borrow().iter() {
-            let on_line = |at: usize| at.saturating_sub(start).min(line.len());
-            is_hidden[on_line(range.start)..on_line(range.end)].fill(false);
-        }
-
-        let mut shown = String::new();
-        let mut marked = 0..0;
-        let mut starring = false;
-        for (at, character) in line.char_indices() {
-            if !is_hidden[at] {
-                shown.push(if character.is_control() && character != '\t' { '\u{fffd}' } else { character });
-            } else if !starring {
-                shown.push_str("***");
-            }
-            starring = is_hidden[at];
-            if start + at < self.range.start && !(starring && is_hidden.get(self.range.start - start) == Some(&true)) {
-                marked.start = shown.len();
-            }
-            if start + at < self.range.end.max(self.range.start + 1) {
-                marked.end = shown.len();
-            }
-        }
-        (shown, marked)
-    }
-}
-
-/// How much of a line is indentation and a plain key with its `:` or `=`.
-fn leading_key_length(line: &str) -> usize {
-    let rest = line.trim_start_matches([' ', '\t', '-']);
-    let indent = line.len() - rest.len();
-    let key = rest.find(|c: char| !(c.is_ascii_alphanumeric() || "_./-\"".contains(c))).unwrap_or(rest.len());
-    match &rest[key..] {
-        after if after.starts_with(": ") => indent + key + 2,
-        ":" => line.len(),
-        // Padded base64 also ends in `=`, so only a variable's name counts.
-        after if after.starts_with('=') && rest[..key].bytes().all(|b| b.is_ascii_uppercase() || b == b'_') => {
-            indent + key + 1
-        }
-        _ => line.len() - line.trim_start().len(),
+        self.source.visibility.borrow_mut().revealed.insert(self.range.clone());
     }
 }
 

@@ -1,101 +1,21 @@
 //! What the masters are asked about the whole cluster, and asked to do.
 
-use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::api::{METADATA_IF_KNOWN, items, text};
+use super::api::{JSON, MERGE_PATCH, METADATA_IF_KNOWN, Reply, items, text};
 use super::protocol::{Event, Member};
+use super::registered::{MARK, Registered};
 use super::ssh::{Answer, QUERY_LIMIT, Ssh};
-use crate::change::marks::{self, Marks};
-use crate::kubernetes::Version;
-use crate::resolve::POOL_LABEL;
+use crate::change::marks;
 use crate::text::joined;
 
-/// This annotation tells a later run that kubekiln, and not a person, took the node out of service.
-const MARK: &str = "kubekiln.io/cordoned";
 /// The exit status of a master that cannot answer, although another might.
 const ASK_ANOTHER: i32 = 3;
-
-/// A node as the API knows it.
-#[derive(Clone)]
-pub struct Registered {
-    pub name: String,
-    address: String,
-    kubelet_port: Option<u16>,
-    pub version: String,
-    pub boot_id: String,
-    /// Why it is not Ready.
-    pub unready: Option<String>,
-    /// Such as `DiskPressure`.
-    pub pressures: Vec<String>,
-    pub marks: Marks,
-    pub pool: Option<String>,
-    pub is_cordoned: bool,
-    is_marked: bool,
-}
-
-impl Registered {
-    fn new(node: &Value) -> Option<Self> {
-        let address = items(&node["status"]["addresses"]).find(|it| it["type"] == "InternalIP");
-        let conditions = || items(&node["status"]["conditions"]);
-        let ready = conditions().find(|it| it["type"] == "Ready");
-        let pressures = conditions().filter(|it| text(&it["type"]).ends_with("Pressure") && it["status"] == "True");
-        Some(Self {
-            unready: ready
-                .map_or(Some("it has not reported"), |it| (it["status"] != "True").then(|| text(&it["message"])))
-                .map(str::to_owned),
-            pressures: pressures.map(|it| text(&it["type"]).to_owned()).collect(),
-            marks: marks::of_node(node),
-            name: node["metadata"]["name"].as_str()?.to_owned(),
-            address: address.map_or("", |it| text(&it["address"])).to_owned(),
-            kubelet_port: node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"]
-                .as_u64()
-                .and_then(|it| it.try_into().ok()),
-            version: text(&node["status"]["nodeInfo"]["kubeletVersion"]).to_owned(),
-            boot_id: text(&node["status"]["nodeInfo"]["bootID"]).to_owned(),
-            pool: node["metadata"]["labels"][POOL_LABEL].as_str().map(str::to_owned),
-            is_cordoned: node["spec"]["unschedulable"] == true,
-            is_marked: !node["metadata"]["annotations"][MARK].is_null(),
-        })
-    }
-
-    /// A kubelet reports this itself, so nothing but an address may reach ssh's command line.
-    pub fn address(&self) -> Option<IpAddr> {
-        self.address.parse().ok()
-    }
-
-    pub fn kubelet(&self) -> Option<SocketAddr> {
-        Some(SocketAddr::new(self.address()?, self.kubelet_port?))
-    }
-
-    pub fn version(&self) -> Option<Version> {
-        Version::parse(&self.version)
-    }
-
-    /// Every node of kubekiln's has one.
-    pub fn role(&self) -> Option<&str> {
-        let role = self.marks.get(&(marks::Kind::Label, "node.kubernetes.io/role".to_owned()));
-        role.map(String::as_str).filter(|role| ["master", "minion"].contains(role))
-    }
-
-    pub fn is_minion(&self) -> bool {
-        self.role() == Some("minion")
-    }
-
-    pub fn is_control_plane(&self) -> bool {
-        self.marks.contains_key(&(marks::Kind::Label, "node-role.kubernetes.io/control-plane".to_owned()))
-    }
-
-    /// Whether an earlier run cordoned it and did not get to undo that.
-    pub fn awaits_uncordon(&self) -> bool {
-        self.is_marked
-    }
-}
 
 pub struct Cluster<'a> {
     pub ssh: &'a Ssh,
@@ -167,5 +87,68 @@ impl<'a> Cluster<'a> {
     pub fn drain(&self, node: &str, force: bool, limit: Duration, hear: &dyn Fn(&str)) -> Result<()> {
         let options = [format!("--timeout={}s", limit.as_secs()), format!("--force={force}")];
         self.ask(&["drain", node, &options[0], &options[1]], limit + QUERY_LIMIT, hear).map(drop)
+    }
+}
+
+impl Cluster<'_> {
+    /// The same request for each of `targets`, which are paths or whole URLs.
+    pub fn requests(&self, method: &str, accept: &str, body: Option<&Value>, targets: &[&str]) -> Result<Vec<Reply>> {
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        let body = body.map(Value::to_string).unwrap_or_default();
+        let head = ["api", method, if method == "PATCH" { MERGE_PATCH } else { JSON }, accept, &body];
+        let answer = self.ask(&[&head, targets].concat(), QUERY_LIMIT, &|_| {})?;
+        let (mut replies, mut text) = (Vec::new(), String::new());
+        for event in answer.events {
+            let Event::Api(line) = event else { continue };
+            match line.parse() {
+                Ok(status) => {
+                    let body = serde_json::from_str(&std::mem::take(&mut text)).unwrap_or_default();
+                    replies.push(Reply { status, body });
+                }
+                Err(_) => text += &line,
+            }
+        }
+        if replies.len() != targets.len() {
+            bail!("the master did not pass the request on to its API server");
+        }
+        Ok(replies)
+    }
+
+    pub fn request(&self, method: &str, accept: &str, body: Option<&Value>, target: &str) -> Result<Reply> {
+        self.requests(method, accept, body, &[target])?.pop().context("the API did not answer")
+    }
+
+    pub fn body_of(&self, reply: Reply) -> Result<Value> {
+        match (reply.status, reply.body["message"].as_str()) {
+            _ if reply.succeeded() => Ok(reply.body),
+            (0, _) => bail!("the API did not answer"),
+            (status, message) => {
+                bail!("the API answered {status}: {}", self.ssh.for_people(message.unwrap_or_default()))
+            }
+        }
+    }
+
+    pub fn get(&self, path: &str) -> Result<Value> {
+        self.body_of(self.request("GET", JSON, None, path)?)
+    }
+
+    pub fn patch(&self, path: &str, patch: &Value) -> Result<()> {
+        self.body_of(self.request("PATCH", METADATA_IF_KNOWN, Some(patch), path)?).map(drop)
+    }
+
+    /// What `keep` makes of each item. It asks in pages, since a list can be large.
+    pub fn list<T>(&self, path: &str, accept: Option<&str>, keep: impl Fn(&Value) -> Option<T>) -> Result<Vec<T>> {
+        let (mut kept, mut next) = (Vec::new(), String::new());
+        loop {
+            let page = format!("{path}{}limit=500&continue={next}", if path.contains('?') { '&' } else { '?' });
+            let page = self.body_of(self.request("GET", accept.unwrap_or(JSON), None, &page)?)?;
+            kept.extend(items(&page["items"]).filter_map(&keep));
+            next = url::form_urlencoded::byte_serialize(text(&page["metadata"]["continue"]).as_bytes()).collect();
+            if next.is_empty() {
+                return Ok(kept);
+            }
+        }
     }
 }

@@ -6,29 +6,30 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use indexmap::IndexMap;
 
-use super::cluster::Registered;
-use super::fleet::Node;
 use super::heat::Live;
-use super::stack::{self, OfNode, Stack};
-use super::survey::Survey;
-use super::{Options, Purpose, verifying};
+use super::node::Node;
+use super::registered::Registered;
+use super::stack::{self, Stack};
+use super::survey::{self, Survey};
+use super::variant::{ByName, OfNode, Variant, Wanted};
+use super::{Options, Purpose};
 use crate::change::facts::{Facts, Knowledge};
 use crate::change::impact::Impacts;
 use crate::change::marks::NodeObject;
 use crate::change::record::setting;
 use crate::change::{self, Choices, Host, Plan, Refusal};
+use crate::checks;
 use crate::diagnostic::{Diagnostics, Refused, Severity};
 use crate::format::script::Probe;
 use crate::layout::{PROVISIONED, REGISTRATION_ENV};
 use crate::node::NodeConfig;
-use crate::params::{Layers, Machine, Params, Reader, Role, Secrets};
+use crate::params::{FileCache, Layers, Machine, Params, Role, Secrets};
 use crate::pipeline::Job;
 use crate::resolve::pool_label;
+use crate::secret_scan::PLACEHOLDER;
 use crate::secrets::Bundle;
 use crate::secrets::ticket::Owner;
-use crate::text::secrets::PLACEHOLDER;
 use crate::text::{digest, joined};
 
 /// The parameters that a node's record has under their own names, and that many of its other files follow.
@@ -42,29 +43,10 @@ const FIXED_AT_PROVISIONING: [&str; 7] = [
     "network_driver",
 ];
 
-pub struct Wanted {
-    pub machine: Machine,
-    pub config: NodeConfig,
-}
-
-pub type ByName = IndexMap<String, Wanted>;
-
-/// How a node's config departs from the parameters.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Variant {
-    /// The node's own values of the parameters that are held back, as `--set` takes them.
-    pub held: Vec<String>,
-    /// Without the bundle, how many CAs the node trusts besides the one that issues. A flag depends on that.
-    other_cas: usize,
-    /// Its API server is not to verify kubelets yet.
-    pub defers_verifying: bool,
-    pub stack: Option<OfNode>,
-}
-
 pub struct Configs<'a> {
     job: Job<'a>,
     layers: &'a Layers,
-    reader: &'a RefCell<Reader>,
+    reader: &'a RefCell<FileCache>,
     plain: ByName,
     variants: HashMap<Variant, ByName>,
     impacts: Impacts,
@@ -79,7 +61,7 @@ impl<'a> Configs<'a> {
     pub fn new(
         job: Job<'a>,
         layers: &'a Layers,
-        reader: &'a RefCell<Reader>,
+        reader: &'a RefCell<FileCache>,
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let is_stack = job.params.cluster.format.is_stack();
@@ -294,17 +276,17 @@ fn render(job: Job, diagnostics: &mut Diagnostics) -> Result<ByName, Refused> {
         .collect())
 }
 
-fn render_variant(job: Job, layers: &Layers, reader: &RefCell<Reader>, variant: &Variant) -> Result<ByName> {
+fn render_variant(job: Job, layers: &Layers, reader: &RefCell<FileCache>, variant: &Variant) -> Result<ByName> {
     let mut bundle: Bundle = job.bundle.clone();
     if variant.other_cas > 0 {
         bundle.ca.others = vec![PLACEHOLDER.to_owned(); variant.other_cas];
     }
     let diagnostics = &mut Diagnostics::default();
     let of_stack = variant.stack.iter().filter_map(OfNode::assignment);
-    let unverifying = variant.defers_verifying.then(|| format!("extra_args.apiserver.{}=null", verifying::FLAG));
+    let unverifying = variant.defers_verifying.then(|| format!("extra_args.apiserver.{}=null", survey::VERIFYING_FLAG));
     let assignments: Vec<String> = variant.held.iter().cloned().chain(of_stack).chain(unverifying).collect();
     let rendered = layers.with_assignments(&assignments, diagnostics).and_then(|layers| {
-        let params = Params::new(&layers, job.params.secrets, &mut reader.borrow_mut(), diagnostics)?;
+        let params = checks::parameters::load(&layers, job.params.secrets, &mut reader.borrow_mut(), diagnostics)?;
         let own = Job { params: &params, bundle: &bundle, ..job };
         match &variant.stack {
             Some(node) => node.render(own, job.params, diagnostics),

@@ -13,9 +13,9 @@ use crate::node::{Claim, File, Maker, NodeConfig};
 use crate::params::{Disclosed, Params, Secrets};
 use crate::render::{built_in, built_in_names};
 use crate::secrecy::{self, Secrecy};
+use crate::secret_scan::{self, Known, Pieces, label};
 use crate::secrets::Bundle;
 use crate::source::Source;
-use crate::text::secrets::{self, Known, Pieces, label};
 
 /// The lines of kubekiln's templates, which are public wherever else they stand.
 static PUBLIC_LINES: LazyLock<HashSet<&str>> =
@@ -116,9 +116,9 @@ impl Mask {
         }
     }
 
-    /// `line` with every known secret, and whatever [`secrets::conceal`] recognises, replaced by the placeholder.
+    /// `line` with every known secret, and whatever [`secret_scan::conceal`] recognises, replaced by the placeholder.
     pub fn cover(&self, line: &str) -> String {
-        secrets::conceal_with(line, &self.known)
+        secret_scan::conceal_with(line, &self.known)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What follows from the members of etcd: whether the cluster can spare a master, for a moment or for good.
 
-use super::fleet::{Fleet, Node};
+use super::fleet::Fleet;
+use super::node::Node;
 use super::protocol::Member;
 use crate::text::joined;
 

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use indexmap::IndexMap;
 
 use super::configs::Configs;
-use super::fleet::{Finding, Fleet, Node};
-use super::planned::Planned;
+use super::fleet::Fleet;
+use super::node::{Finding, Node, Planned};
 use super::protocol::Ending;
 use super::{Options, Purpose, members, records, verifying};
 use crate::change::{Action, Plan, Workload};

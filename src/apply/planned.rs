@@ -1,24 +1,8 @@
 //! A node's plan, with what follows from it under a run's options.
 
-use std::sync::Arc;
-
-use super::fleet::{Finding, Node};
-use super::protocol::Ending;
+use super::node::{Finding, Node, Planned};
 use super::{Drain, Options};
-use crate::change::{Host, Plan};
-use crate::format::script::Probe;
-use crate::secrets::ticket::Claim;
-
-pub struct Planned {
-    pub plan: Plan,
-    pub host: Host,
-    /// What goes on the masters' record first.
-    pub record: Option<Claim>,
-    /// The plan runs only while the node still gives this probe an answer with this digest.
-    pub probe: Arc<Probe>,
-    pub digest: String,
-    pub last_update: Option<Ending>,
-}
+use crate::change::Plan;
 
 impl Node {
     pub fn planned(&self) -> Option<&Planned> {

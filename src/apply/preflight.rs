@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 
 use super::Options;
 use super::configs::Configs;
-use super::fleet::{CONNECTIONS, Finding, Fleet, Node};
+use super::fleet::{CONNECTIONS, Fleet};
+use super::node::{Finding, Node};
 use super::protocol::Event;
 use super::ssh::{Call, at_once};
 use super::update::LONGEST_SCRIPT;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::api::JSON;
 use super::cluster::Cluster;
-use super::fleet::Node;
+use super::node::Node;
 use crate::change::Refusal;
 use crate::secrets::ticket::{Claim, Owner};
 

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::Options;
 use super::configs::Configs;
-use super::fleet::{Finding, Fleet, Node};
+use super::fleet::Fleet;
+use super::node::{Finding, Node};
 use crate::change::liveness::Liveness;
 
 const PAUSE: Duration = Duration::from_secs(3);

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
-use super::cluster::Registered;
 use super::configs::Configs;
 use super::fleet::Fleet;
 use super::heat::Server;
 use super::members::why_it_stays;
 use super::protocol::{Event, Member};
+use super::registered::Registered;
 use super::ssh::QUERY_LIMIT;
 use super::turn::Turn;
 use super::{Drain, Options, kubeadm};

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::fleet::{Finding, Fleet, Node};
+use super::fleet::Fleet;
 use super::heat::Change;
+use super::node::{Finding, Node};
 use super::recovery::Unwell;
 use super::rollout::Pruned;
 use super::update::{Outcome, Standing};

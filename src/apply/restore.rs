@@ -9,22 +9,22 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Options;
 use super::api::METADATA_LIST_IF_KNOWN;
 use super::configs::Configs;
-use super::fleet::{Finding, Fleet, Node};
-use super::members;
+use super::fleet::Fleet;
+use super::health::now;
+use super::node::{Finding, Node};
 use super::protocol::Event;
 use super::ssh::{Answer, Call, QUERY_LIMIT, at_once};
-use super::status::health::now;
 use super::update::LONGEST_SCRIPT;
+use super::{Options, members};
 use crate::change::record::Record;
 use crate::format::script;
+use crate::layout::{ETCD_BACKUP_ENV, ETCD_TOOLS};
 use crate::snapshot::{self, Contents, Keys};
 use crate::text::{counted, joined};
 
-const SENT_FILES: [&str; 3] =
-    ["/etc/kubekiln/etcd-backup.env", "/opt/kubekiln/etcd-tools.sh", "/opt/kubekiln/bin/etcd-restore"];
+const SENT_FILES: [&str; 3] = [ETCD_BACKUP_ENV, ETCD_TOOLS, "/opt/kubekiln/bin/etcd-restore"];
 /// Clients must meet a higher revision than any they have seen, also after an earlier restore. So revisions follow the
 /// clock, at more than any etcd writes in a second.
 const REVISIONS_PER_SECOND: u64 = 10_000;

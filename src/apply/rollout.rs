@@ -8,8 +8,9 @@ use anyhow::Result;
 
 use super::Options;
 use super::configs::Configs;
-use super::fleet::{Fleet, Node};
+use super::fleet::Fleet;
 use super::members::why_needed;
+use super::node::Node;
 use super::ssh::at_once;
 use super::turn::Turn;
 use super::update::{Outcome, Standing, Update};

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Options;
-use super::configs::{ByName, Wanted};
-use super::fleet::{Finding, Node};
 use super::heat::{Live, Server};
+use super::node::{Finding, Node};
 use super::stack_values::{self, Master, Values};
 use super::survey::Survey;
+use super::variant::{ByName, OfNode, Wanted};
 use crate::change::Refusal;
 use crate::change::record::setting;
 use crate::diagnostic::{Diagnostics, Refused};
@@ -17,37 +17,6 @@ use crate::layout::{LATE_DEFAULTS, PROVISIONED};
 use crate::params::{Machine, Params, Role};
 use crate::pipeline::Job;
 use crate::resolve::pool_label;
-
-/// What makes one node's config its own.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct OfNode {
-    name: String,
-    /// Its role or pool.
-    config: String,
-    kept: Kept,
-}
-
-impl OfNode {
-    /// What goes over the parameters, as `--set` takes it.
-    pub fn assignment(&self) -> Option<String> {
-        self.kept.kube_version.as_ref().map(|version| format!("kube_version={version}"))
-    }
-
-    pub fn kept_version(&self) -> Option<&str> {
-        self.kept.kube_version.as_deref()
-    }
-
-    /// `job` has the assignment, and `given` has not.
-    pub fn render(&self, job: Job, given: &Params, diagnostics: &mut Diagnostics) -> Result<ByName, Refused> {
-        let wanted = |model: &Machine| {
-            let mut machine = model.clone();
-            machine.name.clone_from(&self.name);
-            (self.config.clone(), Wanted { machine, config: self.kept.config(job, given, model, diagnostics) })
-        };
-        let configs = job.params.groups().filter(|model| model.name == self.config).map(wanted).collect();
-        diagnostics.stop_on_error().map(|()| configs)
-    }
-}
 
 /// The config of each role and pool, with sample values. No node gets one of these.
 pub fn render_groups(job: Job, diagnostics: &mut Diagnostics) -> Result<ByName, Refused> {

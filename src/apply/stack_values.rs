@@ -4,23 +4,19 @@ use std::net::IpAddr;
 
 use super::survey::Survey;
 use crate::change::record::LEDGERS;
-use crate::layout::{CLUSTER_ENV, HEAT_PARAMS, LATE_DEFAULTS, NODE_ENV, PROXY_ENV, port};
+use crate::layout::{
+    API_MANIFEST, CERTIFICATE_PLAN, CLOUD_ENV, CLUSTER_ENV, DOWNLOADS, ETCD_DROPIN, ETCD_MANIFEST, HEAT_PARAMS,
+    KUBELET_SERVICE, LATE_DEFAULTS, NODE_ENV, PROXY_ENV, SIGNAL_ENV, port,
+};
 use crate::params::Secrets;
 use crate::text::joined;
 
-const SIGNAL_ENV: &str = "/etc/kubekiln/signal.env";
 const SIGNAL_UNIT: &str = "/etc/systemd/system/kubekiln-signal.service";
-const CLOUD_ENV: &str = "/etc/kubekiln/cloud.env";
 const SERVICE_ACCOUNT_KEY: &str = "/etc/kubekiln/pki/service-account.key";
 const ENCRYPTION_KEY: &str = "/etc/kubekiln/pki/encryption.key";
-const CERTIFICATE_PLAN: &str = "/etc/kubekiln/certificates.plan";
-const DOWNLOADS: &str = "/etc/kubekiln/downloads";
-const KUBELET_UNIT: &str = "/etc/systemd/system/kubelet.service";
 const DOCKER_REGISTRY: &str = "/etc/systemd/system/docker.service.d/30-kubekiln-registry.conf";
-const ETCD: [&str; 2] =
-    ["/etc/kubernetes/manifests/etcd.yaml", "/etc/systemd/system/etcd-member.service.d/10-kubekiln.conf"];
-const TRUSTING_PODS: [&str; 2] =
-    ["/etc/kubernetes/manifests/kube-apiserver.yaml", "/etc/kubernetes/manifests/kube-proxy.yaml"];
+const ETCD: [&str; 2] = [ETCD_MANIFEST, ETCD_DROPIN];
+const TRUSTING_PODS: [&str; 2] = [API_MANIFEST, "/etc/kubernetes/manifests/kube-proxy.yaml"];
 /// The probe names those of these whose registry is insecure.
 const REGISTRY_FILE: (&str, &str) = ("/etc/containerd/certs.d/", "/hosts.toml");
 
@@ -35,7 +31,7 @@ const VARIABLES: [(&str, &str); 4] = [
 
 /// The files to ask for, besides those that every survey has.
 pub fn paths(secrets: Secrets) -> impl Iterator<Item = &'static str> {
-    let open = [LATE_DEFAULTS, CLUSTER_ENV, CERTIFICATE_PLAN, DOWNLOADS, SIGNAL_UNIT, KUBELET_UNIT, DOCKER_REGISTRY];
+    let open = [LATE_DEFAULTS, CLUSTER_ENV, CERTIFICATE_PLAN, DOWNLOADS, SIGNAL_UNIT, KUBELET_SERVICE, DOCKER_REGISTRY];
     let secret = [SIGNAL_ENV, HEAT_PARAMS, CLOUD_ENV, PROXY_ENV, SERVICE_ACCOUNT_KEY, ENCRYPTION_KEY];
     let secret = secret.into_iter().filter(move |_| secrets == Secrets::Read);
     open.into_iter().chain(ETCD).chain(TRUSTING_PODS).chain(secret)
@@ -118,9 +114,9 @@ impl Values<'_> {
             "service_account_key" => self.key(SERVICE_ACCOUNT_KEY),
             "encryption_key" => self.key(ENCRYPTION_KEY),
             "wait_url" | "wait_token" | "roster_login" => self.variable(name).or(Some(String::new())),
-            "kube_version" => word(KUBELET_UNIT, "KUBELET_IMAGE_TAG=")
+            "kube_version" => word(KUBELET_SERVICE, "KUBELET_IMAGE_TAG=")
                 .or_else(|| Some(word(DOWNLOADS, "kubelet kubelet-")?.rsplit_once('-')?.0.to_owned())),
-            "hyperkube_image_repo" => word(KUBELET_UNIT, "KUBELET_IMAGE_URL=docker://"),
+            "hyperkube_image_repo" => word(KUBELET_SERVICE, "KUBELET_IMAGE_URL=docker://"),
             "host_certs_path" => TRUSTING_PODS.iter().find_map(|path| word(path, "host-certs, hostPath: {path: \"")),
             "insecure_registry_url" => self.insecure_registry(),
             "http_proxy" | "https_proxy" | "no_proxy" if !self.owns(PROXY_ENV) => {

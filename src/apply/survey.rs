@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
+use super::health::Health;
 use super::protocol::{Ending, Event};
 use super::ssh::{Call, QUERY_LIMIT};
-use super::status::health::Health;
 use super::{Options, Purpose};
 use crate::change::addons::Object;
 use crate::change::facts::{Facts, Question};
@@ -13,6 +13,8 @@ use crate::change::record::{ETCD_FILES, setting};
 use crate::format::script::Probe;
 use crate::layout::{API_MANIFEST, NODE_ENV, PROVISIONED, REGISTRATION_ENV};
 use crate::resolve::POOL_LABEL;
+
+pub const VERIFYING_FLAG: &str = "kubelet-certificate-authority";
 
 const TRUSTED_CAS: &str = "/etc/kubekiln/pki/ca.pem";
 
@@ -133,7 +135,7 @@ impl Survey {
     }
 
     pub fn verifies_kubelets(&self) -> bool {
-        self.file(API_MANIFEST).contains(&format!("--{}=", super::verifying::FLAG))
+        self.file(API_MANIFEST).contains(&format!("--{}=", VERIFYING_FLAG))
     }
 
     pub fn trusted_cas(&self) -> usize {

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::cluster::Cluster;
 use super::configs::Configs;
-use super::fleet::Node;
+use super::node::Node;
 use super::protocol::{Ending, Event};
 use super::rotation::{Keys, Rotation};
 use super::ssh::{Answer, Call};

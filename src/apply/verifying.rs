@@ -10,14 +10,15 @@ use anyhow::Result;
 
 use super::Options;
 use super::configs::Configs;
-use super::fleet::{Finding, Fleet, Node};
+use super::fleet::Fleet;
+use super::node::{Finding, Node};
 use super::protocol::Event;
 use super::ssh::QUERY_LIMIT;
+use super::survey::VERIFYING_FLAG;
 use crate::change::record::Record;
 use crate::layout::{API_MANIFEST, PROVISIONED};
 use crate::text::joined;
 
-pub const FLAG: &str = "kubelet-certificate-authority";
 /// How long an updated kubelet may take to get its certificate.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const NAMED_NODES: usize = 4;
@@ -28,7 +29,7 @@ pub fn defer(fleet: &mut Fleet, configs: &mut Configs, options: &Options) -> Res
         let Ok(wanted) = configs.wanted(master) else { return false };
         let record = Record(&wanted.config);
         let folder = record.setting(PROVISIONED, "kube_certs_path").unwrap_or_default();
-        record.text(API_MANIFEST).contains(&format!("--{FLAG}={folder}/ca.pem"))
+        record.text(API_MANIFEST).contains(&format!("--{VERIFYING_FLAG}={folder}/ca.pem"))
     };
     let is_open = |node: &Node| node.is_master && node.is_chosen && node.is_live() && !node.condition.verifies_kubelets;
     if fleet.unlisted.is_some() || !fleet.nodes.iter().any(|node| is_open(node) && begins(node)) {

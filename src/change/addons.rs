@@ -10,8 +10,8 @@ use super::record::Record;
 use crate::document::{Node, parse_yaml};
 use crate::layout::{ADDON_DIRECTORY, ADDON_PLAN, is_within};
 use crate::node::{File, NodeConfig};
+use crate::secret_scan::PLACEHOLDER;
 use crate::source::Source;
-use crate::text::secrets::PLACEHOLDER;
 
 /// The built-in kinds that are in no namespace. `apply` asks the API instead.
 const CLUSTER_WIDE: &str = "APIService CSIDriver ClusterRole ClusterRoleBinding CustomResourceDefinition FlowSchema \

@@ -3,18 +3,17 @@
 use super::impact::{Effect, Effects};
 use super::record::{KUBELET_FILES, LEDGERS, Record};
 use super::{Need, Subject, Workload};
-use crate::components::derived::{catalogue, settings_in};
-use crate::components::model::Runner;
+use crate::components::derived::catalogue;
+use crate::components::model::{Runner, settings_in};
 use crate::document::{Node, parse_yaml};
 use crate::layout::{
-    ADDON_DIRECTORY, ADDON_PLAN, CONTAINERD_CONFIG, NETWORKD_DIRECTORY, PKI_DIRECTORY, POD_DIRECTORY, UNIT_DIRECTORY,
-    folder_of, stem_of,
+    ADDON_DIRECTORY, ADDON_PLAN, CONTAINERD_CONFIG, NETWORKD_DIRECTORY, OWN_PROFILES, PKI_DIRECTORY, POD_DIRECTORY,
+    UNIT_DIRECTORY, folder_of, stem_of,
 };
 use crate::node::{File, NodeConfig, UnitState};
 use crate::source::Source;
 
 const KUBELET_UNIT: &str = KUBELET_FILES[1];
-const OWN_PROFILES: &str = "/etc/NetworkManager/system-connections/kubekiln-";
 
 /// A static pod whose containers are meant to keep running, so that they can be waited for.
 pub struct LastingPod {

@@ -6,17 +6,13 @@ use std::rc::Rc;
 use super::Plan;
 use super::impact::Pattern;
 use super::record::{LEDGERS, Record};
-use crate::layout::{PROVISIONED, UNIT_DIRECTORY};
+use crate::layout::{DISK_SCRIPT, PROVISIONED, UNIT_DIRECTORY};
 use crate::node::{File, NodeConfig, System};
 
 pub const ETCD_DISK: &str = "/etc/kubekiln/etcd-disk-";
 /// While etcd keeps its disk, every mount stays as it is.
-pub const OF_DISKS: [&str; 4] = [
-    "/etc/kubekiln/etcd-disk-*",
-    "/etc/systemd/system/kubekiln-disk-*",
-    "/etc/systemd/system/*.mount",
-    "/opt/kubekiln/bin/disk",
-];
+pub const OF_DISKS: [&str; 4] =
+    ["/etc/kubekiln/etcd-disk-*", "/etc/systemd/system/kubekiln-disk-*", "/etc/systemd/system/*.mount", DISK_SCRIPT];
 
 /// `wanted`, with what `old` has in place of the changes that can be held back.
 pub(super) fn without_reprovisioning(old: &NodeConfig, wanted: &NodeConfig, plan: &mut Plan) -> NodeConfig {

@@ -8,8 +8,8 @@ use super::record::Record;
 use super::{Action, ClusterStep, Observed, Plan, Refusal};
 use crate::layout::{PKI_DIRECTORY, PROVISIONED};
 use crate::node::NodeConfig;
+use crate::secret_scan::PLACEHOLDER;
 use crate::secrets::{Key, listed_keys};
-use crate::text::secrets::PLACEHOLDER;
 use crate::text::{digest, joined};
 
 /// The steps that have begun on a node and are not finished, as lines of `FILE MOVES DIGEST-BEFORE DIGEST-AFTER`.

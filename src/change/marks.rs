@@ -6,7 +6,6 @@ use std::fmt;
 use serde_json::{Map, Value, json};
 
 use super::record::{Record, setting};
-use super::{Action, Observed, Plan};
 use crate::kubernetes::labels::is_start_up_taint;
 use crate::layout::{ANNOTATIONS, REGISTRATION_ENV};
 use crate::node::NodeConfig;
@@ -102,7 +101,7 @@ fn taint_key(taint: &Value) -> String {
     format!("{}:{}", taint["key"].as_str().unwrap_or_default(), taint["effect"].as_str().unwrap_or_default())
 }
 
-fn recorded(on_node: &Marks) -> Option<Marks> {
+pub fn recorded(on_node: &Marks) -> Option<Marks> {
     let record: BTreeMap<String, String> =
         serde_json::from_str(on_node.get(&(Kind::Annotation, GIVEN.to_owned()))?).ok()?;
     let mark = |(name, value): (String, String)| {
@@ -112,39 +111,8 @@ fn recorded(on_node: &Marks) -> Option<Marks> {
     Some(record.into_iter().filter_map(mark).collect())
 }
 
-pub(super) fn plan(now: &Observed, new: &NodeConfig, plan: &mut Plan) {
-    let differing: Vec<&str> = FILES.into_iter().filter(|path| now.config.file(path) != new.file(path)).collect();
-    let cause = differing.first().copied().unwrap_or(REGISTRATION_ENV);
-    let had = || of_config(&now.config);
-    let changes = match &now.host.node {
-        NodeObject::Unknown | NodeObject::AsConfigured if differing.is_empty() => return,
-        NodeObject::Unknown => {
-            let note = "the API has no such Node now; if it has joined before, run `apply` again once it is listed";
-            return plan.causes.entry(cause.to_owned()).or_default().notes.push(note.to_owned());
-        }
-        NodeObject::AsConfigured => changes(&had(), &[had()], &of_config(new)),
-        NodeObject::Seen(on_node) => {
-            let earlier = recorded(on_node).unwrap_or_else(|| now.host.first_marks.clone());
-            changes(on_node, &[earlier, had()], &of_config(new))
-        }
-    };
-    let registers_cordoned = |config| Record(config).text(REGISTRATION_ENV).contains("--register-schedulable=false");
-    if registers_cordoned(&now.config) != registers_cordoned(new) {
-        plan.notes.push("this release has no taints: cordon or uncordon the master yourself".to_owned());
-    }
-    if changes.iter().any(|it| it.kind == Kind::Taint && it.value.is_some() && it.key.ends_with(":NoExecute")) {
-        plan.notes.push("a new NoExecute taint evicts the pods that do not tolerate it".to_owned());
-    }
-    if !changes.is_empty() {
-        for path in differing {
-            plan.causes.entry(path.to_owned()).or_default().actions.insert(Action::UpdateNode);
-        }
-        plan.marks = Edit { changes, given: of_config(new) };
-    }
-}
-
 /// Only what is in one of the lists `given`, and still has that value, is kubekiln's to remove.
-fn changes(on_node: &Marks, given: &[Marks], wanted: &Marks) -> Vec<Change> {
+pub fn changes(on_node: &Marks, given: &[Marks], wanted: &Marks) -> Vec<Change> {
     let is_role = |(kind, key): &(Kind, String)| *kind == Kind::Label && key.starts_with(ROLE);
     let is_leaving = |(mark, value): &(&(Kind, String), &String)| {
         // A node keeps its role, whatever its pool is called, and also once its kubelet may no longer set the label.

@@ -17,6 +17,7 @@ mod planner;
 #[cfg(test)]
 mod properties;
 pub mod record;
+mod relabel;
 pub mod state;
 mod steps;
 mod system;

@@ -8,7 +8,7 @@ use super::record::{KUBELET_FILES, Record, fixed_lines};
 use super::state::{self, Outcome};
 use super::{
     Action, Cause, Need, NodeStep, Observed, Plan, Proof, Refusal, Refused, Subject, demands, handover, hold, kernel,
-    keys, marks, system, users, versions,
+    keys, relabel, system, users, versions,
 };
 use crate::components::model::Runner;
 use crate::layout::{API_MANIFEST, PKI_DIRECTORY, PROVISIONED};
@@ -64,7 +64,7 @@ pub fn plan(now: &Observed, wanted: &NodeConfig, choices: Choices, impacts: &Imp
         difference.0.into_iter().for_each(|before| kernel::plan(before, new, &mut plan));
     }
     if is_same_node {
-        marks::plan(now, new, &mut plan);
+        relabel::plan(now, new, &mut plan);
         reasons.extend(keys::judge(now, new, &mut plan));
         handover::plan(now, new, &mut plan);
     }

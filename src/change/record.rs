@@ -1,12 +1,14 @@
 //! What a node was given: who it is, its releases, and what kubekiln owns there. Only this module reads those from its files.
 
 use crate::kubernetes::{Program, Release};
-use crate::layout::{CLUSTER_ENV, NODE_ENV, OWNED_BY_NODE, OWNED_BY_ROLE, PROVISIONED};
+use crate::layout::{
+    CLUSTER_ENV, DOWNLOADS, ETCD_DROPIN, ETCD_MANIFEST, KUBELET_SERVICE, NODE_ENV, OWNED_BY_NODE, OWNED_BY_ROLE,
+    PROVISIONED,
+};
 use crate::node::NodeConfig;
 
-pub const KUBELET_FILES: [&str; 2] = ["/etc/kubekiln/downloads", "/etc/systemd/system/kubelet.service"];
-pub const ETCD_FILES: [&str; 2] =
-    ["/etc/kubernetes/manifests/etcd.yaml", "/etc/systemd/system/etcd-member.service.d/10-kubekiln.conf"];
+pub const KUBELET_FILES: [&str; 2] = [DOWNLOADS, KUBELET_SERVICE];
+pub const ETCD_FILES: [&str; 2] = [ETCD_MANIFEST, ETCD_DROPIN];
 pub const LEDGERS: [&str; 2] = [OWNED_BY_ROLE, OWNED_BY_NODE];
 /// The keys in [`PROVISIONED`] that can differ between two configs of one machine.
 pub const FIRST_BOOT_DIGEST: &str = "ignition_and_kernel_arguments";

@@ -7,7 +7,7 @@ use super::liveness::Liveness;
 use super::record::Record;
 use super::{Action, Host, Need, NodeStep, Plan, Proof, Refusal, Subject, UnitChange};
 use crate::node::{NodeConfig, System, UnitState};
-use crate::text::secrets;
+use crate::secret_scan;
 
 pub const UNITS: &str = "(units)";
 pub const USERS: &str = "(users)";
@@ -24,7 +24,7 @@ pub fn vital_subjects(record: Record) -> impl Iterator<Item = Subject> {
 
 /// A node keeps no list of its kernel arguments if one is a secret, so it cannot replace them.
 fn has_secret_argument(system: &System) -> bool {
-    system.kernel_arguments.iter().any(|argument| secrets::conceal(argument).contains(secrets::PLACEHOLDER))
+    system.kernel_arguments.iter().any(|argument| secret_scan::conceal(argument).contains(secret_scan::PLACEHOLDER))
 }
 
 fn replaces_secret_arguments(old: &System, new: &System) -> bool {

@@ -5,11 +5,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::console::Console;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, rules};
 use crate::output::clear_beside;
 use crate::params::Params;
 use crate::secrets::{Bundle, Key};
 use crate::text::joined;
+
+rules! {
+    /// There are two secrets bundles to choose from.
+    AMBIGUOUS_BUNDLE = ("ambiguous-bundle", Cluster, Either);
+    /// A secrets bundle is given and not needed.
+    UNUSED_BUNDLE = ("unused-bundle", Cluster, Warning);
+}
 
 const DEFAULT_NAME: &str = "secrets.yaml";
 const HOW_TO_CHOOSE: &str = "name this cluster's bundle with `secrets: PATH` in its own layer, or with --secrets";
@@ -47,7 +54,7 @@ impl BundlePath {
         }
         if params.is_classic() && bundle.rotation(Key::Encryption).is_under_way() {
             let warning = "the classic stack does not encrypt Secrets, so rotating encryption-key changes nothing";
-            console.diagnostics.push(Diagnostic::warning(warning).rule("unused-bundle"));
+            console.diagnostics.push(Diagnostic::warning(warning).rule(UNUSED_BUNDLE));
         }
         clear_beside(&path);
         console.say(format!("used the secrets bundle {}", path.display()))?;
@@ -80,7 +87,7 @@ impl BundlePath {
 
     fn warn_if_named(&self, params: &Params, console: &mut Console) -> Result<()> {
         let unused = |path: &Path| {
-            Diagnostic::warning(format!("this cluster takes nothing from {}", path.display())).rule("unused-bundle")
+            Diagnostic::warning(format!("this cluster takes nothing from {}", path.display())).rule(UNUSED_BUNDLE)
         };
         match (&self.secrets, params.named_bundle()) {
             (Some(path), _) if !path.exists() => bail!("cannot read {}: no such file", path.display()),
@@ -157,6 +164,6 @@ fn warn_of_rivals(chosen: &Path, others: Vec<PathBuf>, console: &mut Console) {
             chosen.display(),
             other.display()
         );
-        console.diagnostics.push(Diagnostic::warning(message).rule("ambiguous-bundle").help(HOW_TO_CHOOSE));
+        console.diagnostics.push(Diagnostic::warning(message).rule(AMBIGUOUS_BUNDLE).help(HOW_TO_CHOOSE));
     }
 }

@@ -4,7 +4,7 @@ use super::Verdict;
 use super::console::Console;
 use super::findings::{self, Finding, Form};
 use super::inputs::Inputs;
-use crate::params::missing_login;
+use crate::checks::parameters::missing_login;
 use crate::text::counted;
 
 /// Run every check, with no secrets and no output files

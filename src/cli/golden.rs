@@ -7,7 +7,7 @@ use super::inputs::Inputs;
 use super::{Report, Verdict, stored};
 use crate::output::{Directory, Kind, Prune, STAGING, Stored};
 use crate::review::golden::{self, Tree};
-use crate::review::{Build, Builds, Comparison, Masking, compare, compare_steps, hidden, report};
+use crate::review::{Build, Builds, Comparison, Masking, compare, compare_steps, hidden, report, stack};
 use crate::text::counted;
 
 /// Keep a decoded, secret-free copy of what the nodes get, for review
@@ -61,7 +61,7 @@ fn rendered(inputs: &Inputs, console: &mut Console) -> Result<Tree> {
     Ok(if params.cluster.format.is_stack() {
         let outputs = loaded.stack(console)?;
         console.diagnostics.stop_on_denied()?;
-        golden::of_stack(params, &loaded.templates, outputs)
+        stack::of_stack(params, &loaded.templates, outputs)
     } else {
         golden::of_cluster(params, &loaded.render(console)?)
     })

@@ -7,13 +7,14 @@ use anyhow::Result;
 
 use super::bundle::BundlePath;
 use super::console::{Console, Progress};
+use crate::diagnostic::common_rules::IGNORED_SETTING;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::heat;
-use crate::params::{Layers, Params, Reader, Secrets, Target};
+use crate::params::{FileCache, Layers, Params, Secrets, Target};
 use crate::pipeline::{Job, RenderedCluster};
 use crate::render::Templates;
 use crate::secrets::Bundle;
 use crate::text::{escape, joined};
+use crate::{checks, heat};
 
 #[derive(clap::Args)]
 pub struct Inputs {
@@ -40,7 +41,7 @@ pub struct Loaded {
     pub templates: Templates,
     pub bundle: Bundle,
     pub layers: Layers,
-    pub reader: RefCell<Reader>,
+    pub reader: RefCell<FileCache>,
 }
 
 impl Inputs {
@@ -81,7 +82,8 @@ impl Inputs {
             return Ok(loaded);
         }
         // The files are not read again, since they may be pipes.
-        loaded.params = Params::new(&loaded.layers, Secrets::Read, loaded.reader.get_mut(), &mut console.diagnostics)?;
+        loaded.params =
+            checks::parameters::load(&loaded.layers, Secrets::Read, loaded.reader.get_mut(), &mut console.diagnostics)?;
         console.diagnostics.stop_on_error()?;
         if let Some(bundle) = bundle.open(&loaded.params, &self.files, console)? {
             loaded.bundle = bundle;
@@ -100,9 +102,9 @@ impl Inputs {
             .cloned()
             .chain(self.format.iter().map(|format| format!("format={format}")))
             .collect();
-        let mut reader = Reader::default();
+        let mut reader = FileCache::default();
         let read = Layers::read(&self.files, &assignments, diagnostics)
-            .and_then(|layers| Ok((Params::new(&layers, secrets, &mut reader, diagnostics)?, layers)));
+            .and_then(|layers| Ok((checks::parameters::load(&layers, secrets, &mut reader, diagnostics)?, layers)));
         let folder = self.template_folder(read.as_ref().ok().map(|(params, _)| params), diagnostics);
         let templates = Templates::load(folder.as_deref(), diagnostics);
         let (params, layers) = read?;
@@ -123,7 +125,7 @@ impl Inputs {
             Some(given) if given.canonicalize().ok() != named.canonicalize().ok() => {
                 let warning = Diagnostic::warning(format!("--templates {} replaces this folder", given.display()));
                 let help = "leave the option out, or change the parameter, so that every run gives the same cluster";
-                diagnostics.push(warning.rule("ignored-setting").at(place).help(help));
+                diagnostics.push(warning.rule(IGNORED_SETTING).at(place).help(help));
             }
             None if !named.is_dir() => {
                 let error = Diagnostic::error(format!("there is no folder {}", named.display())).at(place);

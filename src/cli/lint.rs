@@ -6,10 +6,11 @@ use strum::VariantNames;
 use super::Verdict;
 use super::console::Console;
 use super::findings::{Finding, Form};
+use crate::checks::node::{Linter, oversized};
+use crate::diagnostic::common_rules::HEADER;
 use crate::diagnostic::{Diagnostic, Refused, Severity};
 use crate::format::Consumer;
 use crate::limits::NOVA_USER_DATA_BYTES;
-use crate::lint::{Linter, oversized};
 use crate::params::{Os, Payload};
 use crate::text::counted;
 
@@ -80,7 +81,7 @@ fn findings(path: &Path, system: Option<&str>, limit: usize, console: &mut Conso
         if user_data.format == Payload::Ignition {
             found.push(
                 Diagnostic::error(format!("{} is for Ignition, and cloud-init ignores it", path.display()))
-                    .rule("header"),
+                    .rule(HEADER),
             );
         }
     }

@@ -7,6 +7,7 @@ mod bundle;
 mod check;
 mod console;
 mod diff;
+mod editing;
 mod explain;
 mod findings;
 mod golden;

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::console::Console;
 use super::inputs::Loaded;
+use crate::checks;
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::params::{Params, Secrets};
 use crate::rehearsal::parameters::{Changes, Stage, rehearse};
@@ -52,7 +53,7 @@ pub fn load(real: Loaded, folder: &Folder, record: &Record, console: &mut Consol
     // The warnings about the real parameters have been given. Any others are about what `try` has set.
     let mut found = Diagnostics::default();
     let read = rehearse(&layers, &params, &stage, reader.get_mut(), &mut found).and_then(|(layers, changes)| {
-        Ok((Params::new(&layers, Secrets::Read, reader.get_mut(), &mut found)?, layers, changes))
+        Ok((checks::parameters::load(&layers, Secrets::Read, reader.get_mut(), &mut found)?, layers, changes))
     });
     let errors = found.iter().filter(|finding| finding.severity == Severity::Error);
     console

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Verdict;
 use super::console::Console;
-use super::secrets::Editing;
+use super::editing::{self, Editing};
 use crate::diagnostic::Diagnostic;
 use crate::secrets::adoption::own_key;
 use crate::secrets::{Authority, Bundle, Key, Move, Step};
@@ -126,7 +126,7 @@ impl Moved<'_> {
             let help = "call this off with --back, and give the new CA without its root";
             warnings.push(Diagnostic::warning(warning).help(help));
         } else if let Some(new) = new {
-            warnings.extend(super::secrets::wide_trust(&name, &Authority::from(new.clone())));
+            warnings.extend(editing::wide_trust(&name, &Authority::from(new.clone())));
         }
         warnings
     }

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::console::Progress;
+use crate::migration::v0_1::{leaked, stack_tree};
 use crate::output::Stored;
-use crate::review::stack::format_1;
-use crate::review::{Build, Snapshot, golden, leaked};
+use crate::review::{Build, Snapshot, golden};
 
 /// `expected_files` only sizes the progress bar.
 pub fn read(dir: &Path, expected_files: usize) -> Result<Stored> {
@@ -20,7 +20,7 @@ pub fn read(dir: &Path, expected_files: usize) -> Result<Stored> {
 /// the paths in the tree of the lost files.
 pub fn fill_gaps(stored: &mut Stored, other: &golden::Tree) -> Vec<String> {
     if stored.is_migrated {
-        format_1::fill_gaps(&mut stored.files, other);
+        stack_tree::fill_gaps(&mut stored.files, other);
     }
     let found = stored.missing.iter().filter_map(|path| other.get_key_value(path));
     stored.files.extend(found.map(|(path, content)| (path.clone(), content.clone())));

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::kubeconfig::ADMIN;
 use super::kubelet;
 use super::model::{Component, Facts, Placement, Runner};
-use crate::layout::ADDON_PLAN;
+use crate::layout::{ADDON_PLAN, KUBECTL};
 use crate::params::{Apply, Form, KubeProxy};
 
 pub fn component() -> Component {
@@ -69,7 +69,7 @@ pub fn client(facts: &Facts) -> Client {
         None if facts.cluster.classic && given.command.is_empty() => {
             (kubelet::image(facts).name, &["/hyperkube", "kubectl"])
         }
-        None => (String::new(), &["/opt/bin/kubectl"]),
+        None => (String::new(), &[KUBECTL]),
     };
     let mut command = if given.command.is_empty() {
         default.iter().map(ToString::to_string).collect()

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use tera::Value;
 
-use super::derived::Setup;
 use super::etcd;
-use super::model::{Component, Facts, Items, Placement, Runner};
+use super::model::{Component, Facts, Items, Placement, Runner, Setup};
 use crate::layout::{CLUSTER_ENV, port};
 use crate::params::{Profile, Role};
 use crate::resolve::as_text;

@@ -1,9 +1,7 @@
 //! The Cinder CSI driver. Its controller is a static pod on the masters. Its part on each node has no credential.
 
-use super::cloud::{self, HOME};
+use super::cloud::{self, CINDER_POD as POD, HOME};
 use super::model::{Arg, Ca, CommandLine, Component, Facts, Image, Leaf, Placement, Runner, only};
-
-pub const POD: &str = "cinder-csi-controller";
 
 const SIDECAR_HOME: &str = "registry.k8s.io/sig-storage";
 const USER: Leaf = Leaf::client("cinder-csi", Ca::Cluster, "/CN=kubekiln:cinder-csi");

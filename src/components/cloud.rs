@@ -3,17 +3,16 @@
 //! It is a static pod, because no node is schedulable until it has run, and because its credential then stays on the
 //! masters' own disks and out of the API.
 
-use super::derived::Setup;
 use super::leader;
 use super::model::{Ca, CommandLine, Component, Effect, Facts, Image, Leaf, Placement, Runner};
-use crate::diagnostic::Diagnostic;
-use crate::layout::{CLOUD_UNIT, port};
+use crate::layout::{CLOUD_ENV, CLOUD_UNIT, port};
 
 pub const HOME: &str = "registry.k8s.io/provider-os";
 /// The unit writes this at each boot. Heat fills a password in late, and can escape it only for a file of variables.
 const CONFIG: &str = "/run/kubekiln/cloud/cloud.conf";
 
 const POD: &str = "openstack-cloud-controller-manager";
+pub const CINDER_POD: &str = "cinder-csi-controller";
 const UNIT: &str = "kubekiln-cloud.service";
 const USER: Leaf = Leaf::client("cloud-controller", Ca::Cluster, "/CN=kubekiln:cloud-controller");
 
@@ -31,12 +30,12 @@ const RELEASES: [(u32, &str); 8] = [
 
 pub fn component() -> Component {
     // Both pods read cloud.conf once.
-    let rewrite = || [Effect::unit(UNIT), Effect::Pod(POD.into()), Effect::Pod(super::cinder::POD.into())];
+    let rewrite = || [Effect::unit(UNIT), Effect::Pod(POD.into()), Effect::Pod(CINDER_POD.into())];
     Component {
         when: |facts| facts.cluster.openstack && facts.machine.master,
         runs_as: Runner::StaticPod(POD),
         files: vec![
-            Placement::file("current/cloud.env", "/etc/kubekiln/cloud.env").secret().takes(rewrite()),
+            Placement::file("current/cloud.env", CLOUD_ENV).secret().takes(rewrite()),
             Placement::file("current/cloud-settings.conf", "/etc/kubekiln/cloud-settings.conf")
                 .when(|facts| !facts.given.cloud_config.is_empty())
                 .takes(rewrite()),
@@ -67,25 +66,4 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
 fn images(facts: &Facts) -> Vec<Image> {
     let image = facts.image("cloud_controller", HOME, POD, release(facts.version().minor));
     vec![image.unless_replaced(&facts.given.images.cloud_controller)]
-}
-
-/// The findings for a kubelet whose flags the user has turned against the cloud provider.
-pub fn check_kubelet(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    if !facts.cluster.cloud_controller {
-        return;
-    }
-    if line.text("cloud-provider") != Some("external") {
-        let error =
-            Diagnostic::error("the cloud controller gives this node no provider ID unless the flag is `external`");
-        found.push(
-            error.rule("cloud-provider").at(line.place("cloud-provider")).help("remove this: `cloud_provider` sets it"),
-        );
-    }
-    let is_moved = line.text("root-dir").is_some_and(|folder| folder.trim_end_matches('/') != "/var/lib/kubelet");
-    if is_moved && facts.cluster.openstack && facts.given.cinder_csi {
-        let warning =
-            Diagnostic::warning("the Cinder driver registers in /var/lib/kubelet, so this node gets no volumes");
-        let help = "remove the flag, and put a disk at /var/lib/kubelet with `mounts`";
-        found.push(warning.rule("cloud-setting").at(line.place("root-dir")).help(help));
-    }
 }

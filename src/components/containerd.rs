@@ -1,14 +1,11 @@
 //! The container runtime of the current stack.
 
-use super::derived::Setup;
 use super::model::{Access, CommandLine, Component, Facts, Need, Placement, Runner};
-use crate::diagnostic::Diagnostic;
-use crate::layout::{CONTAINERD_CONFIG, folder_of, resolved};
+use crate::layout::{CONTAINERD_CONFIG, CONTAINERD_SOCKET, folder_of};
 use crate::params::Os;
 
 const UNIT: &str = "containerd.service";
 const CONFIG: &str = "containerd_config";
-const SOCKET: &str = "/run/containerd/containerd.sock";
 
 pub fn component() -> Component {
     Component {
@@ -20,7 +17,6 @@ pub fn component() -> Component {
                 .when(|facts| facts.given.os == Os::Flatcar),
         ],
         needs,
-        checks,
         ..Component::default()
     }
 }
@@ -31,7 +27,10 @@ pub fn cri<'k>(keys: &[&'k str]) -> Vec<&'k str> {
 }
 
 pub fn moved_socket<'f>(facts: &'f Facts) -> Option<&'f str> {
-    facts.setting(&[CONFIG, "grpc", "address"]).as_str().filter(|path| path.starts_with('/') && *path != SOCKET)
+    facts
+        .setting(&[CONFIG, "grpc", "address"])
+        .as_str()
+        .filter(|path| path.starts_with('/') && *path != CONTAINERD_SOCKET)
 }
 
 /// `ctr` reads none of containerd's settings, so with these it might ask another registry, or unpack in vain.
@@ -74,26 +73,4 @@ fn needs(facts: &Facts, _: &CommandLine) -> Vec<Need> {
         )
     });
     settings.iter().filter_map(|(keys, access)| facts.need(keys, "", *access)).chain(imported).collect()
-}
-
-fn checks(Setup { facts, .. }: &Setup, _: &CommandLine, found: &mut Vec<Diagnostic>) {
-    let folders = [
-        (
-            ["registry", "config_path"],
-            "/etc/containerd/certs.d",
-            "the settings of `registries`",
-            !facts.machine.registries.is_empty(),
-        ),
-        (["cni", "bin_dir"], "/opt/cni/bin", "the CNI plugins", true),
-        (["cni", "conf_dir"], "/etc/cni/net.d", "flannel's network", facts.cluster.flannel),
-    ];
-    for (keys, folder, content, is_used) in folders {
-        let keys = cri(&keys);
-        let is_moved = |given: &str| !given.split(':').any(|path| resolved("", path) == folder);
-        if is_used && facts.setting(&keys).as_str().is_some_and(is_moved) {
-            let warning =
-                Diagnostic::warning(format!("kubekiln puts {content} in {folder}, where containerd would not look"));
-            found.push(warning.rule("own-folder").at(facts.profile.place(&keys)).help("remove this setting"));
-        }
-    }
 }

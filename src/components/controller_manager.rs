@@ -1,11 +1,7 @@
 //! The controller manager.
 
-use ipnet::IpNet;
-
-use super::derived::Setup;
-use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner};
+use super::model::{Ca, CommandLine, Component, Facts, Leaf, Placement, Runner, Setup};
 use super::{hardening, leader};
-use crate::diagnostic::Diagnostic;
 use crate::kubernetes::Program;
 use crate::layout::{PKI_DIRECTORY, port};
 use crate::text::joined;
@@ -30,7 +26,6 @@ pub fn component() -> Component {
         default_flags: &DEFAULT_FLAGS,
         program: Some(Program::ControllerManager),
         adapt,
-        checks,
         images: |facts| vec![facts.kubernetes_image("controller_manager", POD)],
         ports: |facts, line| leader::ports(facts, line, port::CLASSIC_CONTROLLER_MANAGER, port::CONTROLLER_MANAGER),
         ..Component::default()
@@ -87,34 +82,5 @@ fn adapt(_: &Setup, line: &mut CommandLine) {
                 }
             }
         }
-    }
-}
-
-fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    // The classic flannel hands out its own shares.
-    if facts.cluster.classic && facts.cluster.flannel {
-        return;
-    }
-    let allocates = line.get("allocate-node-cidrs").is_some() && line.switch("allocate-node-cidrs") != Some(false);
-    if !allocates && facts.cluster.flannel {
-        let warning = Diagnostic::warning("flannel exits on a node that has been given no share of the pod range");
-        let warning = warning.rule("cluster-range").at(line.place("allocate-node-cidrs"));
-        found.push(warning.help("remove the flag, or set `network_driver: none`"));
-    }
-    let pod_ranges = &facts.given.pod_cidr;
-    let given = line.items("cluster-cidr").into_iter().filter_map(|range| range.parse::<IpNet>().ok());
-    let outside = joined(given.filter(|range| !pod_ranges.iter().any(|ours| ours.contains(range))), ",");
-    if allocates && !outside.is_empty() {
-        let ours = joined(pod_ranges, ",");
-        let finding = if facts.cluster.flannel {
-            Diagnostic::error(format!("nodes would get shares of {outside}, and flannel takes only those of {ours}"))
-        } else {
-            Diagnostic::warning(format!(
-                "nodes would get shares of {outside}, and kube-proxy takes {ours} for the pods'"
-            ))
-        };
-        found.push(
-            finding.rule("cluster-range").at(line.place("cluster-cidr")).help("remove the flag, and set `pod_cidr`"),
-        );
     }
 }

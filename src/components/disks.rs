@@ -6,8 +6,7 @@
 use serde::Serialize;
 use tera::Value;
 
-use super::derived::Setup;
-use super::model::{Component, Effect, Facts, Items, Placement};
+use super::model::{Component, Effect, Facts, Items, Placement, Setup};
 use crate::layout::{DISK_UNIT_START, disk_unit, is_within, mount_unit, resolved};
 use crate::params::Mount;
 use crate::text::escape::systemd_path;

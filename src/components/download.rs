@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::model::{Component, Facts, Placement, Runner};
+use crate::layout::DOWNLOADS;
 
 const UNIT: &str = "kubekiln-download.service";
 
@@ -11,7 +12,7 @@ pub fn component() -> Component {
         when: Facts::current,
         runs_as: Runner::Unit(UNIT),
         files: vec![
-            Placement::file("current/downloads", "/etc/kubekiln/downloads"),
+            Placement::file("current/downloads", DOWNLOADS),
             Placement::file("current/checksums", "/etc/kubekiln/checksums"),
             Placement::job("current/download.sh", "download"),
             Placement::unit("current/kubekiln-download.service", UNIT),

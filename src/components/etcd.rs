@@ -2,12 +2,10 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use super::derived::Setup;
 use super::model::{
     Arg, Ca, CommandLine, Component, Facts, Health, Image, KUBERNETES_REGISTRY, Leaf, Names, Peers, Placement, Port,
-    Runner, Usage, companions,
+    Runner, Setup, Usage, companions,
 };
-use crate::diagnostic::Diagnostic;
 use crate::kubernetes::Program;
 use crate::layout::{ETCD_DATA, LOOPBACK, port};
 use crate::params::Machine;
@@ -35,7 +33,6 @@ pub fn component() -> Component {
         has_node_flags: true,
         program: Some(Program::Etcd),
         adapt,
-        checks,
         images,
         ports,
         ..Component::default()
@@ -94,7 +91,7 @@ fn client_urls(resolver: &Resolver, node: &NodeView) -> String {
 }
 
 /// The ports in a flag's list of URLs, each with whether it speaks TLS.
-fn listeners(line: &CommandLine, flag: &str) -> Vec<(Port, bool)> {
+pub fn listeners(line: &CommandLine, flag: &str) -> Vec<(Port, bool)> {
     let listener = |url: &str| {
         let (scheme, authority) = url.trim().split_once("://")?;
         let (host, number) = authority.rsplit_once(':')?;
@@ -142,37 +139,4 @@ pub fn moved_local_url(line: &CommandLine) -> Option<String> {
     let (port, is_tls) = listeners.iter().min_by_key(preference)?;
     let socket = SocketAddr::new(port.address.unwrap_or(Ipv4Addr::LOCALHOST.into()), port.number);
     Some(format!("{}://{socket}", if *is_tls { "https" } else { "http" }))
-}
-
-fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    if line.text("config-file").is_some() {
-        let warning = Diagnostic::warning("with a file etcd ignores all of its flags, and kubekiln's are among them");
-        let help = "give the file the members, the URLs and the certificates, or use flags in its place";
-        found.push(warning.rule("ignored-setting").at(line.place("config-file")).help(help));
-    }
-    let pairs = [
-        ("listen-peer-urls", "initial-advertise-peer-urls", port::ETCD_PEER, true),
-        // Only the classic flannel comes from other nodes.
-        (
-            "listen-client-urls",
-            "advertise-client-urls",
-            port::ETCD_CLIENT,
-            facts.cluster.classic && facts.cluster.flannel,
-        ),
-    ];
-    for (listen, advertise, usual, is_used) in pairs {
-        let is_reached =
-            |(port, _): &(Port, bool)| port.number == usual && !port.address.is_some_and(|it| it.is_loopback());
-        let follows = line.is_users(advertise) && listen == "listen-peer-urls";
-        if is_used && line.text(listen).is_some() && !follows && !listeners(line, listen).iter().any(is_reached) {
-            let warning =
-                Diagnostic::warning(format!("other nodes look for etcd on port {usual} of each master's address"));
-            found.push(warning.rule("listen-address").at(line.place(listen)).help("listen there too"));
-        }
-    }
-    if facts.cluster.classic && !facts.profile.settings.extra_volumes.etcd.is_empty() {
-        let error = Diagnostic::error("on container-linux etcd is no pod, so it takes no `extra_volumes`");
-        let error = error.rule("unmounted-path").at(facts.profile.place(&["extra_volumes", "etcd"]));
-        found.push(error.help("add the volume to RKT_RUN_ARGS, with a drop-in for etcd-member.service"));
-    }
 }

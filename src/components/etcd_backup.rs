@@ -3,23 +3,22 @@
 use serde_json::json;
 
 use super::Name;
-use super::derived::Setup;
 use super::etcd::{MEMBER, moved_local_url};
-use super::model::{Component, Items, Placement, only};
-use crate::layout::{LOOPBACK, port};
+use super::model::{Component, Items, Placement, Setup, only};
+use crate::layout::{ETCD_BACKUP_ENV, ETCD_TOOLS, LOOPBACK, port};
 
 pub fn component() -> Component {
     Component {
         when: |facts| facts.machine.master && facts.params.saves_snapshots(),
         files: vec![
             // Each run reads these afresh.
-            Placement::file("common/etcd-backup.env", "/etc/kubekiln/etcd-backup.env").for_each(settings).takes([]),
+            Placement::file("common/etcd-backup.env", ETCD_BACKUP_ENV).for_each(settings).takes([]),
             Placement::file("common/etcd-backup-hook", "/etc/kubekiln/etcd-backup-hook")
                 .for_each(hook)
                 .secret()
                 .mode(0o700)
                 .takes([]),
-            Placement::file("common/etcd-tools.sh", "/opt/kubekiln/etcd-tools.sh").for_each(settings).takes([]),
+            Placement::file("common/etcd-tools.sh", ETCD_TOOLS).for_each(settings).takes([]),
             Placement::script("common/etcd-backup.sh", "etcd-backup").for_each(settings).takes([]),
             // `kubekiln restore` brings its own, so the user data goes without it unless it is asked for.
             Placement::script("common/etcd-restore.sh", "etcd-restore")

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use super::derived::Setup;
-use super::model::{Component, Effect, Facts, Items, Placement, Runner, only};
+use super::model::{Component, Effect, Facts, Items, Placement, Runner, Setup, only};
 
 const UNIT: &str = "kubekiln-extensions.service";
 

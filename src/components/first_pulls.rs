@@ -1,7 +1,6 @@
 //! A new master pulls its images while it downloads the kubelet, which would pull them later and one at a time.
 
-use super::derived::Setup;
-use super::model::{Component, Facts, Items, Placement, only};
+use super::model::{Component, Facts, Items, Placement, Setup, only};
 use super::{Name, containerd};
 
 /// What must run before the node is Ready, the most urgent first. The kubelet's image is that of the sandboxes.

@@ -1,7 +1,6 @@
 //! The proxy through which a node reaches out.
 
-use super::derived::Setup;
-use super::model::{Component, Items, Placement, named};
+use super::model::{Component, Items, Placement, Setup, named};
 use crate::layout::PROXY_ENV;
 use crate::params::Os;
 

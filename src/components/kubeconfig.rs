@@ -1,7 +1,6 @@
 //! A kubeconfig for each user that a component declares.
 
-use super::derived::Setup;
-use super::model::{Ca, Component, Facts, Items, Leaf, Placement, named};
+use super::model::{Ca, Component, Facts, Items, Leaf, Placement, Setup, named};
 use crate::layout::KUBECONFIG_DIRECTORY;
 
 pub const ADMIN: Leaf = Leaf::client("admin", Ca::Cluster, "/O=system:masters/CN=kubernetes-admin");

@@ -2,26 +2,25 @@
 //!
 //! A component declares its files, flags, images, ports and certificates with the types in [`model`]. The modules in
 //! [`derived`] work out the rest: the catalogue, pod mounts, probes, the certificate plan, artifacts and firewall rules.
-//! [`wiring`] checks that the user's settings fit.
+//! `checks::components` reports the user's settings that do not fit.
 
 pub mod derived;
 pub mod model;
-pub mod wiring;
 
 pub mod addons;
 mod annotations;
-mod apiserver;
+pub mod apiserver;
 mod approver;
 mod bootstrap;
 mod certificates;
 mod cinder;
 mod cloud;
-mod containerd;
+pub mod containerd;
 mod controller_manager;
 mod coredns;
 mod disks;
 mod download;
-mod etcd;
+pub mod etcd;
 mod etcd_backup;
 mod etcd_join;
 mod extensions;
@@ -32,14 +31,13 @@ mod host;
 mod http_proxy;
 mod identity;
 mod kube_vip;
-mod kubeadm;
 mod kubeconfig;
-mod kubelet;
+pub mod kubelet;
 mod leader;
 mod metadata_guard;
 mod node_join;
-mod proxy;
-mod reboots;
+pub mod proxy;
+pub mod reboots;
 mod registry;
 mod roster;
 mod scheduler;
@@ -104,7 +102,6 @@ components! {
     KubeVip: kube_vip => "kube-vip",
     ControllerManager: controller_manager => "kube-controller-manager",
     Scheduler: scheduler => "kube-scheduler",
-    Kubeadm: kubeadm => "kube-scheduler",
     Proxy: proxy => "kube-proxy",
     WithoutProxy: without_proxy => "kube-proxy",
     Cloud: cloud => "cloud-provider",

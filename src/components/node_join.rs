@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::Name;
 use super::approver::kubelet_port;
-use super::derived::Setup;
-use super::model::{Component, Items, Placement, only};
+use super::model::{Component, Items, Placement, Setup, only};
+use crate::layout::KUBELET_PKI;
 
 pub fn component() -> Component {
     Component {
@@ -21,5 +21,5 @@ pub fn component() -> Component {
 
 fn settings(setup: &Setup) -> Items {
     let folder = setup.part(Name::Kubelet).line.as_ref().and_then(|line| line.text("cert-dir"));
-    only(&json!({"folder": folder.unwrap_or("/var/lib/kubelet/pki"), "port": kubelet_port(&setup.facts.profile)}))
+    only(&json!({"folder": folder.unwrap_or(KUBELET_PKI), "port": kubelet_port(&setup.facts.profile)}))
 }

@@ -2,16 +2,15 @@
 
 use std::rc::Rc;
 
-use super::derived::{Setup, settings_in};
 use super::kubeconfig::worker;
 use super::model::{
     Arg, CommandLine, Component, Effect, Facts, Health, Image, KUBERNETES_REGISTRY, Placement, Port, Runner,
+    settings_in,
 };
-use crate::diagnostic::Diagnostic;
 use crate::kubernetes::Program;
 use crate::layout::{LOOPBACK, port};
 use crate::node::File;
-use crate::params::{KubeProxy, Profile, Role};
+use crate::params::{KubeProxy, Profile};
 use crate::text::joined;
 
 const NAME: &str = "kube-proxy";
@@ -19,7 +18,7 @@ const NAME: &str = "kube-proxy";
 const POD_KUBECONFIG: &str = "/etc/kube-proxy/kubeconfig";
 const EVERYWHERE: &str = "0.0.0.0";
 /// The kernel parameters that kube-proxy sets, unless their flag is 0.
-const CONNECTION_TRACKING: [(&str, &str); 3] = [
+pub const CONNECTION_TRACKING: [(&str, &str); 3] = [
     ("net.netfilter.nf_conntrack_max", "conntrack-max-per-core"),
     ("net.netfilter.nf_conntrack_tcp_timeout_established", "conntrack-tcp-timeout-established"),
     ("net.netfilter.nf_conntrack_tcp_timeout_close_wait", "conntrack-tcp-timeout-close-wait"),
@@ -44,7 +43,6 @@ pub fn component() -> Component {
         ],
         flags: Some(flags),
         program: Some(Program::Proxy),
-        checks,
         images: |facts| vec![image(facts)],
         ports,
         ..Component::default()
@@ -79,7 +77,7 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
 }
 
 /// For each profile that shares this kube-proxy's flags, whether it sets the kernel parameter.
-fn setters<'a>(facts: &'a Facts, sysctl: &'a str) -> impl Iterator<Item = bool> + 'a {
+pub fn setters<'a>(facts: &'a Facts, sysctl: &'a str) -> impl Iterator<Item = bool> + 'a {
     // Only a master renders the DaemonSet.
     let sharing = if Facts::current_master(facts) { facts.params.profiles() } else { vec![&facts.profile] };
     let is_it = move |name: &String| name.replace('/', ".").replace("net.nf_", "net.netfilter.nf_") == sysctl;
@@ -137,25 +135,4 @@ fn health_in_file(facts: &Facts, path: &str) -> Option<Port> {
     let is_shared = !facts.machine.master || facts.params.profiles().into_iter().all(agrees);
     let is_valid = address.parse::<std::net::SocketAddr>().is_ok() || address.parse::<std::net::IpAddr>().is_ok();
     listener(&address, port::PROXY_HEALTH).filter(|_| is_shared && is_valid)
-}
-
-fn checks(Setup { facts, .. }: &Setup, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    for (sysctl, flag) in CONNECTION_TRACKING {
-        let is_kept =
-            line.text(flag).is_some_and(|value| ["0", "0s"].contains(&value)) || line.text("config").is_some();
-        if !is_kept && (facts.machine.master || facts.cluster.classic) && setters(facts, sysctl).any(|sets| sets) {
-            let place = facts.params.profiles().into_iter().find_map(|profile| profile.place(&["sysctls", sysctl]));
-            let warning =
-                Diagnostic::warning(format!("kube-proxy sets `{sysctl}` to a value of its own when it starts"));
-            let help = format!("set it for every node, or give kube-proxy `{flag}: 0`");
-            found.push(warning.rule("sysctl").at(place).also(line.place(flag), "its own").help(help));
-        }
-    }
-    let volumes = &facts.profile.settings.extra_volumes.proxy;
-    let of_masters = &facts.params.role_model(Role::Master).profile.settings.extra_volumes.proxy;
-    if !facts.cluster.classic && volumes.keys().any(|path| !of_masters.contains_key(path)) {
-        let error = Diagnostic::error("kube-proxy is one DaemonSet, so all nodes have the same volumes for it");
-        let error = error.rule("unmounted-path").at(facts.profile.place(&["extra_volumes", "proxy"]));
-        found.push(error.help("set `extra_volumes.proxy` at the top level"));
-    }
 }

@@ -5,12 +5,10 @@
 //! script takes locksmithd's place in its unit. Zincati asks the script for leave over its FleetLock protocol.
 
 use super::Name;
-use super::derived::Setup;
 use super::etcd::{CLIENT, moved_local_url};
 use super::kubeconfig::ADMIN;
-use super::model::{CommandLine, Component, Facts, Items, Placement, Port, only};
-use crate::diagnostic::Diagnostic;
-use crate::layout::{LOOPBACK, port};
+use super::model::{Component, Facts, Items, Placement, Port, Setup, only};
+use crate::layout::{KUBELET_PKI, LOOPBACK, port};
 
 /// `current/zincati.toml` has it too.
 const FLEET_LOCK_PORT: u16 = 2384;
@@ -39,7 +37,6 @@ pub fn component() -> Component {
         ports: |facts, _| {
             answers_zincati(facts).then(|| Port::tcp(FLEET_LOCK_PORT).on(Some(LOOPBACK))).into_iter().collect()
         },
-        checks,
         ..Component::default()
     }
 }
@@ -49,12 +46,12 @@ fn reboots(facts: &Facts) -> bool {
 }
 
 /// A stack's number of masters can still be set when it is created, and minions can always be added.
-fn takes_turns(facts: &Facts) -> bool {
+pub fn takes_turns(facts: &Facts) -> bool {
     reboots(facts) && (!facts.machine.master || facts.cluster.in_stack || facts.resolver.masters.len() > 1)
 }
 
 /// With reboots off, the answer is always no. Zincati has no other way to fetch updates and not reboot.
-fn answers_zincati(facts: &Facts) -> bool {
+pub fn answers_zincati(facts: &Facts) -> bool {
     facts.cluster.fedora && (takes_turns(facts) || !reboots(facts))
 }
 
@@ -62,7 +59,7 @@ fn settings(setup: &Setup) -> Items {
     let facts = &setup.facts;
     let etcd = setup.part(Name::Etcd).line.as_ref().and_then(moved_local_url);
     let kubelet = setup.part(Name::Kubelet).line.as_ref();
-    let kubelet_folder = kubelet.and_then(|line| line.text("cert-dir")).unwrap_or("/var/lib/kubelet/pki");
+    let kubelet_folder = kubelet.and_then(|line| line.text("cert-dir")).unwrap_or(KUBELET_PKI);
     only(&serde_json::json!({
         "etcd": etcd.unwrap_or_else(|| facts.resolver.url(LOOPBACK, port::ETCD_CLIENT)),
         "etcd_ca": CLIENT.ca.name(),
@@ -80,21 +77,4 @@ fn window_start(facts: &Facts) -> Option<usize> {
     let day = DAYS.iter().position(|day| *day == window.day)?;
     let (hour, minute) = window.time.split_once(':')?;
     Some((day * 24 + hour.parse::<usize>().ok()?) * 60 + minute.parse::<usize>().ok()?)
-}
-
-/// The user's files that sort after kubekiln's can hand the reboots back to the system.
-fn checks(Setup { facts, .. }: &Setup, _: &CommandLine, found: &mut Vec<Diagnostic>) {
-    if !takes_turns(facts) && !answers_zincati(facts) {
-        return;
-    }
-    let last = if takes_turns(facts) { "91-kubekiln-lock.toml" } else { "90-kubekiln.toml" };
-    let takes_over = |path: &str, text: &str| match path.strip_prefix("/etc/zincati/config.d/") {
-        Some(name) => name > last && text.contains("strategy") && !text.contains("fleet_lock"),
-        None => path.starts_with("/etc/systemd/system/locksmithd.service.d/") && text.contains("ExecStart="),
-    };
-    for file in facts.profile.files.iter().filter(|file| takes_over(&file.path, file.text().unwrap_or_default())) {
-        let warning = Diagnostic::warning(format!("with {}, nodes may reboot into an update together", file.path));
-        let help = "remove it; with `reboot_strategy: reboot` nodes take turns, and `reboot_window` limits when";
-        found.push(warning.rule("reboot-together").at(file.provenance.place.as_ref()).help(help));
-    }
 }

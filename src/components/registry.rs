@@ -2,8 +2,8 @@
 
 use tera::Value;
 
-use super::derived::Setup;
-use super::model::{Component, Facts, Items, Placement};
+use super::model::{Component, Facts, Items, Placement, Setup};
+use crate::layout::REGISTRY_LOGINS;
 use crate::resolve::Registry;
 
 const HOSTS: &str = "/etc/containerd/certs.d/*/hosts.toml";
@@ -28,7 +28,7 @@ pub fn component() -> Component {
             Placement::file("current/registry-ca.pem", "/etc/containerd/certs.d/*/ca.pem")
                 .when(Facts::current)
                 .for_each(|setup| registries(setup, |registry| !registry.ca.is_empty())),
-            Placement::file("current/registry-logins.json", "/var/lib/kubelet/config.json")
+            Placement::file("current/registry-logins.json", REGISTRY_LOGINS)
                 .when(|facts| facts.machine.registries.iter().any(|registry| registry.has_login))
                 .secret(),
         ],

@@ -1,7 +1,6 @@
 //! `swap`, and no swap where none is asked for.
 
-use super::derived::Setup;
-use super::model::{Component, Facts, Items, Placement, Runner, only};
+use super::model::{Component, Facts, Items, Placement, Runner, Setup, only};
 use crate::layout::{SWAP_UNIT, resolved};
 
 const ZRAM_CONFIG: &str = "/etc/systemd/zram-generator.conf";

@@ -146,7 +146,7 @@ proptest! {
     fn every_encoding_and_line_end_gives_the_same_text(text in text()) {
         let text = format!("ab{}", text.replace(['\0', '\r'], ""));
         for saved in [text.clone(), text.replace('\n', "\r\n"), format!("\u{feff}{}", text.replace('\n', "\r"))] {
-            let utf16 = |unit: fn(u16) -> [u8; 2]| saved.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
+            let utf16 = |unit: fn(u16) -> [u8; 2]| format!("\u{feff}{saved}").encode_utf16().flat_map(unit).collect::<Vec<u8>>();
             for bytes in [saved.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
                 prop_assert_eq!(&decode_text(&bytes).unwrap(), &text);
             }

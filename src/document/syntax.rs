@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::events::SyntaxError;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::source::{Source, Span};
-use crate::text::secrets;
+use crate::text::secret_names::is_secret_name;
 
 /// Both parsers have refused the text. The strict one says more, unless it stopped at something that libyaml takes.
 pub fn explain(source: &Rc<Source>, strict: SyntaxError, of_libyaml: Option<SyntaxError>) -> Diagnostic {
@@ -32,7 +32,7 @@ pub fn unknown_anchor<'k>(name: &str, place: &Span, known: impl Iterator<Item = 
     let key = before.trim_end_matches([' ', ':']).rsplit([' ', '{', ',']).next().unwrap_or_default();
     // It may be a password that begins with `*`, and lacks its quotes.
     let is_word = name.chars().all(|c| c.is_ascii_lowercase() || c == '-' || c == '_');
-    let may_be_secret = !is_word || key == "content" || secrets::is_secret_name(key) || key.contains("key");
+    let may_be_secret = !is_word || key == "content" || is_secret_name(key) || key.contains("key");
     if meant.is_none() && key != "<<" && may_be_secret {
         let error = Diagnostic::error("this alias refers to no anchor above it").at(place);
         return error.help("if the value begins with `*`, quote it");

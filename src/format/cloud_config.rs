@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{Carriage, packed};
 use crate::change::impact::{self, Effect};
+use crate::layout::{HOSTNAME, NETWORKD_DIRECTORY};
 use crate::node::{File, NodeConfig, UNIT_DIRECTORY, UnitState, User};
 use crate::text::{escape, joined};
 
@@ -71,7 +72,7 @@ fn started(name: &str, content: &str) -> String {
 /// It ends within the list of units.
 fn settings(config: &NodeConfig) -> String {
     let mut out = String::new();
-    if let Some(name) = config.file("/etc/hostname").and_then(|file| file.text()) {
+    if let Some(name) = config.file(HOSTNAME).and_then(|file| file.text()) {
         let _ = writeln!(out, "hostname: {}", quoted(name.trim()));
     }
     let mut users = String::new();
@@ -120,7 +121,7 @@ pub(super) fn start_unit(config: &NodeConfig) -> String {
     let mut early = BTreeSet::new();
     let mut running = BTreeSet::new();
     for file in &config.files {
-        if file.path.starts_with("/etc/systemd/network/") {
+        if file.path.starts_with(NETWORKD_DIRECTORY) {
             early.insert("systemd-networkd.service".to_owned());
         }
         let of_dropin =

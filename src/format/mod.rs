@@ -16,6 +16,7 @@ use serde_json::Value;
 
 pub use read::{Consumer, UserData, read, read_for};
 
+use crate::layout::OWN_PROGRAM_DIRECTORY;
 use crate::node::{File, NodeConfig, System};
 use crate::params::Payload;
 
@@ -98,7 +99,7 @@ impl Writers {
         match compression {
             Compression::None => self.plain.document(config),
             Compression::EachFile => self.compressing.document(config),
-            Compression::Scripts => self.with_together(config, |file| file.path.starts_with("/opt/kubekiln/")),
+            Compression::Scripts => self.with_together(config, |file| file.path.starts_with(OWN_PROGRAM_DIRECTORY)),
             Compression::Most => self.with_together(config, |file| !file.provenance.secret),
         }
     }

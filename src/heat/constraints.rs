@@ -3,8 +3,9 @@
 use ipnet::{IpNet, Ipv4Net};
 use regex_lite::escape;
 
-use crate::params::rules::{AUTHORITY_PATTERN, Rule};
-use crate::params::{NOT_FOR_CERTIFICATES, Params};
+use crate::checks::parameters::NOT_FOR_CERTIFICATES;
+use crate::params::Params;
+use crate::params::rules::{AUTHORITY_PATTERN, TextRule};
 use crate::text::joined;
 
 pub struct Pattern {
@@ -21,7 +22,7 @@ pub struct Limits<'a> {
 }
 
 impl Limits<'_> {
-    pub fn pattern(&self, name: &str, rule: &Rule, is_list: bool) -> Pattern {
+    pub fn pattern(&self, name: &str, rule: &TextRule, is_list: bool) -> Pattern {
         let cluster = &self.params.cluster;
         let general = rule.pattern.unwrap_or(".*");
         let (regex, description) = match name {

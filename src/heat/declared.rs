@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{ENVIRONMENT_FILE, TOP_TEMPLATE, pools, update};
+use super::{ENVIRONMENT_FILE, TOP_TEMPLATE, update};
 use crate::params::shape::Update;
 use crate::resolve::as_text;
 
@@ -35,7 +35,7 @@ impl Declared {
 
     /// Each pool, with its count.
     pub fn pools(&self) -> BTreeMap<String, u64> {
-        let pool = |name: &String| match pools::setting_of(name)? {
+        let pool = |name: &String| match update::setting_of(name)? {
             (pool, "count") => Some((pool, self.value(name).as_u64()?)),
             _ => None,
         };

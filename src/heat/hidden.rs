@@ -13,8 +13,8 @@ use crate::format::{Carriage, gzip, ignition};
 use crate::layout::PKI_DIRECTORY;
 use crate::node::{Claim, File, NodeConfig, Provenance, System};
 use crate::params::Profile;
+use crate::secret_scan::PLACEHOLDER;
 use crate::text::digest;
-use crate::text::secrets::PLACEHOLDER;
 
 const LATE_TOKEN: &str = "__LATE_";
 

@@ -9,13 +9,14 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::conditions::{Condition, Variant};
+use super::driver_values;
 use super::payload::Payload;
-use crate::params::rules::Rule;
+use crate::params::rules::TextRule;
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Machine, Params, ROOT, Role};
 use crate::resolve::{Late, OCTAVIA_PROVIDER, StackValue, as_text, pool_label};
+use crate::secret_scan::PLACEHOLDER;
 use crate::secrets::ticket::{Claim, JOIN_KEY, Owner};
-use crate::text::secrets::PLACEHOLDER;
 use crate::text::{escape, joined};
 
 /// What a stack's signer and cloud provider cannot do without, so that the templates give them no default.
@@ -41,7 +42,7 @@ pub enum Origin {
     /// A parameter of the stack. A constraint holds its value to the rule.
     Parameter {
         name: &'static str,
-        rule: &'static Rule,
+        rule: &'static TextRule,
     },
     Stack(StackValue),
 }
@@ -160,7 +161,7 @@ fn can_be_late(name: &str, params: &Params) -> bool {
 }
 
 /// The rule of a text, or of each item of a list.
-pub fn rule_of(field: &Field) -> Option<&'static Rule> {
+pub fn rule_of(field: &Field) -> Option<&'static TextRule> {
     let kind = if let Kind::List(item) = &field.shape.kind { &item.kind } else { &field.shape.kind };
     if let Kind::Text(rule) | Kind::Secret(rule) = kind { Some(rule) } else { None }
 }
@@ -209,7 +210,7 @@ impl LateValue {
             }
             StackValue::JoinTicket if params.uses_tickets() => "a".repeat(TICKET_DIGITS),
             StackValue::Parameter(OCTAVIA_PROVIDER) => params.cloud.octavia_provider.clone().unwrap_or_default(),
-            StackValue::Parameter(name) => super::magnum::default_of(name, params)?,
+            StackValue::Parameter(name) => driver_values::default_of(name, params)?,
             // These two are as long as the random strings in kubecluster.yaml.
             StackValue::ServiceAccountKey if makes_keys && cluster.service_account_key.is_none() => "a".repeat(64),
             StackValue::EncryptionKey if makes_keys && cluster.encryption_key.is_none() => "a".repeat(43) + "=",

@@ -4,17 +4,24 @@ use super::conditions::ALL_SET;
 use super::defaults::without_record;
 use super::late::LateValues;
 use super::user_data::{self, RoleUserData};
+use crate::checks;
 use crate::diagnostic::Diagnostics;
 use crate::kubernetes::NEWEST_KNOWN_MINOR;
-use crate::params::{Layers, Params, Reader, Role};
+use crate::params::{FileCache, Layers, Role};
 use crate::pipeline::Job;
 
 /// The run of minors around the rendered one that pass the checks, and for which the very same files are rendered.
-pub fn fitting(job: Job, layers: &Layers, reader: &mut Reader, late: &LateValues, roles: &[RoleUserData]) -> Vec<u32> {
+pub fn fitting(
+    job: Job,
+    layers: &Layers,
+    reader: &mut FileCache,
+    late: &LateValues,
+    roles: &[RoleUserData],
+) -> Vec<u32> {
     let version = &job.params.role_model(Role::Master).profile.settings.kube_version;
     let mut fits = |minor: &u32| {
         let layers = layers.with("kube_version", &version.with_minor(*minor).to_string());
-        Params::concealed(&layers, reader).is_some_and(|params| {
+        checks::parameters::load_concealed(&layers, reader).is_some_and(|params| {
             params.generation() == job.params.generation() && renders_alike(Job { params: &params, ..job }, late, roles)
         })
     };

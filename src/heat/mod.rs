@@ -4,6 +4,8 @@ mod conditions;
 mod constraints;
 mod declared;
 mod defaults;
+mod driver_values;
+mod filling;
 mod group;
 mod hidden;
 mod late;
@@ -12,6 +14,7 @@ mod minors;
 mod nested;
 mod overrides;
 mod packing;
+mod parameter;
 mod parameters;
 mod payload;
 pub mod pools;
@@ -20,29 +23,29 @@ mod running;
 mod substitutes;
 pub mod update;
 mod user_data;
-mod validation;
-mod wiring;
 
 use serde_json::json;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
-use crate::node::NodeConfig;
-use crate::params::{Layers, Params, Reader, Secrets};
-use crate::pipeline::Job;
-use crate::text::yaml;
+pub use crate::checks::heat_templates::TOP_TEMPLATE;
 pub use conditions::{Condition, Variant, every_variant};
 pub use declared::Declared;
-use group::Group;
-use hidden::SecretFile;
-use late::LateValues;
 pub use late::{names as late_names, placeholder, str_replace, token};
 pub use overrides::landing_of;
 pub use packing::{HOSTED_FOLDER, hosted_url};
-use parameters::{Given, Parameter};
 pub use running::Kept;
+
+use crate::checks;
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::node::NodeConfig;
+use crate::params::{FileCache, Layers, Secrets};
+use crate::pipeline::Job;
+use crate::text::yaml;
+use group::Group;
+use hidden::SecretFile;
+use late::LateValues;
+use parameter::{Given, Parameter};
 use user_data::RoleUserData;
 
-pub const TOP_TEMPLATE: &str = "kubecluster.yaml";
 pub const ENVIRONMENT_FILE: &str = "environment.yaml";
 pub const SECRETS_FILE: &str = "secrets-environment.yaml";
 
@@ -65,7 +68,7 @@ impl Output {
 pub fn build(
     job: Job,
     layers: &Layers,
-    reader: &mut Reader,
+    reader: &mut FileCache,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
     if job.params.is_driver() {
@@ -78,7 +81,7 @@ pub fn build(
 pub fn build_for_apply(
     job: Job,
     layers: &Layers,
-    reader: &mut Reader,
+    reader: &mut FileCache,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
     Ok(stack(job, layers, reader, Parameter::open_to_apply, diagnostics)?.outputs)
@@ -95,7 +98,7 @@ struct Built {
 fn stack(
     job: Job,
     layers: &Layers,
-    reader: &mut Reader,
+    reader: &mut FileCache,
     adjust: fn(&mut Parameter),
     diagnostics: &mut Diagnostics,
 ) -> Result<Built, Refused> {
@@ -103,7 +106,7 @@ fn stack(
         return Err(diagnostics.refuse(error));
     }
     // The templates are rendered from these, so they cannot hold a secret.
-    let Some(params) = &Params::concealed(layers, reader) else {
+    let Some(params) = &checks::parameters::load_concealed(layers, reader) else {
         return Err(diagnostics.refuse(Diagnostic::error("the parameters cannot be read a second time")));
     };
     let concealed = Job { params, bundle: &job.bundle.concealed_alike(), ..job };
@@ -126,7 +129,7 @@ fn stack(
     let mut parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
     parameters.iter_mut().for_each(adjust);
     let templates = job.templates.of_stack(&overrides::view(params), diagnostics)?;
-    let outputs = wiring::templates(&templates, params, &late, &roles, &parameters);
+    let outputs = filling::templates(&templates, params, &late, &roles, &parameters);
     let mut outputs = outputs.map_err(|error| diagnostics.refuse(*error))?;
     overrides::complete(&templates, params, &parameters, &mut outputs, diagnostics)?;
     // A driver sends Heat one pool at a time.

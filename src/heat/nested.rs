@@ -5,7 +5,7 @@ use tera::Context;
 
 use super::Output;
 use super::late::{LateValues, Origin, join_key_parameter, placeholder, ticket_expression};
-use super::parameters::Parameter;
+use super::parameter::Parameter;
 use super::user_data::RoleUserData;
 use crate::diagnostic::Diagnostic;
 use crate::layout::port;

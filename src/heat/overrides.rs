@@ -6,17 +6,16 @@ use serde_json::{Value, json};
 use tera::Context;
 
 use super::Output;
-use super::parameters::{Given, Parameter};
-use super::validation::{self, Stack};
+use super::parameter::{Given, Parameter};
+use crate::checks::heat_templates::{self, TemplateSet};
+use crate::diagnostic::common_rules::STACK_TEMPLATE;
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
 use crate::params::Params;
 use crate::render::Templates;
 use crate::resolve::{Late, Resolver};
+use crate::secret_scan::PLACEHOLDER;
 use crate::secrets::Bundle;
 use crate::source::{Source, Span};
-use crate::text::secrets::PLACEHOLDER;
-
-const RULE: &str = "stack-template";
 
 /// Where the built-in template `heat/NAME` lands, for `templates list`.
 pub fn landing_of(name: &str) -> String {
@@ -53,7 +52,7 @@ pub fn complete(
     if templates.overrides().is_empty() {
         return Ok(());
     }
-    let mut stack = Stack::default();
+    let mut stack = TemplateSet::default();
     let mut faults = Vec::new();
     let is_template = |output: &&Output| output.content.is_none();
     let mut unread: Vec<String> = outputs.iter().filter(is_template).map(|output| output.path.clone()).collect();
@@ -72,7 +71,7 @@ pub fn complete(
     let given = parameters.iter().filter(|parameter| !matches!(parameter.given, Given::Nowhere));
     let given: Vec<&str> = given.map(|parameter| parameter.name.as_str()).collect();
     let paths: Vec<&str> = outputs.iter().map(|output| output.path.as_str()).collect();
-    faults.extend(validation::faults(&stack, &paths, &given));
+    faults.extend(heat_templates::faults(&stack, &paths, &given));
     faults.extend(outputs.iter().filter(is_template).filter_map(printed_secret));
 
     // The templates of the roles and pools share most of their text, and so their faults.
@@ -118,7 +117,6 @@ fn in_override(templates: &Templates, fault: Diagnostic) -> Diagnostic {
         .or_else(|| find(&begins_alike))
         .or_else(|| find(&|own| word.len() > 2 && own.contains(&word)))
         .or_else(|| Some(candidates.first()?.line_span(1)));
-    let note =
-        format!("it is line {} of {name} as rendered: {}", rendered.line(), crate::text::secrets::conceal(&line));
-    Diagnostic { place, related: Vec::new(), ..fault }.rule(RULE).note(note)
+    let note = format!("it is line {} of {name} as rendered: {}", rendered.line(), crate::secret_scan::conceal(&line));
+    Diagnostic { place, related: Vec::new(), ..fault }.rule(STACK_TEMPLATE).note(note)
 }

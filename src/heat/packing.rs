@@ -8,7 +8,9 @@ use super::hidden::{Hidden, has_tokens};
 use super::late::{LateValues, token};
 use super::payload::Payload;
 use crate::format::{Carriage, cloud_config, ignition, packed};
-use crate::layout::{CONTAINERD_CONFIG, HEAT_PARAMS, SCRIPT_LIBRARY};
+use crate::layout::{
+    CONTAINERD_CONFIG, DISK_SCRIPT, HEAT_PARAMS, OWN_PROGRAM_DIRECTORY, OWN_SETTINGS_DIRECTORY, SCRIPT_LIBRARY,
+};
 use crate::node::{File, Maker, NodeConfig, System, UnitState};
 use crate::text::digest;
 
@@ -17,9 +19,10 @@ pub const HOSTED_FOLDER: &str = "hosted/";
 const SHA256_DIGITS: usize = 64;
 
 /// Nothing reads these before the archive is unpacked, early in the first boot.
-const READ_LATE: [&str; 5] = ["/etc/kubekiln/", "/etc/kubernetes/", CONTAINERD_CONFIG, HEAT_PARAMS, "/opt/kubekiln/"];
+const READ_LATE: [&str; 5] =
+    [OWN_SETTINGS_DIRECTORY, "/etc/kubernetes/", CONTAINERD_CONFIG, HEAT_PARAMS, OWN_PROGRAM_DIRECTORY];
 /// A disk is prepared before the archive's files in /opt are written.
-const READ_BY_DISKS: [&str; 2] = ["/opt/kubekiln/bin/disk", SCRIPT_LIBRARY];
+const READ_BY_DISKS: [&str; 2] = [DISK_SCRIPT, SCRIPT_LIBRARY];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style<'a> {

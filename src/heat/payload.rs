@@ -1,4 +1,4 @@
-//! What the wiring must know of the payload's format. Both are a head, the files, and a tail.
+//! What the Heat templates must know of the payload's format. Both are a head, the files, and a tail.
 
 use crate::format::{cloud_config, ignition};
 use crate::node::System;

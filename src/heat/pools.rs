@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::Output;
 use super::group::Group;
-use super::parameters::{Given, Parameter};
+use super::parameter::{Given, Parameter};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::STACK_QUOTA;
 use crate::params::shape::{Field, Kind};
 use crate::params::{Params, PoolServers};
 use crate::resolve::as_text;
@@ -23,13 +24,6 @@ pub const INHERITED: [(&str, &str); 6] = [
 /// The default of `max_json_body_size` in heat.conf.
 const REQUEST_BYTES: usize = 1 << 20;
 
-/// The pool and the setting that a stack parameter stands for.
-pub fn setting_of(parameter: &str) -> Option<(String, &'static str)> {
-    let rest = parameter.strip_prefix("pool_")?;
-    let pool_before = |field: &Field| Some(rest.strip_suffix(field.name)?.strip_suffix('_')?.replace('_', "-"));
-    PoolServers::fields().iter().find_map(|field| Some((pool_before(field)?, field.name)))
-}
-
 pub fn parameters(params: &Params) -> Vec<Parameter> {
     let fields = PoolServers::fields();
     let pools = Group::all(params).filter_map(|group| Some((group, params.pool_servers.get(group.pool?)?)));
@@ -40,7 +34,7 @@ pub fn parameters(params: &Params) -> Vec<Parameter> {
 pub fn too_many(params: &Params, templates: &[Output]) -> Option<Diagnostic> {
     let size: usize = templates.iter().map(|output| json!([output.path, output.text]).to_string().len()).sum();
     let message = format!("the stack's templates have about {size} bytes, and Heat takes {REQUEST_BYTES} by default");
-    let warning = Diagnostic::warning(message).rule("stack-quota").at(params.place("pools"));
+    let warning = Diagnostic::warning(message).rule(STACK_QUOTA).at(params.place("pools"));
     (size > REQUEST_BYTES).then(|| warning.help("use fewer pools, unless your cloud has raised `max_json_body_size`"))
 }
 

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::pools;
 use crate::layout::PKI_DIRECTORY;
 use crate::params::shape::{Field, Update};
 use crate::params::{PoolServers, ROOT, updates};
@@ -75,7 +74,7 @@ impl Verdict {
 /// `None` for a secret file, and for a parameter of the user's own templates.
 pub fn of(parameter: &str) -> Option<Update> {
     let declared = |fields: &[Field], name: &str| fields.iter().find(|field| field.heat_name() == name)?.shape.update;
-    match (parameter, pools::setting_of(parameter)) {
+    match (parameter, setting_of(parameter)) {
         (_, Some((_, setting))) => declared(&PoolServers::fields(), setting),
         ("os", _) => Some(Update::Refused("new servers would get the stack's image with another system's user data")),
         ("certificates", _) => Some(updates::OTHER_SIGNER),
@@ -98,10 +97,17 @@ pub fn is_only_by_apply(parameter: &str) -> bool {
 /// Whether this secret file is a CA or a key that every master must have alike. A renewed token or leaf may differ.
 pub fn is_shared_by_masters(path: &str) -> bool {
     let endings = ["ca.pem", "ca-key.pem", "service-account.key", "encryption.key"];
-    path.strip_prefix("/etc/kubekiln/pki/").is_some_and(|name| endings.iter().any(|ending| name.ends_with(ending)))
+    path.strip_prefix(PKI_DIRECTORY).is_some_and(|name| endings.iter().any(|ending| name.ends_with(ending)))
 }
 
 /// Whether this file's key has ever been rotated. The stack must then take a new value, or new servers could not join.
 pub fn is_rotated(path: &str, bundle: &Bundle) -> bool {
     path.strip_prefix(PKI_DIRECTORY).and_then(Key::of_file).is_some_and(|key| bundle.rotation(key).has_ever_begun())
+}
+
+/// The pool and the setting that a stack parameter stands for.
+pub fn setting_of(parameter: &str) -> Option<(String, &'static str)> {
+    let rest = parameter.strip_prefix("pool_")?;
+    let pool_before = |field: &Field| Some(rest.strip_suffix(field.name)?.strip_suffix('_')?.replace('_', "-"));
+    PoolServers::fields().iter().find_map(|field| Some((pool_before(field)?, field.name)))
 }

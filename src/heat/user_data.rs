@@ -2,13 +2,13 @@
 
 mod fit;
 
-pub use fit::hopeless;
-
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
+
+pub use fit::hopeless;
 
 use super::Output;
 use super::conditions::{ALL_SET, Condition, NONE_SET, Variant, completions};
@@ -20,14 +20,20 @@ use super::payload::Payload;
 use super::substitutes::Substitutes;
 use crate::components::Name;
 use crate::components::derived::catalogue;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::format::{self, Carriage, cloud_config::START_UNIT};
+use crate::diagnostic::{Diagnostic, Diagnostics, rules};
+use crate::format::cloud_config::START_UNIT;
+use crate::format::{self, Carriage};
 use crate::node::{File, NodeConfig};
 use crate::pipeline::Job;
 use crate::render::Renderer;
 use crate::resolve::{Late, Resolver};
 use crate::secrecy;
 use crate::text::joined;
+
+rules! {
+    /// A Magnum driver would include a file that looks secret.
+    PUBLISHED_SECRET = ("published-secret", Heat, Either);
+}
 
 /// One bad template can spoil every file, and the first few say enough.
 const MOST_FAULTS: usize = 3;
@@ -46,7 +52,7 @@ pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics
     hidden::published_in_driver(config, |file| {
         let warning = Diagnostic::warning(format!("{} looks like a secret, and the driver publishes it", file.path));
         let help = "if it is none, mark it `secret: false`; else remove it, or use the format `heat`";
-        diagnostics.push(warning.rule("published-secret").at(file.provenance.place.as_ref()).help(help));
+        diagnostics.push(warning.rule(PUBLISHED_SECRET).at(file.provenance.place.as_ref()).help(help));
     })
 }
 

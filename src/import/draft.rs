@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexSet;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, rules};
 use crate::document::{Entries, Node, Origin};
 use crate::node::File;
 use crate::params::checked_alone;
 use crate::secrecy::{self, Secrecy};
 use crate::source::Span;
 
-const NOT_IMPORTED: &str = "not-imported";
+rules! {
+    /// Something that `import` could not carry over.
+    NOT_IMPORTED = ("not-imported", Cluster, Warning);
+}
 
 /// A file beside the parameters.
 pub struct Attachment {

@@ -1,12 +1,13 @@
 //! What kubekiln gives a master that has no settings. An import leaves out what equals that.
 
-use crate::components::derived::settings_in;
+use crate::checks;
+use crate::components::model::settings_in;
 use crate::diagnostic::Diagnostics;
 use crate::document::Node;
 use crate::kubernetes::{Program, Version};
 use crate::layout::KUBELET_CONFIG;
 use crate::node::NodeConfig;
-use crate::params::{Layers, Params, Reader, Secrets};
+use crate::params::{FileCache, Layers, Secrets};
 use crate::pipeline::Job;
 use crate::render::Templates;
 use crate::secrets::Bundle;
@@ -29,7 +30,8 @@ impl Model {
         let diagnostics = &mut Diagnostics::default();
         let text = format!("kube_version: {version}\nnodes: {{master: {{role: master, ip: 192.0.2.1}}}}\n");
         let layers = Layers::parse(&[Source::new("", text)], &[], diagnostics).ok()?;
-        let params = Params::new(&layers, Secrets::Concealed, &mut Reader::default(), diagnostics).ok()?;
+        let params =
+            checks::parameters::load(&layers, Secrets::Concealed, &mut FileCache::default(), diagnostics).ok()?;
         diagnostics.stop_on_error().ok()?;
         let (templates, bundle) = (Templates::load(None, diagnostics).ok()?, Bundle::concealed());
         let job = Job { params: &params, templates: &templates, bundle: &bundle };

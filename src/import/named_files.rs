@@ -6,7 +6,7 @@ use super::Input;
 use super::draft::{Draft, Named};
 use crate::layout::{folder_of, resolved};
 use crate::node::File;
-use crate::text::secrets;
+use crate::secret_scan;
 
 /// Returns the names of the inputs that it used.
 pub fn attach(draft: &mut Draft, spare: &[&Input]) -> Vec<String> {
@@ -18,7 +18,7 @@ pub fn attach(draft: &mut Draft, spare: &[&Input]) -> Vec<String> {
             continue;
         }
         let Some(input) = find(&path, spare) else {
-            let message = format!("the file {} is not among the inputs", secrets::conceal(&path));
+            let message = format!("the file {} is not among the inputs", secret_scan::conceal(&path));
             draft.leave(origin.span(), message, "copy it from a node and import it too, or add it to `files`");
             continue;
         };

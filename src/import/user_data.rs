@@ -7,6 +7,7 @@ use super::draft::{Draft, nested};
 use super::model::Model;
 use crate::diagnostic::Diagnostics;
 use crate::document::{Entries, Node, Origin, Parsed};
+use crate::layout::{HOSTNAME, NETWORKD_DIRECTORY};
 use crate::node::{File, UnitState, User, unit_at};
 use crate::params::Payload;
 use crate::source::Span;
@@ -42,7 +43,7 @@ pub fn read(input: &Input, parsed: &Parsed, draft: &mut Draft, diagnostics: &mut
     if data.format == Payload::Ignition && files.iter().any(|file| OF_FEDORA.iter().any(|word| mentions(file, word))) {
         draft.assume("os", "fedora-coreos", "The nodes' operating system, as far as the imported files tell.");
     }
-    let host_name = data.config.file("/etc/hostname").and_then(|file| file.text()).map(str::trim);
+    let host_name = data.config.file(HOSTNAME).and_then(|file| file.text()).map(str::trim);
     let node = host_name.filter(|name| draft.get(&["nodes", name]).is_some());
     let (model, root) = (Model::new(draft.text("kube_version")), parsed.documents.first().map(|(root, _)| root));
     let scope = node.map_or(Vec::new(), |name| vec!["nodes", name]);
@@ -93,15 +94,14 @@ impl<'a> Importer<'a> {
 
     fn obstacle(&self, file: &File) -> Option<(&'static str, &'static str)> {
         let text = file.text().unwrap_or_default();
-        let is_of_network = ["/etc/systemd/network/", "/etc/NetworkManager/system-connections/"]
-            .iter()
-            .any(|it| file.path.starts_with(it));
+        let is_of_network =
+            [NETWORKD_DIRECTORY, "/etc/NetworkManager/system-connections/"].iter().any(|it| file.path.starts_with(it));
         let has_address = settings(text).any(|line| line.starts_with("Address=") || line.starts_with("address"));
         let unit = unit_at(&file.path).map(|(unit, _)| unit);
         let is_ours = self.model.master.file(&file.path).is_some() || file.path.starts_with("/etc/kubernetes/pki/");
         [
             (!file.path.starts_with('/'), "runs once", "make a unit of it"),
-            (file.path == "/etc/hostname", "names one machine", "list that machine under `nodes`, or in a CSV"),
+            (file.path == HOSTNAME, "names one machine", "list that machine under `nodes`, or in a CSV"),
             (is_ours, "is a file that kubekiln writes itself", "move what you changed in it to the parameters"),
             (
                 OF_KUBEADM.iter().any(|word| text.contains(word)),
@@ -142,7 +142,7 @@ impl<'a> Importer<'a> {
                 .any(|it| it.replace(' ', "") == line.replace(' ', ""))
         };
         let is_plain_sysctl = |line: &str| line.contains('=') && !line.starts_with('-') && !line.contains('*');
-        if file.path == "/etc/hostname" && !scope.is_empty() {
+        if file.path == HOSTNAME && !scope.is_empty() {
         } else if is_in("/etc/sysctl.d/") && settings(text).all(is_plain_sysctl) {
             for (name, value) in
                 settings(text).filter(|line| !ours("/etc/sysctl.d/", line)).filter_map(|it| it.split_once('='))

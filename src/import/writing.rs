@@ -7,8 +7,8 @@ use crate::diagnostic::{Diagnostic, printable};
 use crate::document::Node;
 use crate::params::ROOT;
 use crate::params::shape::{Field, Kind, Shape};
-use crate::secrecy;
-use crate::text::{joined, secrets, yaml};
+use crate::text::{joined, yaml};
+use crate::{secrecy, secret_scan};
 
 /// These come first, and the others in the order of the reference.
 const FIRST: [&str; 3] = ["cluster_name", "os", "kube_version"];
@@ -35,7 +35,8 @@ pub fn parameters(draft: &mut Draft) -> String {
         ("Done kubekiln's way", Vec::from_iter(draft.differences.iter().cloned())),
     ];
     for (title, lines) in lists.into_iter().filter(|(_, lines)| !lines.is_empty()) {
-        let comment = |line: &String| format!("# - {}\n", printable(&secrets::conceal(line)).replace(is_line_end, " "));
+        let comment =
+            |line: &String| format!("# - {}\n", printable(&secret_scan::conceal(line)).replace(is_line_end, " "));
         paragraphs.push(format!("# {title}:\n{}", joined(lines.iter().map(comment), "")));
     }
     paragraphs.join("\n")
@@ -90,7 +91,7 @@ fn data<'a>(draft: &mut Draft, path: &mut Vec<&'a str>, node: &'a Node, shape: &
         }
     };
     if shape.guarded {
-        let covered = secrecy::covered(path.last().unwrap_or(&""), &value, &|_| secrets::PLACEHOLDER.to_owned());
+        let covered = secrecy::covered(path.last().unwrap_or(&""), &value, &|_| secret_scan::PLACEHOLDER.to_owned());
         move_secrets(draft, &path.join("."), &mut value, &covered);
     }
     value

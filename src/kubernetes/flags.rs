@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::Program;
 use super::table::{Table, minors, nearest};
+use crate::diagnostic::common_rules::FLAG;
 use crate::diagnostic::{Diagnostic, closest};
 
 const LIFETIMES: Table<4> = Table(include_str!("flags.tsv"));
@@ -135,7 +136,7 @@ pub fn check(program: Program, flag: &str, minor: u32) -> Option<Diagnostic> {
             None => unknown(program, flag, minor),
         },
     };
-    Some(finding.rule("flag"))
+    Some(finding.rule(FLAG))
 }
 
 fn absent(program: Program, flag: &str, minor: u32, event: &str, when: u32) -> Diagnostic {

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::table::{Table, minors, nearest};
 use super::{Program, Release};
+use crate::diagnostic::common_rules::FEATURE_GATE;
 use crate::diagnostic::{Diagnostic, Severity, closest};
 use crate::go::{self, Parsed};
 
@@ -93,7 +94,7 @@ pub fn check(program: Program, release: Release, name: &str, value: bool) -> Opt
         }
     };
     let finding = if is_sure { Diagnostic::error(message) } else { Diagnostic::warning(message) };
-    Some(finding.rule("feature-gate").help(help))
+    Some(finding.rule(FEATURE_GATE).help(help))
 }
 
 /// False only if `program` is sure not to know the gate.

@@ -2,7 +2,16 @@
 
 use super::Program;
 use super::table::{Table, minors};
-use crate::diagnostic::{Diagnostic, closest};
+use crate::diagnostic::{Diagnostic, Rule, closest, rules};
+
+rules! {
+    /// An admission plugin that the release lacks.
+    ADMISSION_PLUGIN = ("admission-plugin", Flags, Either);
+    /// A controller that the release lacks.
+    CONTROLLER = ("controller", Flags, Either);
+    /// A version in `runtime-config` that the release lacks.
+    API_VERSION = ("api-version", Flags, Either);
+}
 
 const TABLES: [Table<4>; 2] = [Table(include_str!("surveyed/names.tsv")), Table(include_str!("upstream/names.tsv"))];
 
@@ -14,12 +23,12 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Its word in the tables, and the rule of its findings.
-    pub fn rule(self) -> &'static str {
+    /// The rule of its findings, whose name is also its word in the tables.
+    pub fn rule(self) -> &'static Rule {
         match self {
-            Self::AdmissionPlugin => "admission-plugin",
-            Self::Controller => "controller",
-            Self::ApiVersion => "api-version",
+            Self::AdmissionPlugin => ADMISSION_PLUGIN,
+            Self::Controller => CONTROLLER,
+            Self::ApiVersion => API_VERSION,
         }
     }
 
@@ -37,12 +46,12 @@ impl Kind {
 }
 
 fn is_listed(kind: Kind, name: &str, minor: u32) -> bool {
-    let mut rows = TABLES.into_iter().flat_map(|table| table.find(&[kind.rule(), name]));
+    let mut rows = TABLES.into_iter().flat_map(|table| table.find(&[kind.rule().name, name]));
     rows.any(|[.., first, last]| minors(first, last).contains(&minor))
 }
 
 fn listed(kind: Kind, minor: u32) -> impl Iterator<Item = &'static str> {
-    let rows = TABLES.into_iter().flat_map(move |table| table.find(&[kind.rule()]));
+    let rows = TABLES.into_iter().flat_map(move |table| table.find(&[kind.rule().name]));
     rows.filter(move |[.., first, last]| minors(first, last).contains(&minor)).map(|[_, name, ..]| name)
 }
 

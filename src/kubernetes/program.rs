@@ -99,3 +99,9 @@ impl Release {
         version.map(|version| version.release())
     }
 }
+
+impl Version {
+    pub fn release(&self) -> Release {
+        Release { minor: self.minor, patch: self.patch }
+    }
+}

@@ -3,8 +3,6 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 
-use super::Release;
-
 const CLASSIC_MINORS: RangeInclusive<u32> = 5..=18;
 pub const FIRST_CURRENT_MINOR: u32 = 29;
 /// The last release in the flag and API tables.
@@ -33,7 +31,7 @@ impl Generation {
 #[serde(try_from = "String")]
 pub struct Version {
     pub minor: u32,
-    patch: u32,
+    pub patch: u32,
     suffix: String,
 }
 
@@ -42,10 +40,6 @@ impl Version {
         let (minor, rest) = text.strip_prefix("v1.")?.split_once('.')?;
         let (patch, suffix) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
         Some(Self { minor: minor.parse().ok()?, patch: patch.parse().ok()?, suffix: suffix.to_owned() })
-    }
-
-    pub fn release(&self) -> Release {
-        Release { minor: self.minor, patch: self.patch }
     }
 
     pub fn with_minor(&self, minor: u32) -> Self {

@@ -4,8 +4,16 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::release::Release;
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
-use crate::params::{Host, Machine, Os, Params, Role, Signer, unverified_downloads};
+use crate::checks::parameters::unverified_downloads;
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, rules};
+use crate::params::{Host, Machine, Os, Params, Role, Signer};
+
+rules! {
+    /// `netboot` cannot tell a node by its MAC address.
+    NO_MAC = ("no-mac", Cluster, Warning);
+    /// A netbooted master with no `install_disk` loses its etcd data at each reboot.
+    DISKLESS_MASTER = ("diskless-master", Risks, Risk);
+}
 
 /// No node can have this name, so it stands for the minions that the inventory does not list.
 const UNLISTED: &str = "any_minion";
@@ -67,10 +75,10 @@ impl<'a> Inventory<'a> {
             }
             (Role::Master, Some(_)) if machine.profile.settings.install_disk.is_none() => {
                 let message = format!("the master `{name}` runs from memory, so a reboot loses its etcd data");
-                self.params.unless_allowed("diskless-master", Diagnostic::error(message).help("set `install_disk`"))?
+                self.params.unless_allowed(DISKLESS_MASTER, Diagnostic::error(message).help("set `install_disk`"))?
             }
             (Role::Minion, None) => Diagnostic::warning(format!("`{name}` has no `mac`, so no machine netboots as it"))
-                .rule("no-mac")
+                .rule(NO_MAC)
                 .help("add its `mac`, unless it boots in another way"),
             _ => return None,
         };

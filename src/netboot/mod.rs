@@ -14,7 +14,7 @@ pub use inventory::Inventory;
 pub use secrecy::Delivery;
 
 use crate::components::derived::Artifact;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, rules};
 use crate::format::{Writer, Writers};
 use crate::node::{File, NodeConfig, System, UNIT_DIRECTORY, UnitState, User};
 use crate::params::{Machine, Params, Payload, Role};
@@ -22,6 +22,11 @@ use crate::pipeline::{Job, Rendered};
 use crate::render::Templates;
 use inventory::Selector;
 use release::{Boot, Release};
+
+rules! {
+    /// `netboot` serves a node's secrets at a path that can be guessed.
+    NETBOOT_TOKENS = ("netboot-tokens", Cluster, Warning);
+}
 
 const INSTALL_UNIT: &str = "kubekiln-install.service";
 
@@ -100,7 +105,7 @@ fn exposed(machine: &Machine, options: &Options) -> Diagnostic {
             .at(machine.place.as_ref())
             .help("give it an `ip` and an `install_disk`, and keep its secrets in `files`: then `apply` brings them")
     };
-    warning.rule("netboot-tokens")
+    warning.rule(NETBOOT_TOKENS)
 }
 
 /// The error for a master that cannot boot without a secret that is not served.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::STAGING;
+pub const STAGING: &str = ".kubekiln-staging";
 
 /// Clears the folder that `file` is in, unless another run is at work there.
 pub fn clear_beside(file: &Path) {

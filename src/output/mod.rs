@@ -11,7 +11,7 @@ mod transaction;
 
 pub use directory::{Directory, Prune, Summary};
 pub use file::{Existing, copy_to_new_file, put_file, write_file};
-pub use leftovers::clear_beside;
+pub use leftovers::{STAGING, clear_beside};
 pub use record::Kind;
 pub use stored::Stored;
-pub use transaction::{STAGING, Transaction};
+pub use transaction::Transaction;

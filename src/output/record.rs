@@ -97,7 +97,7 @@ impl Kind {
         }
         let paths = Vec::from_iter(paths);
         let is_of_stack =
-            self == Self::Golden && paths.iter().any(|path| path.starts_with(crate::review::stack::FOLDER));
+            self == Self::Golden && paths.iter().any(|path| path.starts_with(crate::review::golden::STACK_FOLDER));
         text += &format!("format: {}\n", if is_of_stack { FORMAT_OF_STACK_TREE } else { FORMAT });
         text.extend(paths.into_iter().flat_map(|path| [path, "\n"]));
         text

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Kind;
+use crate::migration::v0_1::stack_tree;
 use crate::review::Build;
-use crate::review::stack::format_1;
 use crate::source::read_bytes;
 
 pub struct Stored {
@@ -52,7 +52,7 @@ impl Stored {
         }
         stored.orphans.sort();
         stored.missing = record.paths.into_iter().filter(|path| !stored.files.contains_key(path)).collect();
-        if let Some(files) = format_1::migrated(&stored.files) {
+        if let Some(files) = stack_tree::migrated(&stored.files) {
             (stored.files, stored.is_migrated) = (files, true);
         }
         Ok(Some(stored))

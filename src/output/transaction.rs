@@ -10,9 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::leftovers;
-
-pub const STAGING: &str = ".kubekiln-staging";
+use super::leftovers::{self, STAGING};
 
 enum Undo {
     RemoveFile(PathBuf),

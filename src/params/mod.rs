@@ -1,49 +1,48 @@
-//! Parameters: their types, their layers, and the checks between them.
+//! Parameters: their types, their layers, and their values.
 
-mod checks;
 mod declared;
 mod kinds;
 mod reading;
+pub mod snapshots;
 mod views;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use ipnet::IpNet;
+use shape::{Field, Shape};
 
-pub use checks::passthrough::foreign_ignition;
-pub use checks::{NOT_FOR_CERTIFICATES, missing_login, unverified_downloads};
 pub use declared::access::Hardening;
 pub use declared::addons::Apply;
 pub use declared::cluster::{Cloud, Cluster, MOST_MASTERS};
 pub use declared::disks::Mount;
 pub use declared::kubeadm::{Kubeadm, SHARED_FLAGS};
-pub use declared::links::{ExtraNetwork, Route, USUAL_MTU};
-pub use declared::machine::{Bond, Environment, Flags, Host, Network, Settings};
+pub use declared::links::{Bond, ExtraNetwork, Route, USUAL_MTU};
+pub use declared::machine::{Environment, Flags, Host, Network, Settings};
 pub use declared::stack::PoolServers;
 pub use declared::updates;
 pub use declared::values::{
     CloudProvider, FlannelBackend, KubeProxy, NetworkDriver, Os, Payload, Role, Secret, Signer, Target,
 };
-pub use kinds::{rules, schema, shape};
+pub use kinds::{rules, shape};
 pub use reading::addons::{Form, Manifest, objects_of};
-pub use reading::convert::{Disclosed, Reader, Secrets, path_in};
+pub use reading::convert::{Disclosed, FileCache, Secrets, path_in};
 pub use reading::foreign::Foreign;
 pub use reading::inventory::{Machine, Profile};
 pub use reading::layers::{Layers, canonical_key, checked_alone};
 pub use views::explain::Setting;
 pub use views::places::Places;
+pub use views::schema;
 
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::document::Node;
 use crate::kubernetes::Generation;
 use crate::source::Span;
 use declared::machine::Identity;
-use reading::convert::Converter;
-use reading::{convert, derive, groups_prefix, guarded, inventory, validate};
-use shape::{Field, Shape};
+use reading::convert::{self, Converter};
+use reading::{derive, groups_prefix, guarded, inventory, validate};
 
 /// The shape of a whole parameter file.
 pub static ROOT: LazyLock<Shape> = LazyLock::new(|| {
@@ -87,14 +86,18 @@ pub struct Params {
     pub has_suspect_text: bool,
     /// The cluster's parameters that are secrets by their type, read or concealed.
     private: std::collections::HashMap<&'static str, Secret>,
-    tree: Node,
+    /// The merged layers, with the place of each value.
+    pub tree: Node,
+    /// The parameters that were refused, and so have their defaults here.
+    pub broken: HashSet<String>,
 }
 
 impl Params {
-    pub fn new(
+    /// The values are not yet compared with each other, as they are by `checks::parameters::load`.
+    pub fn unchecked(
         layers: &Layers,
         secrets: Secrets,
-        reader: &mut Reader,
+        reader: &mut FileCache,
         diagnostics: &mut Diagnostics,
     ) -> Result<Self, Refused> {
         let mut converter =
@@ -109,12 +112,10 @@ impl Params {
             machine.profile.decoy.get_or_init(|| Rc::clone(&decoy.profile));
         }
 
-        let mut broken = layers.broken.clone();
         let listed = params.machines.iter().filter(|machine| !machine.is_whole_pool());
         if !params.cluster.format.is_stack() && listed.count() < inventory::listed(&params.tree).count() {
-            broken.insert("nodes".to_owned());
+            params.broken.insert("nodes".to_owned());
         }
-        checks::run(&params, &broken, diagnostics);
         Ok(params)
     }
 
@@ -176,6 +177,7 @@ impl Params {
             has_suspect_text: layers.has_suspect_text,
             private,
             tree,
+            broken: layers.broken.clone(),
         };
         Ok((params, has_guarded_secret))
     }
@@ -187,12 +189,6 @@ impl Params {
     /// The models of the roles, and then of the pools.
     pub fn groups(&self) -> impl Iterator<Item = &Machine> {
         self.role_models.iter().chain(&self.pool_models)
-    }
-
-    /// The parameters with their secrets concealed, if they have no errors. Nothing is reported.
-    pub fn concealed(layers: &Layers, reader: &mut Reader) -> Option<Self> {
-        let mut faults = Diagnostics::default();
-        Self::new(layers, Secrets::Concealed, reader, &mut faults).ok().filter(|_| faults.errors() == 0)
     }
 
     pub fn generation(&self) -> Generation {

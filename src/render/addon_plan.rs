@@ -7,6 +7,7 @@ use super::ledgers::ledger;
 use crate::components::addons;
 use crate::components::model::Facts;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::ADDON;
 use crate::layout::{ADDON_DIRECTORY, ADDON_PLAN};
 use crate::node::{File, Maker};
 use crate::params::{Form, Manifest};
@@ -74,5 +75,5 @@ pub fn unknown_step(plan: &File, files: &[Rc<File>]) -> Option<Diagnostic> {
     let step = steps.find(|step| NEWER_STEPS.contains(step) && !text.contains(step))?;
     let error = Diagnostic::error(format!("this override lacks the step `{step}`, which the cluster's add-ons need"));
     let help = format!("make your changes again on `kubekiln templates export {SCRIPT}`");
-    Some(error.rule("addon").at(script.provenance.place.as_ref()).help(help))
+    Some(error.rule(ADDON).at(script.provenance.place.as_ref()).help(help))
 }

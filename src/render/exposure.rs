@@ -3,16 +3,17 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use crate::layout::{OWN_PROGRAM_DIRECTORY, OWN_SETTINGS_DIRECTORY, UNIT_DIRECTORY};
 use crate::node::{Claim, File};
 use crate::secrecy;
 
 /// Only root reads what kubekiln renders here. Elsewhere a service's own user may, as systemd-networkd's does.
 const READ_BY_ROOT: [&str; 6] = [
     "/etc/kubernetes/",
-    "/etc/kubekiln/",
-    "/opt/kubekiln/",
+    OWN_SETTINGS_DIRECTORY,
+    OWN_PROGRAM_DIRECTORY,
     "/etc/containerd/",
-    "/etc/systemd/system/",
+    UNIT_DIRECTORY,
     "/etc/sysctl.d/",
 ];
 

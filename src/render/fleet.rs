@@ -64,6 +64,6 @@ impl<'a> Renderer<'a> {
             return self.node(machine, diagnostics);
         }
         let config = self.assemble(machine, completed, Scope::Node, outputs, diagnostics);
-        self.wired(machine, config, diagnostics)
+        self.checked(machine, config, diagnostics)
     }
 }

@@ -26,9 +26,10 @@ use tera::{Context, Value};
 
 pub use templates::{Templates, built_in, built_in_names};
 
-use crate::components::derived::{Setup, Volume, catalogue, whole_view};
-use crate::components::model::{Each, Facts, Items, Placement};
-use crate::components::{Name, wiring};
+use crate::checks;
+use crate::components::Name;
+use crate::components::derived::{catalogue, connect, whole_view};
+use crate::components::model::{Each, Facts, Items, Placement, Setup, Volume};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::layout::{OWNED_BY_NODE, OWNED_BY_ROLE, PKI_DIRECTORY, SCRIPT_DIRECTORY, TICKET, TOKEN_SIGNERS, stem_of};
 use crate::node::{File, Maker, NodeConfig, Provenance, System, UnitState};
@@ -74,7 +75,7 @@ struct Completed<'a> {
     shared: Rc<Shared<'a>>,
     /// The user's files, the add-ons and the ledger.
     files: Vec<Rc<File>>,
-    /// Whether the wiring has been checked, which one machine does for all.
+    /// Whether the components have been checked, which one machine does for all.
     is_checked: Cell<bool>,
 }
 
@@ -129,25 +130,22 @@ impl<'a> Renderer<'a> {
             diagnostics.extend(outdated::overrides(templates).filter(|_| resolver.params.uses_tickets()));
             diagnostics
                 .extend(outdated::beside_kubeadm(templates).filter(|_| resolver.params.cluster.kubeadm.is_some()));
-            let view = names::checkable(whole_view(resolver));
-            diagnostics.extend(
-                templates.overrides.iter().flat_map(|(name, source)| names::misspelt(templates, name, source, &view)),
-            );
+            diagnostics.extend(templates.misspelt_names(&names::checkable(whole_view(resolver))));
         }
         renderer
     }
 
     pub fn node(&mut self, machine: &Machine, diagnostics: &mut Diagnostics) -> NodeConfig {
         let config = self.config(machine, Scope::Node, diagnostics);
-        self.wired(machine, config, diagnostics)
+        self.checked(machine, config, diagnostics)
     }
 
     /// Checks that the flags, files and ports of a machine's config fit together.
-    fn wired(&mut self, machine: &Machine, config: NodeConfig, diagnostics: &mut Diagnostics) -> NodeConfig {
+    fn checked(&mut self, machine: &Machine, config: NodeConfig, diagnostics: &mut Diagnostics) -> NodeConfig {
         let completed = self.completed(&machine.profile, diagnostics);
         let setup = &completed.shared.setup;
         if !completed.is_checked.replace(true) {
-            let found = wiring::check(setup, &config, !self.templates.overrides.is_empty());
+            let found = checks::components::check(setup, &config, !self.templates.overrides.is_empty());
             // A check may be the first to look for one of the node's own files.
             if !completed.shared.serves(&machine.profile) {
                 self.completed.remove(&Rc::as_ptr(&machine.profile));
@@ -155,7 +153,7 @@ impl<'a> Renderer<'a> {
             }
             diagnostics.extend(found);
         }
-        diagnostics.extend(wiring::foreign_addresses(setup, machine));
+        diagnostics.extend(checks::components::foreign_addresses(setup, machine));
         config
     }
 
@@ -239,7 +237,7 @@ impl<'a> Renderer<'a> {
 
         let facts = &shared.setup.facts;
         let mut files = profile.files.clone();
-        wiring::connect(&shared.setup, &mut files);
+        connect(&shared.setup, &mut files);
         if Facts::applies_addons(facts) {
             let all = [&shared.files[..], &files].concat();
             let plan = addon_plan::plan(&all, facts);

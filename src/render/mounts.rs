@@ -4,7 +4,8 @@
 
 use serde_json::{Value, json};
 
-use crate::components::derived::{Mount, RenderedPod, Volume, innermost};
+use crate::components::derived::{Mount, RenderedPod, innermost};
+use crate::components::model::Volume;
 use crate::document::{Node, parse_yaml};
 use crate::resolve::Resolver;
 use crate::source::Source;

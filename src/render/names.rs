@@ -1,12 +1,12 @@
 //! Finds misspelt names in an override. Tera takes an undefined name in a condition for false.
 
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex_lite::{Match, Regex};
 use serde_json::Value;
 
-use super::Templates;
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::source::Source;
 
@@ -98,12 +98,15 @@ impl<'a> Locals<'a> {
 }
 
 /// `view` holds every name that the override `name` may use.
-pub fn misspelt(templates: &Templates, name: &str, source: &Rc<Source>, view: &Value) -> Vec<Diagnostic> {
+pub fn misspelt(
+    source: &Rc<Source>,
+    free: &HashSet<&str>,
+    overrides: &BTreeMap<String, Rc<Source>>,
+    view: &Value,
+) -> Vec<Diagnostic> {
     let (Some(paths), Some(bindings)) = (&*PATH, &*BINDING) else { return Vec::new() };
-    let free = templates.variables(name);
     // A template may use what one that includes it has bound.
-    let includers =
-        templates.overrides.values().filter(|other| !Rc::ptr_eq(other, source) && other.text.contains("include"));
+    let includers = overrides.values().filter(|other| !Rc::ptr_eq(other, source) && other.text.contains("include"));
     let inherited: Vec<&str> = includers
         .flat_map(|other| tags(&other.text))
         .flat_map(|tag| bindings.captures_iter(tag.as_str()))

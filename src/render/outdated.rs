@@ -2,6 +2,7 @@
 
 use super::Templates;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::{KUBEADM, OWN_ACCESS};
 
 /// Each template, a word that its present form has, and whether no minion could join without that.
 const NEEDED: [(&str, &str, bool); 3] = [
@@ -21,7 +22,7 @@ pub fn overrides(templates: &Templates) -> impl Iterator<Item = Diagnostic> {
             false => Diagnostic::warning("this override may let the bootstrap token join under any node's name"),
         };
         let help = format!("make your changes again on `kubekiln templates export {name}`");
-        Some(finding.rule("own-access").at(templates.place(name).as_ref()).help(help))
+        Some(finding.rule(OWN_ACCESS).at(templates.place(name).as_ref()).help(help))
     })
 }
 
@@ -29,7 +30,7 @@ pub fn overrides(templates: &Templates) -> impl Iterator<Item = Diagnostic> {
 pub fn beside_kubeadm(templates: &Templates) -> impl Iterator<Item = Diagnostic> {
     ["common/certificates.sh", "common/cluster.env"].into_iter().filter_map(|name| {
         let own = templates.overrides.get(name)?;
-        let error = Diagnostic::error("this override cannot run beside kubeadm's masters").rule("kubeadm");
+        let error = Diagnostic::error("this override cannot run beside kubeadm's masters").rule(KUBEADM);
         let help = format!("make your changes again on `kubekiln templates export {name}`");
         let is_current = own.text.contains("cluster.kubeadm") || own.text.contains("extends");
         (!is_current).then(|| error.at(templates.place(name).as_ref()).help(help))

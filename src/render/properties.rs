@@ -57,7 +57,7 @@ proptest! {
     fn the_scan_for_names_points_at_a_name_in_any_text(template in mutated(TEMPLATES)) {
         let source = Source::new("a", template);
 let view = json!({"node": {"links": [{"name": ""}]}, "params": {"vars": {}}});
-        for error in BUILT_IN.with(|templates| names::misspelt(templates, "common/hostname", &source, &view)) {
+        for error in BUILT_IN.with(|templates| names::misspelt(&source, &templates.variables("common/hostname"), &templates.overrides, &view)) {
             let name = &source.text[error.place.unwrap().range];
             prop_assert!(name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'));
         }

@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use tera::{Context, ErrorKind, Tera, TeraResult};
 
 use super::exposure::Exposure;
-use super::{filters, growth};
+use super::{filters, growth, names};
 use crate::diagnostic::{Diagnostic, Diagnostics, Refused, closest};
 use crate::limits;
 use crate::source::{Source, Span};
@@ -96,11 +96,16 @@ impl Templates {
         for variable in names.iter().flat_map(|name| templates.variables(name)) {
             view[variable] = view[variable].take();
         }
-        for (name, source) in &templates.overrides {
-            diagnostics.extend(super::names::misspelt(&templates, name, source, &view));
-        }
+        diagnostics.extend(templates.misspelt_names(&view));
         diagnostics.stop_on_error()?;
         Ok(templates)
+    }
+
+    /// The names in overrides that `view` lacks.
+    pub fn misspelt_names(&self, view: &serde_json::Value) -> Vec<Diagnostic> {
+        let check =
+            |(name, source): (&String, _)| names::misspelt(source, &self.variables(name), &self.overrides, view);
+        self.overrides.iter().flat_map(check).collect()
     }
 
     /// The user's own templates, by name.

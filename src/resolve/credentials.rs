@@ -7,10 +7,10 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{Resolver, SecretsView, StackValue, pool_label};
 use crate::params::{Machine, Role, Secret, Secrets};
+use crate::secret_scan::PLACEHOLDER;
 use crate::secrets::Key;
 use crate::secrets::ticket::{Claim, JOIN_KEY, Owner};
 use crate::text::joined;
-use crate::text::secrets::PLACEHOLDER;
 
 impl Resolver<'_> {
     fn secret(&self, name: &str, given: &Option<Secret>) -> String {

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::compare::ParameterChange;
-use super::differences::changed_lines;
+use super::hunks::changed_lines;
+use super::parameter_change::ParameterChange;
 use crate::document::parse_yaml;
 use crate::layout::{ADDON_DIRECTORY, KUBELET_CONFIG, POD_DIRECTORY};
 use crate::node::{File, NodeConfig, System, User};

@@ -1,7 +1,7 @@
 //! Tells the author's changes from those of a new kubekiln.
 
 use super::Parameters;
-use super::compare::ParameterChange;
+use super::parameter_change::ParameterChange;
 use crate::layout::{ONCE_ADDON_DIRECTORY, USER_ADDON_DIRECTORY};
 use crate::params::ROOT;
 use crate::params::shape::Shape;

@@ -8,8 +8,9 @@ use super::differences::{Change, Grouper};
 use super::founders::founders;
 use super::mask::printable;
 use super::objects::Objects;
+use super::parameter_change::ParameterChange;
 use super::running::Running;
-use super::stack::update::StackChange;
+use super::stack::change::StackChange;
 use super::{Builds, Kind, Masking, Snapshot, access, authorship, stack};
 use crate::change::record::Record;
 use crate::change::{Action, Plan};
@@ -17,12 +18,6 @@ use crate::node::NodeConfig;
 
 /// Stands among the nodes of a change to a stack's own files.
 const STACK: &str = "the stack";
-
-pub struct ParameterChange {
-    pub name: String,
-    pub old: Option<String>,
-    pub new: Option<String>,
-}
 
 #[derive(Default)]
 pub struct Comparison {
@@ -179,6 +174,8 @@ fn compare_stacks(comparison: &mut Comparison, old: &Snapshot, new: &Snapshot) {
     let changes_nodes = comparison.changes.iter().any(|change| change.nodes.iter().any(is_on_both));
     comparison.is_of_stack = new.stack.is_some();
     comparison.stack = stack::update::changes(sides, &comparison.parameters, changes_nodes);
-    let of_stack = stack::templates::changes(sides, comparison).into_iter();
+    let of_stack =
+        stack::templates::changes(sides, &comparison.parameters, &comparison.changes, !comparison.is_empty())
+            .into_iter();
     comparison.changes.extend(of_stack.map(|change| Change { nodes: vec![STACK.to_owned()], ..change }));
 }

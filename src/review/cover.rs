@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 
 use crate::layout::PKI_DIRECTORY;
 use crate::node::NodeConfig;
+use crate::secret_scan::{self, Kind, PLACEHOLDER};
 use crate::text::hex;
-use crate::text::secrets::{self, Kind, PLACEHOLDER};
 
 /// The token that a minion joins with. It is as hard to guess as a key.
 const BOOTSTRAP_TOKEN: &str = "bootstrap-token";
@@ -31,7 +31,7 @@ impl Cover {
     pub fn for_config(config: &NodeConfig) -> Self {
         let key = config.files.iter().find_map(|file| {
             let text = file.text()?;
-            let private_key = || secrets::find(text).into_iter().find(|found| found.kind == Kind::PrivateKey);
+            let private_key = || secret_scan::find(text).into_iter().find(|found| found.kind == Kind::PrivateKey);
             let key = if file.path.strip_prefix(PKI_DIRECTORY) == Some(BOOTSTRAP_TOKEN) {
                 text
             } else {

@@ -2,17 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
-use std::time::Duration;
 
 use indexmap::IndexMap;
-use similar::TextDiff;
 
+use super::hunks::{changed_lines, hunks};
 use super::listing::{access, sections};
 use super::mask::printable;
 use super::{Masking, access};
 use crate::change::{Action, Cause, Plan, USERS};
 use crate::node::{File, NodeConfig, System};
-use crate::text::secrets;
+use crate::secret_scan;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Status {
@@ -144,27 +143,14 @@ fn group(groups: &mut IndexMap<Key, Change>, change: &Change, cause: Option<&Cau
     index
 }
 
-pub fn changed_lines(diff: &str) -> String {
-    diff.lines().filter(|line| line.starts_with(['+', '-'])).flat_map(|line| [line, "\n"]).collect()
-}
-
-fn hunks(old: &str, new: &str) -> String {
-    TextDiff::configure()
-        .timeout(Duration::from_secs(2))
-        .diff_lines(old, new)
-        .unified_diff()
-        .context_radius(2)
-        .to_string()
-}
-
 pub fn file_change([old, new]: [Option<&Rc<File>>; 2], masking: Masking) -> Option<Change> {
     let path = &new.or(old).filter(|_| old != new)?.path;
     let mut notes = Vec::new();
     let text = |file: Option<&Rc<File>>, other: Option<&Rc<File>>| match (file, other) {
         // A file that is a secret on one side may hold the same secret in the clear on the other.
         (Some(file), Some(other)) if other.provenance.secret && !file.provenance.secret => {
-            let is_whole = other.text().is_none_or(|text| text.trim_end() == secrets::PLACEHOLDER);
-            if is_whole { "<not shown>\n".to_owned() } else { secrets::conceal(&masking.content(file)) }
+            let is_whole = other.text().is_none_or(|text| text.trim_end() == secret_scan::PLACEHOLDER);
+            if is_whole { "<not shown>\n".to_owned() } else { secret_scan::conceal(&masking.content(file)) }
         }
         (Some(file), Some(other)) => {
             let mut file = File { mode: file.telling_mode() & other.telling_mode(), ..File::clone(file) };

@@ -7,19 +7,19 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::listing::access;
-use super::{Kind, Parameters, Snapshot, Subject, stack};
+use super::stored::{document, parse};
+use super::{Kind, Parameters, Snapshot, Subject};
 use crate::node::{File, NodeConfig, System, parse_owner};
 use crate::params::{Params, Role};
 use crate::pipeline::{Rendered, RenderedCluster};
 use crate::secrecy;
-use crate::text::secrets::PLACEHOLDER;
-use crate::text::yaml;
-
-pub use super::stack::tree::of_stack;
+use crate::secret_scan::PLACEHOLDER;
 
 /// Contents by path.
 pub type Tree = BTreeMap<String, Vec<u8>>;
 
+/// The folder that has the templates of a stack.
+pub const STACK_FOLDER: &str = "stack/";
 const PARAMETERS: &str = "parameters.yaml";
 /// Ends an index's entry for a file that is or holds a secret.
 const SECRET: &str = " secret";
@@ -43,10 +43,6 @@ struct Index {
     without: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     system: Option<Rc<System>>,
-}
-
-pub(super) fn document(data: &impl Serialize) -> Vec<u8> {
-    yaml::document(&serde_json::to_value(data).unwrap_or_default()).into_bytes()
 }
 
 /// The tree with the parameters in it, and those of each node apart.
@@ -133,19 +129,19 @@ pub(super) fn store_group(tree: &mut Tree, folder: &str, index_name: &str, confi
 }
 
 /// The cluster's, without those of single nodes.
-pub(super) fn parameters(tree: &Tree) -> Result<Parameters> {
+pub fn parameters(tree: &Tree) -> Result<Parameters> {
     tree.get(PARAMETERS).map_or(Ok(Parameters::new()), |bytes| parse(bytes))
 }
 
 /// What the indexes have placeholders for.
 #[derive(Default)]
-pub(super) struct Concealed {
+pub struct Concealed {
     /// By its path in the tree, each file's path on the nodes.
     pub files: BTreeMap<String, String>,
     pub parameters: Vec<String>,
 }
 
-pub(super) fn concealed(tree: &Tree) -> Concealed {
+pub fn concealed(tree: &Tree) -> Concealed {
     let mut concealed = Concealed::default();
     let mut settings = parameters(tree).unwrap_or_default();
     for (folder, index) in [("roles/", "/role.yaml"), ("pools/", "/pool.yaml"), ("nodes/", "/node.yaml")] {
@@ -198,7 +194,7 @@ pub fn snapshot(tree: &Tree, name: &str) -> Result<Snapshot> {
         snapshot.parameters.extend(scoped(node, index.parameters));
     }
     snapshot.add_stack(
-        tree.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(stack::FOLDER)?.to_owned(), bytes.clone()))),
+        tree.iter().filter_map(|(path, bytes)| Some((path.strip_prefix(STACK_FOLDER)?.to_owned(), bytes.clone()))),
     );
     add_servers(&mut snapshot, &groups);
     Ok(snapshot)
@@ -220,16 +216,6 @@ fn add_servers(snapshot: &mut Snapshot, groups: &BTreeMap<String, NodeConfig>) {
             Subject { config: config.clone(), of_role: of_role(Role::Minion), pool: Some(pool.clone()), kind };
         snapshot.machines.insert(pool.clone(), subject);
     }
-}
-
-pub(super) fn parse<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let text = crate::source::decode_text(bytes)?;
-    // serde_yaml has no bound on what aliases expand to, and this parser has.
-    if text.contains('*') {
-        crate::document::parse_yaml(&crate::source::Source::new("", text.as_str()))
-            .map_err(|error| anyhow::anyhow!(error.message))?;
-    }
-    Ok(serde_yaml::from_str(&text)?)
 }
 
 fn load(tree: &Tree, folder: &str, index: &Index, base: &NodeConfig) -> NodeConfig {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::golden::{self, Tree};
 use crate::layout::{PKI_DIRECTORY, TICKET};
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 
 /// Stands for the files that come from it.
 const BUNDLE: &str = "the secrets bundle";

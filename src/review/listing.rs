@@ -5,6 +5,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::mask::{Masking, printable};
+use super::stored;
 use crate::change::{KERNEL_ARGUMENTS, OTHER_SETTINGS, UNITS, USERS};
 use crate::node::{File, NodeConfig, System};
 use crate::text::yaml;
@@ -42,7 +43,7 @@ pub fn system_of(sections: &[(&str, String)]) -> System {
     let keys = [(UNITS, "units"), (USERS, "users"), (KERNEL_ARGUMENTS, "kernel_arguments"), (OTHER_SETTINGS, "other")];
     let entry = |(name, key): (&str, &'static str)| {
         let (_, text) = sections.iter().find(|(other, text)| *other == name && !text.is_empty())?;
-        Some((key, super::golden::parse::<Value>(text.as_bytes()).ok()?))
+        Some((key, stored::parse::<Value>(text.as_bytes()).ok()?))
     };
     serde_json::from_value(keys.into_iter().filter_map(entry).collect()).unwrap_or_default()
 }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::Cover;
 use crate::node::File;
 use crate::secrecy::{self, Secrecy};
-use crate::text::{digest, joined, secrets};
+use crate::secret_scan;
+use crate::text::{digest, joined};
 
 #[derive(Clone, Copy)]
 pub enum Masking<'a> {
@@ -39,7 +40,7 @@ impl Masking<'_> {
                 format!("<{} bytes of binary data, SHA-256 {}>\n", file.content.len(), digest(&file.content, 16))
             }
             (Some(text), Some((Secrecy::Parts, cover))) => {
-                secrets::replace_found(text, secrecy::find(file, text), |secret| cover.of(secret.as_bytes()))
+                secret_scan::replace_found(text, secrecy::find(file, text), |secret| cover.of(secret.as_bytes()))
             }
             (text, Some((_, cover))) => {
                 let assignments = text.and_then(|text| masked_assignments(text, cover));

@@ -1,7 +1,7 @@
 //! What a reviewer sees: golden trees, decoded user data, and the differences between two of either.
 
 mod access;
-mod authorship;
+pub mod authorship;
 mod build;
 mod compare;
 mod cover;
@@ -9,15 +9,17 @@ mod differences;
 mod founders;
 pub mod golden;
 pub mod hidden;
-pub mod leaked;
-mod listing;
+mod hunks;
+pub mod listing;
 mod mask;
 mod objects;
+mod parameter_change;
 #[cfg(test)]
 mod properties;
 pub mod report;
 mod running;
 pub mod stack;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::golden::{self, Tree};
 use super::{Masking, Snapshot, Subject, compare, hidden, stack};
+use crate::checks;
 use crate::diagnostic::Diagnostics;
 use crate::params::shape::{Kind, Shape};
-use crate::params::{Layers, Params, ROOT, Reader, Secrets};
+use crate::params::{FileCache, Layers, ROOT, Secrets};
 use crate::pipeline::Job;
 use crate::render::Templates;
 use crate::secrets::{Adopted, Bundle};
@@ -124,11 +125,11 @@ thread_local! {
 
 /// What the nodes really get, and the golden tree. `None` if the parameters are refused.
 fn rendered(base: &str, layer: &Value) -> Option<(Snapshot, Tree)> {
-    let (found, reader) = (&mut Diagnostics::default(), &mut Reader::default());
+    let (found, reader) = (&mut Diagnostics::default(), &mut FileCache::default());
     let layers =
         Layers::parse(&[Source::new("base", base), Source::new("layer", layer.to_string())], &[], found).ok()?;
-    let real = Params::new(&layers, Secrets::Read, reader, found).ok()?;
-    let concealed = Params::new(&layers, Secrets::Concealed, reader, found).ok()?;
+    let real = checks::parameters::load(&layers, Secrets::Read, reader, found).ok()?;
+    let concealed = checks::parameters::load(&layers, Secrets::Concealed, reader, found).ok()?;
     found.stop_on_error().ok()?;
     TOOLS.with(|(templates, bundle)| {
         let for_nodes = Job { params: &real, templates, bundle };
@@ -137,7 +138,7 @@ fn rendered(base: &str, layer: &Value) -> Option<(Snapshot, Tree)> {
             let files = crate::heat::build(for_nodes, &layers, reader, found).ok()?;
             let files = files.into_iter().map(|output| (output.path, output.text.into_bytes())).collect();
             let tree =
-                golden::of_stack(&concealed, templates, crate::heat::build(for_review, &layers, reader, found).ok()?);
+                stack::of_stack(&concealed, templates, crate::heat::build(for_review, &layers, reader, found).ok()?);
             return Some((stack::rendered::snapshot(&files, Masking::Off).unwrap(), tree));
         }
         let nodes = for_nodes.render(found, &|| {}).ok()?.nodes.into_iter();

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::edit::{self, Place};
-use super::upkeep::random;
+use super::random::random;
 use super::{Bundle, Renewal};
 use crate::document::{Node, parse_yaml};
 use crate::params::rules;

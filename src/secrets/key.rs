@@ -6,7 +6,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::upkeep::random;
+use super::random::random;
 use super::{Authority, Bundle, Pair, pki};
 use crate::params::rules;
 use crate::text::{hex, joined};

@@ -7,6 +7,7 @@ mod file;
 mod key;
 pub mod kubeconfig;
 mod pki;
+mod random;
 mod rotation;
 pub mod ticket;
 mod upkeep;
@@ -24,8 +25,8 @@ pub use rotation::{Move, Rotation, Step};
 pub use upkeep::Renewal;
 
 use crate::params::rules;
+use crate::secret_scan::PLACEHOLDER;
 use crate::text::digest;
-use crate::text::secrets::PLACEHOLDER;
 
 /// An entry that is absent is empty. There is no `Debug`, so a bundle cannot be printed by accident.
 #[derive(Clone, Default, Deserialize)]

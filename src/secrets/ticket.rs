@@ -10,8 +10,8 @@ use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha384};
 
 use super::Bundle;
+use crate::secret_scan::PLACEHOLDER;
 use crate::text::hex;
-use crate::text::secrets::PLACEHOLDER;
 
 /// The masters' file with the key.
 pub const JOIN_KEY: &str = "join-key";

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::random::random;
 use super::{Adopted, Bundle, Pair, pki};
 use crate::text::hex;
 
@@ -55,12 +56,6 @@ impl Bundle {
         let changed = self.entries().into_iter().zip(before).filter(|(now, before)| now != before);
         Ok(changed.map(|((name, _), _)| name).collect())
     }
-}
-
-pub(super) fn random<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).ok().context("the system gives no random numbers")?;
-    Ok(bytes)
 }
 
 /// The 16 characters after a token's dot. 32 divides 256, so every character is equally likely.

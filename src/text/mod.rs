@@ -1,9 +1,10 @@
-//! Writing text for other programs to read, and finding the secrets in it.
+//! Text as other programs write and read it.
 
 pub mod escape;
 #[cfg(test)]
 mod properties;
-pub mod secrets;
+pub mod secret_names;
+pub mod unit_file;
 pub mod yaml;
 
 use sha2::{Digest, Sha256};

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
-use super::{escape, secrets, yaml};
+use super::{escape, yaml};
+use crate::secret_scan;
 use crate::testing::{data, seeded, text, text_of};
 
 #[rustfmt::skip]
@@ -33,11 +34,11 @@ proptest! {
     #[test]
     fn found_secrets_are_in_order_and_apart(text in text_of(SECRETIVE)) {
         let mut end = 0;
-        for found in secrets::find(&text) {
+        for found in secret_scan::find(&text) {
             prop_assert!(end <= found.range.start && text.get(found.range.clone()).is_some_and(|text| !text.is_empty()));
             end = found.range.end;
         }
-        prop_assert_eq!(secrets::replace(&text, str::to_owned), text);
+        prop_assert_eq!(secret_scan::replace(&text, str::to_owned), text);
     }
 
     #[test]
@@ -50,7 +51,7 @@ proptest! {
             "password=\"never closed hunter2",
         ][..]),
     ) {
-        let concealed = secrets::conceal(&[&before, line, &after].join("\n"));
+        let concealed = secret_scan::conceal(&[&before, line, &after].join("\n"));
         prop_assert!(!concealed.contains("hunter2"), "{}", concealed);
     }
 }

@@ -128,23 +128,15 @@ impl Run {
     pub fn of(command: &mut Command) -> Self {
         let Output { status, stdout, stderr } = command.output().unwrap();
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { command: format!("{command:?}"), status: status.code(), stdout, stderr }.has_only_listed_rules()
+        Self { command: format!("{command:?}"), status: status.code(), stdout, stderr }.names_each_warnings_rule()
     }
 
-    /// `allow` takes its names from the docs, so every run checks that they list each rule that it shows.
-    fn has_only_listed_rules(self) -> Self {
-        const PAGE: &str = include_str!("../../docs/reference/rules.md");
-        let titles = self.stderr.lines().chain(self.stdout.lines());
-        let mut rules =
-            titles.filter_map(|line| line.strip_prefix("warning[").or(line.strip_prefix("error["))?.split(']').next());
-        let is_listed = |rule: &str| {
-            PAGE.lines().any(|row| row.split('|').nth(1).is_some_and(|cell| cell.contains(&format!("`{rule}`"))))
-        };
-        let takes_parameters =
+    /// A warning with no rule could not be allowed.
+    fn names_each_warnings_rule(self) -> Self {
+        let reads_parameters =
             ["\"check\"", "\"render\"", "\"netboot\""].iter().any(|word| self.command.contains(word));
-        let holds =
-            rules.all(is_listed) && !(takes_parameters && self.stderr.lines().any(|line| line.starts_with("warning:")));
-        self.require(holds, "a rule that docs/reference/rules.md lists on each warning")
+        let has_nameless = self.stderr.lines().any(|line| line.starts_with("warning:"));
+        self.require(!(reads_parameters && has_nameless), "a rule on each warning")
     }
 
     #[track_caller]

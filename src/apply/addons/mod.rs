@@ -14,8 +14,10 @@ use serde_json::json;
 use super::api::{METADATA_IF_KNOWN, items, text};
 use super::cluster::Cluster;
 use super::configs::Configs;
-use super::fleet::{Finding, Fleet, Node};
+use super::fleet::Fleet;
+use super::node::{Finding, Node};
 use super::protocol::Event;
+use super::pruning::{Doomed, Pruning};
 use super::ssh::{Answer, QUERY_LIMIT, at_once};
 use crate::change::addons::{self, Listing, Object};
 use crate::change::record::Record;
@@ -29,23 +31,6 @@ use lookup::Found;
 const HISTORY: &str = "/api/v1/namespaces/kube-system/secrets/kubekiln-addons";
 /// How long an object's finalizers may take before the run goes on.
 const LONGEST_ENDING: Duration = Duration::from_secs(30);
-
-#[derive(Default)]
-pub struct Pruning {
-    pub deleted: Vec<Doomed>,
-    /// Each with the reason.
-    pub left: Vec<(Object, String)>,
-    /// Why the objects could not be compared.
-    pub unknown: Option<String>,
-    /// The addresses of the masters that list earlier objects, or will after their update.
-    remembering: Vec<String>,
-}
-
-pub struct Doomed {
-    pub object: Object,
-    path: String,
-    uid: String,
-}
 
 pub fn changes_addons(plan: &Plan) -> bool {
     plan.steps
@@ -184,10 +169,6 @@ impl Pruning {
             }
         }
         Ok(pruning)
-    }
-
-    pub fn has_work(&self) -> bool {
-        !self.deleted.is_empty() || !self.left.is_empty()
     }
 
     /// Lines of a plan.

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::client::Openstack;
 use super::files::{Rendered, Update};
-use super::live::{Live, Server};
 use super::plan::Plan;
 use super::repair::Repair;
 use crate::apply::api::{items, text};
+use crate::apply::openstack::client::Openstack;
+use crate::apply::openstack::live::{Live, Server};
 use crate::apply::{Configs, Drain, Fleet, Options};
 use crate::heat::update::{self, APPLIED, VACANT};
 use crate::kubernetes::Version;

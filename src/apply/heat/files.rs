@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::client::Openstack;
+use crate::apply::openstack::client::Openstack;
 use crate::heat::update::APPLIED;
 use crate::heat::{self, Declared, ENVIRONMENT_FILE, Output, SECRETS_FILE, TOP_TEMPLATE};
 use crate::resolve::as_text;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::files::Update;
-use super::live::{Group, Live, Server};
+use crate::apply::openstack::live::{Group, Live, Server};
 use crate::heat::update::{APPLIED, VACANT, is_only_by_apply};
 use crate::resolve::as_text;
 use crate::text::joined;

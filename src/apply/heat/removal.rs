@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::client::Openstack;
-use super::live::{Live, Server};
 use super::repair::Repair;
 use crate::apply::Fleet;
+use crate::apply::openstack::client::Openstack;
+use crate::apply::openstack::live::{Live, Server};
 use crate::text::joined;
 
 pub fn delete(server: &Server, client: &Openstack, fleet: &Fleet) -> Result<()> {

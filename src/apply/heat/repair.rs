@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 
-use super::client::Openstack;
-use super::live::{Live, Resource, Server};
-use crate::apply::cluster::Registered;
+use crate::apply::openstack::client::Openstack;
+use crate::apply::openstack::live::{Live, Resource, Server};
+use crate::apply::registered::Registered;
 use crate::text::joined;
 
 /// A handle keeps each signal under an ID, and the node's own had the first.

@@ -5,9 +5,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::change::{Change, drained, other_release};
 use super::files::Update;
-use super::live::{Live, Server};
 use super::repair::Repair;
 use crate::apply::members::why_needed;
+use crate::apply::openstack::live::{Live, Server};
 use crate::apply::protocol::Member;
 use crate::apply::ssh::QUERY_LIMIT;
 use crate::apply::{Configs, Finding, Fleet, Node, Options};

@@ -4,12 +4,12 @@ use serde_json::json;
 
 use super::*;
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::params::{Layers, Reader};
+use crate::params::{FileCache, Layers};
 use crate::pipeline::Job;
 use crate::render::Templates;
+use crate::secret_scan::{PLACEHOLDER, conceal};
 use crate::secrets::{Adopted, Key, Move};
-use crate::testing;
-use crate::text::secrets::{PLACEHOLDER, conceal};
+use crate::{checks, testing};
 
 const PASSWORD: &str = "Tr0ub\"4dor \\&<e>/3$x";
 
@@ -99,7 +99,7 @@ impl Cluster {
         }
         let found = &mut Diagnostics::default();
         let layers = passed(Layers::read(&[folder.path().join("cluster.yaml")], &[], found), found);
-        let params = passed(Params::new(&layers, secrets, &mut Reader::default(), found), found);
+        let params = passed(checks::parameters::load(&layers, secrets, &mut FileCache::default(), found), found);
         let templates = passed(Templates::load(None, found), found);
         let bundle = match secrets {
             Secrets::Read if params.needs_bundle() => Bundle::new(Adopted::default(), None).unwrap(),

@@ -16,11 +16,11 @@ use anyhow::{Context, Result, ensure};
 pub use authorities::pods_with_old_trust;
 
 use super::cluster::Cluster;
-use super::fleet::Node;
+use super::node::Node;
 use super::ssh::{Answer, QUERY_LIMIT, Ssh};
 use crate::change::record::{KUBELET_FILES, Record};
 use crate::change::{ClusterStep, Workload, demands};
-use crate::layout::{CLUSTER_ENV, KUBELET_CONFIG, PKI_DIRECTORY, PROVISIONED, TOKEN_SIGNERS};
+use crate::layout::{CLUSTER_ENV, KUBELET_CONFIG, KUBELET_PKI, PKI_DIRECTORY, PROVISIONED, TOKEN_SIGNERS};
 use crate::node::{File, NodeConfig};
 use crate::secrets::identity;
 
@@ -72,7 +72,7 @@ impl Keys {
                 .contains(&format!("--root-ca-file={certs}/ca.pem")),
             workloads: config.files.iter().flat_map(|file| demands::workloads(file)).collect(),
             dns_addon: config.files.iter().find(is_dns).and_then(|file| file.text()).map(str::to_owned),
-            kubelet_folder: folder.unwrap_or("/var/lib/kubelet/pki").to_owned(),
+            kubelet_folder: folder.unwrap_or(KUBELET_PKI).to_owned(),
             kubelet_asks_for_serving: record
                 .text(KUBELET_CONFIG)
                 .lines()

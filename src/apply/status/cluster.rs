@@ -6,13 +6,14 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::diagnosis::Problem;
-use super::health::Health;
 use crate::apply::addons::{self, lookup};
 use crate::apply::api::{JSON, items, text};
 use crate::apply::configs::Configs;
-use crate::apply::fleet::{Fleet, Node};
+use crate::apply::fleet::Fleet;
+use crate::apply::health::Health;
 use crate::apply::members::{self, has_majority};
+use crate::apply::node::Node;
+use crate::apply::problem::Problem;
 use crate::apply::ssh::QUERY_LIMIT;
 use crate::text::joined;
 

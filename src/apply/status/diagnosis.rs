@@ -1,10 +1,10 @@
 //! What is wrong with a node, and why. It goes down the steps of docs/operate/troubleshooting.md, and leaves out what only follows.
 
-use serde::Serialize;
-
-use super::health::{DAY, Health, now};
-use crate::apply::fleet::{Finding, Fleet, Node};
+use crate::apply::fleet::Fleet;
+use crate::apply::health::{DAY, Health, now};
 use crate::apply::members::has_majority;
+use crate::apply::node::{Finding, Node};
+use crate::apply::problem::Problem;
 use crate::change::liveness::Liveness;
 
 /// Kubernetes evicts pods at a tenth.
@@ -49,26 +49,6 @@ const REACHING: [(&[&str], &str, &str); 6] = [
         "check the firewall and the load balancer between it and `api_address`",
     ),
 ];
-
-#[derive(Clone, Default, PartialEq, Serialize)]
-pub struct Problem {
-    pub cause: String,
-    pub fix: String,
-    pub log: Vec<String>,
-    /// The node does not do what its config says, so `apply` counts this as drift.
-    #[serde(skip)]
-    pub is_drift: bool,
-}
-
-impl Problem {
-    pub fn new(cause: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { cause: cause.into(), fix: fix.into(), ..Self::default() }
-    }
-
-    pub fn with_log(self, log: Vec<String>) -> Self {
-        Self { log, ..self }
-    }
-}
 
 struct Patient<'a> {
     node: &'a Node,

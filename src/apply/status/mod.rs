@@ -2,7 +2,6 @@
 
 mod cluster;
 pub mod diagnosis;
-pub mod health;
 mod refusals;
 mod table;
 
@@ -12,10 +11,12 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::configs::Configs;
-use super::fleet::{Finding, Fleet, Node};
+use super::fleet::Fleet;
+use super::health;
+use super::node::{Finding, Node};
+use super::problem::Problem;
 use crate::change::NodeStep;
 use crate::text::counted;
-use diagnosis::Problem;
 
 #[derive(Serialize)]
 pub struct Status {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::diagnosis::Problem;
 use crate::apply::api::{items, text};
 use crate::apply::fleet::Fleet;
+use crate::apply::problem::Problem;
 
 const REQUESTS: &str = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
 /// A machine that is refused asks again well within this.

@@ -4,8 +4,8 @@ use std::fmt::{self, Formatter};
 
 use indexmap::IndexMap;
 
-use super::health::now;
 use super::{NodeStatus, Status, span};
+use crate::apply::health::now;
 use crate::text::{counted, joined};
 
 /// With more nodes, those that are alike share a row.

@@ -4,14 +4,14 @@
 
 use std::collections::BTreeSet;
 
-use super::readers::Reader;
+use super::dependent::Dependent;
 use super::{Effect, Effects};
 use crate::layout::{CERTIFICATE_PLAN, KUBELET_CONFIG, PKI_DIRECTORY, PROVISIONED, TOKEN_SIGNERS};
 use crate::node::NodeConfig;
 use crate::secrets::Key;
 
 /// What `path` takes on account of the programs among `readers`, if it is one of the bundle's files.
-pub fn effects<'a>(path: &str, config: &NodeConfig, readers: impl Iterator<Item = &'a Reader>) -> Effects {
+pub fn effects<'a>(path: &str, config: &NodeConfig, readers: impl Iterator<Item = &'a Dependent>) -> Effects {
     let Some(name) = path.strip_prefix(PKI_DIRECTORY) else { return Effects::new() };
     // Only a bundle can hold the two keys that a rotation needs.
     if Key::of_file(name).is_some() && setting(config, "certificates=") != Some("local") {
@@ -19,7 +19,8 @@ pub fn effects<'a>(path: &str, config: &NodeConfig, readers: impl Iterator<Item 
     }
     let Some(folder) = setting(config, "kube_certs_path=") else { return Effects::new() };
     let made: BTreeSet<String> = made_from(name, config).iter().map(|name| format!("{folder}/{name}")).collect();
-    let reads_one = |reader: &&Reader| reader.names.iter().any(|it| it.literal().is_some_and(|it| made.contains(it)));
+    let reads_one =
+        |reader: &&Dependent| reader.names.iter().any(|it| it.literal().is_some_and(|it| made.contains(it)));
     // On the current stack, a kubelet that starts asks for new tokens for its pods.
     let signs_tokens =
         path == TOKEN_SIGNERS || (name == "service-account.key" && config.file(KUBELET_CONFIG).is_some());

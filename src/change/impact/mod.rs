@@ -3,6 +3,7 @@
 //! A file takes what its component declares or what the system does with its folder. It also takes what each file that
 //! reads it takes. Components declare what their files read. Text is searched for what the user has put there.
 
+mod dependent;
 mod keys;
 mod mentions;
 mod pattern;
@@ -14,17 +15,18 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+pub use crate::components::model::Effect;
 pub use pattern::Pattern;
 pub use removals::Removal;
 pub use system::effect_of as system_effect;
 
 use crate::components::derived::catalogue;
-pub use crate::components::model::Effect;
 use crate::layout::{
     CLOUD_UNIT, DISK_UNIT_START, ONCE_ADDON_DIRECTORY, OWNED_BY_ROLE, POD_DIRECTORY, PROXY_ADDON, UNIT_DIRECTORY,
 };
 use crate::node::{NodeConfig, UnitState, unit_at};
-use readers::{Readers, Unread};
+use dependent::Unread;
+use readers::Readers;
 
 pub type Effects = BTreeSet<Effect>;
 

@@ -11,9 +11,10 @@ use proptest::sample::{select, subsequence};
 use super::facts::Knowledge;
 use super::impact::Impacts;
 use super::{Action, Choices, Plan, Refusal, Refused, plan};
+use crate::checks;
 use crate::diagnostic::Diagnostics;
 use crate::node::NodeConfig;
-use crate::params::{Layers, Params, Reader, Secrets};
+use crate::params::{FileCache, Layers, Secrets};
 use crate::pipeline::Job;
 use crate::render::Templates;
 use crate::review::{Masking, Snapshot, compare, golden};
@@ -92,8 +93,9 @@ thread_local! {
 fn cluster(layers: &[String]) -> Cluster {
     let sources: Vec<_> = layers.iter().map(|text| Source::new("layer.yaml", text.replace("KEY", KEY))).collect();
     let found = &mut Diagnostics::default();
-    let mut params =
-        |secrets| Params::new(&Layers::parse(&sources, &[], found)?, secrets, &mut Reader::default(), found);
+    let mut params = |secrets| {
+        checks::parameters::load(&Layers::parse(&sources, &[], found)?, secrets, &mut FileCache::default(), found)
+    };
     let both = params(Secrets::Read).and_then(|real| Ok((real, params(Secrets::Concealed)?)));
     let errors = |found: &Diagnostics| format!("{layers:#?}: {:?}", Vec::from_iter(found.iter().map(|it| &it.message)));
     let Ok((real, concealed)) = both else { panic!("{}", errors(found)) };

@@ -9,8 +9,11 @@ use regex_lite::Regex;
 use super::read::{Settings, Side};
 use super::rule::Subject;
 use super::rules::SUBJECTS;
-use crate::node::{File, NodeConfig};
-use crate::text::{joined, secrets};
+use super::watch::{Syntax, Watch, escaped};
+use crate::layout::API_MANIFEST;
+use crate::node::NodeConfig;
+use crate::secret_scan;
+use crate::text::joined;
 
 const REMEMBERED: usize = 64;
 
@@ -24,108 +27,11 @@ pub struct Guard {
     pub allowed: String,
 }
 
-/// How a subject's files spell a setting.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Syntax {
-    /// Flags, and fields in YAML or JSON.
-    Kubernetes,
-    /// Flags, variables, and the flags' names as fields.
-    Etcd,
-    Toml,
-    /// The rules are named for kubekiln's parameters, and bring their own patterns.
-    Parameters,
-}
-
-impl Syntax {
-    pub fn has_parameters(self) -> bool {
-        self == Self::Parameters
-    }
-
-    /// What finds the settings that `keys` name, with their values.
-    fn patterns(self, keys: &[&str], side: &Side) -> Vec<String> {
-        let names = |names: BTreeSet<String>, before: &str, after: &str| {
-            (!names.is_empty()).then(|| format!("{before}({}){after}", joined(names, "|")))
-        };
-        // A dot matches both `-` and `_`.
-        let flags = || keys.iter().filter_map(|key| key.strip_prefix("--")).map(|flag| flag.replace('-', "."));
-        let fields = keys.iter().filter(|key| !key.starts_with("--")).filter_map(|key| key.rsplit('.').next());
-        let fields = fields.map(str::to_owned).collect();
-        let on_command_line = names(flags().collect(), "--", r#"([= "][^\\]*|$)"#);
-        let patterns = match self {
-            Self::Kubernetes => vec![on_command_line, names(fields, "", r#""?:.*"#)],
-            Self::Etcd => {
-                let variables = flags().map(|flag| flag.to_uppercase());
-                let in_file = flags().filter(|_| side.text("--config-file").is_some());
-                vec![
-                    on_command_line,
-                    names(variables.collect(), "ETCD_", r"=[^\\]*"),
-                    names(in_file.collect(), "^ *", ":.*"),
-                ]
-            }
-            Self::Toml => vec![names(fields, "^ *", " *=.*")],
-            Self::Parameters => Vec::new(),
-        };
-        patterns.into_iter().flatten().collect()
-    }
-}
-
-/// What a guard compares for one rule. By default, nothing.
-#[derive(Default)]
-pub struct Watch {
-    /// Whether the rule's own flags and fields are compared.
-    by_name: bool,
-    pattern: Option<String>,
-    /// Whether the node may lack what it is to get.
-    may_be_new: bool,
-    /// What either side may have or lack, without quotes and spaces.
-    tolerated: Vec<String>,
-    /// Other files that bear on the setting, and what to compare in them.
-    content: Option<(Vec<String>, Box<Watch>)>,
-}
-
-impl Watch {
-    pub fn same() -> Self {
-        Self { by_name: true, ..Self::default() }
-    }
-
-    pub fn same_if(holds: bool) -> Self {
-        Self { by_name: holds, ..Self::default() }
-    }
-
-    pub fn pattern(pattern: impl Into<String>) -> Self {
-        Self::default().and(pattern)
-    }
-
-    pub fn and(self, pattern: impl Into<String>) -> Self {
-        Self { pattern: Some(pattern.into()), ..self }
-    }
-
-    pub fn or_new(self) -> Self {
-        self.or_new_if(true)
-    }
-
-    pub fn or_new_if(self, may_be_new: bool) -> Self {
-        Self { may_be_new, ..self }
-    }
-
-    pub fn tolerating(self, tolerated: impl IntoIterator<Item = String>) -> Self {
-        Self { tolerated: Vec::from_iter(tolerated), ..self }
-    }
-
-    pub fn with_content(self, file: Option<&Rc<File>>, watch: Self) -> Self {
-        self.with_contents(Vec::from_iter(file.map(|file| file.path.clone())), watch)
-    }
-
-    pub fn with_contents(self, paths: Vec<String>, watch: Self) -> Self {
-        Self { content: Some((paths, Box::new(watch))), ..self }
-    }
-}
-
 pub fn guards(new: &NodeConfig) -> Vec<Guard> {
     type Known = (Rc<Settings>, Vec<Guard>);
     thread_local!(static RECENT: RefCell<Vec<Known>> = RefCell::default());
     let mut guards = Vec::new();
-    let is_master = new.file(super::rules::API_SERVER_POD).is_some();
+    let is_master = new.file(API_MANIFEST).is_some();
     for subject in SUBJECTS {
         let side = Side::of(subject, new);
         if !side.settings.is_present {
@@ -197,31 +103,11 @@ fn allowing(
     let mut words = BTreeMap::new();
     for found in lines.flat_map(|line| finder.find_iter(line)).map(|found| found.as_str()) {
         let word = |text: &str| text.replace(['"', '\'', ' '], "");
-        let shown = escaped(&word(&secrets::conceal(found))).replace(secrets::PLACEHOLDER, "[^ ]*");
+        let shown = escaped(&word(&secret_scan::conceal(found))).replace(secret_scan::PLACEHOLDER, "[^ ]*");
         words.insert(word(found), (shown, !required.is_match(found)));
     }
     words.extend(tolerated.map(|word| (word.clone(), (escaped(&word), true))));
     let piece = |(word, is_optional)| if is_optional { format!("({word} ?)?") } else { format!("{word} ?") };
     let allowed = words.into_values().map(piece).collect();
     Some(Guard { allowed, ..guard })
-}
-
-/// For POSIX's extended expressions.
-pub fn escaped(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in text.chars() {
-        escaped.extend(r"\.[()*+?{|^$".contains(character).then_some('\\').into_iter().chain([character]));
-    }
-    escaped
-}
-
-/// Matches at the start of any larger whole number.
-pub fn above(limit: u64) -> String {
-    let digits = limit.to_string();
-    let larger_at = |(at, digit): (usize, u8)| {
-        (digit < b'9')
-            .then(|| format!("{}[{}-9][0-9]{{{}}}", &digits[..at], char::from(digit + 1), digits.len() - at - 1))
-    };
-    let longer = format!("[0-9]{{{}}}", digits.len() + 1);
-    joined(digits.bytes().enumerate().filter_map(larger_at).chain([longer]), "|")
 }

@@ -7,8 +7,10 @@ mod guard;
 mod read;
 mod rule;
 mod rules;
+mod sides;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 use std::collections::BTreeSet;
 

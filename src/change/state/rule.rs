@@ -1,11 +1,11 @@
 //! What a rule is, and how it compares one setting on the two sides of a change.
 
-use super::guard::{Syntax, Watch};
 use super::read::{Settings, Side};
+use super::watch::{Syntax, Watch};
 use super::{Finding, Outcome};
 use crate::layout::{KUBELET_CONFIG, folder_of, resolved};
 use crate::node::NodeConfig;
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 
 /// Stands for `kube_certs_path` in a path. A change of that parameter is refused once, elsewhere.
 pub const CERTIFICATES: &str = "<kube_certs_path>";
@@ -15,10 +15,10 @@ pub struct Subject {
     pub name: &'static str,
     pub read: fn(&mut Settings, &NodeConfig),
     pub syntax: Syntax,
-    pub rules: &'static [Rule],
+    pub rules: &'static [StateRule],
 }
 
-pub struct Rule {
+pub struct StateRule {
     /// The flags and fields that give the setting. The first that is there counts.
     pub keys: &'static [&'static str],
     default: &'static str,
@@ -68,7 +68,7 @@ pub struct Change<'a> {
     pub after: &'a Side<'a>,
 }
 
-impl Rule {
+impl StateRule {
     const fn new(keys: &'static [&'static str], verdict: Verdict) -> Self {
         Self { keys, default: "", form: Form::Text, verdict, watch: |_| Watch::same() }
     }

@@ -15,7 +15,7 @@ fn annotation(finding: &Finding, locator: &Locator) -> String {
         properties.push(("file", location.path.display().to_string()));
         properties.extend(location.region.iter().flat_map(lines).map(|(name, number)| (name, number.to_string())));
     }
-    properties.push(("title", format!("kubekiln {}", finding.diagnostic.rule_name())));
+    properties.push(("title", format!("kubekiln {}", finding.diagnostic.reported_rule())));
     let properties = properties.iter().map(|(name, value)| format!("{name}={}", escaped_property(value)));
     // The job's log shows only the message, so the place is repeated there.
     let origin = finding.origin().map_or(String::new(), |origin| format!("\nat {origin}"));

@@ -81,7 +81,12 @@ pub fn print(findings: &[Finding], inputs: &[PathBuf], form: Form, console: &Con
 fn row(Finding { file, diagnostic }: &Finding) -> [String; 4] {
     let file = file.unwrap_or_default();
     let place = diagnostic.place.as_ref().map_or(file.to_owned(), |place| format!("{file}:{}", place.line()));
-    [place, diagnostic.rule_name().to_owned(), diagnostic.message.clone(), diagnostic.help.clone().unwrap_or_default()]
+    [
+        place,
+        diagnostic.reported_rule().name.to_owned(),
+        diagnostic.message.clone(),
+        diagnostic.help.clone().unwrap_or_default(),
+    ]
 }
 
 fn entry(Finding { file, diagnostic }: &Finding) -> Value {
@@ -90,7 +95,7 @@ fn entry(Finding { file, diagnostic }: &Finding) -> Value {
         "file": file,
         "line": diagnostic.place.as_ref().map(Span::line),
         "column": diagnostic.place.as_ref().map(Span::column),
-        "rule": diagnostic.rule_name(),
+        "rule": diagnostic.reported_rule().name,
         "severity": diagnostic.severity.name(),
         "message": diagnostic.message,
         "help": diagnostic.help,

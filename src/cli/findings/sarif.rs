@@ -2,20 +2,21 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
 use super::Finding;
 use super::location::{Location, Locator};
-use crate::diagnostic::{Severity, printable};
+use crate::diagnostic::{Level, Rule, Severity, printable};
 use crate::text::counted;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ENCODED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub fn log(findings: &[Finding], locator: &Locator, unshown: usize) -> Value {
-    let rules: IndexSet<&str> = findings.iter().map(|finding| finding.diagnostic.rule_name()).collect();
+    let rules = findings.iter().map(|finding| finding.diagnostic.reported_rule());
+    let rules: IndexMap<&str, &Rule> = rules.map(|rule| (rule.name, rule)).collect();
     // Input that cannot be read ends the run before most rules have been applied.
     let was_cut_short = findings
         .iter()
@@ -30,7 +31,7 @@ pub fn log(findings: &[Finding], locator: &Locator, unshown: usize) -> Value {
             "tool": {"driver": {
                 "name": "kubekiln",
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": rules.iter().map(|name| rule(name)).collect::<Value>(),
+                "rules": rules.into_values().map(rule).collect::<Value>(),
             }},
             "invocations": [{"executionSuccessful": !was_cut_short, "toolExecutionNotifications": Vec::from_iter(omission)}],
             "columnKind": "unicodeCodePoints",
@@ -40,8 +41,13 @@ pub fn log(findings: &[Finding], locator: &Locator, unshown: usize) -> Value {
 }
 
 /// With no description, GitHub gives an alert the finding's own message as its title.
-fn rule(name: &str) -> Value {
-    json!({"id": name, "help": {"text": format!("kubekiln's docs/reference/rules.md describes the rule `{name}`.")}})
+fn rule(rule: &Rule) -> Value {
+    json!({
+        "id": rule.name,
+        "help": {"text": rule.explanation()},
+        "defaultConfiguration": {"level": if rule.level == Level::Warning { "warning" } else { "error" }},
+        "properties": {"tags": [<&str>::from(rule.topic)]},
+    })
 }
 
 fn result(finding: &Finding, locator: &Locator) -> Value {
@@ -52,7 +58,7 @@ fn result(finding: &Finding, locator: &Locator) -> Value {
         Some(json!({"id": index + 1, "physicalLocation": place, "message": message(&printable(label))}))
     });
     json!({
-        "ruleId": finding.diagnostic.rule_name(),
+        "ruleId": finding.diagnostic.reported_rule().name,
         "level": finding.diagnostic.severity.name(),
         "message": message(&(finding.text() + &origin.map_or(String::new(), |origin| format!("\nat {origin}")))),
         "locations": [{"physicalLocation": physical(&location)}],

@@ -1,7 +1,7 @@
 //! The API server.
 
-mod policies;
-mod wiring;
+pub mod adapting;
+pub mod policies;
 
 use indexmap::IndexSet;
 
@@ -44,8 +44,7 @@ pub fn component() -> Component {
         default_flags: &DEFAULT_FLAGS,
         has_node_flags: true,
         program: Some(Program::ApiServer),
-        adapt: wiring::adapt,
-        checks: wiring::check,
+        adapt: adapting::adapt,
         images: |facts| vec![facts.kubernetes_image("apiserver", POD)],
         ports,
         ..Component::default()
@@ -161,7 +160,7 @@ fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
     let insecure = Port::of_flag(line, "insecure-port", 0).map(|port| port.on_flag(line, "insecure-bind-address"));
     let (for_clients, other) = if facts.cluster.tls { (secure, insecure) } else { (insecure, secure) };
     // On the classic stack /healthz takes credentials, and a probe has none.
-    let health = if facts.cluster.classic || !wiring::answers_anyone(facts, line) {
+    let health = if facts.cluster.classic || !adapting::answers_anyone(facts, line) {
         Health::Connect
     } else {
         Health::Https(HEALTH_PATH)

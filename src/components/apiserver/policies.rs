@@ -4,20 +4,18 @@ use indexmap::IndexSet;
 use serde_json::json;
 use tera::Value;
 
-use crate::components::derived::{Setup, settings_in};
-use crate::components::model::{Arg, Ca, CommandLine, Facts, Items, Placement};
-use crate::diagnostic::Diagnostic;
-use crate::layout::{AUDIT_POLICY, folder_of, resolved};
+use crate::components::model::{Arg, Ca, CommandLine, Facts, Items, Placement, Setup};
+use crate::layout::AUDIT_POLICY;
 
 const OIDC_CA: &str = "/etc/kubernetes/config/kubekiln-oidc-ca.pem";
-const ADMISSION: &str = "/etc/kubernetes/config/kubekiln-admission.yaml";
-const POD_SECURITY: &str = "/etc/kubernetes/config/kubekiln-pod-security.yaml";
-const ADMISSION_FLAG: &str = "admission-control-config-file";
+pub const ADMISSION: &str = "/etc/kubernetes/config/kubekiln-admission.yaml";
+pub const POD_SECURITY: &str = "/etc/kubernetes/config/kubekiln-pod-security.yaml";
+pub const ADMISSION_FLAG: &str = "admission-control-config-file";
 
 type Flags = fn(&Facts, &mut CommandLine);
 
 /// Each parameter with the flags that it stands for.
-const PARAMETERS: [(&str, Flags); 3] =
+pub const PARAMETERS: [(&str, Flags); 3] =
     [("audit", audit), ("oidc", oidc), ("kubelet_serving_certificates", kubelet_verification)];
 
 pub fn files() -> [Placement; 4] {
@@ -110,7 +108,7 @@ fn kubelet_verification(facts: &Facts, line: &mut CommandLine) {
     }
 }
 
-fn flags_of(facts: &Facts, flags: Flags) -> CommandLine {
+pub fn flags_of(facts: &Facts, flags: Flags) -> CommandLine {
     let mut line = CommandLine::new(facts);
     flags(facts, &mut line);
     line
@@ -120,67 +118,4 @@ fn flags_of(facts: &Facts, flags: Flags) -> CommandLine {
 pub fn adapt(facts: &Facts, line: &mut CommandLine) {
     let ours = flags_of(facts, oidc);
     line.withdraw_for("authentication-config", &ours.args().map(|(flag, _)| flag).collect::<Vec<_>>());
-}
-
-pub fn check(facts: &Facts, line: &CommandLine, found: &mut Vec<Diagnostic>) {
-    for (parameter, flags) in PARAMETERS {
-        // What only `hardening` has turned on is left to its own rule.
-        let Some(place) = facts.params.place(parameter) else { continue };
-        let ours = flags_of(facts, flags);
-        let values = |line: &CommandLine, flag: &str| -> Vec<String> {
-            let args = line.args().filter(|(name, _)| *name == flag);
-            args.map(|(_, arg)| facts.resolver.with_given_paths(&line.value(arg, None))).collect()
-        };
-        for flag in ours.args().map(|(flag, _)| flag).collect::<IndexSet<_>>() {
-            if line.is_users(flag) && values(line, flag) != values(&ours, flag) {
-                let warning =
-                    Diagnostic::warning(format!("`{flag}` in `extra_args` goes over what `{parameter}` says"));
-                let warning = warning.rule("ignored-setting").at(line.place(flag)).also(place, "overridden");
-                found.push(warning.help(format!("remove the flag, and say it in `{parameter}`")));
-            }
-        }
-    }
-    found.extend(other_authentication(facts, line));
-    found.extend(other_admission(facts, line));
-}
-
-fn other_authentication(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
-    let flag = "authentication-config";
-    facts.given.oidc.as_ref().and(line.text(flag)).filter(|path| !path.is_empty())?;
-    let error = Diagnostic::error(format!("the API server takes either `{flag}` or `oidc`"));
-    let error = error.rule("ignored-setting").at(line.place(flag)).also(facts.params.place("oidc"), "the other");
-    Some(error.help("remove `oidc`, and list that provider under `jwt` in the file"))
-}
-
-/// A standard that silently does not hold is worse than none, so this is an error wherever it can be seen.
-fn other_admission(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
-    facts.given.pod_security.as_ref()?;
-    let report = |finding: Diagnostic, flag| {
-        finding.rule("ignored-setting").at(line.place(flag)).also(facts.params.place("pod_security"), "ignored")
-    };
-    let disable = "disable-admission-plugins";
-    if line.items(disable).contains(&"PodSecurity") {
-        let error = Diagnostic::error("`pod_security` needs the admission plugin PodSecurity");
-        return Some(report(error, disable).help("take the plugin off this list, or remove `pod_security`"));
-    }
-    let path = line.text(ADMISSION_FLAG).unwrap_or_default();
-    if !line.is_users(ADMISSION_FLAG) || path == ADMISSION {
-        return None;
-    }
-    let help = format!("name a file whose `plugins` have the entry `{{name: PodSecurity, path: {POD_SECURITY}}}`");
-    let file = facts.users_file(path).filter(|file| !file.is_declared_secret());
-    let Some(settings) = file.and_then(settings_in) else {
-        let finding = match path {
-            "" => Diagnostic::error("without this flag the API server does not read `pod_security`"),
-            _ => Diagnostic::warning("kubekiln cannot see whether this file leads the API server to `pod_security`"),
-        };
-        return Some(report(finding, ADMISSION_FLAG).help(help));
-    };
-    let entry = settings.items_of("plugins").iter().find(|entry| entry.text_of("name") == Some("PodSecurity"));
-    let named = entry.filter(|entry| entry.get("configuration").is_none()).and_then(|entry| entry.text_of("path"));
-    let error =
-        Diagnostic::error(format!("with {path} as its admission settings, the API server ignores `pod_security`"));
-    named
-        .is_none_or(|named| resolved(folder_of(path), named) != POD_SECURITY)
-        .then(|| report(error, ADMISSION_FLAG).help(help))
 }

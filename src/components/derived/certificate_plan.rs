@@ -1,7 +1,6 @@
 //! The steps by which a node gets the certificates that its components declare.
 
-use super::Setup;
-use crate::components::model::{Ca, Leaf, Names, Usage};
+use crate::components::model::{Ca, Leaf, Names, Setup, Usage};
 
 /// Running nodes have these in this order, and another would restart their certificate unit. Any others follow.
 const ORDER: [&str; 9] = [

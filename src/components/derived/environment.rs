@@ -1,7 +1,7 @@
 //! The variables that a component's program gets.
 
-use super::Setup;
 use crate::components::Name;
+use crate::components::model::Setup;
 use crate::params::Environment;
 
 /// The flags with which the API server fetches an issuer's keys.

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Setup;
 use crate::components::Name;
-use crate::components::model::{Peers, Protocol};
+use crate::components::model::{Peers, Protocol, Setup};
 use crate::params::{Params, Role};
 use crate::resolve::{Late, Resolver};
 use crate::secrets::Bundle;
@@ -14,15 +13,15 @@ use crate::secrets::Bundle;
 #[derive(Default, Serialize)]
 pub struct Firewall {
     /// On every node, for every node.
-    between_nodes: Vec<Rule>,
+    between_nodes: Vec<Opening>,
     /// On the masters alone.
-    on_masters: Vec<Rule>,
+    on_masters: Vec<Opening>,
     /// Without one, pods' packets pass between nodes as they are.
     has_tunnel: bool,
 }
 
 #[derive(Serialize)]
-struct Rule {
+struct Opening {
     protocol: Protocol,
     first: u16,
     last: u16,
@@ -53,11 +52,12 @@ impl Firewall {
         let mut firewall = Self { has_tunnel: !minion.part(Name::Flannel).ports.is_empty(), ..Self::default() };
         for (is_for_nodes, protocol, number, reason, is_on_minions) in openings {
             let rules = if is_on_minions { &mut firewall.between_nodes } else { &mut firewall.on_masters };
-            let is_alike =
-                |rule: &&mut Rule| (rule.protocol, rule.is_for_nodes, rule.reason) == (protocol, is_for_nodes, reason);
+            let is_alike = |rule: &&mut Opening| {
+                (rule.protocol, rule.is_for_nodes, rule.reason) == (protocol, is_for_nodes, reason)
+            };
             match rules.last_mut().filter(is_alike).filter(|rule| number - rule.last == 1) {
                 Some(rule) => rule.last = number,
-                None => rules.push(Rule { protocol, first: number, last: number, is_for_nodes, reason }),
+                None => rules.push(Opening { protocol, first: number, last: number, is_for_nodes, reason }),
             }
         }
         firewall

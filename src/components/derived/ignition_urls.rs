@@ -4,7 +4,7 @@ use serde_json::Value;
 use url::{Position, Url};
 
 use crate::secrecy;
-use crate::text::secrets::{PLACEHOLDER, data_url};
+use crate::secret_scan::{PLACEHOLDER, data_url};
 
 /// Any other part of a query may be a signature or a token.
 const HARMLESS_IN_QUERY: [&str; 9] = ["arch", "download", "file", "format", "name", "os", "raw", "ref", "version"];

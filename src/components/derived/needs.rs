@@ -2,12 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::components::model::{Access, CommandLine, Component, Facts, Need};
-use crate::document::{Node, parse_yaml};
+use crate::components::model::{Access, CommandLine, Component, Facts, Need, settings_in};
 use crate::kubernetes::paths;
 use crate::layout::folder_of;
 use crate::node::File;
-use crate::source::Source;
 
 /// Where a relative path in a settings file starts.
 #[derive(Clone, Copy)]
@@ -112,10 +110,4 @@ fn named_in(file: &File, outer: &Need) -> Vec<Need> {
         }
     }
     found
-}
-
-/// The first document of a file in YAML or JSON, if it is a map.
-pub fn settings_in(file: &File) -> Option<Node> {
-    let documents = parse_yaml(&Source::new("", file.text()?)).ok()?.documents;
-    documents.into_iter().next().map(|(root, _)| root).filter(|root| root.as_map().is_some())
 }

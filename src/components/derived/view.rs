@@ -6,11 +6,9 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Setup;
-use super::setup::Part;
 use crate::components::addons::{self, Client, client};
 use crate::components::download::{Download, downloads};
-use crate::components::model::{Facts, Health, Image};
+use crate::components::model::{Facts, Health, Image, Part, Setup};
 use crate::components::{Name, containerd};
 use crate::kubernetes::flags;
 use crate::layout::LOOPBACK;

@@ -1,44 +1,10 @@
 //! What of the host a component's pod must see for its flags to work.
 
 use crate::components::Name;
-use crate::components::model::{Access, Arg, CommandLine, Facts, Need};
+use crate::components::model::{Access, Arg, CommandLine, Facts, Need, Volume};
 use crate::layout::{
-    CLASSIC_KUBELET_SEES, KUBECONFIG_DIRECTORY, folder_of, is_shared_folder, is_system_path, is_within, stem_of,
+    KUBECONFIG_DIRECTORY, KUBELET_DATA, folder_of, is_shared_folder, is_system_path, is_within, stem_of,
 };
-
-/// A path that is the same in the pod as on the host.
-#[derive(Clone)]
-pub struct Volume {
-    /// A wish. It may be no valid name, and another volume may have it.
-    pub name: String,
-    pub path: String,
-    /// The `type` of its `hostPath`.
-    pub kind: Option<&'static str>,
-    pub is_writable: bool,
-    /// Whether a parameter gives the path, which may then be a late value.
-    pub is_configurable: bool,
-    /// What the program opens: `path`, or something in it. A pod that has this already needs no more.
-    pub needed: String,
-}
-
-impl Volume {
-    fn new(name: &str, path: &str, kind: Option<&'static str>) -> Self {
-        Self {
-            name: name.to_owned(),
-            path: path.to_owned(),
-            kind,
-            is_writable: false,
-            is_configurable: false,
-            needed: path.to_owned(),
-        }
-    }
-
-    /// The classic kubelet looks for a file or socket in its own container, and holds the pod back while it finds none.
-    pub(super) fn drop_unverifiable_kind(&mut self, facts: &Facts) {
-        let is_hidden = facts.cluster.classic && !CLASSIC_KUBELET_SEES.iter().any(|seen| is_within(&self.path, seen));
-        self.kind = self.kind.filter(|kind| !is_hidden || *kind == "DirectoryOrCreate");
-    }
-}
 
 pub(super) fn for_flags(facts: &Facts, line: &CommandLine) -> Vec<Volume> {
     let certs = || Volume { is_configurable: true, ..Volume::new("certs", line.certs(), None) };
@@ -90,7 +56,7 @@ fn for_need(facts: &Facts, need: &Need) -> Option<Volume> {
     let is_for_data = need.access == Access::Writes && ["/mnt", "/srv"].contains(&folder);
     // To read one file, a pod must neither get a node's keys nor lose its image's own CAs and scratch space.
     let reserved =
-        ["/etc/kubekiln", "/etc/ssl/certs", "/etc/pki/tls", "/etc/pki/ca-trust", "/var/lib/kubelet", "/root", "/tmp"];
+        ["/etc/kubekiln", "/etc/ssl/certs", "/etc/pki/tls", "/etc/pki/ca-trust", KUBELET_DATA, "/root", "/tmp"];
     let is_reserved = need.access != Access::Writes && reserved.iter().any(|reserved| is_within(folder, reserved));
     let (path, kind) = match need.access {
         _ if is_system_path(&need.path) && !is_given => return None,

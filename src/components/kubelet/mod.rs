@@ -1,7 +1,7 @@
 //! The kubelet: a binary on the host, or hyperkube under rkt.
 
-mod serving;
-mod wiring;
+pub mod given;
+pub mod serving;
 
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use super::model::{
 };
 use crate::kubernetes::Program;
 use crate::kubernetes::flags::accepts;
-use crate::layout::{KUBECONFIG_DIRECTORY, KUBELET_CONFIG, LOOPBACK, POD_DIRECTORY, port};
+use crate::layout::{KUBECONFIG_DIRECTORY, KUBELET_CONFIG, KUBELET_KUBECONFIG, LOOPBACK, POD_DIRECTORY, port};
 
 const UNIT: &str = "kubelet.service";
 
@@ -35,11 +35,7 @@ pub fn component() -> Component {
         }),
         program: Some(Program::Kubelet),
         adapt: serving::adapt,
-        needs: wiring::needs,
-        checks: |setup, line, found| {
-            wiring::check(setup, line, found);
-            super::cloud::check_kubelet(setup, line, found);
-        },
+        needs: given::needs,
         images: |facts| vec![image(facts), pause(facts)],
         ports,
         ..Component::default()
@@ -84,7 +80,7 @@ fn flags(facts: &Facts, line: &mut CommandLine) {
     }
     if facts.machine.bootstraps {
         line.reads("bootstrap-kubeconfig", format!("{KUBECONFIG_DIRECTORY}{BOOTSTRAP}-kubeconfig.yaml"));
-        line.set("kubeconfig", "/var/lib/kubelet/kubeconfig");
+        line.set("kubeconfig", KUBELET_KUBECONFIG);
     } else {
         line.arg("kubeconfig", Arg::Kubeconfig(worker(facts)));
     }
@@ -121,8 +117,8 @@ fn classic_flags(facts: &Facts, line: &mut CommandLine) {
 
 fn ports(facts: &Facts, line: &CommandLine) -> Vec<Port> {
     let port = |(flag, field), default: u16, (address_flag, address_field), default_address| {
-        let (number, place) = wiring::given(facts, line, flag, field).unzip();
-        let (address, address_place) = wiring::given(facts, line, address_flag, address_field).unzip();
+        let (number, place) = given::setting(facts, line, flag, field).unzip();
+        let (address, address_place) = given::setting(facts, line, address_flag, address_field).unzip();
         let number = Some(number.and_then(|text| text.parse().ok()).unwrap_or(default)).filter(|number| *number > 0)?;
         let port = Port::tcp(number).on(address.as_deref().or(default_address));
         Some(port.moved_at(place.flatten()).moved_at(address_place.flatten()))

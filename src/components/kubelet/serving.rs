@@ -5,17 +5,13 @@
 
 use serde_json::Value;
 
-use super::wiring::{given, reads_own_config};
-use crate::components::derived::Setup;
-use crate::components::model::{Ca, CommandLine, Facts, Leaf, Names, Usage};
-use crate::diagnostic::Diagnostic;
+use super::given::reads_own_config;
+use crate::components::model::{Ca, CommandLine, Facts, Leaf, Names, Setup, Usage};
 
 const LEAF: Leaf =
     Leaf { name: "kubelet-serving", ca: Ca::Cluster, subject: "/CN=kubelet", usage: Usage::Server(Names::Node) };
 const FLAGS: [&str; 2] = ["tls-cert-file", "tls-private-key-file"];
-const GATE: &str = "RotateKubeletServerCertificate";
-
-fn asks_the_api(facts: &Facts) -> bool {
+pub fn asks_the_api(facts: &Facts) -> bool {
     facts.given.kubelet_serving_certificates && facts.machine.bootstraps
 }
 
@@ -39,28 +35,4 @@ pub fn settings(facts: &Facts) -> Vec<(&'static str, Value)> {
         (true, true) => vec![("serverTLSBootstrap", true.into())],
         (true, false) => vec![("tlsCertFile", file("")), ("tlsPrivateKeyFile", file("-key"))],
     }
-}
-
-pub fn check(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
-    if !facts.given.kubelet_serving_certificates {
-        return None;
-    }
-    let setting = given(facts, line, "rotate-server-certificates", "serverTLSBootstrap");
-    let is_on = |text: &str| crate::go::switch(text) == Ok(true);
-    let (reason, place) = if asks_the_api(facts) {
-        let by_flag = line.items("feature-gates").contains(&format!("{GATE}=false").as_str());
-        let gate_in_file = ["kubelet_config", "featureGates", GATE];
-        let place = match setting {
-            Some((value, place)) if !is_on(&value) => place,
-            _ if by_flag => line.place("feature-gates").or(facts.profile.place(&["feature_gates", GATE])),
-            _ if facts.setting(&gate_in_file) == false => facts.profile.place(&gate_in_file),
-            _ => return None,
-        };
-        ("this kubelet would not ask for a serving certificate", place)
-    } else {
-        let (_, place) = setting.filter(|(value, _)| is_on(value))?;
-        ("this kubelet would ask the API for a serving certificate, and nobody approves that", place)
-    };
-    let warning = Diagnostic::warning(format!("{reason}, so `kubectl logs` and `exec` would fail"));
-    Some(warning.rule("kubelet-certificates").at(place).help("remove this: `kubelet_serving_certificates` sets it"))
 }

@@ -4,8 +4,7 @@ use std::fmt;
 
 use tera::Value;
 
-use super::{Facts, Runner, When};
-use crate::components::derived::Setup;
+use super::{Facts, Runner, Setup, When};
 use crate::layout::{
     ADDON_DIRECTORY, CLUSTER_ENV, POD_DIRECTORY, PROXY_ENV, SCRIPT_DIRECTORY, SCRIPT_LIBRARY, UNIT_DIRECTORY,
 };

@@ -7,17 +7,19 @@ mod images;
 mod needs;
 mod pki;
 mod ports;
+mod setup;
+mod volume;
 
 pub use command_line::{Arg, CommandLine};
 pub use facts::{Facts, When};
 pub use files::{Each, Effect, Items, Placement, named, only};
 pub use images::{Image, KUBERNETES_REGISTRY, companions};
-pub use needs::{Access, Need};
+pub use needs::{Access, Need, settings_in};
 pub use pki::{Ca, Leaf, Names, Usage};
 pub use ports::{Health, Peers, Port, Protocol};
+pub use setup::{Part, Setup};
+pub use volume::Volume;
 
-use super::derived::Setup;
-use crate::diagnostic::Diagnostic;
 use crate::kubernetes::Program;
 
 pub struct Component {
@@ -39,8 +41,6 @@ pub struct Component {
     pub adapt: fn(&Setup, &mut CommandLine),
     /// The paths in the user's settings for it. Those in flags are found without this.
     pub needs: fn(&Facts, &CommandLine) -> Vec<Need>,
-    /// Reports the user's settings that kubekiln's wiring cannot follow.
-    pub checks: fn(&Setup, &CommandLine, &mut Vec<Diagnostic>),
     pub images: fn(&Facts) -> Vec<Image>,
     /// What it listens on, given its flags with the user's among them.
     pub ports: fn(&Facts, &CommandLine) -> Vec<Port>,
@@ -60,7 +60,6 @@ impl Default for Component {
             program: None,
             adapt: |_, _| {},
             needs: |_, _| Vec::new(),
-            checks: |_, _, _| {},
             images: |_| Vec::new(),
             ports: |_, _| Vec::new(),
             users: |_| Vec::new(),

@@ -2,11 +2,14 @@
 
 use serde_json::Value;
 
-use super::Facts;
 pub use crate::kubernetes::paths::Access;
+
+use super::Facts;
+use crate::document::{Node, parse_yaml};
 use crate::layout::resolved;
-use crate::source::Span;
-use crate::text::secrets::PLACEHOLDER;
+use crate::node::File;
+use crate::secret_scan::PLACEHOLDER;
+use crate::source::{Source, Span};
 
 #[derive(Clone)]
 pub struct Need {
@@ -51,4 +54,10 @@ impl Facts<'_> {
         let named_by = format!("`{}`", keys.last()?);
         Need::new(self.setting(keys).as_str()?, folder, access, named_by, self.profile.place(keys))
     }
+}
+
+/// The first document of a file in YAML or JSON, if it is a map.
+pub fn settings_in(file: &File) -> Option<Node> {
+    let documents = parse_yaml(&Source::new("", file.text()?)).ok()?.documents;
+    documents.into_iter().next().map(|(root, _)| root).filter(|root| root.as_map().is_some())
 }

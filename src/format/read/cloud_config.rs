@@ -4,13 +4,21 @@ use std::rc::Rc;
 
 use serde_json::json;
 
-use super::{Consumer, Outcome, Reader, base64, cloud_init};
-use crate::diagnostic::{Diagnostic, closest};
+use super::shared_rules::{DECIMAL_MODE, IGNORED_KEY};
+use super::{Consumer, Outcome, UserDataReader, base64, cloud_init};
+use crate::diagnostic::common_rules::{HEADER, REPEATED_KEY};
+use crate::diagnostic::{Diagnostic, closest, rules};
 use crate::document::{Node, parse_yaml};
 use crate::format::cloud_config::{ADDRESS_TOKENS, START_UNIT};
 use crate::format::packed;
+use crate::layout::{HOSTNAME, NETWORKD_DIRECTORY};
 use crate::node::{File, UNIT_DIRECTORY, UnitState, parse_owner, usual_mode};
 use crate::source::Source;
+
+rules! {
+    /// `$private_ipv4` and similar tokens, which are empty on bare metal.
+    ADDRESS_TOKEN = ("address-token", UserData, Either);
+}
 
 /// For each kind of map: the keys that the model holds, and the others that coreos-cloudinit knows.
 type Keys = (&'static [&'static str], &'static str);
@@ -66,7 +74,7 @@ fn unknown_key<'k>(written: &str, known: impl Iterator<Item = &'k str>) -> Diagn
     Diagnostic::error(format!("coreos-cloudinit ignores the key `{shown}`")).help(help)
 }
 
-impl Reader {
+impl UserDataReader {
     pub(super) fn cloud_config(&mut self, source: &Rc<Source>, bytes: &[u8]) -> Outcome {
         let parsed = parse_yaml(source)?;
         let first_line = bytes.split(|byte| *byte == b'\n').next().unwrap_or_default();
@@ -90,7 +98,7 @@ impl Reader {
         if !has_header {
             let error =
                 Diagnostic::error("the first line is not `#cloud-config`, so the machine ignores the whole file")
-                    .rule("header");
+                    .rule(HEADER);
             self.findings.push(
                 error
                     .at(&source.line_span(1))
@@ -98,7 +106,7 @@ impl Reader {
             );
         }
         let fatal = "Flatcar then applies nothing at all, and cloud-init keeps only the last";
-        self.findings.extend(parsed.repeated.iter().map(|key| key.diagnostic().rule("repeated-key").note(fatal)));
+        self.findings.extend(parsed.repeated.iter().map(|key| key.diagnostic().rule(REPEATED_KEY).note(fatal)));
         if let Some(at) = ADDRESS_TOKENS
             .iter()
             .filter_map(|token| source.text.find(token))
@@ -106,12 +114,12 @@ impl Reader {
             .filter(|at| !source.text[..*at].ends_with('\\') && self.consumer != Consumer::CloudInit)
         {
             let warning = Diagnostic::warning("this address token becomes empty on bare metal and with a config drive")
-                .rule("address-token");
+                .rule(ADDRESS_TOKEN);
             self.findings.push(warning.at(&source.span(at..at + 1)).help("write the address itself"));
         }
         for (index, (root, _)) in parsed.documents.iter().enumerate() {
             if index > 0 {
-                let error = Diagnostic::error("the machine reads only the first YAML document").rule("ignored-key");
+                let error = Diagnostic::error("the machine reads only the first YAML document").rule(IGNORED_KEY);
                 self.findings.push(error.at(root.span()).help("remove the `---`"));
             }
             self.document(root)?;
@@ -130,12 +138,12 @@ impl Reader {
             match self
                 .files
                 .iter()
-                .find(|file| file.path == "/etc/hostname")
+                .find(|file| file.path == HOSTNAME)
                 .map(|file| file.text().unwrap_or_default().trim() == name)
             {
                 Some(true) => {}
                 Some(false) => self.keep(&["hostname"], name.into()),
-                None => self.add(File::new("/etc/hostname", format!("{name}\n"), 0o644), root.place(&["hostname"])),
+                None => self.add(File::new(HOSTNAME, format!("{name}\n"), 0o644), root.place(&["hostname"])),
             }
         }
         let keys = texts(get(root, "ssh_authorized_keys"));
@@ -169,7 +177,7 @@ impl Reader {
         };
         for other in others {
             let error =
-                Diagnostic::error(format!("`{key}` takes a list of maps, each with a `{name}`")).rule("ignored-key");
+                Diagnostic::error(format!("`{key}` takes a list of maps, each with a `{name}`")).rule(IGNORED_KEY);
             // cloud-init also takes a user's bare name, such as `default`, and a map of users.
             if key == "users" {
                 self.sign_of_cloud_init.get_or_insert_with(|| "a user that is no map with a `name`".to_owned());
@@ -206,7 +214,7 @@ impl Reader {
                 ),
                 Consumer::Flatcar | Consumer::ContainerLinux => None,
             };
-            self.findings.extend(finding.map(|finding| finding.rule("ignored-key").at(entry.key.span())));
+            self.findings.extend(finding.map(|finding| finding.rule(IGNORED_KEY).at(entry.key.span())));
             let is_shadowed = key != *written && node.get(&key).is_some();
             let is_misshapen = ["content", "hostname", "owner", "shell", "passwd"].contains(&key.as_str())
                 && entry.node.text().is_none()
@@ -275,7 +283,7 @@ impl Reader {
             (None, None) => format!("the mode of {path} is not octal digits"),
         };
         let help = format!("write \"{:04o}\"", as_octal.unwrap_or(0o644));
-        self.findings.push(Diagnostic::error(message).rule("decimal-mode").at(node.span()).help(help));
+        self.findings.push(Diagnostic::error(message).rule(DECIMAL_MODE).at(node.span()).help(help));
         as_number.unwrap_or(0o644)
     }
 
@@ -294,7 +302,7 @@ impl Reader {
         if let Some((message, meant)) = fault {
             self.findings.push(
                 Diagnostic::error(message)
-                    .rule("decimal-mode")
+                    .rule(DECIMAL_MODE)
                     .at(entry.place(&["permissions"]))
                     .help(format!("write \"{meant:04o}\"")),
             );
@@ -320,7 +328,7 @@ impl Reader {
         }
         self.rest(entry, UNIT, &["coreos", "units", name]);
         let is_network = [".network", ".netdev", ".link"].iter().any(|suffix| name.ends_with(suffix));
-        let path = format!("{}{name}", if is_network { "/etc/systemd/network/" } else { UNIT_DIRECTORY });
+        let path = format!("{}{name}", if is_network { NETWORKD_DIRECTORY } else { UNIT_DIRECTORY });
         if let Some(content) = content {
             self.add(File::new(&path, content, 0o644), entry.place(&["name"]));
         }

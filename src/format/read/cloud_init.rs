@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{Consumer, Outcome, Reader};
+use super::{Consumer, Outcome, UserDataReader};
+use crate::diagnostic::common_rules::HEADER;
 use crate::diagnostic::{Diagnostic, closest};
 use crate::document::{Node, parse_yaml};
 use crate::source::Source;
@@ -63,11 +64,11 @@ pub fn ignored_key(path: &[&str], key: &str) -> Option<Diagnostic> {
     Some(Diagnostic::error(format!("cloud-init ignores the key `{shown}`")).help(help))
 }
 
-impl Reader {
+impl UserDataReader {
     pub(super) fn of_cloud_init(&mut self, header: &str, source: &Rc<Source>, bytes: &[u8]) -> Outcome {
         self.sign_of_cloud_init.get_or_insert_with(|| format!("the header `{header}`"));
         if self.consumer != Consumer::CloudInit {
-            let error = Diagnostic::error(format!("only Canonical's cloud-init reads `{header}`")).rule("header");
+            let error = Diagnostic::error(format!("only Canonical's cloud-init reads `{header}`")).rule(HEADER);
             self.findings.push(error.at(&source.line_span(1)).help("write one #cloud-config, or an Ignition config"));
         }
         if header != ARCHIVE {

@@ -4,9 +4,13 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::{Outcome, Reader, base64};
+use super::shared_rules::{DECIMAL_MODE, IGNORED_KEY};
+use super::{Outcome, UserDataReader, base64};
+use crate::checks::ignition::check_user_data;
+use crate::diagnostic::common_rules::{HEADER, REPEATED_KEY};
 use crate::diagnostic::{Diagnostic, closest};
 use crate::document::{Node, parse_yaml};
+use crate::layout::NETWORKD_DIRECTORY;
 use crate::node::{File, UNIT_DIRECTORY, UnitState, owner, usual_mode};
 use crate::params::Payload;
 use crate::source::{Source, Span};
@@ -58,7 +62,7 @@ fn settle(entry: &mut Value) {
     }
 }
 
-impl Reader {
+impl UserDataReader {
     pub(super) fn ignition(&mut self, source: &Rc<Source>, bytes: &[u8]) -> Outcome {
         let mut root: Value = serde_json::from_str(&source.text).map_err(|error| {
             let reason = error.to_string();
@@ -72,22 +76,22 @@ impl Reader {
         let top = source.line_span(1);
         let known = ["2.0.0", "2.1.0", "2.2.0", "2.3.0", "3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0", "3.6.0"];
         if !known.contains(&version.as_str()) {
-            let error = Diagnostic::error(format!("Ignition has no stable version {version:?}")).rule("header");
+            let error = Diagnostic::error(format!("Ignition has no stable version {version:?}")).rule(HEADER);
             self.findings.push(error.at(&top).help("3.3.0 reaches the most systems"));
         }
         if !bytes.trim_ascii_start().starts_with(b"{") || bytes.contains(&0) {
             self.findings
-                .push(Diagnostic::error("Ignition reads only UTF-8 with no byte order mark").rule("header").at(&top));
+                .push(Diagnostic::error("Ignition reads only UTF-8 with no byte order mark").rule(HEADER).at(&top));
         }
         self.kinds.push(format!("Ignition {version}"));
         self.format = Payload::Ignition;
 
         // The text is parsed again as YAML, because only that parser gives line numbers.
         let parsed = parse_yaml(source).unwrap_or_default();
-        self.findings.extend(parsed.repeated.iter().map(|key| key.diagnostic().rule("repeated-key")));
+        self.findings.extend(parsed.repeated.iter().map(|key| key.diagnostic().rule(REPEATED_KEY)));
         let tree = parsed.documents.first().map(|(tree, _)| tree);
         tree.inspect(|tree| self.ignored_keys(tree, "", version.starts_with('2')));
-        self.findings.extend(tree.into_iter().flat_map(|tree| super::ignition_rules::check(tree, &version)));
+        self.findings.extend(tree.into_iter().flat_map(|tree| check_user_data(tree, &version)));
         let place = |section: &str, list: &str, index: usize, key: &str| {
             tree.and_then(|tree| tree.get(section)?.items_of(list).get(index)?.place(&[key])).unwrap_or(&top).clone()
         };
@@ -95,7 +99,7 @@ impl Reader {
         for (index, file) in items(&mut root, "/storage/files") {
             self.ignition_file(file, &place("storage", "files", index, "path"))?;
         }
-        for (section, directory) in [("systemd", UNIT_DIRECTORY), ("networkd", "/etc/systemd/network/")] {
+        for (section, directory) in [("systemd", UNIT_DIRECTORY), ("networkd", NETWORKD_DIRECTORY)] {
             items(&mut root, &format!("/{section}/units"))
                 .for_each(|(index, unit)| self.ignition_unit(unit, directory, &place(section, "units", index, "name")));
         }
@@ -123,7 +127,7 @@ impl Reader {
                     closest(key, known()).map_or("remove it".to_owned(), |meant| format!("did you mean `{meant}`?"));
                 self.findings.push(
                     Diagnostic::error(format!("Ignition ignores the key `{key}`"))
-                        .rule("ignored-key")
+                        .rule(IGNORED_KEY)
                         .at(entry.key.span())
                         .help(help),
                 );
@@ -176,7 +180,7 @@ impl Reader {
             .and_then(usual_mode);
         if meant.is_some() || (mode.is_none() && !entry["mode"].is_null()) {
             let error = Diagnostic::error(format!("Ignition takes the mode of {path} as a decimal number"))
-                .rule("decimal-mode")
+                .rule(DECIMAL_MODE)
                 .at(place);
             self.findings.push(error.help(format!("for {0:04o}, write {0}", meant.unwrap_or(0o644))));
         }

@@ -3,11 +3,11 @@
 mod cloud_config;
 mod cloud_init;
 mod ignition;
-mod ignition_rules;
 mod packed;
 #[cfg(test)]
 mod properties;
 mod script;
+mod shared_rules;
 
 use std::io::Read;
 use std::rc::Rc;
@@ -16,11 +16,13 @@ use base64::Engine;
 use serde_json::Value;
 
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::HEADER;
 use crate::document::punctuation;
 use crate::limits;
 use crate::node::{File, NodeConfig, Provenance, System};
 use crate::params::Payload;
 use crate::source::{Source, Span, decode_text};
+use shared_rules::{DECIMAL_MODE, ENCODING, IGNORED_KEY};
 
 pub struct UserData {
     /// Such as `Ignition 3.3.0`.
@@ -47,7 +49,7 @@ pub enum Consumer {
 
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
-struct Reader {
+struct UserDataReader {
     consumer: Consumer,
     sign_of_cloud_init: Option<String>,
     has_coreos_key: bool,
@@ -69,7 +71,7 @@ pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
 }
 
 pub fn read_for(consumer: Consumer, name: &str, bytes: &[u8]) -> Outcome<UserData> {
-    let mut reader = Reader {
+    let mut reader = UserDataReader {
         consumer,
         sign_of_cloud_init: None,
         has_coreos_key: false,
@@ -114,7 +116,7 @@ fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1f, 0x8b])
 }
 
-impl Reader {
+impl UserDataReader {
     fn payload(&mut self, name: &str, bytes: &[u8]) -> Outcome {
         let refusal = |reason: String| Box::new(Diagnostic::error(format!("cannot read {name}: {reason}")));
         if self.depth == 8 {
@@ -176,7 +178,7 @@ impl Reader {
         let message = mailparse::parse_mail(source.text.trim_start().as_bytes()).map_err(|_| refusal())?;
         let warning =
             Diagnostic::warning("Container Linux refuses multipart user data, and so does Flatcar before 3760")
-                .rule("header");
+                .rule(HEADER);
         if self.consumer != Consumer::CloudInit {
             self.findings.push(warning.at(&source.line_span(1)).help("merge the parts into one #cloud-config"));
         }
@@ -205,7 +207,7 @@ impl Reader {
         self.payload(&format!("{} (part {})", source.name, index + 1), &body)?;
         if self.consumer == Consumer::CloudInit && kind.ends_with("cloud-config") {
             let of_part = self.findings.split_off(findings);
-            self.findings.extend(of_part.into_iter().filter(|finding| finding.rule != Some("header")));
+            self.findings.extend(of_part.into_iter().filter(|finding| finding.rule != Some(HEADER)));
         }
         Ok(())
     }
@@ -226,7 +228,7 @@ impl Reader {
     }
 
     fn cannot_decode(&mut self, finding: Diagnostic) {
-        let finding = finding.rule("encoding");
+        let finding = finding.rule(ENCODING);
         self.undecoded.push(finding.clone());
         self.findings.push(finding);
     }

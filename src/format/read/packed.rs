@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Outcome, Reader};
+use super::{Outcome, UserDataReader};
 use crate::diagnostic::Diagnostic;
 use crate::format::packed::{self, ARCHIVE, UNITS, VALUES};
 use crate::limits;
@@ -10,7 +10,7 @@ use crate::node::File;
 use crate::params::Payload;
 use crate::source::{Source, Span};
 
-impl Reader {
+impl UserDataReader {
     /// Puts an archive's files in its place. What unpacks it is left out too, unless it was edited.
     pub(super) fn unpack(&mut self) -> Outcome {
         let find = |path| self.files.iter().find(|file| file.path == path).cloned();

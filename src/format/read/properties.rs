@@ -7,8 +7,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{base64, read};
+use crate::checks::node::Linter;
 use crate::format::Writer;
-use crate::lint::Linter;
 use crate::node::{File, NodeConfig, System, UNIT_DIRECTORY, UnitState, User};
 use crate::params::Payload;
 use crate::testing::{mutated, seeded, text, text_of};

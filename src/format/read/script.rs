@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Outcome, Reader, base64};
+use super::{Outcome, UserDataReader, base64};
 use crate::diagnostic::Diagnostic;
 use crate::node::{File, UnitState, User, parse_owner};
 use crate::source::Source;
@@ -13,7 +13,7 @@ pub fn is_update_script(text: &str) -> bool {
     text.contains("want_file()") && text.contains(DESCRIPTION)
 }
 
-impl Reader {
+impl UserDataReader {
     pub(super) fn update_script(&mut self, source: &Rc<Source>) -> Outcome {
         self.kinds.push("kubekiln update script".to_owned());
         let (program, description) = source.text.split_once(DESCRIPTION).unwrap_or_default();

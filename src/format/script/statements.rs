@@ -10,7 +10,7 @@ use crate::change::demands::{self, LastingPod};
 use crate::change::impact::{Effect, Impact};
 use crate::change::record::{ETCD_FILES, Record};
 use crate::change::{Need, Proof, RESTART_ORDER};
-use crate::layout::POD_DIRECTORY;
+use crate::layout::{OWN_PROGRAM_DIRECTORY, OWN_SETTINGS_DIRECTORY, POD_DIRECTORY, REGISTRY_LOGINS};
 use crate::node::{File, NodeConfig, UnitState, User};
 use crate::text::escape::sh;
 use crate::text::joined;
@@ -71,7 +71,8 @@ pub fn manifests(config: &NodeConfig) -> Vec<&Rc<File>> {
 pub fn etcd_migration(config: &NodeConfig, impact: &Impact) -> [String; 2] {
     let etcd = [Effect::Pod("etcd".to_owned()), Effect::unit("etcd-member.service")];
     let paths = config.files.iter().map(|file| file.path.as_str());
-    let paths = paths.filter(|path| !path.starts_with("/etc/kubekiln/") && !path.starts_with("/opt/kubekiln/"));
+    let paths =
+        paths.filter(|path| !path.starts_with(OWN_SETTINGS_DIRECTORY) && !path.starts_with(OWN_PROGRAM_DIRECTORY));
     let is_etcds = |path: &&str| impact.of(path).iter().any(|effect| etcd.contains(effect));
     [array("etcd_files", paths.filter(is_etcds)), task("chore", &"note that etcd migrates", "note_migration")]
 }
@@ -110,7 +111,7 @@ fn full_name(image: &str) -> String {
 
 /// The `user:password` in base64 that the kubelet has for the image's registry.
 fn login(image: &str, config: &NodeConfig) -> Option<String> {
-    let logins: serde_json::Value = serde_json::from_str(Record(config).text("/var/lib/kubelet/config.json")).ok()?;
+    let logins: serde_json::Value = serde_json::from_str(Record(config).text(REGISTRY_LOGINS)).ok()?;
     Some(logins["auths"][image.split('/').next()?]["auth"].as_str()?.to_owned())
 }
 

@@ -1,13 +1,19 @@
 //! Refuses what a stack can have and a driver cannot.
 
 use super::tables::is_made_by_driver;
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::diagnostic::common_rules::STACK_TEMPLATE;
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, rules};
 use crate::heat::conditions::Condition;
-use crate::heat::parameters::{Given, Parameter};
+use crate::heat::parameter::{Given, Parameter};
 use crate::heat::{Built, TOP_TEMPLATE};
 use crate::node::Claim;
 use crate::params::Params;
-use crate::text::secrets::WAIVER;
+use crate::secret_scan::WAIVER;
+
+rules! {
+    /// A Magnum driver leaves out a proxy's password.
+    DROPPED_SECRET = ("dropped-secret", Heat, Either);
+}
 
 pub(in crate::heat) fn check(
     params: &Params,
@@ -32,7 +38,7 @@ pub(in crate::heat) fn check(
     }) {
         let warning = Diagnostic::warning(format!("the driver leaves out `{}`, which is a secret", parameter.name));
         diagnostics.push(
-            warning.rule("dropped-secret").at(params.place(&parameter.name)).help("set it on the cluster template"),
+            warning.rule(DROPPED_SECRET).at(params.place(&parameter.name)).help("set it on the cluster template"),
         );
     }
     let port = if cluster.tls_disabled { 8080 } else { 6443 };
@@ -60,5 +66,5 @@ fn outdated_override(built: &Built) -> Option<Diagnostic> {
         () => return None,
     };
     let error = Diagnostic::error(format!("with your override of heat/{name}, an upgrade would {harm}"));
-    Some(error.rule("stack-template").help("export that template again, and make your change in the new copy"))
+    Some(error.rule(STACK_TEMPLATE).help("export that template again, and make your change in the new copy"))
 }

@@ -2,18 +2,17 @@
 
 mod checks;
 mod tables;
-mod values;
 mod variants;
 
-use super::parameters::Parameter;
+pub(super) use checks::check;
+
+use super::parameter::Parameter;
 use super::{HOSTED_FOLDER, Output, stack};
 use crate::diagnostic::{Diagnostics, Refused};
-use crate::params::{Layers, Reader};
+use crate::params::{FileCache, Layers};
 use crate::pipeline::Job;
 use crate::render::Templates;
 use crate::text::digest;
-pub(super) use checks::check;
-pub use values::{default_of, parameters};
 
 const MODULES: [&str; 21] = [
     "authorities",
@@ -42,7 +41,7 @@ const MODULES: [&str; 21] = [
 pub fn driver(
     job: Job,
     layers: &Layers,
-    reader: &mut Reader,
+    reader: &mut FileCache,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
     let usual = stack(job, layers, reader, Parameter::open_to_driver, diagnostics)?;

@@ -7,12 +7,19 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::heat::parameters::Parameter;
+use crate::checks;
+use crate::diagnostic::common_rules::VERSION;
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity, rules};
+use crate::heat::parameter::Parameter;
 use crate::heat::{Built, HOSTED_FOLDER, Output, stack};
 use crate::kubernetes::Version;
-use crate::params::{Layers, Params, Reader, Role, Secrets};
+use crate::params::{FileCache, Layers, Params, Role, Secrets};
 use crate::pipeline::Job;
+
+rules! {
+    /// A Magnum driver could not give a cluster the cloud provider if its labels asked for it.
+    DRIVER_LABEL = ("driver-label", Heat, Warning);
+}
 
 /// Each choice's name in labels.py, whether it has the cloud provider and the Cinder driver, and what a refusal calls it.
 const CLOUDS: [(&str, bool, bool, &str); 3] = [
@@ -53,7 +60,7 @@ impl Variants {
 pub(super) fn all(
     job: Job,
     layers: &Layers,
-    reader: &mut Reader,
+    reader: &mut FileCache,
     mut usual: Built,
     diagnostics: &mut Diagnostics,
 ) -> (Vec<Output>, Variants) {
@@ -87,7 +94,7 @@ pub(super) fn all(
                     let volume = if has_volume { ", with a volume for etcd" } else { "" };
                     let message = format!("cannot make a cluster with {what}{volume}: {reason}");
                     if is_same_volume && !params.is_classic() {
-                        let warning = Diagnostic::warning(format!("the driver {message}")).rule("driver-label");
+                        let warning = Diagnostic::warning(format!("the driver {message}")).rule(DRIVER_LABEL);
                         diagnostics
                             .push(warning.help("it refuses such a cluster; set `cloud_provider` to see the error"));
                     }
@@ -109,7 +116,7 @@ pub(super) fn all(
                         let error =
                             Diagnostic::error(format!("the driver cannot offer v1.{}: {reason}", version.minor));
                         let help = "remove it from the list, or render with that `kube_version` to see every error";
-                        diagnostics.push(error.rule("version").at(place).help(help));
+                        diagnostics.push(error.rule(VERSION).at(place).help(help));
                     }
                     (Err(_), _) => {}
                 }
@@ -131,9 +138,9 @@ fn other_versions(params: &Params) -> Vec<Version> {
 }
 
 /// The error is the first reason why there is no such stack.
-fn render(job: Job, layers: &Layers, reader: &mut Reader) -> Result<Built, String> {
+fn render(job: Job, layers: &Layers, reader: &mut FileCache) -> Result<Built, String> {
     let mut found = Diagnostics::default();
-    let rendered = Params::new(layers, Secrets::Concealed, reader, &mut found).and_then(|params| {
+    let rendered = checks::parameters::load(layers, Secrets::Concealed, reader, &mut found).and_then(|params| {
         found.stop_on_error()?;
         stack(Job { params: &params, ..job }, layers, reader, Parameter::open_to_driver, &mut found)
     });

@@ -1,6 +1,8 @@
 //! Making the user data fit Nova's limit, at the least cost to the people who read its fragments.
 
 use super::RoleUserData;
+use crate::checks::node;
+use crate::diagnostic::common_rules::SIZE;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::format::{Carriage, gzip};
 use crate::heat::conditions::ALL_SET;
@@ -9,7 +11,6 @@ use crate::heat::hidden::has_tokens;
 use crate::heat::packing::Style;
 use crate::heat::payload::Payload;
 use crate::limits::NOVA_USER_DATA_BYTES;
-use crate::lint;
 use crate::node::File;
 use crate::params::{Params, Role, Target};
 use crate::pipeline::Job;
@@ -41,7 +42,7 @@ pub fn hopeless(params: &Params) -> Option<Diagnostic> {
                 return None;
             }
             let what = format!("before compression, the user data of {}", group.member());
-            lint::oversized(&what, total, limit, files.iter().map(|file| (*file, file.content.len())))
+            node::oversized(&what, total, limit, files.iter().map(|file| (*file, file.content.len())))
         })
         .map(with_hosting_advice)
 }
@@ -100,7 +101,7 @@ impl RoleUserData<'_> {
                 "with a proxy and an insecure registry set, the user data of {} would have {size} bytes, and Nova would refuse it",
                 self.group.member()
             );
-            diagnostics.push(Diagnostic::warning(message).rule("size"));
+            diagnostics.push(Diagnostic::warning(message).rule(SIZE));
         }
     }
 
@@ -115,7 +116,7 @@ impl RoleUserData<'_> {
             };
             (&**file, size)
         });
-        let error = lint::oversized(&format!("the user data of {}", self.group.member()), size, limit, sizes)?;
+        let error = node::oversized(&format!("the user data of {}", self.group.member()), size, limit, sizes)?;
         if is_hosted {
             return Some(error.note("a file that holds a secret is never served from `user_data_url`"));
         }

@@ -9,7 +9,7 @@ use crate::import::cursor::Cursor;
 use crate::import::draft::{Named, nested};
 use crate::kubernetes::Program::{self, ApiServer, ControllerManager, Etcd, Kubelet, Proxy};
 use crate::kubernetes::flags;
-use crate::text::secrets;
+use crate::secret_scan;
 
 /// What kubeadm sets unasked and kubekiln does not, with the reason. An empty value stands for any.
 const IMPLICIT: [(Program, &str, &str, &str); 9] = [
@@ -246,7 +246,7 @@ impl Importer<'_> {
         let scope = node.as_deref().map_or(scope.to_vec(), |node| vec!["nodes", node]);
         let text = |flag: &Flag| Node::quoted(&flag.value, flag.origin.clone());
         let value = match all {
-            [only] if secrets::find(&only.value).is_empty() => text(only),
+            [only] if secret_scan::find(&only.value).is_empty() => text(only),
             [only] => {
                 let path = self.draft.attach(&format!("{program}.{name}"), only.value.as_bytes(), true);
                 nested(&["file"], Node::quoted(&path, origin.clone()))

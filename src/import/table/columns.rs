@@ -1,7 +1,5 @@
 //! What the titles of a table's columns mean.
 
-use super::rows::Cell;
-use crate::diagnostic::Diagnostic;
 use crate::params::ROOT;
 use crate::params::shape::{Kind, Shape};
 
@@ -81,20 +79,4 @@ fn path_in(shape: &Shape, title: &str) -> Option<Vec<String>> {
         }
         _ => None,
     }
-}
-
-pub fn of_header(header: &[Cell]) -> Result<Vec<Column>, Box<Diagnostic>> {
-    let columns: Vec<Column> = header.iter().map(|title| of_title(&title.text)).collect();
-    for (index, column) in columns.iter().enumerate().filter(|(_, column)| **column != Column::Unknown) {
-        let is_family = |index: usize| letters(&header[index].text).starts_with("ipv");
-        let is_same = |other: &usize| columns[*other] == *column && !(is_family(*other) || is_family(index));
-        if let Some(first) = (0..index).find(is_same) {
-            let error = Diagnostic::error("two columns have the same meaning").at(&header[index].span);
-            return Err(error
-                .also(&header[first].span, "the first")
-                .help("rename or remove the one that is not meant")
-                .into());
-        }
-    }
-    Ok(columns)
 }

@@ -43,7 +43,7 @@ fn read_rows(source: &Rc<Source>, draft: &mut Draft, diagnostics: &mut Diagnosti
     if let Some((first, last)) = header.first().zip(header.last()) {
         source.span(first.span.range.start..last.span.range.end).reveal();
     }
-    let columns = columns::of_header(&header)?;
+    let columns = rows::of_header(&header)?;
     let mut names = HashMap::new();
     let mut has_values = vec![false; columns.len()];
     for row in rows {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::columns::{Column, of_title};
+use super::columns::{Column, letters, of_title};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, Span};
 
@@ -76,4 +76,20 @@ fn plain(cell: &str) -> &str {
     let cell = cell.trim().trim_start_matches('\'');
     let unquoted = cell.strip_prefix('=').unwrap_or(cell).strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     unquoted.unwrap_or(cell).trim()
+}
+
+pub fn of_header(header: &[Cell]) -> Result<Vec<Column>, Box<Diagnostic>> {
+    let columns: Vec<Column> = header.iter().map(|title| of_title(&title.text)).collect();
+    for (index, column) in columns.iter().enumerate().filter(|(_, column)| **column != Column::Unknown) {
+        let is_family = |index: usize| letters(&header[index].text).starts_with("ipv");
+        let is_same = |other: &usize| columns[*other] == *column && !(is_family(*other) || is_family(index));
+        if let Some(first) = (0..index).find(is_same) {
+            let error = Diagnostic::error("two columns have the same meaning").at(&header[index].span);
+            return Err(error
+                .also(&header[first].span, "the first")
+                .help("rename or remove the one that is not meant")
+                .into());
+        }
+    }
+    Ok(columns)
 }

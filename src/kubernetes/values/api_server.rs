@@ -1,6 +1,6 @@
 //! Forms that only the API server's flags have.
 
-use super::forms::advise;
+use super::advice::advise;
 use crate::go::{self, Parsed};
 
 /// One of `--cors-allowed-origins`. Whether it is a regular expression at all is left to the API server.

@@ -1,6 +1,6 @@
 //! Forms that only etcd's flags have.
 
-use super::forms::advise;
+use super::advice::advise;
 use crate::go::{self, Parsed, Url};
 
 fn is_socket(url: &Url) -> bool {

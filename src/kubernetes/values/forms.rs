@@ -1,17 +1,11 @@
 //! The forms that `limits.tsv` names.
 
-use std::net::IpAddr;
-
+use super::advice::{advise, dual_stack};
 use super::{api_server, etcd, kubelet, types};
 use crate::diagnostic::suggest;
 use crate::go::{self, Parsed};
 use crate::kubernetes::Release;
 use crate::kubernetes::flags::Type;
-
-/// The advice, unless the value `is_sound`.
-pub fn advise(is_sound: bool, advice: &str) -> Parsed<()> {
-    if is_sound { Ok(()) } else { Err(advice.to_owned()) }
-}
 
 pub fn check(form: &str, detail: &str, release: Release, kind: Type, value: &str) -> Parsed<()> {
     let items = || value.split(',');
@@ -120,14 +114,4 @@ fn emulated_version(release: Release, value: &str) -> Parsed<()> {
 fn metric_labels(value: &str) -> Parsed<()> {
     let is_sound = go::pairs(value)?.iter().all(|(key, _)| key.split(',').count() == 2);
     advise(is_sound, "write `metric,label=value`")
-}
-
-/// One address or range, or one of each family.
-pub fn dual_stack(addresses: impl Iterator<Item = Parsed<IpAddr>>) -> Parsed<()> {
-    let is_sound = match addresses.collect::<Parsed<Vec<_>>>()?.as_slice() {
-        [_] => true,
-        [first, second] => first.is_ipv4() != second.is_ipv4(),
-        _ => false,
-    };
-    advise(is_sound, "write one, or one for IPv4 and one for IPv6")
 }

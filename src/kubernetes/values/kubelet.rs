@@ -1,6 +1,6 @@
 //! Forms that only the kubelet's flags have.
 
-use super::forms::{advise, dual_stack};
+use super::advice::{advise, dual_stack};
 use crate::diagnostic::suggest;
 use crate::go::{self, Parsed};
 use crate::kubernetes::labels;

@@ -1,5 +1,6 @@
 //! Which values a flag takes: those that its type can read, within the limits that the program then sets.
 
+mod advice;
 mod api_server;
 pub mod etcd;
 mod forms;
@@ -9,6 +10,7 @@ mod types;
 use super::flags::{self, Type};
 use super::table::{Table, minors};
 use super::{Program, Release};
+use crate::diagnostic::common_rules::FLAG_VALUE;
 use crate::diagnostic::{Diagnostic, closest};
 
 const LIMITS: Table<7> = Table(include_str!("limits.tsv"));
@@ -18,7 +20,7 @@ fn finding(program: Program, flag: &str, is_sure: bool, advice: String) -> Diagn
         true => Diagnostic::error(format!("{program} exits on this value of `--{flag}`")),
         false => Diagnostic::warning(format!("{program} may exit on this value of `--{flag}`, as other releases do")),
     };
-    finding.rule("flag-value").help(advice)
+    finding.rule(FLAG_VALUE).help(advice)
 }
 
 /// What is wrong if `program` cannot read `value` as the type of `flag`. This holds for each repeat of the flag.

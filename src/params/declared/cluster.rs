@@ -1,10 +1,10 @@
 //! The parameters that hold for a whole cluster.
 
 use std::net::IpAddr;
-use strum::VariantNames;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
+use strum::VariantNames;
 
 use super::access::{Audit, Hardening, Oidc, PodSecurity};
 use super::addons::Addon;
@@ -332,5 +332,11 @@ impl Netboot {
             Some((major, _)) => major.parse::<u32>().is_ok_and(|major| (1000..=4081).contains(&major)),
             None => self.channel.starts_with("lts"),
         }
+    }
+}
+
+impl Cloud {
+    pub fn has_load_balancer(&self) -> bool {
+        self.master_lb_enabled || self.master_lb_floating_ip_enabled || self.number_of_masters > 1
     }
 }

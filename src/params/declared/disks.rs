@@ -1,8 +1,7 @@
 //! `mounts` and `swap`.
 
-use super::machine::Settings;
 use super::values::Os;
-use crate::layout::{ETCD_DATA, is_within};
+use crate::layout::is_within;
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -57,28 +56,5 @@ impl Os {
 impl Mount {
     pub fn has_option(&self, option: &str) -> bool {
         self.options.iter().any(|given| given == option)
-    }
-}
-
-impl Settings {
-    /// Where a master's etcd keeps its data, and its log if that is apart.
-    pub fn etcd_folders(&self) -> impl Iterator<Item = &str> {
-        let flag = |name: &str| Some(self.extra_args.etcd.get(name)?.as_ref()?.all().last()?.trim_end_matches('/'));
-        [flag("data-dir").unwrap_or(ETCD_DATA)].into_iter().chain(flag("wal-dir"))
-    }
-
-    pub fn containerd_folder(&self) -> &str {
-        self.containerd_config["root"].as_str().unwrap_or("/var/lib/containerd")
-    }
-
-    /// The items of a list in `ignition.storage`.
-    pub fn ignition_storage(&self, list: &str) -> &[serde_json::Value] {
-        self.ignition["storage"][list].as_array().map_or(&[], Vec::as_slice)
-    }
-
-    /// The paths of the files, folders and links in `ignition`.
-    pub fn ignition_paths(&self) -> impl Iterator<Item = &str> {
-        let entries = ["files", "directories", "links"].into_iter().flat_map(|list| self.ignition_storage(list));
-        entries.filter_map(|entry| entry["path"].as_str())
     }
 }

@@ -4,7 +4,6 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use super::machine::Bond;
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -12,6 +11,17 @@ use crate::params::shape::*;
 pub const USUAL_MTU: u32 = 1500;
 
 parameters! {
+    pub struct Bond {
+        /// Its members.
+        interfaces: Vec<String> = list(text(&INTERFACE)),
+        /// How they share traffic.
+        mode: String = choice(&["802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"]).default("802.3ad"),
+        /// What decides the member that a packet leaves by. Unset, it is `layer2`.
+        hash_policy: Option<String> = choice(&["layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"]),
+        /// How often the switch is asked for LACP's packets. Unset, it is `slow`.
+        lacp_rate: Option<String> = choice(&["slow", "fast"]),
+    }
+
     pub struct ExtraNetwork {
         /// The interface. A `vlan` with no `interface`, `mac` or `bond` goes on the interface or bond of `network`.
         interface: Option<String> = text(&INTERFACE),

@@ -1,18 +1,19 @@
 //! The parameters that can be set for the cluster, a role, a pool or a node.
 
 use std::net::IpAddr;
-use strum::VariantNames;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
 use serde_json::Value;
+use strum::VariantNames;
 
 use super::disks::{Mount, Swap};
 use super::extensions::Extension;
-use super::links::{ExtraNetwork, Route};
+use super::links::{Bond, ExtraNetwork, Route};
 use super::updates;
 use super::values::{Role, Secret};
 use crate::kubernetes::{Program, Version};
+use crate::layout::ETCD_DATA;
 use crate::params::rules::*;
 use crate::params::shape::*;
 
@@ -242,17 +243,6 @@ parameters! {
         /// Routes besides the default one.
         routes: Vec<Route> = list(record(Route::fields())),
     }
-
-    pub struct Bond {
-        /// Its members.
-        interfaces: Vec<String> = list(text(&INTERFACE)),
-        /// How they share traffic.
-        mode: String = choice(&["802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"]).default("802.3ad"),
-        /// What decides the member that a packet leaves by. Unset, it is `layer2`.
-        hash_policy: Option<String> = choice(&["layer2", "layer2+3", "layer3+4", "encap2+3", "encap3+4"]),
-        /// How often the switch is asked for LACP's packets. Unset, it is `slow`.
-        lacp_rate: Option<String> = choice(&["slow", "fast"]),
-    }
 }
 
 impl ExtraArgs {
@@ -305,19 +295,27 @@ impl Network {
     pub fn subnet_of(&self, address: IpAddr) -> Option<IpNet> {
         self.subnet.iter().copied().find(|subnet| subnet.contains(&address))
     }
+}
 
-    pub fn is_static_for(&self, machine: &crate::params::Machine) -> bool {
-        !self.subnet.is_empty() && !machine.ips.is_empty()
+impl Settings {
+    /// Where a master's etcd keeps its data, and its log if that is apart.
+    pub fn etcd_folders(&self) -> impl Iterator<Item = &str> {
+        let flag = |name: &str| Some(self.extra_args.etcd.get(name)?.as_ref()?.all().last()?.trim_end_matches('/'));
+        [flag("data-dir").unwrap_or(ETCD_DATA)].into_iter().chain(flag("wal-dir"))
     }
 
-    /// Settings that only say where static addresses go leave a machine without one as the system sets it up.
-    pub fn applies_to(&self, machine: &crate::params::Machine) -> bool {
-        self.subnet.is_empty()
-            || self.is_static_for(machine)
-            || self.bond.is_some()
-            || self.vlan.is_some()
-            || self.mtu.is_some()
-            || !self.routes.is_empty()
-            || machine.host.networks.values().any(|other| other.vlan.is_some())
+    pub fn containerd_folder(&self) -> &str {
+        self.containerd_config["root"].as_str().unwrap_or("/var/lib/containerd")
+    }
+
+    /// The items of a list in `ignition.storage`.
+    pub fn ignition_storage(&self, list: &str) -> &[serde_json::Value] {
+        self.ignition["storage"][list].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// The paths of the files, folders and links in `ignition`.
+    pub fn ignition_paths(&self) -> impl Iterator<Item = &str> {
+        let entries = ["files", "directories", "links"].into_iter().flat_map(|list| self.ignition_storage(list));
+        entries.filter_map(|entry| entry["path"].as_str())
     }
 }

@@ -3,7 +3,6 @@
 use ipnet::IpNet;
 use serde::Deserialize;
 
-use super::cluster::Cloud;
 use super::updates;
 use crate::params::rules::*;
 use crate::params::shape::*;
@@ -32,12 +31,6 @@ impl<T> Several<T> {
             Self::One(item) => std::slice::from_ref(item),
             Self::List(items) => items,
         }
-    }
-}
-
-impl Cloud {
-    pub fn has_load_balancer(&self) -> bool {
-        self.master_lb_enabled || self.master_lb_floating_ip_enabled || self.number_of_masters > 1
     }
 }
 

@@ -163,6 +163,6 @@ impl Secret {
 
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(crate::text::secrets::PLACEHOLDER)
+        f.write_str(crate::secret_scan::PLACEHOLDER)
     }
 }

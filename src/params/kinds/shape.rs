@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::rules::Rule;
+use super::rules::TextRule;
 use crate::kubernetes::Generation;
 
 #[derive(Clone)]
@@ -39,16 +39,16 @@ pub struct Shape {
 
 #[derive(Clone)]
 pub enum Kind {
-    Text(&'static Rule),
+    Text(&'static TextRule),
     /// Inline text, `{file: PATH}` or `{env: NAME}`, never shown.
-    Secret(&'static Rule),
+    Secret(&'static TextRule),
     /// Like a secret, but public unless its record says otherwise.
     Content,
     Choice(&'static [&'static str]),
     Bool,
     Integer(RangeInclusive<i64>),
     List(Box<Shape>),
-    Map(&'static Rule, Box<Shape>),
+    Map(&'static TextRule, Box<Shape>),
     Record(Vec<Field>),
     /// Another program's settings, passed on as they are.
     Free,
@@ -122,11 +122,11 @@ fn shape(kind: Kind) -> Shape {
     }
 }
 
-pub fn text(rule: &'static Rule) -> Shape {
+pub fn text(rule: &'static TextRule) -> Shape {
     shape(Kind::Text(rule))
 }
 
-pub fn secret(rule: &'static Rule) -> Shape {
+pub fn secret(rule: &'static TextRule) -> Shape {
     shape(Kind::Secret(rule))
 }
 
@@ -150,7 +150,7 @@ pub fn list(item: Shape) -> Shape {
     shape(Kind::List(Box::new(item)))
 }
 
-pub fn map(key: &'static Rule, value: Shape) -> Shape {
+pub fn map(key: &'static TextRule, value: Shape) -> Shape {
     shape(Kind::Map(key, Box::new(value)))
 }
 

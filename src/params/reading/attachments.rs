@@ -13,8 +13,8 @@ use crate::params::declared::machine::{FileSpec, Settings};
 use crate::params::declared::values::Secret;
 use crate::params::shape::Shape;
 use crate::secrecy;
+use crate::secret_scan::PLACEHOLDER;
 use crate::source::decode_text;
-use crate::text::secrets::PLACEHOLDER;
 
 /// Whether a file, unit or drop-in is a secret by its own settings.
 fn is_secret(spec: &Node) -> bool {

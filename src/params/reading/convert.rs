@@ -10,12 +10,17 @@ use base64::engine::general_purpose::STANDARD;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, rules};
 use crate::document::Node;
-use crate::params::rules::Rule;
+use crate::params::rules::TextRule;
 use crate::params::shape::{Field, Kind, Shape};
+use crate::secret_scan;
 use crate::source::{decode_text, read_bytes};
-use crate::text::secrets;
+
+rules! {
+    /// A password in a file or variable begins or ends with a blank.
+    STRAY_BLANK = ("stray-blank", Cluster, Warning);
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {
@@ -36,9 +41,9 @@ pub enum Disclosed {
 
 /// The files that parameters name, each read once: it may be a pipe, or be named by every node.
 #[derive(Default)]
-pub struct Reader(HashMap<PathBuf, Rc<Vec<u8>>>);
+pub struct FileCache(HashMap<PathBuf, Rc<Vec<u8>>>);
 
-impl Reader {
+impl FileCache {
     pub fn read(&mut self, path: PathBuf) -> anyhow::Result<Rc<Vec<u8>>> {
         if let Some(bytes) = self.0.get(&path) {
             return Ok(Rc::clone(bytes));
@@ -61,15 +66,15 @@ pub fn reference(node: &Node) -> Option<&Node> {
 }
 
 /// An inline secret as reviews show it.
-pub fn concealed(text: &str, rule: &Rule) -> String {
-    if rule.is_url_with_login { conceal_login(text) } else { secrets::PLACEHOLDER.to_owned() }
+pub fn concealed(text: &str, rule: &TextRule) -> String {
+    if rule.is_url_with_login { conceal_login(text) } else { secret_scan::PLACEHOLDER.to_owned() }
 }
 
 /// A reference as reviews show it.
 pub fn described(reference: &Node) -> String {
     match reference.text_of("file") {
-        Some(file) => format!("{} from the file {file}", secrets::PLACEHOLDER),
-        None => format!("{} from ${}", secrets::PLACEHOLDER, reference.text_of("env").unwrap_or_default()),
+        Some(file) => format!("{} from the file {file}", secret_scan::PLACEHOLDER),
+        None => format!("{} from ${}", secret_scan::PLACEHOLDER, reference.text_of("env").unwrap_or_default()),
     }
 }
 
@@ -81,12 +86,12 @@ fn conceal_login(url: &str) -> String {
     };
     // A login with no password is a token.
     let user = login.split_once(':').map(|(user, _)| format!("{user}:")).unwrap_or_default();
-    format!("{scheme}://{user}{}@{host}", secrets::PLACEHOLDER)
+    format!("{scheme}://{user}{}@{host}", secret_scan::PLACEHOLDER)
 }
 
 pub struct Converter<'a> {
     pub secrets: Secrets,
-    pub reader: &'a mut Reader,
+    pub reader: &'a mut FileCache,
     pub diagnostics: &'a mut Diagnostics,
     pub broken: &'a HashSet<String>,
     pub disclosed: BTreeSet<Disclosed>,
@@ -159,7 +164,7 @@ impl Converter<'_> {
             (Kind::Secret(rule), Some(node)) => self.secret(node, rule)?.into(),
             (Kind::Content, Some(node)) => match (reference(node), self.secrets) {
                 (Some(reference), Secrets::Read) => self.read_content(reference)?.into(),
-                (Some(_), Secrets::Concealed) => secrets::PLACEHOLDER.into(),
+                (Some(_), Secrets::Concealed) => secret_scan::PLACEHOLDER.into(),
                 (None, _) => text.into(),
             },
             (Kind::Free, Some(node)) => node.to_json(),
@@ -169,11 +174,11 @@ impl Converter<'_> {
         })
     }
 
-    fn secret(&mut self, node: &Node, rule: &Rule) -> Result<String, Refused> {
+    fn secret(&mut self, node: &Node, rule: &TextRule) -> Result<String, Refused> {
         let text = node.text().unwrap_or_default();
         let secret = match (reference(node), self.secrets) {
             (Some(reference), Secrets::Read) => self.read_value(reference, rule)?,
-            (Some(_), Secrets::Concealed) => return Ok(secrets::PLACEHOLDER.to_owned()),
+            (Some(_), Secrets::Concealed) => return Ok(secret_scan::PLACEHOLDER.to_owned()),
             (None, Secrets::Read) => text.to_owned(),
             (None, Secrets::Concealed) => return Ok(concealed(text, rule)),
         };
@@ -183,7 +188,7 @@ impl Converter<'_> {
     }
 
     /// The one value, such as a password, that `reference` leads to.
-    pub fn read_value(&mut self, reference: &Node, rule: &Rule) -> Result<String, Refused> {
+    pub fn read_value(&mut self, reference: &Node, rule: &TextRule) -> Result<String, Refused> {
         let text = if rule.is_source {
             as_source(&self.read_bytes(reference)?)
         } else {
@@ -196,7 +201,7 @@ impl Converter<'_> {
                 if text.trim() != text && !text.contains('\n') {
                     let warning = Diagnostic::warning("the secret that this refers to begins or ends with a blank");
                     let help = "the blank counts as part of it; remove it, unless it is meant";
-                    self.diagnostics.push(warning.rule("stray-blank").at(reference.span()).help(help));
+                    self.diagnostics.push(warning.rule(STRAY_BLANK).at(reference.span()).help(help));
                 }
                 return Ok(text);
             }

@@ -10,7 +10,7 @@ use crate::document::Node;
 use crate::params::rules;
 use crate::params::shape::{Kind, Shape};
 use crate::secrecy;
-use crate::text::secrets::{PLACEHOLDER, WAIVER};
+use crate::secret_scan::{PLACEHOLDER, WAIVER};
 
 /// Stands for the secrets in a second render. A file that comes out differently there holds one of them.
 pub const DECOY: &str = "<decoy>";

@@ -14,7 +14,7 @@ use crate::document::{Entries, Entry, Node, Origin};
 use crate::limits;
 use crate::node::File;
 use crate::params::declared::cluster::Cluster;
-use crate::params::declared::machine::{Host, Identity, Settings};
+use crate::params::declared::machine::{Host, Identity, Network, Settings};
 use crate::params::declared::stack::PoolServers;
 use crate::params::declared::values::Role;
 use crate::params::shape::Field;
@@ -31,7 +31,7 @@ pub struct Profile {
     pub refines: Option<Refinement>,
     /// The same profile in [`crate::params::Params::decoy`].
     pub decoy: OnceCell<Rc<Profile>>,
-    pub(in crate::params) tree: Node,
+    pub tree: Node,
 }
 
 pub struct Refinement {
@@ -56,8 +56,8 @@ pub struct Machine {
     pub host: Rc<Host>,
     pub profile: Rc<Profile>,
     pub place: Option<Span>,
-    pub(in crate::params) own: Node,
-    pub(in crate::params) host_tree: Node,
+    pub own: Node,
+    pub host_tree: Node,
 }
 
 impl Machine {
@@ -386,5 +386,22 @@ fn fingerprint(node: &Node) -> String {
                 entries.iter().map(|(key, entry)| format!("{key:?}{}", fingerprint(&entry.node))).collect::<String>()
             )
         }
+    }
+}
+
+impl Network {
+    pub fn is_static_for(&self, machine: &Machine) -> bool {
+        !self.subnet.is_empty() && !machine.ips.is_empty()
+    }
+
+    /// Settings that only say where static addresses go leave a machine without one as the system sets it up.
+    pub fn applies_to(&self, machine: &Machine) -> bool {
+        self.subnet.is_empty()
+            || self.is_static_for(machine)
+            || self.bond.is_some()
+            || self.vlan.is_some()
+            || self.mtu.is_some()
+            || !self.routes.is_empty()
+            || machine.host.networks.values().any(|other| other.vlan.is_some())
     }
 }

@@ -7,13 +7,19 @@ use std::rc::Rc;
 use super::foreign::Foreign;
 use super::validate::{Validator, field_named};
 use super::{minimum_version, resource_registry};
-use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity, closest};
+use crate::diagnostic::common_rules::UNUSED_PARAMETER;
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused, Severity, closest, rules};
 use crate::document::{Entries, Node, Origin, looks_like_assignments, parse_assignments, parse_yaml};
 use crate::limits;
 use crate::params::ROOT;
 use crate::params::declared::aliases;
 use crate::params::shape::{Kind, Shape};
 use crate::source::Source;
+
+rules! {
+    /// A parameter file sets nothing.
+    EMPTY_LAYER = ("empty-layer", Cluster, Warning);
+}
 
 const HEAT_SECTIONS: [&str; 6] = [
     "parameter_defaults",
@@ -172,7 +178,7 @@ fn file_layer(source: &Rc<Source>, diagnostics: &mut Diagnostics) -> Result<Node
     diagnostics.extend(parsed.repeated.iter().take(limits::ERRORS).map(|key| key.diagnostic()));
     let root = match parsed.documents.as_slice() {
         [] => {
-            diagnostics.push(Diagnostic::warning(format!("{} sets no parameters", source.name)).rule("empty-layer"));
+            diagnostics.push(Diagnostic::warning(format!("{} sets no parameters", source.name)).rule(EMPTY_LAYER));
             return Ok(Node::null(Origin::Default));
         }
         [(root, _)] => root.clone(),
@@ -230,7 +236,7 @@ fn from_magnum(values: &Node, diagnostics: &mut Diagnostics) -> Node {
     if let Some(first) = unused.first() {
         let warning =
             Diagnostic::warning(format!("kubekiln has no use for these keys of Magnum's: {}", unused.join(", ")));
-        diagnostics.push(warning.rule("unused-parameter").at(values.key_place(&[first])));
+        diagnostics.push(warning.rule(UNUSED_PARAMETER).at(values.key_place(&[first])));
     }
     values.select(|key| !is_placeholder(key) && !is_unused(key))
 }

@@ -1,9 +1,10 @@
 use proptest::prelude::*;
 
+use crate::checks;
 use crate::diagnostic::Diagnostics;
-use crate::params::rules::Rule;
+use crate::params::rules::TextRule;
 use crate::params::shape::{Kind, Shape};
-use crate::params::{Layers, Params, ROOT, Reader, Secrets, canonical_key};
+use crate::params::{FileCache, Layers, ROOT, Secrets, canonical_key};
 use crate::source::Source;
 use crate::testing::{mutated, seeded, text, text_of};
 
@@ -29,7 +30,7 @@ const VALUES: &[&str] = &[
     "a:NoSchedule", "ssh-ed25519\tAAAA a", "a.service",
 ];
 
-fn rules_in(shape: &Shape) -> Vec<&'static Rule> {
+fn rules_in(shape: &Shape) -> Vec<&'static TextRule> {
     match &shape.kind {
         Kind::Text(rule) | Kind::Secret(rule) => vec![*rule],
         Kind::List(item) => rules_in(item),
@@ -38,7 +39,7 @@ fn rules_in(shape: &Shape) -> Vec<&'static Rule> {
     }
 }
 
-fn every_rule() -> Vec<&'static Rule> {
+fn every_rule() -> Vec<&'static TextRule> {
     let mut rules = rules_in(&ROOT);
     rules.sort_by_key(|rule| std::ptr::from_ref(*rule));
     rules.dedup_by_key(|rule| std::ptr::from_ref(*rule));
@@ -49,7 +50,9 @@ fn every_rule() -> Vec<&'static Rule> {
 fn assert_is_read_or_refused(file: &str, assignments: &[String]) {
     let diagnostics = &mut Diagnostics::default();
     let layers = Layers::parse(&[Source::new("a", file)], assignments, diagnostics);
-    match layers.and_then(|layers| Params::new(&layers, Secrets::Concealed, &mut Reader::default(), diagnostics)) {
+    match layers.and_then(|layers| {
+        checks::parameters::load(&layers, Secrets::Concealed, &mut FileCache::default(), diagnostics)
+    }) {
         Ok(params) => assert!(!params.settings().is_empty()),
         Err(_) => assert!(diagnostics.errors() > 0),
     }

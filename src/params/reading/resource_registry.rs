@@ -2,6 +2,7 @@
 
 use super::validate::field_named;
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::IGNORED_SETTING;
 use crate::document::Node;
 use crate::params::ROOT;
 
@@ -43,5 +44,5 @@ pub fn ignored(environment: &Node, values: &Node) -> Vec<Diagnostic> {
 }
 
 fn warning(place: Option<&crate::source::Span>) -> Diagnostic {
-    Diagnostic::warning("kubekiln does not read `resource_registry`").rule("ignored-setting").at(place)
+    Diagnostic::warning("kubekiln does not read `resource_registry`").rule(IGNORED_SETTING).at(place)
 }

@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 
 use super::{guarded, numbers};
+use crate::diagnostic::common_rules::GUESSED_SECRET;
 use crate::diagnostic::{Diagnostic, Diagnostics, closest, suggest};
 use crate::document::{Entries, Entry, Node, Value};
-use crate::limits;
 use crate::params::declared::aliases;
-use crate::params::rules::Rule;
+use crate::params::rules::TextRule;
 use crate::params::shape::{Field, Kind, Shape};
-use crate::secrecy::GUESSED_SECRET;
 use crate::source::Span;
-use crate::text::secrets;
+use crate::{limits, secret_scan};
 
 /// No secret that is known by its form alone is shorter.
 const SHORTEST_TOKEN: usize = 20;
@@ -155,16 +154,16 @@ impl Validator<'_> {
         }
     }
 
-    fn public_text(&mut self, node: &Node, text: &str, rule: &Rule) -> Option<Node> {
+    fn public_text(&mut self, node: &Node, text: &str, rule: &TextRule) -> Option<Node> {
         // Most values are addresses and short names, which need no search.
         let may_hold_one = !rule.is_label && (text.len() >= SHORTEST_TOKEN || text.contains(['@', '=']));
-        let found = if may_hold_one { secrets::find(text) } else { Vec::new() };
-        if let Some(found) = found.iter().find(|found| found.kind != secrets::Kind::Credential) {
+        let found = if may_hold_one { secret_scan::find(text) } else { Vec::new() };
+        if let Some(found) = found.iter().find(|found| found.kind != secret_scan::Kind::Credential) {
             node.hide();
             let error = Diagnostic::error(format!("{} holds {}, but is not a secret", self.name(), found.kind.name()));
             return self.refuse(error.at(node.span()).help("put it in `files`, with `secret: true`"));
         }
-        let is_named = !rule.is_label && self.path.last().is_some_and(|key| secrets::is_secret_datum(key, text));
+        let is_named = !rule.is_label && self.path.last().is_some_and(|key| secret_scan::is_secret_datum(key, text));
         if (is_named || !found.is_empty()) && !guarded::is_waived(node) {
             *self.has_suspect_text = true;
             node.hide();
@@ -175,7 +174,7 @@ impl Validator<'_> {
 
     fn ask_about(&mut self, guess: &Node, if_secret: &str) {
         let message = format!("a value in {} looks like a secret, so reviews hide it", self.name());
-        let help = format!("{if_secret}; if not, add the comment `# {}` to its line", secrets::WAIVER);
+        let help = format!("{if_secret}; if not, add the comment `# {}` to its line", secret_scan::WAIVER);
         self.diagnostics.push(Diagnostic::warning(message).rule(GUESSED_SECRET).at(guess.span()).help(help));
     }
 
@@ -195,7 +194,7 @@ impl Validator<'_> {
         Some(Node::list(items.into_iter().filter(|item| !item.is_null()).collect(), node.origin.clone()))
     }
 
-    fn map(&mut self, node: &Node, entries: &Entries, key: &Rule, value: &Shape) -> Node {
+    fn map(&mut self, node: &Node, entries: &Entries, key: &TextRule, value: &Shape) -> Node {
         let mut checked = Entries::with_capacity_and_hasher(entries.len(), Default::default());
         for (written, entry) in entries {
             if self.has_given_up() {

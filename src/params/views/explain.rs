@@ -5,7 +5,7 @@ use crate::params::reading::convert::{concealed, described, reference};
 use crate::params::reading::guarded;
 use crate::params::shape::{Field, Heat, Kind, Shape};
 use crate::params::{Params, ROOT};
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 use crate::text::{digest, joined};
 
 pub struct Setting {

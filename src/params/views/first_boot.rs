@@ -13,7 +13,7 @@ use crate::params::reading::guarded::DECOY;
 use crate::params::shape::{Kind, Shape};
 use crate::params::{Profile, ROOT};
 use crate::secrecy;
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 use crate::text::{digest, joined};
 
 const SETTINGS: [&str; 2] = ["ignition", "kernel_arguments"];

@@ -3,3 +3,4 @@
 pub mod explain;
 pub mod first_boot;
 pub mod places;
+pub mod schema;

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::roster::Guest;
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::document::{Entries, Node, Origin};
-use crate::params::{Layers, Params, Reader};
+use crate::params::{FileCache, Layers, Params};
 use crate::source::Source;
 pub use disks::{SYSTEM_DISK, of_machine as disks_of};
 pub use scope::Changes;
@@ -32,7 +32,7 @@ pub fn rehearse(
     layers: &Layers,
     real: &Params,
     stage: &Stage,
-    reader: &mut Reader,
+    reader: &mut FileCache,
     diagnostics: &mut Diagnostics,
 ) -> Result<(Layers, Changes), Refused> {
     let mut editor = Editor::new(layers.tree().clone());

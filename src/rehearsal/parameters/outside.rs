@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::scope::{Editor, Reason, Scope};
 use crate::document::Node;
-use crate::layout::{UNIT_DIRECTORY, is_within};
-use crate::params::{Params, Reader, path_in};
-use crate::text::secrets;
+use crate::layout::{REGISTRY_LOGINS, UNIT_DIRECTORY, is_within};
+use crate::params::{FileCache, Params, path_in};
+use crate::secret_scan;
 
 const CLOUD_AND_MAGNUM: [&str; 16] = [
     "application_credential_id",
@@ -67,9 +67,6 @@ const KEY_FLAGS: [&str; 14] = [
 ];
 const ETCD_KEY_FLAGS: [&str; 3] = ["cert-file", "key-file", "trusted-ca-file"];
 
-/// The kubelet pulls images with it, which changes nothing.
-const PULL_LOGINS: &str = "/var/lib/kubelet/config.json";
-
 pub fn leave_out(editor: &mut Editor) {
     let mut top = editor.top();
     for key in CLOUD_AND_MAGNUM {
@@ -96,14 +93,14 @@ pub fn leave_out(editor: &mut Editor) {
 }
 
 /// Nobody can tell what a program does with a credential, so the user's own files, units and variables get none.
-pub fn withhold_secrets(editor: &mut Editor, real: &Params, reader: &mut Reader) {
+pub fn withhold_secrets(editor: &mut Editor, real: &Params, reader: &mut FileCache) {
     let profiles = real.groups().chain(&real.machines).map(|machine| &machine.profile);
     let secret: HashSet<&str> = profiles
         .flat_map(|it| &it.files)
         .filter(|file| file.provenance.secret)
         .map(|file| file.path.as_str())
         .collect();
-    let mut needed = vec![PULL_LOGINS.to_owned()];
+    let mut needed = vec![REGISTRY_LOGINS.to_owned()];
     editor.each_scope(|scope| {
         let settings = ["extra_args", "extra_env", "kubelet_config", "containerd_config"];
         settings.into_iter().filter_map(|key| scope.node.get(key)).for_each(|node| paths_in(node, &mut needed));
@@ -125,9 +122,9 @@ pub fn withhold_secrets(editor: &mut Editor, real: &Params, reader: &mut Reader)
     });
     let mut top = editor.top();
     for name in top.keys(&["vars"]) {
-        let is_secret = |value: &Node| holds_secret(value) || secrets::is_secret_name(&name);
+        let is_secret = |value: &Node| holds_secret(value) || secret_scan::is_secret_name(&name);
         top.edit(Reason::Secret, &["vars", &name], |value| {
-            is_secret(value).then(|| *value = Node::quoted(secrets::WITHHELD, value.origin.clone())).is_some()
+            is_secret(value).then(|| *value = Node::quoted(secret_scan::WITHHELD, value.origin.clone())).is_some()
         });
     }
     for file in real.manifests.iter().flat_map(|manifest| &manifest.files).filter(|file| file.provenance.secret) {
@@ -149,11 +146,11 @@ fn withhold_units(scope: &mut Scope, secret: &HashSet<&str>) {
 }
 
 /// Whether only its mode, such as 0700, makes the file a secret.
-fn is_plain_script(file: &Node, reader: &mut Reader) -> bool {
+fn is_plain_script(file: &Node, reader: &mut FileCache) -> bool {
     let source = file.get("source").and_then(|source| reader.read(path_in(source)).ok());
     let text = source.as_ref().and_then(|bytes| std::str::from_utf8(bytes).ok()).or(file.text_of("content"));
     file.text_of("secret") != Some("true")
-        && text.is_some_and(|text| text.starts_with("#!") && secrets::find(text).is_empty())
+        && text.is_some_and(|text| text.starts_with("#!") && secret_scan::find(text).is_empty())
 }
 
 fn children(node: &Node) -> impl Iterator<Item = &Node> {
@@ -165,7 +162,7 @@ fn holds_secret(node: &Node) -> bool {
         node.text_of("mode").and_then(|mode| mode.parse::<u32>().ok()).is_some_and(|mode| mode & 0o104 == 0);
     is_closed
         || node.is_reference()
-        || node.text().is_some_and(|text| !secrets::find(text).is_empty())
+        || node.text().is_some_and(|text| !secret_scan::find(text).is_empty())
         || children(node).any(holds_secret)
 }
 

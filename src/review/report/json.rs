@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::change::{Action, Subject};
 use crate::heat::update::Verdict;
-use crate::review::compare::ParameterChange;
+use crate::review::parameter_change::ParameterChange;
 use crate::review::{Builds, Comparison};
 
 pub fn action(action: &Action) -> Value {

@@ -7,6 +7,7 @@ mod text;
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+
 pub use json::{action, json};
 pub use markdown::markdown;
 pub use text::text;
@@ -14,7 +15,7 @@ pub use text::text;
 use super::Comparison;
 use super::differences::{Change, Status};
 use super::mask::printable;
-use super::stack::update::StackChange;
+use super::stack::change::StackChange;
 use crate::change::Action;
 use crate::heat::update::Verdict;
 use crate::text::{counted, joined};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::format::{self, cloud_config, packed};
 use crate::heat::{Condition, Variant, every_variant};
 use crate::node::{NodeConfig, System};
-use crate::review::golden::parse;
+use crate::review::stored::parse;
 
 /// A stack, or a driver with a stack for each kind of cluster. Each map is by the paths that `render` writes.
 #[derive(Default)]

@@ -13,8 +13,8 @@ use crate::format::{self, packed};
 use crate::heat::{self, Condition, ENVIRONMENT_FILE, HOSTED_FOLDER, SECRETS_FILE, str_replace};
 use crate::node::{File, NodeConfig};
 use crate::resolve::as_text;
-use crate::review::golden::{self, Tree};
-use crate::review::{Kind, Masking, Parameters, Snapshot, Subject};
+use crate::review::golden::Tree;
+use crate::review::{Kind, Masking, Parameters, Snapshot, Subject, stored};
 
 /// Whether only a stack or a driver has a file at this path. A node may be named like the top template.
 pub fn is_top_file(path: &str) -> bool {
@@ -55,7 +55,7 @@ pub fn snapshot(files: &Tree, masking: Masking) -> Result<Snapshot> {
 
 fn environment(files: &Tree, name: &str) -> Result<Parameters> {
     // The parser's own message may quote a secret.
-    let parsed = files.get(name).map(|bytes| golden::parse::<Value>(bytes).ok().context(format!("{name} is damaged")));
+    let parsed = files.get(name).map(|bytes| stored::parse::<Value>(bytes).ok().context(format!("{name} is damaged")));
     let parsed = parsed.transpose()?.unwrap_or_default();
     let entries = parsed["parameters"].as_object().into_iter().flatten();
     Ok(entries.map(|(name, value)| (name.clone(), as_text(value))).collect())

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use super::update::StackChange;
+use super::change::StackChange;
 use crate::heat::update::Verdict;
 use crate::node::NodeConfig;
 
@@ -29,7 +29,7 @@ pub fn changes(old_files: &NodeConfig, new_files: &NodeConfig) -> Vec<StackChang
     for file in new_files.files.iter().filter(|file| file.path.starts_with("kube")) {
         let Some(before) = old_files.file(&file.path).filter(|it| it.content != file.content) else { continue };
         let [old, new] = [&before.content, &file.content]
-            .map(|text| crate::review::golden::parse::<Value>(text).unwrap_or_default());
+            .map(|text| crate::review::stored::parse::<Value>(text).unwrap_or_default());
         let (old, new) = (&old["resources"], &new["resources"]);
         for resource in differing(old, new) {
             if !BUILT_IN_RESOURCES.split_whitespace().any(|start| resource.starts_with(start)) {

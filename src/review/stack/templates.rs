@@ -7,18 +7,23 @@ use serde_json::Value;
 
 use super::update::own_name;
 use super::{ALTERNATIVES, OVERRIDES};
-use crate::heat::{self, pools};
+use crate::heat::{self, update};
 use crate::node::{File, NodeConfig};
 use crate::review::Masking;
-use crate::review::compare::{Comparison, ParameterChange};
-use crate::review::differences::{Change, Status, changed_lines, file_change};
-use crate::review::golden::parse;
+use crate::review::differences::{Change, Status, file_change};
+use crate::review::hunks::changed_lines;
+use crate::review::parameter_change::ParameterChange;
+use crate::review::stored::parse;
 
-/// `found` has all the other differences.
-pub fn changes(sides: [&NodeConfig; 2], found: &Comparison) -> Vec<Change> {
-    let (parameters, of_nodes) = (&found.parameters, &found.changes);
+/// `has_others` is whether the review has found any other difference.
+pub fn changes(
+    sides: [&NodeConfig; 2],
+    parameters: &[ParameterChange],
+    of_nodes: &[Change],
+    has_others: bool,
+) -> Vec<Change> {
     // Where the user's own templates change, nothing in the result is known to follow from the rest.
-    let may_repeat = !found.is_empty() && sides[0].file(OVERRIDES) == sides[1].file(OVERRIDES);
+    let may_repeat = has_others && sides[0].file(OVERRIDES) == sides[1].file(OVERRIDES);
     let repeats = may_repeat.then(|| Repeats::new(sides, parameters));
     let mut told = Told::default();
     of_nodes.iter().for_each(|change| _ = told.adds_to(&change.path, change));
@@ -87,7 +92,7 @@ impl<'a> Repeats<'a> {
                 .unwrap_or_default()
         });
         let [old_pools, new_pools] = [&old, &new]
-            .map(|declared| BTreeSet::from_iter(declared.keys().filter_map(|name| Some(pools::setting_of(name)?.0))));
+            .map(|declared| BTreeSet::from_iter(declared.keys().filter_map(|name| Some(update::setting_of(name)?.0))));
         let passing = old_pools.symmetric_difference(&new_pools).map(|pool| format!("pool_{}", pool.replace('-', "_")));
         let is_of_group = |name: &str| ["master_", "minion_", "pool_"].iter().any(|group| name.starts_with(group));
         let hidden =

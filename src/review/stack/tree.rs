@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use super::nodes::{Group, Package};
-use super::{ALTERNATIVES, FOLDER, OVERRIDES};
+use super::{ALTERNATIVES, OVERRIDES};
 use crate::heat::{self, Condition, str_replace};
 use crate::layout::OWNED_BY_ROLE;
 use crate::node::{Claim, File, NodeConfig};
 use crate::params::Params;
 use crate::render::Templates;
-use crate::review::golden::{self, Tree};
+use crate::review::golden::{self, STACK_FOLDER, Tree};
 use crate::review::listing::{sections, system_of};
-use crate::review::{Masking, Parameters};
+use crate::review::{Masking, Parameters, stored};
+use crate::secret_scan::PLACEHOLDER;
 use crate::text::digest;
-use crate::text::secrets::PLACEHOLDER;
 
 pub fn of_stack(params: &Params, templates: &Templates, outputs: Vec<heat::Output>) -> Tree {
     let (mut tree, _) = golden::begin(params);
@@ -31,14 +31,14 @@ pub fn of_stack(params: &Params, templates: &Templates, outputs: Vec<heat::Outpu
     let overrides = templates.stack_overrides().iter().map(|(name, source)| (name, digest(source.text.as_bytes(), 16)));
     let overrides: BTreeMap<_, _> = overrides.collect();
     if !overrides.is_empty() {
-        tree.insert(format!("{FOLDER}{OVERRIDES}"), golden::document(&overrides));
+        tree.insert(format!("{STACK_FOLDER}{OVERRIDES}"), stored::document(&overrides));
     }
     store(&mut tree, package);
     tree
 }
 
 /// `tree` has its parameters already. The fragments have a token for each late value.
-pub(super) fn store(tree: &mut Tree, mut package: Package) {
+pub fn store(tree: &mut Tree, mut package: Package) {
     let parameters = golden::parameters(tree).unwrap_or_default();
     let values = late_values(&parameters);
     package.fragments.values_mut().for_each(|fragment| *fragment = filled(fragment, &values));
@@ -58,7 +58,7 @@ pub(super) fn store(tree: &mut Tree, mut package: Package) {
             }
         }
     }
-    tree.extend(package.templates.into_iter().map(|(path, text)| (format!("{FOLDER}{path}"), text.into_bytes())));
+    tree.extend(package.templates.into_iter().map(|(path, text)| (format!("{STACK_FOLDER}{path}"), text.into_bytes())));
 }
 
 /// Each version of a file is stored once, for the nearest variant that has it.
@@ -69,7 +69,10 @@ fn store_alternatives(tree: &mut Tree, group: &Group, base: Option<&Group>) {
     for (variant, config) in &group.others {
         // The list of a node's files follows from the others.
         for file in config.files.iter().filter(|it| it.path != OWNED_BY_ROLE && seen.insert((&it.path, &it.content))) {
-            tree.insert(format!("{FOLDER}{ALTERNATIVES}{}/{variant}{}", group.name, file.path), file.content.clone());
+            tree.insert(
+                format!("{STACK_FOLDER}{ALTERNATIVES}{}/{variant}{}", group.name, file.path),
+                file.content.clone(),
+            );
         }
     }
 }

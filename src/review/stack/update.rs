@@ -5,31 +5,17 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
+use super::change::StackChange;
 use super::is_alternative;
 use crate::heat::update::{self, COMPARED_SETTINGS, GENERATION, UNKNOWN_TO_OLDER_STACKS, Verdict, is_in_use, refusal};
-use crate::heat::{Declared, ENVIRONMENT_FILE, TOP_TEMPLATE, pools};
+use crate::heat::{Declared, ENVIRONMENT_FILE, TOP_TEMPLATE};
 use crate::node::NodeConfig;
 use crate::params::ROOT;
 use crate::params::shape::Update;
 use crate::resolve::as_text;
-use crate::review::compare::ParameterChange;
 use crate::review::mask::printable;
+use crate::review::parameter_change::ParameterChange;
 use crate::text::{counted, joined};
-
-pub struct StackChange {
-    /// A parameter as kubekiln names it, or a part of the stack in parentheses.
-    pub name: String,
-    /// The name that Heat's own messages use.
-    pub heat_parameter: Option<String>,
-    pub verdict: Verdict,
-    pub reason: String,
-}
-
-impl StackChange {
-    pub(super) fn new(name: &str, (verdict, reason): (Verdict, impl Into<String>)) -> Self {
-        Self { name: printable(name), heat_parameter: None, verdict, reason: reason.into() }
-    }
-}
 
 impl Declared {
     /// False for the templates of kubekiln 0.1.0.
@@ -56,7 +42,7 @@ impl Declared {
 }
 
 fn declared(files: &NodeConfig) -> Option<Declared> {
-    Declared::read(|path| crate::review::golden::parse(&files.file(path)?.content).ok())
+    Declared::read(|path| crate::review::stored::parse(&files.file(path)?.content).ok())
 }
 
 /// A rule for each of a parameter's ranges is written as older templates wrote the rule for its only range.
@@ -161,7 +147,7 @@ fn across_generations(old: &Declared, new: &Declared) -> Vec<StackChange> {
 }
 
 pub(super) fn own_name(heat_parameter: &str) -> String {
-    if let Some((pool, setting)) = pools::setting_of(heat_parameter) {
+    if let Some((pool, setting)) = update::setting_of(heat_parameter) {
         return format!("pools.{pool}.{setting}");
     }
     match ROOT.fields().iter().find(|field| field.heat_name() == heat_parameter) {

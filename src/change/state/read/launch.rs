@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::mounts::Mount;
 use super::{Settings, fields};
 use crate::kubernetes::Version;
-use crate::layout::{POD_DIRECTORY, UNIT_DIRECTORY};
-use crate::lint::units;
+use crate::layout::{OWN_SETTINGS_DIRECTORY, POD_DIRECTORY, UNIT_DIRECTORY};
 use crate::node::NodeConfig;
+use crate::text::unit_file;
 
 pub type Environment = BTreeMap<String, String>;
 
 /// These have a node's name, addresses and labels, so reading them would have every node parsed anew.
-const OWN_VARIABLES: [&str; 2] = ["/etc/kubekiln/", "/run/kubekiln/"];
+const OWN_VARIABLES: [&str; 2] = [OWN_SETTINGS_DIRECTORY, "/run/kubekiln/"];
 
 impl Settings {
     pub(super) fn add_pod(&mut self, config: &NodeConfig, name: &str) -> Option<Environment> {
@@ -41,11 +41,12 @@ impl Settings {
         let mut start = String::new();
         for file in base.iter().chain(dropins).filter(|file| file.unit().is_some()) {
             self.is_present = true;
-            for setting in self.source(file, |text| Some(units::parse(text).0)).unwrap_or_default() {
+            for setting in self.source(file, |text| Some(unit_file::parse(text).0)).unwrap_or_default() {
                 match (setting.key, setting.value.as_str()) {
                     ("Environment", "") => environment.clear(),
                     ("Environment", value) => {
-                        environment.extend(units::words(value).iter().flatten().filter_map(|word| assignment(word)));
+                        environment
+                            .extend(unit_file::words(value).iter().flatten().filter_map(|word| assignment(word)));
                     }
                     ("EnvironmentFile", "") => variable_files.clear(),
                     ("EnvironmentFile", path) => variable_files.push(path.trim_start_matches('-').to_owned()),
@@ -57,9 +58,9 @@ impl Settings {
         for path in variable_files.iter().filter(|path| !OWN_VARIABLES.iter().any(|own| path.starts_with(own))) {
             environment.extend(self.variables_in(config, path));
         }
-        let words = units::words(&start).unwrap_or_default().into_iter().flat_map(|word| {
+        let words = unit_file::words(&start).unwrap_or_default().into_iter().flat_map(|word| {
             match word.strip_prefix('$').filter(|name| !name.starts_with('{')) {
-                Some(name) => environment.get(name).and_then(|value| units::words(value)).unwrap_or_default(),
+                Some(name) => environment.get(name).and_then(|value| unit_file::words(value)).unwrap_or_default(),
                 None => vec![expanded(word, &environment, ['{', '}'])],
             }
         });
@@ -70,7 +71,7 @@ impl Settings {
 
     pub(super) fn variables_in(&mut self, config: &NodeConfig, path: &str) -> Environment {
         let text = self.look_at(config, path).first().and_then(|file| self.source(file, Some)).unwrap_or_default();
-        let unquoted = |(name, value): (String, String)| Some((name, units::words(&value)?.join(" ")));
+        let unquoted = |(name, value): (String, String)| Some((name, unit_file::words(&value)?.join(" ")));
         let text = text.replace("\\\n", "");
         text.lines().filter(|line| !line.starts_with(['#', ';'])).filter_map(assignment).filter_map(unquoted).collect()
     }

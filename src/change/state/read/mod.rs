@@ -5,20 +5,15 @@ mod launch;
 mod mounts;
 pub mod programs;
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub use fields::yaml;
-use mounts::Mount;
 
-use super::rule::Subject;
-use crate::layout::{CLUSTER_ENV, NODE_ENV, PKI_DIRECTORY, PROVISIONED, resolved};
+use crate::layout::{CLUSTER_ENV, NODE_ENV, PROVISIONED};
 use crate::node::{File, NodeConfig};
-use crate::text::secrets::PLACEHOLDER;
-
-/// Enough for every program of a few pools whose nodes alternate.
-const REMEMBERED: usize = 64;
+use crate::secret_scan::PLACEHOLDER;
+use mounts::Mount;
 
 #[derive(Default)]
 pub struct Settings {
@@ -53,7 +48,7 @@ impl Settings {
         self.values.get(key)?.last().map(String::as_str).filter(|text| !text.is_empty())
     }
 
-    fn look_at<'c>(&mut self, config: &'c NodeConfig, path: &str) -> &'c [Rc<File>] {
+    pub fn look_at<'c>(&mut self, config: &'c NodeConfig, path: &str) -> &'c [Rc<File>] {
         let files = files_at(config, path);
         self.inputs.push((path.to_owned(), files.to_vec()));
         files
@@ -83,21 +78,6 @@ pub struct Side<'c> {
 }
 
 impl<'c> Side<'c> {
-    /// Most nodes of a fleet have the same files, which are then parsed once.
-    pub fn of(subject: &'static Subject, config: &'c NodeConfig) -> Self {
-        thread_local!(static RECENT: RefCell<Vec<(&'static str, Rc<Settings>)>> = RefCell::default());
-        let settings = RECENT.with_borrow_mut(|recent| {
-            let known = recent.iter().rposition(|(name, it)| *name == subject.name && it.is_read_from(config));
-            let settings = known.map_or_else(|| Rc::new(read(subject, config)), |at| recent.remove(at).1);
-            if recent.len() == REMEMBERED {
-                recent.remove(0);
-            }
-            recent.push((subject.name, Rc::clone(&settings)));
-            settings
-        });
-        Self { config, settings, is_partial: false }
-    }
-
     pub fn text(&self, key: &str) -> Option<&str> {
         self.settings.text(key)
     }
@@ -122,18 +102,6 @@ impl<'c> Side<'c> {
         let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
         name.and_then(|name| variable(self.config, NODE_ENV, name)).filter(|value| !value.is_empty()).unwrap_or(text)
     }
-}
-
-fn read(subject: &Subject, config: &NodeConfig) -> Settings {
-    let mut settings = Settings::default();
-    (subject.read)(&mut settings, config);
-    let keys = subject.rules.iter().filter(|rule| rule.names_files()).flat_map(|rule| rule.keys);
-    let named: Vec<String> = keys.filter_map(|key| settings.values.get(*key)).flatten().cloned().collect();
-    // The bundle's keys change in a rotation, which has rules of its own.
-    for path in named.iter().filter(|path| path.starts_with('/') && !path.starts_with(PKI_DIRECTORY)) {
-        settings.look_at(config, &resolved("", path));
-    }
-    settings
 }
 
 /// The file at `path`, or the files below it if it ends with a slash.

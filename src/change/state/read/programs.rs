@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::{Settings, fields};
-use crate::layout::{CLUSTER_ENV, CONTAINERD_CONFIG, ETCD_DATA, HEAT_PARAMS, PROVISIONED, folder_of, resolved};
+use crate::layout::{
+    CLUSTER_ENV, CONTAINERD_CONFIG, DOWNLOADS, ETCD_DATA, HEAT_PARAMS, PROVISIONED, folder_of, resolved,
+};
 use crate::node::NodeConfig;
 use crate::text::{joined, overlay_json};
 
@@ -120,7 +122,7 @@ pub fn node(settings: &mut Settings, config: &NodeConfig) {
     }
     let port = cluster.get("API_SERVER").and_then(|url| url.rsplit(':').next());
     port.inspect(|port| settings.set("kubernetes_port", port));
-    let downloads = settings.look_at(config, "/etc/kubekiln/downloads").first();
+    let downloads = settings.look_at(config, DOWNLOADS).first();
     let downloads = downloads.and_then(|file| settings.source(file, Some)).unwrap_or_default();
     let kubelet = downloads.lines().find_map(|line| line.strip_prefix("kubelet ")?.split(' ').next());
     kubelet.and_then(|name| name.rsplit('-').next()).inspect(|arch| settings.set("arch", arch));

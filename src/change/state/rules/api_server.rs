@@ -7,9 +7,9 @@ use super::parameters::MOVED_PORT;
 use super::{CLOUD_PROVIDER, encryption, is_turned_off, trust};
 use crate::change::record::Record;
 use crate::change::state::Outcome;
-use crate::change::state::guard::{Syntax, Watch};
 use crate::change::state::read::{Side, known_text, programs, yaml};
-use crate::change::state::rule::{Change, Form, Rule, Subject};
+use crate::change::state::rule::{Change, Form, StateRule, Subject};
+use crate::change::state::watch::{Syntax, Watch};
 use crate::kubernetes::{Program, gates};
 
 const ISSUER: &str = "--service-account-issuer";
@@ -22,15 +22,15 @@ const POLICIES_OF_V1_29: &str = "admissionregistration.k8s.io/v1beta1";
 pub static API_SERVER: Subject =
     Subject { name: "kube-apiserver", read: programs::api_server, syntax: Syntax::Kubernetes, rules: RULES };
 
-const RULES: &[Rule] = &[
-    Rule::refused(
+const RULES: &[StateRule] = &[
+    StateRule::refused(
         &["--etcd-prefix"],
         "cannot change, because every object is stored under the old one and the cluster would look empty: keep it, \
          or move the workloads to a new cluster",
     )
     .unset_is("/registry")
     .form(Form::Path),
-    Rule::depends(&["--etcd-servers"], |change| {
+    StateRule::depends(&["--etcd-servers"], |change| {
         change.refused_if(
             !is_same_etcd(change, change.old, change.new),
             "names another etcd, which lacks the cluster's objects: keep one of the old servers in the list while you \
@@ -38,44 +38,44 @@ const RULES: &[Rule] = &[
         )
     })
     .form(Form::Set),
-    Rule::depends(&["--etcd-servers-overrides"], overrides).form(Form::Set),
-    Rule::compares(&["--storage-backend"], storage_backend).watched(|side| match side.settings.minor {
+    StateRule::depends(&["--etcd-servers-overrides"], overrides).form(Form::Set),
+    StateRule::compares(&["--storage-backend"], storage_backend).watched(|side| match side.settings.minor {
         Some(6) if side.text("--storage-backend").is_none() => Watch::same().and(r":v1\.5\."),
         _ => Watch::same(),
     }),
-    Rule::depends(&["--storage-media-type"], |change| {
+    StateRule::depends(&["--storage-media-type"], |change| {
         change.irreversible("stores objects in another encoding from now on")
     })
     .unset_is("application/vnd.kubernetes.protobuf"),
-    Rule::depends(&["--storage-versions", "--storage-version"], |change| {
+    StateRule::depends(&["--storage-versions", "--storage-version"], |change| {
         change.irreversible("stores objects in other versions from now on")
     })
     .form(Form::Set),
-    Rule::depends(&["--emulated-version"], emulated_version).form(Form::Set),
-    Rule::depends(&["--min-compatibility-version"], |change| {
+    StateRule::depends(&["--emulated-version"], emulated_version).form(Form::Set),
+    StateRule::depends(&["--min-compatibility-version"], |change| {
         change.irreversible("may store objects in versions that an earlier release cannot read")
     }),
-    Rule::compares(encryption::FLAGS, encryption::judge).form(Form::File).watched(encryption::watch),
-    Rule::depends(&[ISSUER], issuers).form(Form::List).watched(|_| Watch::same().or_new()),
-    Rule::depends(AUDIENCES, audiences).form(Form::Set),
-    Rule::compares(&[KEY_FILE], trust::verifying_keys).form(Form::Files).watched(|it| trust::watch(it, KEY_FILE)),
-    Rule::compares(&["--service-account-signing-key-file"], token_key).form(Form::File),
-    Rule::refused(
+    StateRule::compares(encryption::FLAGS, encryption::judge).form(Form::File).watched(encryption::watch),
+    StateRule::depends(&[ISSUER], issuers).form(Form::List).watched(|_| Watch::same().or_new()),
+    StateRule::depends(AUDIENCES, audiences).form(Form::Set),
+    StateRule::compares(&[KEY_FILE], trust::verifying_keys).form(Form::Files).watched(|it| trust::watch(it, KEY_FILE)),
+    StateRule::compares(&["--service-account-signing-key-file"], token_key).form(Form::File),
+    StateRule::refused(
         &["--service-account-signing-endpoint"],
         "cannot change, because another signer lacks the key of the pods' tokens: keep it, and replace the key with \
          `kubekiln secrets rotate`",
     ),
-    Rule::compares(&["--client-ca-file"], trust::authorities)
+    StateRule::compares(&["--client-ca-file"], trust::authorities)
         .form(Form::File)
         .watched(|side| trust::watch(side, "--client-ca-file")),
-    Rule::compares(&["--requestheader-client-ca-file"], trust::authorities)
+    StateRule::compares(&["--requestheader-client-ca-file"], trust::authorities)
         .form(Form::File)
         .watched(|side| trust::watch(side, "--requestheader-client-ca-file").or_new()),
-    Rule::compares(&["--etcd-cafile"], trust::authorities)
+    StateRule::compares(&["--etcd-cafile"], trust::authorities)
         .form(Form::File)
         .watched(|side| trust::watch(side, "--etcd-cafile")),
-    Rule::depends(&["--tls-cert-file"], |change| trust::certificate(change, "nodes and pods")).form(Form::File),
-    Rule::compares(&[AUTHORIZATION_FILE, "--authorization-mode"], authorizers).form(Form::Files).watched(|side| {
+    StateRule::depends(&["--tls-cert-file"], |change| trust::certificate(change, "nodes and pods")).form(Form::File),
+    StateRule::compares(&[AUTHORIZATION_FILE, "--authorization-mode"], authorizers).form(Form::Files).watched(|side| {
         let file = side.text(AUTHORIZATION_FILE).and_then(|path| side.config.file(path));
         let has_needed =
             authorizer_types(side).is_none_or(|types| needed(side).iter().all(|it| types.contains(&it.to_string())));
@@ -83,10 +83,10 @@ const RULES: &[Rule] = &[
             .or_new_if(has_needed)
             .with_content(file, Watch::pattern(r#"type"?: *"?(Node|RBAC|ABAC)"#).or_new())
     }),
-    Rule::note(&["--authorization-policy-file"], "must go on granting the group system:nodes what kubelets need")
+    StateRule::note(&["--authorization-policy-file"], "must go on granting the group system:nodes what kubelets need")
         .form(Form::Path)
         .unset_is("/etc/kubernetes/config/nodes-policy.jsonl"),
-    Rule::depends(&["--enable-bootstrap-token-auth", "--experimental-bootstrap-token-auth"], |change| {
+    StateRule::depends(&["--enable-bootstrap-token-auth", "--experimental-bootstrap-token-auth"], |change| {
         change.refused_if(
             is_turned_off(change),
             "cannot be turned off, because minions need the token to join, and again when the CA is rotated or their \
@@ -95,13 +95,13 @@ const RULES: &[Rule] = &[
     })
     .unset_is("false")
     .form(Form::Switch),
-    Rule::depends(&["--secure-port"], |change| change.refused_if(has_tls(change.after), MOVED_PORT))
+    StateRule::depends(&["--secure-port"], |change| change.refused_if(has_tls(change.after), MOVED_PORT))
         .unset_is("6443")
         .watched(|side| Watch::same_if(has_tls(side))),
-    Rule::depends(&["--insecure-port", "--port"], |change| change.refused_if(!has_tls(change.after), MOVED_PORT))
+    StateRule::depends(&["--insecure-port", "--port"], |change| change.refused_if(!has_tls(change.after), MOVED_PORT))
         .unset_is("8080")
         .watched(|side| Watch::same_if(!has_tls(side))),
-    Rule::depends(&["--bind-address"], |change| {
+    StateRule::depends(&["--bind-address"], |change| {
         change.refused_if(
             has_tls(change.after)
                 && change.new_text().parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()),
@@ -109,25 +109,28 @@ const RULES: &[Rule] = &[
         )
     })
     .watched(|side| Watch::same_if(has_tls(side))),
-    Rule::note(&["--advertise-address"], "is where pods reach this master, so it must be an address of the machine"),
-    Rule::refused(
+    StateRule::note(
+        &["--advertise-address"],
+        "is where pods reach this master, so it must be an address of the machine",
+    ),
+    StateRule::refused(
         &["--service-cluster-ip-range", "--portal-net"],
         "cannot change, because Services keep their addresses: keep it, and from v1.33 add a ServiceCIDR object for \
          more",
     )
     .unset_is("10.0.0.0/24")
     .form(Form::List),
-    Rule::depends(&["--service-node-port-range", "--service-node-ports"], |change| {
+    StateRule::depends(&["--service-node-port-range", "--service-node-ports"], |change| {
         let [old, new] = [change.old_text(), change.new_text()].map(|it| crate::go::port_range(it).ok().flatten());
         let is_kept = old.zip(new).is_some_and(|(old, new)| new.contains(old.start()) && new.contains(old.end()));
         change.note_if(!is_kept, "leaves out ports that Services may have, which keep them until they are recreated")
     })
     .unset_is("30000-32767")
     .unwatched(),
-    Rule::depends(&["--runtime-config"], served_apis)
+    StateRule::depends(&["--runtime-config"], served_apis)
         .form(Form::Set)
         .watched(|_| Watch::same().tolerating([format!("--runtime-config={POLICIES_OF_V1_29}=true")])),
-    Rule::depends(&["--feature-gates"], |change| {
+    StateRule::depends(&["--feature-gates"], |change| {
         let minor = Record(change.after.config).kubelet_minor();
         let is_default =
             |gate| minor.and_then(|minor| gates::is_on(Program::ApiServer, minor, gate, &[])) == Some(true);
@@ -139,7 +142,7 @@ const RULES: &[Rule] = &[
     })
     .form(Form::Set)
     .unwatched(),
-    Rule::depends(&["--allow-privileged"], |change| {
+    StateRule::depends(&["--allow-privileged"], |change| {
         change.note_if(
             is_turned_off(change),
             "is off, so privileged pods such as kube-proxy's run on and cannot be recreated",
@@ -148,7 +151,7 @@ const RULES: &[Rule] = &[
     .unset_is("false")
     .form(Form::Switch)
     .unwatched(),
-    Rule::note(
+    StateRule::note(
         &["--endpoint-reconciler-type"],
         "differs among the masters until all have it, so pods may miss some of them",
     )
@@ -157,12 +160,12 @@ const RULES: &[Rule] = &[
     renames_users(&["--oidc-username-claim"]).unset_is("sub"),
     renames_users(&["--oidc-username-prefix"]),
     renames_users(&["--oidc-groups-claim"]),
-    Rule::depends(&["--oidc-groups-prefix"], renames_groups).unwatched(),
+    StateRule::depends(&["--oidc-groups-prefix"], renames_groups).unwatched(),
     CLOUD_PROVIDER,
 ];
 
-const fn renames_users(keys: &'static [&'static str]) -> Rule {
-    Rule::depends(keys, may_rename).unwatched()
+const fn renames_users(keys: &'static [&'static str]) -> StateRule {
+    StateRule::depends(keys, may_rename).unwatched()
 }
 
 fn may_rename(change: &Change) -> Option<Outcome> {

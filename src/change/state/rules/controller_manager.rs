@@ -6,9 +6,9 @@ use super::api_server::token_key;
 use super::etcd::member_hosts;
 use super::{CLOUD_PROVIDER, has_built_in_cloud, is_turned_off, trust};
 use crate::change::state::Outcome;
-use crate::change::state::guard::{Syntax, Watch};
 use crate::change::state::read::{Side, programs};
-use crate::change::state::rule::{Change, Form, Rule, Subject};
+use crate::change::state::rule::{Change, Form, StateRule, Subject};
+use crate::change::state::watch::{Syntax, Watch};
 
 const ALLOCATES: &str = "--allocate-node-cidrs";
 const COMMON_SIGNER: &str = "--cluster-signing-key-file";
@@ -20,8 +20,8 @@ pub static CONTROLLER_MANAGER: Subject = Subject {
     rules: RULES,
 };
 
-const RULES: &[Rule] = &[
-    Rule::depends(&["--cluster-cidr"], |change| {
+const RULES: &[StateRule] = &[
+    StateRule::depends(&["--cluster-cidr"], |change| {
         let ranges = |texts: &[String]| texts.iter().filter_map(|it| it.parse().ok()).collect::<Vec<IpNet>>();
         let (old, new) = (ranges(change.old), ranges(change.new));
         change.refused_if(
@@ -30,21 +30,23 @@ const RULES: &[Rule] = &[
         )
     })
     .form(Form::List),
-    Rule::depends(&["--node-cidr-mask-size-ipv4", "--node-cidr-mask-size"], |change| mask(change, '.')).unset_is("24"),
-    Rule::depends(&["--node-cidr-mask-size-ipv6", "--node-cidr-mask-size"], |change| mask(change, ':')).unset_is("64"),
-    Rule::depends(&["--cidr-allocator-type"], |change| {
+    StateRule::depends(&["--node-cidr-mask-size-ipv4", "--node-cidr-mask-size"], |change| mask(change, '.'))
+        .unset_is("24"),
+    StateRule::depends(&["--node-cidr-mask-size-ipv6", "--node-cidr-mask-size"], |change| mask(change, ':'))
+        .unset_is("64"),
+    StateRule::depends(&["--cidr-allocator-type"], |change| {
         change.refused_if(allocates(change), "cannot change, because nodes keep the ranges that they have: keep it")
     })
     .unset_is("RangeAllocator"),
-    Rule::note(&[ALLOCATES], "counts for nodes that have no pod range yet, and the others keep theirs")
+    StateRule::note(&[ALLOCATES], "counts for nodes that have no pod range yet, and the others keep theirs")
         .unset_is("false")
         .form(Form::Switch),
-    Rule::note(
+    StateRule::note(
         &["--service-cluster-ip-range"],
         "must be the API server's, or a new node may be given Services' addresses",
     )
     .form(Form::List),
-    Rule::depends(&["--cluster-name"], |change| {
+    StateRule::depends(&["--cluster-name"], |change| {
         change.refused_if(
             has_built_in_cloud(change.before),
             "cannot change, because the cloud's load balancers and routes are found by it: keep it",
@@ -53,15 +55,15 @@ const RULES: &[Rule] = &[
     .unset_is("kubernetes")
     .watched(|side| Watch::same_if(has_built_in_cloud(side))),
     CLOUD_PROVIDER,
-    Rule::compares(&["--root-ca-file"], trust::authorities)
+    StateRule::compares(&["--root-ca-file"], trust::authorities)
         .form(Form::File)
         .watched(|it| trust::watch(it, "--root-ca-file")),
-    Rule::compares(&["--service-account-private-key-file"], token_key).form(Form::File),
+    StateRule::compares(&["--service-account-private-key-file"], token_key).form(Form::File),
     signer(&["--cluster-signing-kubelet-client-key-file", COMMON_SIGNER]),
     signer(&["--cluster-signing-kubelet-serving-key-file", COMMON_SIGNER]),
     other_signer(&["--cluster-signing-kube-apiserver-client-key-file"]),
     other_signer(&["--cluster-signing-legacy-unknown-key-file"]),
-    Rule::depends(&["--use-service-account-credentials"], |change| {
+    StateRule::depends(&["--use-service-account-credentials"], |change| {
         change.refused_if(
             is_turned_off(change),
             "cannot be turned off, because RBAC grants the controllers' rights to those accounts: keep it on",
@@ -70,12 +72,12 @@ const RULES: &[Rule] = &[
     .unset_is("false")
     .form(Form::Switch)
     .watched(|side| Watch::same().or_new_if(side.text("--use-service-account-credentials") == Some("true"))),
-    Rule::depends(&["--leader-elect"], |change| second_leader(change).filter(|_| is_turned_off(change)))
+    StateRule::depends(&["--leader-elect"], |change| second_leader(change).filter(|_| is_turned_off(change)))
         .unset_is("true")
         .form(Form::Switch),
-    Rule::depends(&["--leader-elect-resource-name"], second_leader).unset_is("kube-controller-manager"),
-    Rule::depends(&["--leader-elect-resource-namespace"], second_leader).unset_is("kube-system"),
-    Rule::depends(&["--leader-elect-resource-lock"], |change| {
+    StateRule::depends(&["--leader-elect-resource-name"], second_leader).unset_is("kube-controller-manager"),
+    StateRule::depends(&["--leader-elect-resource-namespace"], second_leader).unset_is("kube-system"),
+    StateRule::depends(&["--leader-elect-resource-lock"], |change| {
         let lock = |side: &Side| match (side.text("--leader-elect-resource-lock"), side.settings.minor) {
             (Some(lock), _) => lock.to_owned(),
             (None, Some(..17)) => "endpoints".to_owned(),
@@ -86,7 +88,7 @@ const RULES: &[Rule] = &[
         let (old, new) = (lock(change.before), lock(change.after));
         second_leader(change).filter(|_| !old.contains(&new) && !new.contains(&old))
     }),
-    Rule::depends(&["--controllers"], |change| {
+    StateRule::depends(&["--controllers"], |change| {
         change.note_if(
             change.added().any(|name| name.starts_with('-')) || change.dropped().any(|name| !name.starts_with('-')),
             "turns a controller off, so its objects are no longer kept up, and its finalizers block deletions",
@@ -95,20 +97,20 @@ const RULES: &[Rule] = &[
     .unset_is("*")
     .form(Form::Set)
     .unwatched(),
-    Rule::note(
+    StateRule::note(
         &["--legacy-service-account-token-clean-up-period"],
         "decides when token Secrets that were not used are deleted",
     ),
 ];
 
 /// The certificate belongs to the key, and moves to another file during a rotation. So the key stands for both.
-const fn signer(keys: &'static [&'static str]) -> Rule {
-    Rule::compares(keys, |change| trust::signing_key(change, false, "kubelets' certificates")).form(Form::File)
+const fn signer(keys: &'static [&'static str]) -> StateRule {
+    StateRule::compares(keys, |change| trust::signing_key(change, false, "kubelets' certificates")).form(Form::File)
 }
 
 /// Nothing of kubekiln's depends on it.
-const fn other_signer(keys: &'static [&'static str]) -> Rule {
-    Rule::note(keys, "must name a CA that is trusted by those who get this signer's certificates")
+const fn other_signer(keys: &'static [&'static str]) -> StateRule {
+    StateRule::note(keys, "must name a CA that is trusted by those who get this signer's certificates")
         .form(Form::Path)
         .unset_is("/etc/kubekiln/pki/ca-key.pem")
 }

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::trust;
 use crate::change::state::Outcome;
-use crate::change::state::guard::Watch;
 use crate::change::state::read::{Side, known_text, yaml};
 use crate::change::state::rule::{CERTIFICATES, Change};
+use crate::change::state::watch::Watch;
 use crate::layout::PKI_DIRECTORY;
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 
 pub const FLAGS: &[&str] = &["--encryption-provider-config", "--experimental-encryption-provider-config"];
 

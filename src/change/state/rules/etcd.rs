@@ -3,9 +3,9 @@
 use super::trust::{self, CLIENTS_OF_ETCD};
 use super::{is_lowered, is_turned_off};
 use crate::change::state::Outcome;
-use crate::change::state::guard::{Syntax, Watch, above, escaped};
 use crate::change::state::read::{Side, programs, variable};
-use crate::change::state::rule::{Change, Form, Rule, Subject};
+use crate::change::state::rule::{Change, Form, StateRule, Subject};
+use crate::change::state::watch::{Syntax, Watch, above, escaped};
 use crate::layout::{ETCD_DATA, NODE_ENV, OWNED_BY_NODE, OWNED_BY_ROLE, resolved};
 use crate::node::NodeConfig;
 
@@ -17,17 +17,17 @@ const MOVED_DATA: &str = "and the mounts behind it cannot change, because etcd w
 
 pub static ETCD: Subject = Subject { name: "etcd", read: programs::etcd, syntax: Syntax::Etcd, rules: RULES };
 
-const RULES: &[Rule] = &[
-    Rule::refused(&["--data-dir"], MOVED_DATA).form(Form::Folder).watched(folders),
-    Rule::refused(&["--wal-dir"], MOVED_DATA).form(Form::Folder),
-    Rule::compares(&["--config-file"], config_file).form(Form::Path),
-    Rule::refused(
+const RULES: &[StateRule] = &[
+    StateRule::refused(&["--data-dir"], MOVED_DATA).form(Form::Folder).watched(folders),
+    StateRule::refused(&["--wal-dir"], MOVED_DATA).form(Form::Folder),
+    StateRule::compares(&["--config-file"], config_file).form(Form::Path),
+    StateRule::refused(
         &["--name"],
         "cannot change, because a restore and a new master find this member by its name: keep it, or replace the \
          master",
     )
     .unset_is("default"),
-    Rule::depends(&["--initial-advertise-peer-urls"], |change| {
+    StateRule::depends(&["--initial-advertise-peer-urls"], |change| {
         change.refused_if(
             is_same_machine(change),
             "is read only when the member joins, so the others would go on using the old URL: keep it, or replace the \
@@ -35,26 +35,28 @@ const RULES: &[Rule] = &[
         )
     })
     .form(Form::Set),
-    Rule::depends(&["--listen-peer-urls"], peer_listeners).unset_is("http://localhost:2380").form(Form::Set),
-    Rule::depends(&["--listen-client-urls"], client_listeners).unset_is("http://localhost:2379").form(Form::Set),
-    Rule::compares(&["--peer-trusted-ca-file", "--peer-ca-file"], trust::authorities)
+    StateRule::depends(&["--listen-peer-urls"], peer_listeners).unset_is("http://localhost:2380").form(Form::Set),
+    StateRule::depends(&["--listen-client-urls"], client_listeners).unset_is("http://localhost:2379").form(Form::Set),
+    StateRule::compares(&["--peer-trusted-ca-file", "--peer-ca-file"], trust::authorities)
         .form(Form::File)
         .watched(|side| trust::watch(side, "--peer-trusted-ca-file")),
-    Rule::compares(&["--trusted-ca-file", "--ca-file"], trust::authorities)
+    StateRule::compares(&["--trusted-ca-file", "--ca-file"], trust::authorities)
         .form(Form::File)
         .watched(|side| trust::watch(side, "--trusted-ca-file")),
-    Rule::depends(&["--peer-client-cert-file", "--peer-cert-file"], |it| trust::certificate(it, "the other members"))
-        .form(Form::File),
-    Rule::depends(&["--cert-file"], |change| trust::certificate(change, CLIENTS_OF_ETCD)).form(Form::File),
-    Rule::depends(&["--peer-cert-allowed-cn"], |change| {
+    StateRule::depends(&["--peer-client-cert-file", "--peer-cert-file"], |it| {
+        trust::certificate(it, "the other members")
+    })
+    .form(Form::File),
+    StateRule::depends(&["--cert-file"], |change| trust::certificate(change, CLIENTS_OF_ETCD)).form(Form::File),
+    StateRule::depends(&["--peer-cert-allowed-cn"], |change| {
         change.refused_if(
             !change.new.is_empty() && !change.new.iter().any(|name| name == "etcd" || change.old.contains(name)),
             "would shut out the other members, whose certificates have the name `etcd`: allow that name",
         )
     })
     .form(Form::Set),
-    Rule::note(&["--peer-cert-allowed-hostname"], "shuts out each member whose certificate lacks that name"),
-    Rule::depends(&["--force-new-cluster"], |change| {
+    StateRule::note(&["--peer-cert-allowed-hostname"], "shuts out each member whose certificate lacks that name"),
+    StateRule::depends(&["--force-new-cluster"], |change| {
         change.refused_if(
             !is_turned_off(change),
             "would drop every other member at each start, and split the cluster: after a lost majority, restore a \
@@ -63,7 +65,7 @@ const RULES: &[Rule] = &[
     })
     .unset_is("false")
     .form(Form::Switch),
-    Rule::depends(&[QUOTA], |change| {
+    StateRule::depends(&[QUOTA], |change| {
         change.refused_if(
             quota(change.after) < quota(change.before),
             "cannot be lowered, because etcd refuses all writes if its data is larger: keep it, which costs nothing \
@@ -71,12 +73,12 @@ const RULES: &[Rule] = &[
         )
     })
     .watched(larger_quotas),
-    Rule::depends(&["--max-request-bytes"], |change| {
+    StateRule::depends(&["--max-request-bytes"], |change| {
         change.note_if(is_lowered(change), "is lowered, so stored objects that are larger can no longer be changed")
     })
     .unset_is("1572864")
     .unwatched(),
-    Rule::depends(&["--enable-v2"], |change| {
+    StateRule::depends(&["--enable-v2"], |change| {
         change.refused_if(
             change.after.is_classic() && is_turned_off(change),
             "cannot be turned off on Container Linux, where flannel keeps its leases in the version 2 store: keep it \
@@ -85,19 +87,19 @@ const RULES: &[Rule] = &[
     })
     .form(Form::Switch)
     .watched(|side| Watch::same_if(side.is_classic())),
-    Rule::depends(&["--experimental-enable-v2v3"], |change| {
+    StateRule::depends(&["--experimental-enable-v2v3"], |change| {
         change.refused_if(
             change.after.is_classic(),
             "would hide the version 2 store that has flannel's leases: keep it as it was",
         )
     })
     .watched(|side| Watch::same_if(side.is_classic())),
-    Rule::depends(&["--v2-deprecation"], |change| {
+    StateRule::depends(&["--v2-deprecation"], |change| {
         change
             .irreversible("deletes the version 2 store")
             .filter(|_| matches!(change.new_text(), "write-only-drop-data" | "gone"))
     }),
-    Rule::depends(&["--unsafe-no-fsync"], |change| {
+    StateRule::depends(&["--unsafe-no-fsync"], |change| {
         change.note_if(!is_turned_off(change), "lets a crash or a power cut destroy this member's data")
     })
     .unset_is("false")

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{CLOUD_PROVIDER, is_lowered, is_turned_off, trust};
 use crate::change::state::Outcome;
-use crate::change::state::guard::{Syntax, Watch};
 use crate::change::state::read::{Side, files_at, programs};
-use crate::change::state::rule::{Change, Form, Rule, Subject};
+use crate::change::state::rule::{Change, Form, StateRule, Subject};
+use crate::change::state::watch::{Syntax, Watch};
 use crate::go;
-use crate::layout::resolved;
+use crate::layout::{CNI_NETWORKS, CONTAINERD_SOCKET, KUBELET_DATA, KUBELET_PKI, resolved};
 
-const ROOT: &str = "/var/lib/kubelet";
 const CLIENT_CA: &[&str] = &["--client-ca-file", "authentication.x509.clientCAFile"];
 const RESERVED_CPUS: &[&str] = &["--reserved-cpus", "reservedSystemCPUs"];
 const KUBE_RESERVED: &[&str] = &["--kube-reserved", "kubeReserved"];
@@ -29,37 +28,37 @@ const MEMORY: Manager =
 pub static KUBELET: Subject =
     Subject { name: "kubelet", read: programs::kubelet, syntax: Syntax::Kubernetes, rules: RULES };
 
-const RULES: &[Rule] = &[
-    Rule::refused(
+const RULES: &[StateRule] = &[
+    StateRule::refused(
         &["--root-dir"],
         "cannot change, because the pods' volumes and the storage drivers' sockets are in the old one: use `mounts` \
          for another disk there, or replace the node",
     )
-    .unset_is(ROOT)
+    .unset_is(KUBELET_DATA)
     .form(Form::Path),
-    Rule::depends(&["--cert-dir"], |change| {
+    StateRule::depends(&["--cert-dir"], |change| {
         change.refused_if(
             bootstraps(change.before),
             "cannot change, because the node's own key is in the old one: keep it, or replace the node",
         )
     })
-    .unset_is("/var/lib/kubelet/pki")
+    .unset_is(KUBELET_PKI)
     .form(Form::Path),
-    Rule::depends(&["--hostname-override"], |change| {
+    StateRule::depends(&["--hostname-override"], |change| {
         change.refused_if(
             is_other_identity(change),
             "cannot change, because the Node, its pods and its certificate have the old name: keep it, or replace the \
              node",
         )
     }),
-    Rule::depends(&["--node-ip"], |change| {
+    StateRule::depends(&["--node-ip"], |change| {
         change.refused_if(
             is_other_identity(change),
             "cannot change, because the pod network and the node's certificates have the old address: keep it, or \
              replace the node",
         )
     }),
-    Rule::depends(&["--provider-id", "providerID"], |change| {
+    StateRule::depends(&["--provider-id", "providerID"], |change| {
         change.refused_if(
             !change.old.is_empty(),
             "cannot change, because a Node keeps its first provider ID: keep it, or replace the node",
@@ -67,11 +66,11 @@ const RULES: &[Rule] = &[
     })
     .watched(|_| Watch::same().or_new()),
     CLOUD_PROVIDER,
-    Rule::depends(&["--pod-manifest-path", "staticPodPath"], static_pods).form(Form::Path),
-    Rule::compares(CLIENT_CA, trust::authorities)
+    StateRule::depends(&["--pod-manifest-path", "staticPodPath"], static_pods).form(Form::Path),
+    StateRule::compares(CLIENT_CA, trust::authorities)
         .form(Form::File)
         .watched(|side| trust::watch(side, CLIENT_CA.iter().find(|key| side.text(key).is_some()).unwrap_or(&""))),
-    Rule::depends(&["--rotate-certificates", "rotateCertificates"], |change| {
+    StateRule::depends(&["--rotate-certificates", "rotateCertificates"], |change| {
         change.note_if(
             bootstraps(change.after) && is_turned_off(change),
             "is off, so the node leaves the cluster when its certificate runs out",
@@ -80,7 +79,7 @@ const RULES: &[Rule] = &[
     .unset_is("false")
     .form(Form::Switch)
     .unwatched(),
-    Rule::depends(&["--config"], |change| {
+    StateRule::depends(&["--config"], |change| {
         change.note_if(
             [change.before, change.after]
                 .iter()
@@ -89,67 +88,71 @@ const RULES: &[Rule] = &[
         )
     })
     .form(Form::Path),
-    Rule::reboot(&["--cgroup-driver", "cgroupDriver"]).unset_is("cgroupfs"),
-    Rule::reboot(&["--cgroup-root", "cgroupRoot"]).unset_is("/").form(Form::Path),
-    Rule::reboot(&["--cgroups-per-qos", "--experimental-cgroups-per-qos", "cgroupsPerQOS"])
+    StateRule::reboot(&["--cgroup-driver", "cgroupDriver"]).unset_is("cgroupfs"),
+    StateRule::reboot(&["--cgroup-root", "cgroupRoot"]).unset_is("/").form(Form::Path),
+    StateRule::reboot(&["--cgroups-per-qos", "--experimental-cgroups-per-qos", "cgroupsPerQOS"])
         .unset_is("true")
         .form(Form::Switch),
-    Rule::reboot(&["--container-runtime-endpoint", "containerRuntimeEndpoint"])
-        .unset_is("/run/containerd/containerd.sock")
+    StateRule::reboot(&["--container-runtime-endpoint", "containerRuntimeEndpoint"])
+        .unset_is(CONTAINERD_SOCKET)
         .form(Form::Socket),
-    Rule::reboot(&["--image-service-endpoint", "imageServiceEndpoint"])
-        .unset_is("/run/containerd/containerd.sock")
+    StateRule::reboot(&["--image-service-endpoint", "imageServiceEndpoint"])
+        .unset_is(CONTAINERD_SOCKET)
         .form(Form::Socket),
-    Rule::reboot(&["--enable-controller-attach-detach", "enableControllerAttachDetach"])
+    StateRule::reboot(&["--enable-controller-attach-detach", "enableControllerAttachDetach"])
         .unset_is("true")
         .form(Form::Switch),
-    Rule::reboot(&["podLogsDir"]).unset_is("/var/log/pods").form(Form::Path),
-    Rule::reboot(&["userNamespaces.idsPerPod"]).unset_is("65536"),
+    StateRule::reboot(&["podLogsDir"]).unset_is("/var/log/pods").form(Form::Path),
+    StateRule::reboot(&["userNamespaces.idsPerPod"]).unset_is("65536"),
     classic_reboot(&["--container-runtime"]).unset_is("docker"),
     classic_reboot(&["--enable-cri", "--experimental-cri"]).form(Form::Switch),
     classic_reboot(&["--docker-endpoint"]).unset_is("/run/docker.sock").form(Form::Socket),
     classic_reboot(&["--experimental-dockershim-root-directory"]).unset_is("/var/lib/dockershim").form(Form::Path),
     classic_reboot(&["--network-plugin"]),
-    classic_reboot(&["--cni-conf-dir", "--network-plugin-dir"]).unset_is("/etc/cni/net.d").form(Form::Path),
+    classic_reboot(&["--cni-conf-dir", "--network-plugin-dir"]).unset_is(CNI_NETWORKS).form(Form::Path),
     classic_reboot(&["--cni-cache-dir"]).unset_is("/var/lib/cni/cache").form(Form::Path),
-    Rule::depends(CPU.policy, |change| reset(change, &[CPU])).unset_is("none"),
-    Rule::depends(&["--cpu-manager-policy-options", "cpuManagerPolicyOptions"], |change| reset_static(change, &[CPU]))
-        .form(Form::Set)
-        .watched(|side| CPU.watch(side, "^ +[a-z]+(-[a-z]+)+:.*")),
-    Rule::depends(RESERVED_CPUS, |change| {
+    StateRule::depends(CPU.policy, |change| reset(change, &[CPU])).unset_is("none"),
+    StateRule::depends(&["--cpu-manager-policy-options", "cpuManagerPolicyOptions"], |change| {
+        reset_static(change, &[CPU])
+    })
+    .form(Form::Set)
+    .watched(|side| CPU.watch(side, "^ +[a-z]+(-[a-z]+)+:.*")),
+    StateRule::depends(RESERVED_CPUS, |change| {
         let cpus = |list: &str| go::cpu_list(list).ok().map(merged);
         reset_static(change, &[CPU]).filter(|_| cpus(change.old_text()) != cpus(change.new_text()))
     })
     .watched(|side| Watch::same_if(CPU.is_static(side))),
-    Rule::depends(KUBE_RESERVED, reserved_cpu_count).form(Form::Set).watched(|side| CPU.watch(side, "^ +cpu:.*")),
-    Rule::depends(SYSTEM_RESERVED, reserved_cpu_count).form(Form::Set).watched(|side| CPU.watch(side, "^ +cpu:.*")),
-    Rule::depends(MEMORY.policy, |change| reset(change, &[MEMORY])).unset_is("None"),
-    Rule::depends(&["--reserved-memory", "reservedMemory"], |change| reset_static(change, &[MEMORY]))
+    StateRule::depends(KUBE_RESERVED, reserved_cpu_count).form(Form::Set).watched(|side| CPU.watch(side, "^ +cpu:.*")),
+    StateRule::depends(SYSTEM_RESERVED, reserved_cpu_count)
+        .form(Form::Set)
+        .watched(|side| CPU.watch(side, "^ +cpu:.*")),
+    StateRule::depends(MEMORY.policy, |change| reset(change, &[MEMORY])).unset_is("None"),
+    StateRule::depends(&["--reserved-memory", "reservedMemory"], |change| reset_static(change, &[MEMORY]))
         .form(Form::Set)
         .watched(|side| MEMORY.watch(side, r#"^[ -]+"?(numaNode|limits|memory|hugepages-[0-9A-Za-z]+)"?:.*"#)),
     topology(&["--topology-manager-policy", "topologyManagerPolicy"]).unset_is("none"),
     topology(&["--topology-manager-scope", "topologyManagerScope"]).unset_is("container"),
-    Rule::note(
+    StateRule::note(
         &["--cluster-domain", "clusterDomain"],
         "reaches only new pods: recreate every pod, or it searches the old domain",
     ),
-    Rule::note(
+    StateRule::note(
         &["--cluster-dns", "clusterDNS"],
         "reaches only new pods: recreate every pod, or it asks the old name server",
     )
     .form(Form::List),
-    Rule::depends(&["--max-pods", "maxPods"], |change| {
+    StateRule::depends(&["--max-pods", "maxPods"], |change| {
         change.note_if(is_lowered(change), "is lowered, so the kubelet ends the pods that are over it when it restarts")
     })
     .unset_is("110")
     .unwatched(),
-    Rule::depends(&["--pods-per-core", "podsPerCore"], |change| {
+    StateRule::depends(&["--pods-per-core", "podsPerCore"], |change| {
         let is_tighter = change.new_text() != "0" && (change.old_text() == "0" || is_lowered(change));
         change.note_if(is_tighter, "is lowered, so the kubelet ends the pods that are over it when it restarts")
     })
     .unset_is("0")
     .unwatched(),
-    Rule::depends(
+    StateRule::depends(
         &["--allowed-unsafe-sysctls", "--experimental-allowed-unsafe-sysctls", "allowedUnsafeSysctls"],
         |change| {
             change.note_if(
@@ -160,24 +163,24 @@ const RULES: &[Rule] = &[
     )
     .form(Form::Set)
     .unwatched(),
-    Rule::note(
+    StateRule::note(
         &["--volume-plugin-dir", "volumePluginDir"],
         "must have the drivers of mounted FlexVolumes, or they cannot be unmounted",
     )
     .form(Form::Path),
-    Rule::note(
+    StateRule::note(
         &["--dynamic-config-dir"],
         "lets a ConfigMap replace the kubelet's settings, and those are not compared",
     ),
 ];
 
-const fn classic_reboot(keys: &'static [&'static str]) -> Rule {
-    Rule::reboot(keys).watched(|side| Watch::same_if(side.is_classic()))
+const fn classic_reboot(keys: &'static [&'static str]) -> StateRule {
+    StateRule::reboot(keys).watched(|side| Watch::same_if(side.is_classic()))
 }
 
 /// The kubelet admits its pods again when it starts, and rejects those whose CPUs or memory no longer fit the policy.
-const fn topology(keys: &'static [&'static str]) -> Rule {
-    Rule::depends(keys, |change| reset_static(change, &[CPU, MEMORY]))
+const fn topology(keys: &'static [&'static str]) -> StateRule {
+    StateRule::depends(keys, |change| reset_static(change, &[CPU, MEMORY]))
         .watched(|side| Watch::same_if(CPU.is_static(side) || MEMORY.is_static(side)))
 }
 
@@ -197,7 +200,7 @@ impl Manager {
 }
 
 fn reset<'m>(change: &Change, managers: impl IntoIterator<Item = &'m Manager>) -> Option<Outcome> {
-    let root = change.before.text("--root-dir").unwrap_or(ROOT);
+    let root = change.before.text("--root-dir").unwrap_or(KUBELET_DATA);
     let files: Vec<String> = managers.into_iter().map(|manager| resolved(root, manager.checkpoint)).collect();
     (!files.is_empty()).then_some(Outcome::ResetsKubelet(files))
 }

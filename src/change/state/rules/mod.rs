@@ -10,11 +10,9 @@ mod runtime;
 mod trust;
 
 use super::Outcome;
-use super::guard::Watch;
 use super::read::Side;
-use super::rule::{Change, Rule, Subject};
-
-pub const API_SERVER_POD: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
+use super::rule::{Change, StateRule, Subject};
+use super::watch::Watch;
 
 pub const SUBJECTS: [&Subject; 9] = [
     &etcd::ETCD,
@@ -28,7 +26,7 @@ pub const SUBJECTS: [&Subject; 9] = [
     &parameters::MAGNUM,
 ];
 
-const CLOUD_PROVIDER: Rule = Rule::depends(&["--cloud-provider"], cloud_provider)
+const CLOUD_PROVIDER: StateRule = StateRule::depends(&["--cloud-provider"], cloud_provider)
     .watched(|_| Watch::same().tolerating(["--cloud-provider=external".to_owned()]));
 
 fn has_built_in_cloud(side: &Side) -> bool {

@@ -1,12 +1,11 @@
 //! The parameters that hold state and that are no program's flag or field.
 
-use super::API_SERVER_POD;
 use super::etcd::member_hosts;
 use crate::change::state::Outcome;
-use crate::change::state::guard::{Syntax, Watch};
 use crate::change::state::read::{Side, known_text, programs};
-use crate::change::state::rule::{Change, Rule, Subject};
-use crate::layout::CERTIFICATE_PLAN;
+use crate::change::state::rule::{Change, StateRule, Subject};
+use crate::change::state::watch::{Syntax, Watch};
+use crate::layout::{API_MANIFEST, CERTIFICATE_PLAN};
 
 pub const MOVED_PORT: &str = "cannot change, because nodes, kubeconfigs and load balancers use the old port and would \
     lose the API: keep `kubernetes_port`, and let a load balancer offer another port to people";
@@ -15,7 +14,7 @@ pub static DNS_SERVICE: Subject = Subject {
     name: "cluster DNS",
     read: programs::dns_service,
     syntax: Syntax::Parameters,
-    rules: &[Rule::refused(
+    rules: &[StateRule::refused(
         &["dns_service_ip"],
         "cannot change, because a Service keeps its address: apply the new one with `addons.dns: false`, run `kubectl \
          -n kube-system delete service kube-dns --ignore-not-found`, apply with DNS on again, and recreate every pod",
@@ -28,23 +27,24 @@ pub static NODE: Subject = Subject {
     read: programs::node,
     syntax: Syntax::Parameters,
     rules: &[
-        Rule::depends(&["api_address"], api_address).watched(|side| {
+        StateRule::depends(&["api_address"], api_address).watched(|side| {
             let Some(names) = certified_names(side) else { return Watch::default() };
             let addresses = names.into_iter().chain(member_hosts(side.config));
             Watch::pattern("^API_ADDRESS=.*").tolerating(addresses.map(|address| format!("API_ADDRESS={address}")))
         }),
         // On a master, the API server's own flag stands for it.
-        Rule::depends(&["kubernetes_port"], |change| change.refused_if(!is_master(change.after), MOVED_PORT))
+        StateRule::depends(&["kubernetes_port"], |change| change.refused_if(!is_master(change.after), MOVED_PORT))
             .watched(|side| if is_master(side) { Watch::default() } else { Watch::pattern(r#":[0-9]+"$"#) }),
-        Rule::depends(&["kubeadm"], kubeadm).watched(|_| Watch::pattern("^BESIDE_KUBEADM=.*")),
-        Rule::note(
+        StateRule::depends(&["kubeadm"], kubeadm).watched(|_| Watch::pattern("^BESIDE_KUBEADM=.*")),
+        StateRule::note(
             &["node_subnet"],
             "changes, so the node may get another address; its pods on the host's network keep the old one until they restart",
         ),
-        Rule::refused(&["arch"], "cannot change, because the machine could not run the programs: replace the node")
-            .watched(
-                |side| if side.text("arch").is_some() { Watch::pattern("-(amd|arm)64 ") } else { Watch::default() },
-            ),
+        StateRule::refused(
+            &["arch"],
+            "cannot change, because the machine could not run the programs: replace the node",
+        )
+        .watched(|side| if side.text("arch").is_some() { Watch::pattern("-(amd|arm)64 ") } else { Watch::default() }),
     ],
 };
 
@@ -52,7 +52,7 @@ pub static MAGNUM: Subject = Subject {
     name: "Magnum",
     read: programs::magnum,
     syntax: Syntax::Parameters,
-    rules: &[Rule::refused(
+    rules: &[StateRule::refused(
         &["cluster_uuid"],
         "cannot change, because another cluster's CA would sign this node's certificates: keep it, or replace the \
          node",
@@ -61,7 +61,7 @@ pub static MAGNUM: Subject = Subject {
 };
 
 fn is_master(side: &Side) -> bool {
-    side.config.file(API_SERVER_POD).is_some()
+    side.config.file(API_MANIFEST).is_some()
 }
 
 /// The names in the API server's certificate. `None` on a minion, and without TLS.

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::change::state::Outcome;
-use crate::change::state::guard::{Syntax, Watch};
 use crate::change::state::read::{Side, programs};
-use crate::change::state::rule::{Change, Form, Rule, Subject};
+use crate::change::state::rule::{Change, Form, StateRule, Subject};
+use crate::change::state::watch::{Syntax, Watch};
+use crate::layout::{CNI_NETWORKS, CONTAINERD_SOCKET};
 
 const RUNTIMES: &str = "cri.containerd.runtimes.";
 const SYSTEMD_CGROUP: &[&str] = &["cri.containerd.runtimes.*.options.SystemdCgroup"];
@@ -31,36 +32,39 @@ const LEFT_BEHIND: &str = "leaves the node's images in the old place: they are p
 pub static CONTAINERD: Subject =
     Subject { name: "containerd", read: programs::containerd, syntax: Syntax::Toml, rules: CONTAINERD_RULES };
 
-const CONTAINERD_RULES: &[Rule] = &[
-    Rule::reboot(&["root"]).unset_is(ROOT).form(Form::Path),
-    Rule::note(&["root"], LEFT_BEHIND).unset_is(ROOT).form(Form::Path),
-    Rule::reboot(&["state"]).unset_is("/run/containerd").form(Form::Path),
+const CONTAINERD_RULES: &[StateRule] = &[
+    StateRule::reboot(&["root"]).unset_is(ROOT).form(Form::Path),
+    StateRule::note(&["root"], LEFT_BEHIND).unset_is(ROOT).form(Form::Path),
+    StateRule::reboot(&["state"]).unset_is("/run/containerd").form(Form::Path),
     // Running shims report to the socket that they were started with.
-    Rule::reboot(&["grpc.address"]).unset_is("/run/containerd/containerd.sock").form(Form::Socket).watched(sockets),
-    Rule::reboot(&["ttrpc.address"])
+    StateRule::reboot(&["grpc.address"]).unset_is(CONTAINERD_SOCKET).form(Form::Socket).watched(sockets),
+    StateRule::reboot(&["ttrpc.address"])
         .unset_is("/run/containerd/containerd.sock.ttrpc")
         .form(Form::Socket)
         .watched(sockets),
-    Rule::reboot(&["cri.snapshotter", "cri.containerd.snapshotter"]).unset_is("overlayfs"),
-    Rule::reboot(&["cri.netns_mounts_under_state_dir"]).unset_is("false"),
-    Rule::reboot(&["cri.enable_selinux"]).unset_is("false"),
-    Rule::reboot(&["cri.systemd_cgroup"]).unset_is("false"),
-    Rule::reboot(&["cri.disable_cgroup"]).unset_is("false"),
-    Rule::reboot(&["cri.cni.conf_dir"]).unset_is("/etc/cni/net.d").form(Form::Path),
-    Rule::reboot(&["runtime.v1.linux.runtime_root"]),
-    Rule::compares(SYSTEMD_CGROUP, |change| reboot_if_changed(change, SYSTEMD_CGROUP)),
-    Rule::compares(OF_RUNTIMES, |change| reboot_if_changed(change, OF_RUNTIMES))
+    StateRule::reboot(&["cri.snapshotter", "cri.containerd.snapshotter"]).unset_is("overlayfs"),
+    StateRule::reboot(&["cri.netns_mounts_under_state_dir"]).unset_is("false"),
+    StateRule::reboot(&["cri.enable_selinux"]).unset_is("false"),
+    StateRule::reboot(&["cri.systemd_cgroup"]).unset_is("false"),
+    StateRule::reboot(&["cri.disable_cgroup"]).unset_is("false"),
+    StateRule::reboot(&["cri.cni.conf_dir"]).unset_is(CNI_NETWORKS).form(Form::Path),
+    StateRule::reboot(&["runtime.v1.linux.runtime_root"]),
+    StateRule::compares(SYSTEMD_CGROUP, |change| reboot_if_changed(change, SYSTEMD_CGROUP)),
+    StateRule::compares(OF_RUNTIMES, |change| reboot_if_changed(change, OF_RUNTIMES))
         .watched(|side| Watch::same().or_new_if(runtimes(side).len() > 1)),
-    Rule::compares(&["cri.containerd.runtimes"], |change| is_runtime_removed(change).then_some(Outcome::NeedsReboot))
-        .watched(|_| Watch::pattern(r#"\.runtimes\."?[-A-Za-z0-9_]+"#).or_new()),
-    Rule::compares(&["cri.containerd.runtimes"], |change| {
+    StateRule::compares(&["cri.containerd.runtimes"], |change| {
+        is_runtime_removed(change).then_some(Outcome::NeedsReboot)
+    })
+    .watched(|_| Watch::pattern(r#"\.runtimes\."?[-A-Za-z0-9_]+"#).or_new()),
+    StateRule::compares(&["cri.containerd.runtimes"], |change| {
         change.note_if(
             is_runtime_removed(change),
             "drops a runtime, so pods of its RuntimeClass can no longer start on the node",
         )
     })
     .unwatched(),
-    Rule::note(&["cri.containerd.default_runtime_name"], "is for new pods: recreate those that run").unset_is("runc"),
+    StateRule::note(&["cri.containerd.default_runtime_name"], "is for new pods: recreate those that run")
+        .unset_is("runc"),
     snapshots(&["snapshotter.v1.overlayfs.root_path"]),
     snapshots(&["snapshotter.v1.native.root_path"]),
     snapshots(&["snapshotter.v1.aufs.root_path"]),
@@ -77,12 +81,12 @@ const CONTAINERD_RULES: &[Rule] = &[
 pub static DOCKER: Subject =
     Subject { name: "Docker", read: programs::docker, syntax: Syntax::Kubernetes, rules: DOCKER_RULES };
 
-const DOCKER_RULES: &[Rule] = &[
-    Rule::reboot(&["data-root", "graph"]).unset_is("/var/lib/docker").form(Form::Path),
-    Rule::reboot(&["exec-root"]).unset_is("/var/run/docker").form(Form::Socket),
-    Rule::reboot(&["storage-driver"]),
-    Rule::reboot(&["exec-opts"]).form(Form::Set),
-    Rule::reboot(&["userns-remap"]),
+const DOCKER_RULES: &[StateRule] = &[
+    StateRule::reboot(&["data-root", "graph"]).unset_is("/var/lib/docker").form(Form::Path),
+    StateRule::reboot(&["exec-root"]).unset_is("/var/run/docker").form(Form::Socket),
+    StateRule::reboot(&["storage-driver"]),
+    StateRule::reboot(&["exec-opts"]).form(Form::Set),
+    StateRule::reboot(&["userns-remap"]),
 ];
 
 fn sockets(_: &Side) -> Watch {
@@ -90,8 +94,8 @@ fn sockets(_: &Side) -> Watch {
 }
 
 /// containerd's database goes on listing the snapshots that the snapshotter has lost, and a reboot does not clear it.
-const fn snapshots(keys: &'static [&'static str]) -> Rule {
-    Rule::depends(keys, |change| {
+const fn snapshots(keys: &'static [&'static str]) -> StateRule {
+    StateRule::depends(keys, |change| {
         let snapshotter = change.setting.split('.').nth(2)?;
         let is_used = |side: &Side| {
             let mut keys =

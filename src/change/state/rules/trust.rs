@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use crate::change::state::Outcome;
-use crate::change::state::guard::Watch;
 use crate::change::state::read::{Side, known_text};
 use crate::change::state::rule::{CERTIFICATES, Change};
+use crate::change::state::watch::Watch;
 use crate::layout::PKI_DIRECTORY;
 use crate::node::File;
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 
 pub const CLIENTS_OF_ETCD: &str = "etcd's clients";
 const UNREAD: &str = "names a file that changes and cannot be read: it must keep what the cluster uses now";

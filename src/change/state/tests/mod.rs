@@ -11,9 +11,10 @@ use std::rc::Rc;
 
 use super::guard::Guard;
 use super::{Finding, Outcome, files, guards, judge};
+use crate::checks;
 use crate::diagnostic::Diagnostics;
 use crate::node::{File, NodeConfig};
-use crate::params::{Layers, Params, Reader, Secrets};
+use crate::params::{FileCache, Layers, Params, Secrets};
 use crate::pipeline::Job;
 use crate::render::Templates;
 use crate::secrets::{Adopted, Bundle};
@@ -44,7 +45,7 @@ fn parameters(layers: &[&str], secrets: Secrets) -> Params {
     let sources = layers.iter().filter(|layer| !layer.is_empty()).map(|layer| Source::new("test.yaml", *layer));
     let mut diagnostics = Diagnostics::default();
     let read = Layers::parse(&Vec::from_iter(sources), &[], &mut diagnostics)
-        .and_then(|layers| Params::new(&layers, secrets, &mut Reader::default(), &mut diagnostics));
+        .and_then(|layers| checks::parameters::load(&layers, secrets, &mut FileCache::default(), &mut diagnostics));
     read.unwrap_or_else(|_| panic!("{layers:?}: {}", joined(diagnostics.iter().map(|it| &it.message), "; ")))
 }
 

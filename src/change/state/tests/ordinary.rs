@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use super::*;
+use crate::checks;
+use crate::migration::v0_1::stack_tree;
 use crate::review::golden::{self, Tree};
-use crate::review::stack::format_1;
+use crate::review::stack;
 use crate::secrets::{Key, Move};
 
 fn assert_passes(old: &[NodeConfig], new: &[NodeConfig], outcomes: &str, what: &str) {
@@ -130,13 +132,13 @@ fn tree_at(folder: &str) -> Tree {
 fn tree_of(file: &str, more: &str) -> Tree {
     let mut sources = vec![Source::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap()];
     sources.extend((!more.is_empty()).then(|| Source::new("more.yaml", more)));
-    let (diagnostics, reader) = (&mut Diagnostics::default(), &mut Reader::default());
+    let (diagnostics, reader) = (&mut Diagnostics::default(), &mut FileCache::default());
     let layers = Layers::parse(&sources, &[], diagnostics).ok().unwrap();
-    let params = Params::new(&layers, Secrets::Concealed, reader, diagnostics).ok().unwrap();
+    let params = checks::parameters::load(&layers, Secrets::Concealed, reader, diagnostics).ok().unwrap();
     TEMPLATES.with(|templates| {
         let job = Job { params: &params, templates, bundle: &Bundle::concealed() };
         if params.cluster.format == crate::params::Target::Heat {
-            golden::of_stack(&params, templates, crate::heat::build(job, &layers, reader, diagnostics).ok().unwrap())
+            stack::of_stack(&params, templates, crate::heat::build(job, &layers, reader, diagnostics).ok().unwrap())
         } else {
             golden::of_cluster(&params, &job.render(diagnostics, &|| {}).ok().unwrap())
         }
@@ -144,7 +146,7 @@ fn tree_of(file: &str, more: &str) -> Tree {
 }
 
 fn nodes_of(tree: &Tree) -> Vec<NodeConfig> {
-    let snapshot = golden::snapshot(format_1::migrated(tree).as_ref().unwrap_or(tree), "tree").unwrap();
+    let snapshot = golden::snapshot(stack_tree::migrated(tree).as_ref().unwrap_or(tree), "tree").unwrap();
     snapshot.machines.into_values().map(|subject| subject.config).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::layout::{CONTAINERD_CONFIG, KUBELET_CONFIG};
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 
 const ETCD_POD: &str = "/etc/kubernetes/manifests/etcd.yaml";
 const AT_REST: &str = "/etc/own/at-rest.yaml";

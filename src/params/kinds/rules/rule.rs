@@ -7,7 +7,7 @@ use regex_lite::Regex;
 /// Gives the one spelling of a value, or advice. The advice never repeats a value that may be a secret.
 type Normalise = fn(&str) -> Result<String, String>;
 
-pub struct Rule {
+pub struct TextRule {
     pub what: &'static str,
     pub example: &'static str,
     /// What the normalised value must match as a whole, in syntax that Rust, Python and JavaScript share.
@@ -30,7 +30,7 @@ pub struct Rule {
     compiled: OnceLock<Option<Regex>>,
 }
 
-impl Rule {
+impl TextRule {
     pub(super) const fn new(what: &'static str, example: &'static str) -> Self {
         Self {
             what,

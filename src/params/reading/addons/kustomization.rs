@@ -2,8 +2,8 @@
 
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::document::Node;
+use crate::secret_scan::PLACEHOLDER;
 use crate::source::Source;
-use crate::text::secrets::PLACEHOLDER;
 
 /// kubectl had kustomize 2.0 until this release.
 const FIRST_WITH_KUSTOMIZE_4: u32 = 21;

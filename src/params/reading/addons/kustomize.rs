@@ -11,10 +11,11 @@ use super::manifest::Yaml;
 use super::schema::Route;
 use super::{Entry, Form, Manifest, objects};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::ADDON;
 use crate::document::Node;
 use crate::node::File;
 use crate::params::reading::convert::{Converter, Secrets};
-use crate::text::secrets::PLACEHOLDER;
+use crate::secret_scan::PLACEHOLDER;
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const FIRST_WITH_KUSTOMIZE: u32 = 14;
@@ -62,7 +63,7 @@ impl Converter<'_> {
             let message =
                 format!("{} is a kustomize folder, which the kubectl of v1.{minor} cannot build", folder.display());
             let help = format!("{BUILD_IT_YOURSELF}, or use v1.{FIRST_WITH_KUSTOMIZE} or later");
-            self.diagnostics.push(Diagnostic::error(message).rule("addon").at(entry.node.span()).help(help));
+            self.diagnostics.push(Diagnostic::error(message).rule(ADDON).at(entry.node.span()).help(help));
             return Ok(None);
         }
         let root = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
@@ -83,7 +84,7 @@ impl Converter<'_> {
 
 impl Walk<'_, '_> {
     fn report(&mut self, fault: Diagnostic) {
-        self.converter.diagnostics.push(Diagnostic { rule: fault.rule.or(Some("addon")), ..fault });
+        self.converter.diagnostics.push(fault.or_rule(ADDON));
     }
 
     /// Returns the images of the folder's containers. `role` is that of its resources.
@@ -189,7 +190,7 @@ impl Walk<'_, '_> {
             || ["git@", "git::", "github.com/", "github.com:"].iter().any(|it| path.starts_with(it));
         let is_folder = place.here.is_dir();
         if is_remote && !place.here.exists() {
-            if !crate::text::secrets::find(path).is_empty() {
+            if !crate::secret_scan::find(path).is_empty() {
                 reference.node.hide();
             }
             let error =

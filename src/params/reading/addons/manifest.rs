@@ -10,12 +10,12 @@ use anyhow::{Context, Result, bail};
 use super::schema::Route;
 use super::{EarlyDocument, Entry, Form, Manifest, objects};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::GUESSED_SECRET;
 use crate::document::{Node, parse_yaml};
 use crate::node::File;
 use crate::params::reading::convert::{Converter, Secrets};
-use crate::secrecy::GUESSED_SECRET;
+use crate::secret_scan::{self, Kind, PLACEHOLDER, WAIVER, conceal};
 use crate::source::{Source, decode_text};
-use crate::text::secrets::{self, Kind, PLACEHOLDER, WAIVER, conceal};
 use crate::text::yaml;
 
 pub struct Yaml {
@@ -67,7 +67,7 @@ impl Yaml {
 
     /// Asks about the first value that a review masks besides the Secrets. `reviewable` is the text without those.
     fn guess_in(&self, reviewable: &str) -> Option<Diagnostic> {
-        let guess = secrets::find(reviewable).into_iter().find(|found| found.kind == Kind::Credential)?;
+        let guess = secret_scan::find(reviewable).into_iter().find(|found| found.kind == Kind::Credential)?;
         let line_start = reviewable[..guess.range.start].rfind('\n').map_or(0, |at| at + 1);
         let end =
             self.source.text.find(&reviewable[line_start..guess.range.end]).map(|at| at + guess.range.end - line_start);

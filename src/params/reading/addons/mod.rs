@@ -18,14 +18,14 @@ pub use withheld::withhold_secrets;
 
 use super::convert::{Converter, path_in};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::ADDON;
 use crate::document::Node;
 use crate::layout::{ONCE_ADDON_DIRECTORY, USER_ADDON_DIRECTORY};
 use crate::node::{File, Maker, Provenance};
 use crate::params::Cluster;
 use crate::params::declared::addons::{Addon, Apply};
-use crate::secrecy;
 use crate::source::read_bytes;
-use crate::text::secrets;
+use crate::{secrecy, secret_scan};
 
 /// The oldest kubectl that is known to list a manifest's objects, which all but a plain file needs.
 const FIRST_TO_LIST_OBJECTS: u32 = 9;
@@ -128,7 +128,7 @@ impl Entry<'_> {
             (Some(path), ..) if path.starts_with("https://") || path.starts_with("http://") => {
                 refusal("this is a URL, not a path", "path", "write `{url: URL, sha256: DIGEST}`")
             }
-            (_, Some(url), _) if !secrets::find(url).is_empty() => {
+            (_, Some(url), _) if !secret_scan::find(url).is_empty() => {
                 self.node.hide();
                 let help = "every user of a master can read it: serve the file without a login, or use `path`";
                 refusal("this URL holds a password or token", "url", help)
@@ -191,8 +191,7 @@ impl Converter<'_> {
         read.retain(|(path, _)| !path.canonicalize().is_ok_and(|path| bases.contains(&path)));
         if count > 0 && read.is_empty() {
             let error = Diagnostic::error(format!("{} holds only parts for other kustomizations", path.display()));
-            self.diagnostics
-                .push(error.rule("addon").at(entry.node.span()).help("name a kustomization that uses them"));
+            self.diagnostics.push(error.rule(ADDON).at(entry.node.span()).help("name a kustomization that uses them"));
         }
         read.into_iter().map(|(_, manifest)| manifest).collect()
     }

@@ -3,6 +3,7 @@
 use super::Entry;
 use super::schema::{self, Route};
 use crate::diagnostic::Diagnostic;
+use crate::diagnostic::common_rules::ADDON;
 use crate::document::Node;
 use crate::kubernetes::apis;
 use crate::params::declared::addons::Apply;
@@ -53,12 +54,12 @@ pub fn faults(object: &Node, entry: Entry, route: Route) -> Vec<Diagnostic> {
     };
     let mut faults: Vec<Diagnostic> = parts.into_iter().filter(|(_, value)| value.is_none()).map(lacks).collect();
     faults.extend(unserved(object, entry.api.minor));
-    faults.extend(encrypted(object).map(|fault| fault.rule("addon")));
+    faults.extend(encrypted(object).map(|fault| fault.rule(ADDON)));
     let annotations = object.get("metadata").and_then(|metadata| metadata.get("annotations"));
     let is_dropped = route != Route::Direct && annotations.is_some_and(|all| all.get(ONLY_FOR_KUSTOMIZE).is_some());
     let of_shape = (faults.is_empty() && !is_dropped).then(|| schema::faults(object, entry.api.minor, route));
     let others = of_shape.into_iter().flatten().chain(oversized(object, entry)).chain(exported(object));
-    faults.extend(others.map(|fault| fault.rule("addon")));
+    faults.extend(others.map(|fault| fault.rule(ADDON)));
     faults
 }
 

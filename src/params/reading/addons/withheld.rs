@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{Form, Manifest, objects};
 use crate::document::{Node, parse_yaml};
 use crate::node::File;
+use crate::secret_scan::{self, WITHHELD};
 use crate::source::{Source, decode_text};
-use crate::text::secrets::{self, WITHHELD};
 
 /// Secrets keep their names and keys, so pods still start. A kustomization has its secrets in too many forms, and goes whole.
 pub fn withhold_secrets(manifests: &mut Vec<Manifest>) {
@@ -34,7 +34,7 @@ fn emptied(file: &File) -> Option<String> {
         copied = range.end;
         text += &match objects::of(&document).iter().any(|object| object.text_of("kind") == Some("Secret")) {
             true => format!("--- {}{}", without_values(&document), line_ends(written)),
-            false => secrets::replace(written, |secret| format!("{WITHHELD}{}", line_ends(secret))),
+            false => secret_scan::replace(written, |secret| format!("{WITHHELD}{}", line_ends(secret))),
         };
     }
     Some(text + &source.text[copied..])

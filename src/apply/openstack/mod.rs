@@ -1,0 +1,4 @@
+//! Heat, through the user's own `openstack` command.
+
+pub mod client;
+pub mod live;
