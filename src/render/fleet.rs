@@ -1,13 +1,13 @@
 //! Renders many machines. A second thread runs the templates of one batch, while this one prepares and checks others.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use super::order::{Order, Outputs};
 use super::{Completed, Renderer, Scope};
 use crate::diagnostic::Diagnostics;
 use crate::node::NodeConfig;
-use crate::params::Machine;
+use crate::params::{Machine, Profile};
 use crate::worker::with_worker;
 
 /// Fewer machines do not pay for a thread.
@@ -34,6 +34,10 @@ impl<'a> Renderer<'a> {
         }
         let tera = self.templates.tera();
         let run_templates = |orders: Vec<Order>| orders.iter().map(|order| order.run(tera)).collect::<Vec<_>>();
+        let mut waiting_for = HashMap::<_, usize>::new();
+        machines.iter().for_each(|machine| *waiting_for.entry(Rc::as_ptr(&machine.profile)).or_default() += 1);
+        // What a role or a pool has is needed again later.
+        self.resolver.params.groups().for_each(|model| _ = waiting_for.remove(&Rc::as_ptr(&model.profile)));
         with_worker(run_templates, |mut worker| {
             let mut batches = machines.chunks(BATCH);
             let mut waiting: VecDeque<Vec<Draft>> = VecDeque::new();
@@ -46,9 +50,24 @@ impl<'a> Renderer<'a> {
                 let Some(drafts) = waiting.pop_front() else { return };
                 for (draft, outputs) in drafts.iter().zip(worker.take().unwrap_or_default()) {
                     take(draft.machine, self.finish(draft, outputs, diagnostics), diagnostics);
+                    if let Some(left) = waiting_for.get_mut(&Rc::as_ptr(&draft.machine.profile)) {
+                        *left -= 1;
+                        if *left == 0 {
+                            self.forget(&draft.machine.profile);
+                        }
+                    }
                 }
             }
         });
+    }
+
+    /// What is kept for a profile is many times the size of a node's own files.
+    fn forget(&mut self, profile: &Rc<Profile>) {
+        self.completed.remove(&Rc::as_ptr(profile));
+        self.shared.remove(&Rc::as_ptr(profile));
+        if let Some((renderer, decoy)) = self.decoy.as_mut().zip(profile.decoy.get()) {
+            renderer.forget(decoy);
+        }
     }
 
     fn draft<'m>(&mut self, machine: &'m Machine, diagnostics: &mut Diagnostics) -> (Draft<'m, 'a>, Order) {

@@ -88,6 +88,8 @@ pub struct Renderer<'a> {
     completed: HashMap<*const Profile, Rc<Completed<'a>>>,
     /// The last few versions of each path, so that equal files are kept, linted and encoded once.
     recent: HashMap<String, Vec<Rc<File>>>,
+    /// The same for what is not a file.
+    recent_systems: Vec<Rc<System>>,
     /// Renders the same with a decoy for each secret in a guarded setting.
     decoy: Option<Box<Renderer<'a>>>,
 }
@@ -124,8 +126,8 @@ impl<'a> Renderer<'a> {
             .collect();
         let decoy =
             resolver.decoy.as_ref().map(|decoy| Box::new(Self::new(decoy, templates, &mut Diagnostics::default())));
-        let (shared, completed, recent) = Default::default();
-        let renderer = Self { resolver, templates, base, rows, shared, completed, recent, decoy };
+        let (shared, completed, recent, recent_systems) = Default::default();
+        let renderer = Self { resolver, templates, base, rows, shared, completed, recent, recent_systems, decoy };
         if !templates.overrides.is_empty() {
             diagnostics.extend(outdated::overrides(templates).filter(|_| resolver.params.uses_tickets()));
             diagnostics
@@ -306,7 +308,8 @@ impl<'a> Renderer<'a> {
 
         let system = settings::system(profile, units);
         files.retain(|file| !is_masked(file, &system));
-        Shared { context: Arc::new(context), setup, files, owned, varying, system: Rc::new(system), own }
+        let system = interned(&mut self.recent_systems, system, System::eq);
+        Shared { context: Arc::new(context), setup, files, owned, varying, system, own }
     }
 
     fn files_of(&mut self, row: &Row, outputs: Outputs, setup: &Setup, diagnostics: &mut Diagnostics) -> Vec<Rc<File>> {
@@ -359,15 +362,19 @@ impl<'a> Renderer<'a> {
 
     fn intern(&mut self, file: File) -> Rc<File> {
         let recent = self.recent.entry(file.path.clone()).or_default();
-        let is_same = |other: &&Rc<File>| ***other == file && other.provenance.claim == file.provenance.claim;
-        if let Some(same) = recent.iter().find(is_same) {
-            return Rc::clone(same);
-        }
-        recent.truncate(7);
-        let file = Rc::new(file);
-        recent.insert(0, Rc::clone(&file));
-        file
+        interned(recent, file, |one, other| one == other && one.provenance.claim == other.provenance.claim)
     }
+}
+
+/// One of the `recent` values that is the same, or else `value`, which joins them.
+fn interned<T>(recent: &mut Vec<Rc<T>>, value: T, is_same: impl Fn(&T, &T) -> bool) -> Rc<T> {
+    const KEPT: usize = 8;
+    if let Some(same) = recent.iter().find(|other| is_same(other, &value)) {
+        return Rc::clone(same);
+    }
+    recent.truncate(KEPT - 1);
+    recent.insert(0, Rc::new(value));
+    Rc::clone(&recent[0])
 }
 
 impl Shared<'_> {

@@ -34,7 +34,8 @@ pub struct Dependent {
 }
 
 impl Dependent {
-    pub fn new(config: &NodeConfig, (index, instance): &DependentKey, unread: Unread) -> Self {
+    /// `odd` are the config's [`odd_paths`].
+    pub fn new(config: &NodeConfig, (index, instance): &DependentKey, odd: &[usize], unread: Unread) -> Self {
         let file = &config.files[*index];
         let names = names(file, instance.as_deref(), config);
         let mut reads = BTreeSet::new();
@@ -46,12 +47,10 @@ impl Dependent {
             let is_meant = |path| pattern.matches(path) && (!pattern.start().is_empty() || is_users(path));
             reads.extend(near.filter(|(_, file)| is_meant(&file.path)).map(|(index, _)| index));
         }
-        let reads_all = unread == Unread::ReadsUsersFiles && is_unread(file);
-        for (index, other) in config.files.iter().enumerate() {
-            let is_spelt_out = || file.text().is_some_and(|text| mentions::spells_out(text, &other.path));
-            if (reads_all && is_users(&other.path)) || (!mentions::is_one_word(&other.path) && is_spelt_out()) {
-                reads.insert(index);
-            }
+        let text = file.text().unwrap_or_default();
+        reads.extend(odd.iter().filter(|other| mentions::spells_out(text, &config.files[**other].path)));
+        if unread == Unread::ReadsUsersFiles && is_unread(file) {
+            reads.extend((0..config.files.len()).filter(|other| is_users(&config.files[*other].path)));
         }
         let restarts_readers = |file: &File| {
             !has_one_reader(file) && !catalogue::at(&file.path).is_some_and(|(_, declared)| declared.is_for_starts)
@@ -59,6 +58,11 @@ impl Dependent {
         let reads = reads.into_iter().filter(|read| read != index && restarts_readers(&config.files[*read]));
         Self { names, reads: reads.collect(), effects: Effects::new() }
     }
+}
+
+/// The files whose paths a search for words would miss.
+pub fn odd_paths(config: &NodeConfig) -> Vec<usize> {
+    (0..config.files.len()).filter(|index| !mentions::is_one_word(&config.files[*index].path)).collect()
 }
 
 pub fn names(file: &File, instance: Option<&str>, config: &NodeConfig) -> BTreeSet<Pattern> {

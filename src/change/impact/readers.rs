@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::dependent::{Dependent, DependentKey, Unread, is_unread, is_users, names};
+use super::dependent::{Dependent, DependentKey, Unread, is_unread, is_users, names, odd_paths};
 use super::{Effect, Effects, is_rendered, keys, mentions, own_effects};
 use crate::node::{File, NodeConfig};
 
@@ -23,9 +23,10 @@ impl Readers {
                 pending.push(((index, instance_in(effect, &config.files[index])), effect.clone()));
             }
         }
+        let odd = odd_paths(config);
         let mut all = BTreeMap::new();
         while let Some((key, effect)) = pending.pop() {
-            let reader = all.entry(key).or_insert_with_key(|key| Dependent::new(config, key, unread));
+            let reader = all.entry(key).or_insert_with_key(|key| Dependent::new(config, key, &odd, unread));
             if !reader.effects.insert(effect.clone()) {
                 continue;
             }
@@ -50,7 +51,7 @@ impl Readers {
 /// Whether two versions of a file read the same others, and take the same themselves.
 pub fn read_the_same(one: &File, other: &File, config: &NodeConfig) -> bool {
     let reads = |file: &File| {
-        let odd = config.files.iter().filter(|other| !mentions::is_one_word(&other.path));
+        let odd = odd_paths(config).into_iter().map(|index| &config.files[index]);
         let text = file.text().unwrap_or_default();
         let spelt_out: Vec<bool> = odd.map(|other| mentions::spells_out(text, &other.path)).collect();
         (is_unread(file), names(file, None, config), spelt_out)
