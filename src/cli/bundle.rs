@@ -13,7 +13,7 @@ use crate::text::joined;
 
 rules! {
     /// There are two secrets bundles to choose from.
-    AMBIGUOUS_BUNDLE = ("ambiguous-bundle", Cluster, Either);
+    AMBIGUOUS_BUNDLE = ("ambiguous-bundle", Cluster, Warning);
     /// A secrets bundle is given and not needed.
     UNUSED_BUNDLE = ("unused-bundle", Cluster, Warning);
 }

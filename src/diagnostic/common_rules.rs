@@ -43,7 +43,7 @@ rules! {
     /// An add-on that the masters could not build, or that the API would refuse.
     pub ADDON = ("addon", Cluster, Either);
     /// A setting that would break kubeadm's masters while both kinds run.
-    pub KUBEADM = ("kubeadm", Cluster, Either);
+    pub KUBEADM = ("kubeadm", Cluster, Error);
     /// Nothing reads a setting of `cloud_config`, a node would get no volumes, or no `cluster_name` marks the load
     /// balancers.
     pub CLOUD_SETTING = ("cloud-setting", Cluster, Either);

@@ -32,7 +32,7 @@ use crate::text::joined;
 
 rules! {
     /// A Magnum driver would include a file that looks secret.
-    PUBLISHED_SECRET = ("published-secret", Heat, Either);
+    PUBLISHED_SECRET = ("published-secret", Heat, Warning);
 }
 
 /// One bad template can spoil every file, and the first few say enough.

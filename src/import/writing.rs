@@ -52,13 +52,10 @@ fn line(finding: &Diagnostic) -> String {
     format!("{}{}{}", place.unwrap_or_default(), finding.message, help.unwrap_or_default())
 }
 
-/// The first sentence of its description, without links.
+/// The first sentence of its description.
 fn summary(field: &Field) -> String {
     let description = field.description();
-    let first = description.split_inclusive(". ").next().unwrap_or_default().trim_end();
-    let mut parts = first.split("](");
-    let start = parts.next().unwrap_or_default();
-    joined([start].into_iter().chain(parts.filter_map(|part| Some(part.split_once(')')?.1))), "").replace('[', "")
+    description.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
 }
 
 fn is_default(node: &Node, shape: &Shape) -> bool {

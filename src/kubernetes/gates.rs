@@ -47,7 +47,7 @@ pub fn parse(program: Program, minor: u32, text: &str) -> Parsed<Vec<(&str, bool
     Ok(parsed)
 }
 
-/// What is wrong with setting the gate `name` to `value`. The finding has a rule and a mend, but no place.
+/// What is wrong with setting the gate `name` to `value`. The finding has a rule and a fix, but no place.
 ///
 /// It is a warning where the tables cannot be sure, as for a release of which no binary was asked.
 pub fn check(program: Program, release: Release, name: &str, value: bool) -> Option<Diagnostic> {

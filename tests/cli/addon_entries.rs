@@ -20,7 +20,7 @@ fn noise(bytes: usize) -> String {
 }
 
 #[test]
-fn an_entry_that_makes_no_sense_is_refused_with_its_mend() {
+fn an_entry_that_makes_no_sense_is_refused_with_its_fix() {
     for (entry, message) in [
         ("{namespace: a}", "neither `path` nor `url`"),
         ("{path: a.yaml, url: URL, sha256: DIGEST}", "both `path` and `url`"),

@@ -11,8 +11,8 @@ fn stack(settings: &str) -> Folder {
 }
 
 #[test]
-fn what_cannot_work_is_refused_at_its_line_with_the_mend() {
-    for (settings, message, mend) in [
+fn what_cannot_work_is_refused_at_its_line_with_the_fix() {
+    for (settings, message, fix) in [
         ("minions_to_remove: [1, cloud-minion-0]", "would delete another one", "write its index, `0`"),
         ("minions_to_remove: [10.0.0.12]", "would delete another one", "server ID"),
         ("minions_to_remove: ['01']", "would delete another one", "server ID"),
@@ -38,7 +38,7 @@ fn what_cannot_work_is_refused_at_its_line_with_the_mend() {
         ("fixed_network: public\nfixed_subnet: a", "no floating IP", "floating_ip_enabled: false"),
         (format!("{EXISTING}api_allowed_cidr: 192.0.2.0/24").as_str(), "kept from the API", "set `fixed_network_cidr`"),
     ] {
-        stack(settings).run("check cluster.yaml").refuses(message).says("cluster.yaml:3").says(mend);
+        stack(settings).run("check cluster.yaml").refuses(message).says("cluster.yaml:3").says(fix);
     }
 }
 
@@ -94,7 +94,7 @@ fn etcds_volume_follows_its_folder_and_takes_the_mounts_settings() {
 }
 
 #[test]
-fn the_mended_settings_pass() {
+fn the_fixed_settings_pass() {
     let removals = "minions_to_remove: [0, 12, 5d12f6fd-a196-4bf0-ae4c-1f639a523a52]";
     for settings in [
         format!("fixed_network_cidr: 10.0.0.0/29\nnumber_of_minions: 3\n{removals}"),

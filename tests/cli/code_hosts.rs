@@ -18,7 +18,7 @@ fn places(run: Run) -> Vec<(String, u64)> {
 }
 
 #[test]
-fn a_finding_has_its_rule_its_mend_and_its_exact_place() {
+fn a_finding_has_its_rule_its_fix_and_its_exact_place() {
     let folder = Folder::with_cluster(&format!("{CURRENT}{UNKNOWN_OWNER}"));
     let run = folder.run("check cluster.yaml --report github").succeeds().prints("%0Ahelp: ");
     run.prints("::warning file=cluster.yaml,line=3,endLine=3,col=37,endColumn=42,title=kubekiln unknown-owner::");

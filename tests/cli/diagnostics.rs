@@ -7,7 +7,7 @@ fn check(parameters: &str) -> Run {
 }
 
 #[test]
-fn an_error_shows_the_file_the_line_and_the_mend() {
+fn an_error_shows_the_file_the_line_and_the_fix() {
     let expected = "\
 error: unknown parameter `lables` in `roles.minion`
  --> a.yaml:4:12

@@ -6,15 +6,15 @@ fn check(base: &str, layer: &str) -> Run {
     Folder::with_cluster(base).write("layer.yaml", layer).run("check cluster.yaml layer.yaml")
 }
 
-/// Each case is a layer of one line, its rule, the text at which the one error points, and a part of its mend.
+/// Each case is a layer of one line, its rule, the text at which the one error points, and a part of its fix.
 #[track_caller]
 fn assert_refused(base: &str, cases: &[(&str, &str, &str, &str)]) {
-    for (layer, rule, marked, mend) in cases {
+    for (layer, rule, marked, fix) in cases {
         let column = layer.find(marked).unwrap() + 1;
         check(base, layer)
             .refuses(&format!("error[{rule}]"))
             .says(&format!("--> layer.yaml:1:{column}\n"))
-            .says(mend)
+            .says(fix)
             .has_errors(1);
     }
 }

@@ -18,8 +18,8 @@ fn naming(flag: &str, content: &str) -> String {
 }
 
 #[test]
-fn what_stops_the_kubelet_is_an_error_at_its_line_with_the_mend() {
-    for (fields, mend) in [
+fn what_stops_the_kubelet_is_an_error_at_its_line_with_the_fix() {
+    for (fields, fix) in [
         ("maxPods: \"50\"", "without quotes"),
         ("systemReserved: {cpu: 1, memory: 2Gi}", "put it in quotes"),
         ("clusterDNS: 10.254.0.10", "put it in brackets"),
@@ -37,7 +37,7 @@ fn what_stops_the_kubelet_is_an_error_at_its_line_with_the_mend() {
         ("evictionSoft: {memory.available: 1Gi}", "`evictionSoftGracePeriod.memory.available`"),
         ("registerWithTaints: [{effect: NoSchedule}]", "`registerWithTaints[0].key` is missing"),
     ] {
-        check(&format!("\nkubelet_config: {{{fields}}}\n")).refuses(mend).says("layer.yaml:2:").has_errors(1);
+        check(&format!("\nkubelet_config: {{{fields}}}\n")).refuses(fix).says("layer.yaml:2:").has_errors(1);
     }
 }
 
@@ -118,7 +118,7 @@ fn a_release_that_was_not_asked_gets_the_benefit_of_the_doubt() {
 
 #[test]
 fn what_works_with_no_containerd_is_an_error() {
-    for (layer, line, mend) in [
+    for (layer, line, fix) in [
         ("containerd_config: {oom_score: \"high\"}".to_owned(), 1, "a whole number"),
         ("containerd_config: {version: 3}".to_owned(), 1, "keep version 2"),
         ("containerd_config: {plugins: {cri: {sandbox_image: a}}}".to_owned(), 1, "`io.containerd.grpc.v1.cri`"),
@@ -135,7 +135,7 @@ fn what_works_with_no_containerd_is_an_error() {
             "without quotes",
         ),
     ] {
-        check(&layer).refuses(mend).says(&format!("layer.yaml:{line}:")).has_errors(1);
+        check(&layer).refuses(fix).says(&format!("layer.yaml:{line}:")).has_errors(1);
     }
 }
 

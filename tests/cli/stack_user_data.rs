@@ -50,7 +50,7 @@ fn packed_files_can_be_shown_and_reviewed() {
 }
 
 #[test]
-fn user_data_over_novas_limit_names_the_largest_file_and_the_mend() {
+fn user_data_over_novas_limit_names_the_largest_file_and_the_fix() {
     for system in [CLASSIC, FLATCAR] {
         let folder = with_blob(system, 0);
         folder.write("blob", STANDARD.encode(noise(60_000)));

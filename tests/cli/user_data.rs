@@ -178,7 +178,7 @@ fn nothing_of_the_bundle_shows() {
 }
 
 #[test]
-fn each_lint_rule_finds_its_fault_and_passes_the_mended_file() {
+fn each_lint_rule_finds_its_fault_and_passes_the_fixed_file() {
     let unit = |line: &str| with_file("/etc/systemd/system/a.service", &format!("[Service]\n{line}\n"));
     let pod = |flag: &str| {
         let container = format!(
@@ -237,14 +237,14 @@ fn each_lint_rule_finds_its_fault_and_passes_the_mended_file() {
         ("size", with_file("/etc/a", &"a".repeat(50_000)), with_file("/etc/a", &"a".repeat(49_000))),
     ];
     let folder = Folder::empty();
-    for (rule, faulty, mended) in cases {
+    for (rule, faulty, fixed) in cases {
         let findings =
             folder.write("faulty", &faulty).run("lint faulty --report json").exits(1).json()["findings"].clone();
         assert!(
             findings.as_array().unwrap().iter().all(|finding| finding["rule"] == rule && finding["line"].is_u64()),
             "{rule}: {findings}"
         );
-        folder.write("mended", mended).run("lint mended").succeeds();
+        folder.write("fixed", fixed).run("lint fixed").succeeds();
     }
     folder.run("lint faulty absent").exits(2).prints("[size]").says("cannot read absent");
 }

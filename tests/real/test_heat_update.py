@@ -259,7 +259,7 @@ def test_scaling_after_the_things_that_operators_do(kubekiln, heat):
     as_text = {"floating_ip_enabled": "false", "wait_condition_timeout": "900"}
     heat.create(out / "kubecluster.yaml", environments(out), as_text)
 
-    # Heat takes the text of an immutable switch for a change. Giving it once in YAML mends that.
+    # Heat takes the text of an immutable switch for a change. Giving it once in YAML fixes that.
     with pytest.raises(HeatRefused, match=r"immutable.*: floating_ip_enabled$"):
         heat.set({"number_of_minions": "2"})
     assert outcome(lambda: heat.set({"floating_ip_enabled": False})) == "nothing"

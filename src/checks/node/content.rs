@@ -14,7 +14,7 @@ rules! {
     /// A `NAME="$NAME"` that Heat did not fill in.
     PLACEHOLDER = ("placeholder", UserData, Either);
     /// Every user can read a key or a password.
-    READABLE_SECRET = ("readable-secret", UserData, Warning);
+    READABLE_SECRET = ("readable-secret", UserData, Either);
     /// A script that cannot start, as with CRLF after `#!`.
     SCRIPT = ("script", UserData, Either);
 }

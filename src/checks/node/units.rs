@@ -9,7 +9,7 @@ use crate::text::unit_file::{Setting, parse, words};
 
 rules! {
     /// An unescaped `%` in a unit.
-    SPECIFIER = ("specifier", UserData, Either);
+    SPECIFIER = ("specifier", UserData, Error);
 }
 
 const SECTIONS: &str = "Unit Install Service Socket Timer Path Mount Automount Swap Slice Scope";

@@ -13,7 +13,7 @@ use crate::source::Span;
 
 rules! {
     /// A minion in `minions_to_remove` is neither an index nor a server ID.
-    STACK_REMOVAL = ("stack-removal", Heat, Either);
+    STACK_REMOVAL = ("stack-removal", Heat, Error);
     /// An IPv6 range or name server in a stack.
     STACK_FAMILY = ("stack-family", Heat, Either);
     /// A name server is listed twice.

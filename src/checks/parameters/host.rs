@@ -20,7 +20,7 @@ rules! {
     /// Taints keep CoreDNS off every node.
     NO_ROOM_FOR_DNS = ("no-room-for-dns", Host, Warning);
     /// A `$` in `kernel_arguments`, which GRUB expands unless it is written `\$`.
-    pub KERNEL_ARGUMENT = ("kernel-argument", Cluster, Either);
+    pub KERNEL_ARGUMENT = ("kernel-argument", Cluster, Warning);
 }
 
 pub fn routes(params: &Params, found: &mut Vec<Diagnostic>) {

@@ -95,7 +95,7 @@ fn link(machine: &Machine, network: &Network, found: &mut Vec<Diagnostic>) {
             None => refuse(
                 format!("{address}, the address of {name}, is in no `network.subnet`"),
                 "subnet",
-                "add its subnet, or mend the address",
+                "add its subnet, or fix the address",
             ),
             Some(subnet)
                 if address.is_ipv4()

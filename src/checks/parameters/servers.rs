@@ -8,7 +8,7 @@ use crate::params::{Params, Role, Target};
 rules! {
     /// A pool's name that cannot be used, a disk in `mounts` where etcd's volume goes, or `anti_affinity` with another
     /// policy.
-    pub STACK_SERVERS = ("stack-servers", Heat, Either);
+    pub STACK_SERVERS = ("stack-servers", Heat, Error);
 }
 
 /// A node's name is also the value of its label `kubernetes.io/hostname`.

@@ -5,7 +5,7 @@ use crate::params::{Params, Signer, Target};
 
 rules! {
     /// Credentials or settings that do not fit the signer in `certificates`.
-    pub SIGNER = ("signer", Cluster, Either);
+    pub SIGNER = ("signer", Cluster, Error);
     /// `tls_disabled` is set.
     NO_TLS = ("no-tls", Cluster, Warning);
 }

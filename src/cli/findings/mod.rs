@@ -40,7 +40,7 @@ pub struct Finding<'a> {
 }
 
 impl Finding<'_> {
-    /// The message, its notes and its mend, one to a line. It quotes no source line, since those may hold secrets.
+    /// The message, its notes and its fix, one to a line. It quotes no source line, since those may hold secrets.
     fn text(&self) -> String {
         let Diagnostic { message, related, notes, help, .. } = self.diagnostic;
         let related = related.iter().map(|(place, label)| format!("{label}: {place}"));
@@ -68,7 +68,7 @@ pub fn print(findings: &[Finding], inputs: &[PathBuf], form: Form, console: &Con
         }
         Form::Markdown => console.table(
             Report::Markdown,
-            ["Place", "Rule", "Finding", "Mend"],
+            ["Place", "Rule", "Finding", "Fix"],
             &findings.iter().map(row).collect::<Vec<_>>(),
         ),
         Form::Json => {

@@ -22,7 +22,7 @@ use crate::limits;
 use crate::node::{File, NodeConfig, Provenance, System};
 use crate::params::Payload;
 use crate::source::{Source, Span, decode_text};
-use shared_rules::{DECIMAL_MODE, ENCODING, IGNORED_KEY};
+use shared_rules::ENCODING;
 
 pub struct UserData {
     /// Such as `Ignition 3.3.0`.

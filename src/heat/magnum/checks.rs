@@ -12,7 +12,7 @@ use crate::secret_scan::WAIVER;
 
 rules! {
     /// A Magnum driver leaves out a proxy's password.
-    DROPPED_SECRET = ("dropped-secret", Heat, Either);
+    DROPPED_SECRET = ("dropped-secret", Heat, Warning);
 }
 
 pub(in crate::heat) fn check(

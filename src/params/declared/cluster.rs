@@ -188,7 +188,7 @@ parameters! {
         user_data_url: Option<String> = text(&URL),
         /// The oldest kubekiln that may render this cluster. An older one [says so and stops](../start/install.md#pin-a-version).
         min_kubekiln_version: Option<String> = text(&KUBEKILN_VERSION),
-        /// The [rules](../configure/checks.md) whose warnings to leave out, and the [few errors](../configure/checks.md#errors-that-you-can-allow) whose risk you accept.
+        /// The [rules](rules.md) whose warnings to leave out, and the [few errors](rules.md#risks-that-you-can-accept) whose risk you accept.
         allow: Vec<String> = list(text(&WORD)),
         /// Your own values, for your own templates.
         vars: IndexMap<String, String> = map(&WORD, text(&TEXT).or_secret()).guarded(),

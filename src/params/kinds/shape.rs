@@ -1,6 +1,9 @@
 //! The types of parameters. Validation, the JSON Schema, the reference and Heat's `parameters:` all read these.
 
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 use super::rules::TextRule;
 use crate::kubernetes::Generation;
@@ -92,8 +95,16 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn description(&self) -> String {
+    /// With its links to the manual.
+    pub fn markdown(&self) -> String {
         self.doc.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// For a Heat template or an editor, where a link to the manual would lead nowhere.
+    pub fn description(&self) -> String {
+        static LINK: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\[([^\[\]]+)\]\([^)]+\)").ok());
+        let text = self.markdown();
+        LINK.as_ref().map_or(text.clone(), |link| link.replace_all(&text, "$1").into_owned())
     }
 
     pub fn heat_name(&self) -> &'static str {

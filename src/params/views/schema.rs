@@ -126,7 +126,7 @@ fn rows(page: &mut String, prefix: &str, fields: &[Field]) {
             (_, Some(default), _) => format!("`{default}`"),
             (.., derived) => derived.unwrap_or_default().to_owned(),
         };
-        let mut meaning = field.description();
+        let mut meaning = field.markdown();
         if let Some(generation) = shape.generation {
             let _ = write!(meaning, " Only on the {} stack.", generation.name());
         }

@@ -40,7 +40,7 @@ def test_the_cluster_outlives_a_master_and_nodes_come_back_as_they_were(cluster)
     ]
 
 
-def test_a_node_refuses_a_corrupt_download_and_joins_once_it_is_mended(cluster):
+def test_a_node_refuses_a_corrupt_download_and_joins_once_it_is_fixed(cluster):
     cluster.bed.mirror.corrupted.add(".tgz")
     node = cluster.bed.boot("late", cluster.configs / "minion.ign", "10.77.0.22")
     wait_until("a refusal", lambda: "wrong checksum" in node.journal("kubekiln-download.service"))

@@ -91,6 +91,6 @@ def summary(reports: dict[str, list[pytest.TestReport]], left_out: Iterable[str]
             lines.append(f"{tier.name:<11}{said}")
             lines += [f"{'':<11}  {count}: {reason}" for reason, count in reasons[tier].items()]
         elif tier.name in left_out:
-            mend = "add --slow" if tier.name == "slow" else f"drop --without={tier.name}"
-            lines.append(f"{tier.name:<11}left out: {mend} to run it")
+            fix = "add --slow" if tier.name == "slow" else f"drop --without={tier.name}"
+            lines.append(f"{tier.name:<11}left out: {fix} to run it")
     return lines

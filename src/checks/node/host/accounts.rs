@@ -37,7 +37,7 @@ impl Survey<'_> {
 
     /// A warning, unless the account exists or is a number.
     fn unknown(&self, account: Account, name: &str) -> Option<Diagnostic> {
-        let (kind, mend, known): (_, _, Vec<&str>) = match account {
+        let (kind, fix, known): (_, _, Vec<&str>) = match account {
             Account::User => {
                 let own = self.config.system.users.keys().map(String::as_str);
                 ("user", "add it to `users`", own.chain(self.stock.users().map(|name| name as &str)).collect())
@@ -51,7 +51,7 @@ impl Survey<'_> {
             return None;
         }
         let help = closest(name, known)
-            .map_or(format!("{mend}, or give its number"), |meant| format!("did you mean `{meant}`?"));
+            .map_or(format!("{fix}, or give its number"), |meant| format!("did you mean `{meant}`?"));
         Some(
             Diagnostic::warning(format!("neither the config nor {} has the {kind} `{name}`", self.stock.name()))
                 .help(help),

@@ -424,7 +424,7 @@ parameters:
         description: "must be \"cluster.local\", which the nodes' files were rendered for; to change it, render the stack again"
   cloud_provider:
     type: string
-    description: "`openstack` gives the cluster [load balancers and volumes](cloud-provider.md), and each node its provider ID. `external` leaves that to a cloud controller of your own."
+    description: "`openstack` gives the cluster load balancers and volumes, and each node its provider ID. `external` leaves that to a cloud controller of your own."
     default: none
     constraints:
       - allowed_values: [none]
