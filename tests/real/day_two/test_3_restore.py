@@ -1,4 +1,4 @@
-"""Every master loses etcd's data, and the commands of docs/operate/backup.md bring the cluster back."""
+"""Every master loses etcd's data, and docs/operate/backup.md brings the cluster back."""
 
 import base64
 import re
