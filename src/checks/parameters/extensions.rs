@@ -17,7 +17,7 @@ const NVIDIA: &str = "nvidia-drivers-";
 /// Each is there with and without `-open`, for amd64 alone.
 const NVIDIA_VERSIONS: [&str; 3] = ["535", "550", "570"];
 const OF_LTS: [&str; 3] = ["podman", "python", "zfs"];
-/// A later release, or the user's own server, may have what these tables lack.
+
 pub fn extensions(params: &Params, found: &mut Vec<Diagnostic>) {
     let os = params.cluster.os;
     for profile in params.profiles().into_iter().filter(|profile| !profile.settings.system_extensions.is_empty()) {
