@@ -1,19 +1,18 @@
 //! A [`NodeConfig`] in the forms that machines take, and back.
 
 pub mod cloud_config;
+mod compress;
 pub mod ignition;
 pub mod packed;
 mod read;
 pub mod script;
 
-use std::cell::RefCell;
-use std::ops::Range;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashMapExt};
-use libdeflater::{CompressionLvl, Compressor};
 use serde_json::Value;
 
+pub use compress::gzip;
 pub use read::{Consumer, UserData, read, read_for};
 
 use crate::layout::OWN_PROGRAM_DIRECTORY;
@@ -22,28 +21,6 @@ use crate::params::Payload;
 
 /// Below this, gzip and base64 save nothing worth the loss of readability.
 const WORTH_COMPRESSING: usize = 512;
-
-/// The sizes of a node's files together that can still fit in Nova's user data. There, room counts more than time.
-const WORTH_SQUEEZING: Range<usize> = 12 * 1024..512 * 1024;
-
-/// The header holds no time and no name, so equal input gives equal bytes.
-pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    fn compressor(level: i32) -> Compressor {
-        Compressor::new(CompressionLvl::new(level).unwrap_or_default())
-    }
-    thread_local! {
-        /// Setting one up takes longer than compressing a small file.
-        static QUICK: RefCell<Compressor> = RefCell::new(compressor(9));
-    }
-    let compress = |compressor: &mut Compressor| {
-        let mut packed = vec![0; compressor.gzip_compress_bound(bytes.len())];
-        // It fails only for lack of room.
-        let size = compressor.gzip_compress(bytes, &mut packed).unwrap_or_default();
-        packed.truncate(size);
-        packed
-    };
-    if WORTH_SQUEEZING.contains(&bytes.len()) { compress(&mut compressor(12)) } else { QUICK.with_borrow_mut(compress) }
-}
 
 /// How a file's content is carried.
 #[derive(Clone, Copy, PartialEq, Eq)]
