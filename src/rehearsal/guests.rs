@@ -41,8 +41,9 @@ pub fn create_machines(folder: &Folder, record: &Record, configs: &[(&Machine, S
 
 /// Starts those that do not run, and that `params` still has. Returns their names.
 pub fn start_machines(folder: &Folder, record: &mut Record, params: &Params) -> Result<Vec<String>> {
-    if qemu::running_in(&folder.path.join(SWITCH)).is_none() {
-        // A machine finds the switch only as it starts.
+    let runs = |folder: PathBuf| qemu::running_in(&folder).is_some();
+    // A machine finds the switch only as it starts. One that a killed `try up` left alone may not listen yet.
+    if !runs(folder.path.join(SWITCH)) || !record.guests.iter().any(|guest| runs(folder_of(folder, guest))) {
         stop_machines(folder)?;
         folder.make(SWITCH)?;
         qemu::start(&folder.path, SWITCH, &switch(record.guests.len())).context("cannot start the switch")?;
@@ -51,7 +52,7 @@ pub fn start_machines(folder: &Folder, record: &mut Record, params: &Params) -> 
     for index in 0..record.guests.len() {
         let guest = &record.guests[index];
         let Some(machine) = params.machines.iter().find(|machine| machine.name == guest.name) else { continue };
-        if qemu::running_in(&folder_of(folder, guest)).is_some() {
+        if runs(folder_of(folder, guest)) {
             continue;
         }
         // Both are held until here, so they differ.

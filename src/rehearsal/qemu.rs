@@ -1,6 +1,6 @@
 //! QEMU's processes. Each outlives kubekiln, and is found again by the lock on its PID file.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -19,6 +19,8 @@ use super::programs::{Program, output_of};
 const OLDEST: (u32, u32) = (7, 2);
 const PID_FILE: &str = "qemu.pid";
 pub const LOG: &str = "qemu.log";
+const LONGEST_START: Duration = Duration::from_secs(120);
+const PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
@@ -72,7 +74,11 @@ fn arm_firmware() -> Result<PathBuf> {
 /// Returns once QEMU runs. It works in `root`, so that its sockets have short paths. `own` is its folder in there.
 pub fn start(root: &Path, own: &str, arguments: &[String]) -> Result<()> {
     let log_path = root.join(own).join(LOG);
+    // The last QEMU may still be ending, and have the old one locked.
+    let _ = std::fs::remove_file(&log_path);
     let log = File::create(&log_path).with_context(|| format!("cannot write {}", log_path.display()))?;
+    // QEMU inherits this lock, and so has it before it has a PID file.
+    log.lock().with_context(|| format!("cannot lock {}", log_path.display()))?;
     let (mut monitor, theirs) = UnixStream::pair()?;
     let mut child = (Program::Qemu.command().current_dir(root))
         .args(["-nodefaults", "-no-user-config", "-display", "none", "-pidfile", &format!("{own}/{PID_FILE}")])
@@ -86,7 +92,7 @@ pub fn start(root: &Path, own: &str, arguments: &[String]) -> Result<()> {
         .spawn()
         .with_context(|| format!("cannot run `{}`", Program::Qemu.name()))?;
     // It answers only once it has opened every disk and port.
-    monitor.set_read_timeout(Some(Duration::from_secs(120)))?;
+    monitor.set_read_timeout(Some(LONGEST_START))?;
     let is_asked = monitor.write_all(b"{\"execute\": \"qmp_capabilities\"}\n").is_ok();
     if !is_asked || !BufReader::new(monitor).lines().map_while(Result::ok).any(|line| line.contains("\"return\"")) {
         let _ = child.kill();
@@ -99,22 +105,39 @@ pub fn start(root: &Path, own: &str, arguments: &[String]) -> Result<()> {
 
 /// The kernel says who holds the lock, so this is never a process that has merely got an old number.
 pub fn running_in(folder: &Path) -> Option<Pid> {
-    fcntl_getlk(File::open(folder.join(PID_FILE)).ok()?, &Flock::from(FlockType::WriteLock)).ok()??.pid
+    holder_of(&pid_file(folder)?)
+}
+
+/// Waits for a QEMU that has not written it yet, as one that a killed `try up` has just started.
+fn pid_file(folder: &Path) -> Option<File> {
+    let log = File::open(folder.join(LOG));
+    let is_starting = || log.as_ref().is_ok_and(|log| matches!(log.try_lock_shared(), Err(TryLockError::WouldBlock)));
+    let deadline = Instant::now() + LONGEST_START;
+    loop {
+        let held = File::open(folder.join(PID_FILE)).ok().filter(|file| holder_of(file).is_some());
+        if held.is_some() || !is_starting() || Instant::now() > deadline {
+            return held;
+        }
+        std::thread::sleep(PAUSE);
+    }
+}
+
+fn holder_of(pid_file: &File) -> Option<Pid> {
+    fcntl_getlk(pid_file, &Flock::from(FlockType::WriteLock)).ok()??.pid
 }
 
 /// Returns when they have ended.
 pub fn stop(folders: &[PathBuf]) -> Result<()> {
     // QEMU removes its PID file before it ends, so each is held open.
-    let files: Vec<File> = folders.iter().filter_map(|folder| File::open(folder.join(PID_FILE)).ok()).collect();
-    let holders =
-        || Vec::from_iter(files.iter().filter_map(|file| fcntl_getlk(file, &Flock::from(FlockType::WriteLock)).ok()?));
+    let files: Vec<File> = folders.iter().filter_map(|folder| pid_file(folder)).collect();
+    let holders = || Vec::from_iter(files.iter().filter_map(holder_of));
     for signal in [Signal::TERM, Signal::KILL] {
-        for pid in holders().into_iter().filter_map(|lock| lock.pid) {
+        for pid in holders() {
             let _ = kill_process(pid, signal);
         }
         let deadline = Instant::now() + Duration::from_secs(10);
         while !holders().is_empty() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(10));
+            std::thread::sleep(PAUSE);
         }
     }
     ensure!(holders().is_empty(), "QEMU cannot be stopped; run this as the user that ran `try up`");

@@ -130,7 +130,9 @@ def test_a_kill_at_any_step_is_cleared_up(laptop, program, then):
     killer = laptop.folder / "killer" / program
     killer.parent.mkdir(mode=0o755)
     kill = '[ "$1" = --version ] || kill -KILL $PPID'
-    killer.write_text(f'#!/bin/sh\n{kill}\nexec /usr/bin/{program} "$@"\n')
+    # On a busy computer, QEMU has not begun when the next command looks for it.
+    delay = "sleep 2" if program.startswith(QEMU) else ":"
+    killer.write_text(f'#!/bin/sh\n{kill}\n{delay}\nexec /usr/bin/{program} "$@"\n')
     killer.chmod(0o755)
     path = {"PATH": f"{killer.parent}:{laptop.env['PATH']}"}
     assert laptop.user(*up(laptop), env=path, check=False).returncode not in (0, 1, 2)
