@@ -61,6 +61,14 @@ def unit(n: int) -> Settings:
     return {"content": f"{after}[Service]\nExecStart=/usr/bin/echo {n}\n"}
 
 
+def units(count: int) -> Settings:
+    return {"units": {f"job-{n}.service": unit(n) for n in range(count)}}
+
+
+def kubelet_field(n: int) -> Settings:
+    return {"kubelet_config": {"kubeAPIBurst": 100 + n}}
+
+
 def files(count: int, **more: object) -> Settings:
     return {"files": {f"/etc/site/{n}": {"content": f"{n}\n", **more} for n in range(count)}}
 
@@ -89,20 +97,22 @@ AXES = {
     "nodes": fleet(lambda _: {}),
     "own file": fleet(lambda n: {"files": {"/etc/asset": {"content": f"{n}\n"}}}),
     "own unit": fleet(lambda n: {"units": {f"job-{n}.service": unit(0)}}),
-    "own kubelet field": fleet(lambda n: {"kubelet_config": {"kubeAPIBurst": 100 + n}}),
+    "own kubelet field": fleet(kubelet_field),
     "own flag": fleet(lambda n: {"extra_args": {"kubelet": {"provider-id": f"metal://{n}"}}}),
     "own sysctl": fleet(lambda n: {"sysctls": {"vm.max_map_count": 70000 + n}}),
+    "own kubelet field, 250 shared units": Axis(
+        5000,
+        lambda count: nodes(count, kubelet_field) | units(250),
+        {name: ANY_CLUSTER[name] for name in ("check", "render")},
+        MOST_FLEET_MIB,
+    ),
     "pools": Axis(
         30,
         lambda count: {"pools": {f"p{n}": {"labels": {"kind": f"k{n}"}} for n in range(count)}},
         ANY_CLUSTER | STACK,
     ),
     "files": Axis(2000, files, ANY_CLUSTER | ONE_NODE | STACK),
-    "units": Axis(
-        2000,
-        lambda count: {"units": {f"job-{n}.service": unit(n) for n in range(count)}},
-        ANY_CLUSTER | ONE_NODE | STACK,
-    ),
+    "units": Axis(2000, units, ANY_CLUSTER | ONE_NODE | STACK),
     "add-ons": Axis(2000, addons, ANY_CLUSTER | ONE_NODE | STACK),
     "findings": Axis(2000, lambda count: files(count, owner="nobody-here"), ANY_CLUSTER | ONE_NODE),
 }

@@ -8,7 +8,7 @@ use crate::components::derived::catalogue;
 use crate::diagnostic::{Diagnostic, suggest};
 use crate::heat;
 use crate::output::{Existing, write_file};
-use crate::render::{built_in, built_in_names};
+use crate::render::{built_in, built_in_names, stamped};
 use crate::text::joined;
 
 /// List the built-in templates, or copy one to change it
@@ -50,6 +50,7 @@ pub fn run(command: &Command, console: &mut Console) -> Result<Verdict> {
         let help = suggest(name, if in_folders.is_empty() { names } else { in_folders });
         bail!(console.diagnostics.refuse(Diagnostic::error(format!("there is no template `{name}`")).help(help)));
     };
+    let text = stamped(text);
     let Some(path) = dir.as_ref().map(|dir| dir.join(name)) else { return console.data(text.as_bytes()) };
     path.parent()
         .map(std::fs::create_dir_all)

@@ -22,7 +22,7 @@ thread_local! {
 /// The header holds no time and no name, so equal input gives equal bytes.
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     if !WORTH_SQUEEZING.contains(&bytes.len()) {
-        return QUICK.with_borrow_mut(|compressor| compress(compressor, bytes));
+        return quick_gzip(bytes);
     }
     SQUEEZED.with_borrow_mut(|recent| {
         if let Some((_, packed)) = recent.iter().find(|(input, _)| input == bytes) {
@@ -33,6 +33,11 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
         recent.push_front((bytes.to_vec(), packed.clone()));
         packed
     })
+}
+
+/// For where there is room to spare.
+pub fn quick_gzip(bytes: &[u8]) -> Vec<u8> {
+    QUICK.with_borrow_mut(|compressor| compress(compressor, bytes))
 }
 
 fn compressor(level: i32) -> Compressor {

@@ -9,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::{Carriage, gzip};
+use super::{Carriage, gzip, quick_gzip};
 use crate::node::{File, Maker, System, UnitState};
 use crate::text::{joined, overlay_json, prune_json};
 
@@ -70,6 +70,10 @@ pub fn entry(file: &File, carriage: Carriage) -> String {
     match carriage {
         _ if is_readable => out.extend(percent_encode(&file.content, ESCAPED)),
         Carriage::Readable | Carriage::Base64 => STANDARD.encode_string(&file.content, &mut out),
+        // Each node of a fleet may have its own.
+        Carriage::Compressed if file.provenance.maker == Maker::Ledger => {
+            STANDARD.encode_string(quick_gzip(&file.content), &mut out)
+        }
         Carriage::Compressed => STANDARD.encode_string(gzip(&file.content), &mut out),
         Carriage::Encoded | Carriage::EncodedGzip => out += &String::from_utf8_lossy(&file.content),
     }
@@ -89,7 +93,11 @@ pub fn to_compress(files: &[Rc<File>], system: &System) -> String {
 }
 
 pub fn compressed_source(content: &[u8]) -> Value {
-    json!({"compression": "gzip", "source": format!("data:;base64,{}", STANDARD.encode(gzip(content)))})
+    gzip_source(&gzip(content))
+}
+
+pub fn gzip_source(compressed: &[u8]) -> Value {
+    json!({"compression": "gzip", "source": format!("data:;base64,{}", STANDARD.encode(compressed))})
 }
 
 /// Percent-encoded text shares its words with the other files. Random text compresses better in base64.

@@ -12,8 +12,8 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashMapExt};
 use serde_json::Value;
 
-pub use compress::gzip;
-pub use read::{Consumer, UserData, read, read_for};
+pub use compress::{gzip, quick_gzip};
+pub use read::{Consumer, UserData, read, read_files, read_for};
 
 use crate::layout::OWN_PROGRAM_DIRECTORY;
 use crate::node::{File, NodeConfig, System};
@@ -126,7 +126,7 @@ impl Writer {
         match self.payload {
             Payload::Ignition => {
                 // What the last tail carried is known to fit, and looking again would mean reading it.
-                let was_in_unit = |file| self.tail.0.files.iter().any(|other| Rc::ptr_eq(other, file));
+                let was_in_unit = |file: &Rc<File>| self.tail.0.file(&file.path).is_some_and(|it| Rc::ptr_eq(it, file));
                 let (in_units, files): (Vec<_>, Vec<_>) =
                     config.files.iter().partition(|file| was_in_unit(file) || ignition::fits_in_unit(file));
                 let entries: Vec<_> = files.into_iter().map(|file| self.entry(file)).collect();

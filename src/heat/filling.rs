@@ -1,5 +1,6 @@
 //! Fills the Heat templates: which value goes from the stack to a node's template, and from there into its user data.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value, json};
@@ -11,7 +12,7 @@ use super::late::{LateValues, Origin, join_key_parameter, placeholder, ticket_ex
 use super::parameter::Parameter;
 use super::pools::INHERITED;
 use super::update::VACANT;
-use super::user_data::RoleUserData;
+use super::user_data::{ByGroup, UserData};
 use crate::components::derived::Firewall;
 use crate::diagnostic::Diagnostic;
 use crate::params::{Machine, Params, Role};
@@ -76,19 +77,24 @@ struct NodeInputs {
     replacements: Map<String, Value>,
 }
 
-fn inputs_of(user_data: &RoleUserData, late: &LateValues, parameters: &[Parameter], params: &Params) -> NodeInputs {
+fn inputs_of(
+    group: Group,
+    user_data: &UserData,
+    late: &LateValues,
+    hidden: &HashSet<&str>,
+    params: &Params,
+) -> NodeInputs {
     let payload = params.cluster.os.payload();
     let mut node = NodeInputs::default();
-    let used = user_data.used_names();
+    let used = Vec::from_iter(user_data.used_names.iter().map(String::as_str));
     for name in used.iter().copied() {
         // Any other name is that of a secret file's parameter, whose value needs no escaping.
         let late_value = late.get(name);
         let route = match late_value.map(|value| value.origin) {
-            Some(Origin::Stack(value)) => route(value, user_data.group.model(params)),
-            Some(Origin::Parameter { .. }) | None => Route::Passed {
-                expression: json!({"get_param": name}),
-                hidden: parameters.iter().any(|parameter| parameter.name == name && parameter.hidden),
-            },
+            Some(Origin::Stack(value)) => route(value, group.model(params)),
+            Some(Origin::Parameter { .. }) | None => {
+                Route::Passed { expression: json!({"get_param": name}), hidden: hidden.contains(name) }
+            }
         };
         let mut value = match route {
             Route::Own(expression) => expression,
@@ -172,7 +178,7 @@ pub fn templates(
     templates: &Templates,
     params: &Params,
     late: &LateValues,
-    roles: &[RoleUserData],
+    roles: &ByGroup,
     parameters: &[Parameter],
 ) -> Result<Vec<Output>, Box<Diagnostic>> {
     let cluster = &params.cluster;
@@ -195,30 +201,34 @@ pub fn templates(
     let mut outputs = Vec::new();
     let mut passed = Map::new();
     let mut minions = Vec::new();
+    let hidden = parameters.iter().filter(|it| it.hidden).map(|it| it.name.as_str()).collect();
     let mut nodes: Vec<_> =
-        roles.iter().map(|user_data| (user_data, inputs_of(user_data, late, parameters, params))).collect();
+        roles.iter().map(|(group, user_data)| (*group, inputs_of(*group, user_data, late, &hidden, params))).collect();
     if params.is_driver() {
-        make_alike(nodes.iter_mut().filter(|(it, _)| it.group.role == Role::Minion).map(|(_, node)| node).collect());
+        make_alike(nodes.iter_mut().filter(|(group, _)| group.role == Role::Minion).map(|(_, node)| node).collect());
     }
-    for (user_data, node) in nodes {
-        let (mut fragments, choices) = user_data.fragments();
-        context.insert("role", &user_data.group.role);
-        context.insert("pool", user_data.group.pool.unwrap_or_default());
+    for (group, node) in nodes {
+        let user_data = &roles[&group];
+        context.insert("role", &group.role);
+        context.insert("pool", group.pool.unwrap_or_default());
         context.insert("declared", &node.declared);
         context.insert("conditions", &node.conditions);
         context.insert("replacements", &node.replacements);
-        context.insert("fragments", &choices);
-        context.insert("tail", &user_data.tail(&mut fragments));
-        outputs.push(Output::new(user_data.group.template(), templates.render("heat/kubenode.yaml", &context)?));
+        context.insert("fragments", &user_data.choices);
+        context.insert("tail", &user_data.tail);
+        outputs.push(Output::new(group.template(), templates.render("heat/kubenode.yaml", &context)?));
         if !params.is_driver() {
-            outputs.push(super::nested::template(templates, context.clone(), user_data, late, parameters, params)?);
+            outputs.push(super::nested::template(
+                templates,
+                context.clone(),
+                group,
+                user_data,
+                late,
+                parameters,
+                params,
+            )?);
         }
-        outputs.extend(fragments.into_iter().map(|fragment| Output {
-            path: fragment.path,
-            text: fragment.text,
-            content: Some(fragment.content),
-        }));
-        let group = user_data.group;
+        outputs.extend_from_slice(&user_data.fragments);
         if group.role == Role::Minion && (group.pool.is_none() || !params.is_driver()) {
             minions.push(minion_group(group, &node.passed));
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::params::{Machine, Params, Role};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Group<'a> {
     pub role: Role,
     pub pool: Option<&'a str>,

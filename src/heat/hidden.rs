@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha384};
 
 use super::group::Group;
+use super::late::TOKEN_START;
 use super::payload::Payload;
 use crate::format::{Carriage, gzip, ignition};
 use crate::layout::PKI_DIRECTORY;
@@ -15,8 +16,6 @@ use crate::node::{Claim, File, NodeConfig, Provenance, System};
 use crate::params::Profile;
 use crate::secret_scan::PLACEHOLDER;
 use crate::text::digest;
-
-const LATE_TOKEN: &str = "__LATE_";
 
 /// A smaller file gains nothing from gzip.
 const WORTH_COMPRESSING: usize = 1024;
@@ -29,7 +28,7 @@ pub fn marker(parameter: &str) -> String {
 }
 
 pub fn has_tokens(file: &File) -> bool {
-    file.text().is_some_and(|text| text.contains(LATE_TOKEN))
+    file.text().is_some_and(|text| text.contains(TOKEN_START))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +43,7 @@ pub enum Form {
     FirstBoot,
 }
 
+#[derive(Clone)]
 pub struct SecretFile {
     pub parameter: String,
     pub file: Rc<File>,
@@ -172,8 +172,8 @@ impl Hidden {
 /// Each stretch of `text` with the late value's token that follows it. The last one has the final line break instead.
 fn around_tokens(mut text: &str) -> Vec<(&str, &str)> {
     let mut parts = Vec::new();
-    while let Some(start) = text.find(LATE_TOKEN) {
-        let name = start + LATE_TOKEN.len();
+    while let Some(start) = text.find(TOKEN_START) {
+        let name = start + TOKEN_START.len();
         let end = text[name..].find("__").map_or(name, |length| name + length + "__".len());
         parts.push((&text[..start], &text[start..end]));
         text = &text[end..];

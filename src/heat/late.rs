@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::conditions::{Condition, Variant};
 use super::driver_values;
 use super::payload::Payload;
+use super::substitutes::Substitutes;
 use crate::params::rules::TextRule;
 use crate::params::shape::{Field, Heat, Kind};
 use crate::params::{Machine, Params, ROOT, Role};
@@ -53,8 +54,10 @@ pub struct LateValue {
     pub sample: String,
 }
 
+pub const TOKEN_START: &str = "__LATE_";
+
 pub fn token(name: &str) -> String {
-    format!("__LATE_{}__", name.to_uppercase())
+    format!("{TOKEN_START}{}__", name.to_uppercase())
 }
 
 pub fn placeholder(name: &str) -> String {
@@ -89,14 +92,21 @@ pub struct LateValues {
     pub registry_scheme: &'static str,
     /// The conditions that hold for the values in the parameters.
     pub given: Variant,
+    /// By token.
+    placeholders: Substitutes,
 }
 
 impl LateValues {
     pub fn of(params: &Params) -> Self {
         let of_parameters = ROOT.fields().iter().filter_map(|field| LateValue::of_parameter(field, params));
         let of_stack = StackValue::all().filter_map(|value| LateValue::of_stack(value, params));
+        let all: Vec<_> = of_parameters.chain(of_stack).collect();
         Self {
-            all: of_parameters.chain(of_stack).collect(),
+            placeholders: Substitutes::new(
+                TOKEN_START,
+                all.iter().map(|it| (token(it.name()), placeholder(it.name()))),
+            ),
+            all,
             registry_scheme: registry_scheme(params),
             given: Condition::holding(|name| given(params, name).is_some()),
         }
@@ -125,8 +135,7 @@ impl LateValues {
     }
 
     pub fn with_placeholders(&self, text: &str) -> String {
-        let names = self.all.iter().map(LateValue::name);
-        names.fold(text.to_owned(), |text, name| text.replace(&token(name), &placeholder(name)))
+        self.placeholders.replace_in(text)
     }
 }
 

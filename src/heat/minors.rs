@@ -3,7 +3,8 @@
 use super::conditions::ALL_SET;
 use super::defaults::without_record;
 use super::late::LateValues;
-use super::user_data::{self, RoleUserData};
+use super::renders::{Renders, render};
+use super::user_data::ByGroup;
 use crate::checks;
 use crate::diagnostic::Diagnostics;
 use crate::kubernetes::NEWEST_KNOWN_MINOR;
@@ -11,13 +12,7 @@ use crate::params::{FileCache, Layers, Role};
 use crate::pipeline::Job;
 
 /// The run of minors around the rendered one that pass the checks, and for which the very same files are rendered.
-pub fn fitting(
-    job: Job,
-    layers: &Layers,
-    reader: &mut FileCache,
-    late: &LateValues,
-    roles: &[RoleUserData],
-) -> Vec<u32> {
+pub fn fitting(job: Job, layers: &Layers, reader: &mut FileCache, late: &LateValues, roles: &ByGroup) -> Vec<u32> {
     let version = &job.params.role_model(Role::Master).profile.settings.kube_version;
     let mut fits = |minor: &u32| {
         let layers = layers.with("kube_version", &version.with_minor(*minor).to_string());
@@ -33,20 +28,19 @@ pub fn fitting(
 }
 
 /// Whether `other` gives the files that `roles` have, and they pass the lint rules at its version.
-fn renders_alike(other: Job, late: &LateValues, roles: &[RoleUserData]) -> bool {
+fn renders_alike(other: Job, late: &LateValues, roles: &ByGroup) -> bool {
     let mut faults = Diagnostics::default();
-    let tokens = late.tokens(ALL_SET);
-    let differs = |role: &RoleUserData| {
-        let config = user_data::render(other, role.group, &tokens, &mut faults);
-        without_record(&config) != without_record(role.all_set())
-    };
-    if roles.iter().any(differs) {
-        return false;
+    let groups = Vec::from_iter(roles.keys().copied());
+    // The masters usually differ, and then the others need no render.
+    let (masters, others) = groups.split_at(1);
+    for groups in [masters, others] {
+        let configs = render(other, groups, &late.tokens(ALL_SET), &mut faults);
+        if configs.iter().any(|(group, config)| without_record(config) != without_record(&roles[group].all_set)) {
+            return false;
+        }
     }
-    let samples = LateValues::of(other.params).samples(ALL_SET);
-    for group in roles.iter().map(|role| role.group) {
-        let direct = user_data::render(other, group, &samples, &mut faults);
-        faults.extend(other.linter().check_rendered(group.model(other.params), &direct));
-    }
+    let late = LateValues::of(other.params);
+    let mut renders = Renders::new(other, &late, &groups);
+    groups.iter().for_each(|group| renders.lint(*group, ALL_SET, &mut faults));
     faults.errors() == 0
 }

@@ -18,6 +18,7 @@ mod parameter;
 mod parameters;
 mod payload;
 pub mod pools;
+mod renders;
 pub mod restrictions;
 mod running;
 mod substitutes;
@@ -40,11 +41,10 @@ use crate::node::NodeConfig;
 use crate::params::{FileCache, Layers, Secrets};
 use crate::pipeline::Job;
 use crate::text::yaml;
-use group::Group;
 use hidden::SecretFile;
 use late::LateValues;
 use parameter::{Given, Parameter};
-use user_data::RoleUserData;
+use user_data::Earlier;
 
 pub const ENVIRONMENT_FILE: &str = "environment.yaml";
 pub const SECRETS_FILE: &str = "secrets-environment.yaml";
@@ -74,7 +74,7 @@ pub fn build(
     if job.params.is_driver() {
         return magnum::driver(job, layers, reader, diagnostics);
     }
-    Ok(stack(job, layers, reader, |_| {}, diagnostics)?.outputs)
+    Ok(stack(job, layers, reader, |_| {}, &mut Earlier::default(), diagnostics)?.outputs)
 }
 
 /// The same stack, which also accepts the changes that only `apply --stack` may make.
@@ -84,7 +84,7 @@ pub fn build_for_apply(
     reader: &mut FileCache,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
-    Ok(stack(job, layers, reader, Parameter::open_to_apply, diagnostics)?.outputs)
+    Ok(stack(job, layers, reader, Parameter::open_to_apply, &mut Earlier::default(), diagnostics)?.outputs)
 }
 
 struct Built {
@@ -100,6 +100,7 @@ fn stack(
     layers: &Layers,
     reader: &mut FileCache,
     adjust: fn(&mut Parameter),
+    earlier: &mut Earlier,
     diagnostics: &mut Diagnostics,
 ) -> Result<Built, Refused> {
     if let Some(error) = user_data::hopeless(job.params) {
@@ -112,11 +113,9 @@ fn stack(
     let concealed = Job { params, bundle: &job.bundle.concealed_alike(), ..job };
     let revealed = Some(job).filter(|job| job.params.secrets == Secrets::Read && !params.is_driver());
     let late = LateValues::of(params);
-    let roles: Vec<_> =
-        Group::all(params).map(|group| RoleUserData::new(concealed, revealed, group, &late, diagnostics)).collect();
-    diagnostics.stop_on_error()?;
+    let roles = user_data::of_groups(concealed, revealed, &late, earlier, diagnostics)?;
 
-    let used: Vec<&str> = roles.iter().flat_map(RoleUserData::used_names).collect();
+    let used: Vec<&str> = roles.values().flat_map(|role| &role.used_names).map(String::as_str).collect();
     let minors = minors::fitting(concealed, layers, reader, &late, &roles);
     let limits = constraints::Limits { params, registry_scheme: late.registry_scheme, minors: &minors };
     let builder = parameters::Builder {
@@ -126,7 +125,8 @@ fn stack(
         used: &used,
         bundle: job.bundle,
     };
-    let mut parameters = builder.all(roles.iter().flat_map(|role| &role.hidden.all));
+    let secrets: Vec<_> = roles.values().flat_map(|role| &role.secrets).cloned().collect();
+    let mut parameters = builder.all(secrets.iter());
     parameters.iter_mut().for_each(adjust);
     let templates = job.templates.of_stack(&overrides::view(params), diagnostics)?;
     let outputs = filling::templates(&templates, params, &late, &roles, &parameters);
@@ -134,8 +134,7 @@ fn stack(
     overrides::complete(&templates, params, &parameters, &mut outputs, diagnostics)?;
     // A driver sends Heat one pool at a time.
     diagnostics.extend(pools::too_many(params, &outputs).filter(|_| !params.is_driver()));
-    outputs.extend(roles.iter().filter_map(|role| role.hosted.clone()));
-    let secrets: Vec<_> = roles.into_iter().flat_map(|role| role.hidden.all).collect();
+    outputs.extend(roles.values().filter_map(|role| role.hosted.clone()));
     if params.is_driver() {
         let built = Built { outputs, minors, secrets };
         magnum::check(params, &built, &parameters, diagnostics)?;

@@ -4,9 +4,10 @@ use serde_json::{Map, Value, json};
 use tera::Context;
 
 use super::Output;
+use super::group::Group;
 use super::late::{LateValues, Origin, join_key_parameter, placeholder, ticket_expression};
 use super::parameter::Parameter;
-use super::user_data::RoleUserData;
+use super::user_data::UserData;
 use crate::diagnostic::Diagnostic;
 use crate::layout::port;
 use crate::params::{Machine, Params, Role};
@@ -17,22 +18,21 @@ use crate::resolve::StackValue;
 pub fn template(
     templates: &Templates,
     mut context: Context,
-    user_data: &RoleUserData,
+    group: Group,
+    user_data: &UserData,
     late: &LateValues,
     parameters: &[Parameter],
     params: &Params,
 ) -> Result<Output, Box<Diagnostic>> {
     let mut declared = Map::new();
     let mut replacements = Map::new();
-    for name in user_data.used_names() {
+    for name in user_data.used_names.iter().map(String::as_str) {
         let late_value = late.get(name);
         let (declaration, mut value) = match late_value.map(|value| value.origin) {
             Some(Origin::Parameter { .. } | Origin::Stack(StackValue::Parameter(_))) | None => {
                 (parameters.iter().find(|parameter| parameter.name == name).map(mutable), json!({"get_param": name}))
             }
-            Some(Origin::Stack(value)) => {
-                (declaration(value, params), expression(value, user_data.group.model(params), params))
-            }
+            Some(Origin::Stack(value)) => (declaration(value, params), expression(value, group.model(params), params)),
         };
         if let Some(late_value) = late_value {
             value = late_value.expression(value, params.cluster.os.payload());
@@ -46,7 +46,7 @@ pub fn template(
     }
     context.insert("declared", &declared);
     context.insert("replacements", &replacements);
-    Ok(Output::new(format!("userdata-{}.yaml", user_data.group), templates.render("heat/userdata.yaml", &context)?))
+    Ok(Output::new(format!("userdata-{group}.yaml"), templates.render("heat/userdata.yaml", &context)?))
 }
 
 /// What an update may change is for the user's own template to say.

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::hidden::{Hidden, has_tokens};
 use super::late::{LateValues, token};
 use super::payload::Payload;
-use crate::format::{Carriage, cloud_config, ignition, packed};
+use crate::format::{Carriage, cloud_config, gzip, ignition, packed, quick_gzip};
 use crate::layout::{
     CONTAINERD_CONFIG, DISK_SCRIPT, HEAT_PARAMS, OWN_PROGRAM_DIRECTORY, OWN_SETTINGS_DIRECTORY, SCRIPT_LIBRARY,
 };
@@ -150,7 +150,9 @@ impl Packer<'_> {
             let source = json!({"source": url, "verification": {"hash": format!("sha256-{digest}")}});
             (self.fetch_settings(base_url, &system), source, Some(hosted))
         } else {
-            (json!({}), ignition::compressed_source(inner.as_bytes()), None)
+            // What does not fit in the plain style is packed, and only then squeezed.
+            let compress = if style == Style::Plain { quick_gzip } else { gzip };
+            (json!({}), ignition::gzip_source(&compress(inner.as_bytes())), None)
         };
         let hidden = self.hidden_settings.map(|settings| json!({"source": format!("data:;base64,{settings}")}));
         settings["config"]["merge"] = [first].into_iter().chain(hidden).collect();

@@ -3,7 +3,7 @@
 use super::defaults::{self, UNDISCLOSED};
 use super::group::Group;
 use super::late::{CREDENTIALS, LateValues, Origin, token};
-use super::user_data;
+use super::renders;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::node::NodeConfig;
 use crate::params::{Machine, Params, Secrets};
@@ -81,7 +81,7 @@ impl Kept {
     /// `job` has [`Self::kube_version`] set over `given`, the parameters as the user wrote them.
     pub fn config(&self, job: Job, given: &Params, model: &Machine, diagnostics: &mut Diagnostics) -> NodeConfig {
         let group = group_of(model);
-        let config = user_data::render(job, group, &self.late, diagnostics);
+        let config = renders::render(job, &[group], &self.late, diagnostics)[&group].clone();
         let is_needed = |name: &&str| {
             self.late.get(name) == Some(&token(name))
                 && config.files.iter().any(|file| file.text().is_some_and(|text| text.contains(&token(name))))

@@ -1,6 +1,7 @@
-//! One role's user data: its fragments in each variant, and the proof that Heat would put them together right.
+//! One group's user data: its fragments in each variant.
 
 mod fit;
+mod verify;
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -13,66 +14,93 @@ pub use fit::hopeless;
 use super::Output;
 use super::conditions::{ALL_SET, Condition, NONE_SET, Variant, completions};
 use super::group::Group;
-use super::hidden::{self, Form, Hidden, SecretFile, has_tokens};
+use super::hidden::{self, Hidden, SecretFile, has_tokens};
 use super::late::{LateValues, placeholder, str_replace};
 use super::packing::{HOSTED_FOLDER, Packer, Packing, Style};
 use super::payload::Payload;
+use super::renders::{self, Renders};
 use super::substitutes::Substitutes;
 use crate::components::Name;
 use crate::components::derived::catalogue;
-use crate::diagnostic::{Diagnostic, Diagnostics, rules};
-use crate::format::cloud_config::START_UNIT;
-use crate::format::{self, Carriage};
+use crate::diagnostic::{Diagnostic, Diagnostics, Refused};
+use crate::format::Carriage;
 use crate::node::{File, NodeConfig};
 use crate::pipeline::Job;
-use crate::render::Renderer;
-use crate::resolve::{Late, Resolver};
 use crate::secrecy;
 use crate::text::joined;
 
-rules! {
-    /// A Magnum driver would include a file that looks secret.
-    PUBLISHED_SECRET = ("published-secret", Heat, Warning);
+pub struct UserData {
+    /// Rendered with tokens, and every condition holding.
+    pub all_set: NodeConfig,
+    /// The names whose placeholders some variant has.
+    pub used_names: Vec<String>,
+    pub secrets: Vec<SecretFile>,
+    pub fragments: Vec<Output>,
+    /// For each job, the Heat expression that picks among its variants.
+    pub choices: Vec<Value>,
+    /// The Heat expression for what follows them.
+    pub tail: Value,
+    /// What the user must serve at `user_data_url`.
+    pub hosted: Option<Output>,
 }
 
-/// One bad template can spoil every file, and the first few say enough.
-const MOST_FAULTS: usize = 3;
+pub type ByGroup<'a> = IndexMap<Group<'a>, Rc<UserData>>;
 
-pub fn render(job: Job, group: Group, late: &Late, diagnostics: &mut Diagnostics) -> NodeConfig {
-    let mut late = late.clone();
-    if group.has_own_version(job.params) {
-        late.remove("kube_version");
+/// What a driver's earlier stacks have, by group. Most of what tells its stacks apart reaches only the masters.
+#[derive(Default)]
+pub struct Earlier(HashMap<String, Vec<(Samples, Rc<UserData>)>>);
+
+type Samples = crate::resolve::Late;
+
+/// Everything in the templates comes from `concealed`, so they cannot hold a secret.
+pub fn of_groups<'a>(
+    concealed: Job<'a>,
+    revealed: Option<Job>,
+    late: &LateValues,
+    earlier: &mut Earlier,
+    diagnostics: &mut Diagnostics,
+) -> Result<ByGroup<'a>, Refused> {
+    let groups = Vec::from_iter(Group::all(concealed.params));
+    let samples = late.samples(ALL_SET);
+    let mut found = HashMap::new();
+    // An override could make the other variants differ where this one does not.
+    if !earlier.0.is_empty() && concealed.templates.overrides().is_empty() {
+        for (group, config) in renders::render(concealed, &groups, &late.tokens(ALL_SET), diagnostics) {
+            let mut others = earlier.0.get(&group.to_string()).into_iter().flatten();
+            let same = others.find(|(theirs, other)| *theirs == samples && other.all_set == config);
+            found.extend(same.map(|(_, same)| (group, Rc::clone(same))));
+        }
     }
-    let resolver = Resolver::new(job.params, job.bundle, &late);
-    let config = Renderer::new(&resolver, job.templates, diagnostics).node(group.model(job.params), diagnostics);
-    let config = super::defaults::with_record(&config, job.params, group);
-    if !job.params.is_driver() {
-        return config;
+    let new = Vec::from_iter(groups.iter().copied().filter(|group| !found.contains_key(group)));
+    let renders = |job| Renders::new(job, late, &new);
+    let mut sources =
+        Sources { concealed: renders(concealed), revealed: revealed.map(renders), read_parts: HashMap::new() };
+    for group in &new {
+        found.insert(*group, Rc::new(Draft::new(*group, &mut sources, diagnostics).finish()));
     }
-    hidden::published_in_driver(config, |file| {
-        let warning = Diagnostic::warning(format!("{} looks like a secret, and the driver publishes it", file.path));
-        let help = "if it is none, mark it `secret: false`; else remove it, or use the format `heat`";
-        diagnostics.push(warning.rule(PUBLISHED_SECRET).at(file.provenance.place.as_ref()).help(help));
-    })
+    diagnostics.stop_on_error()?;
+    for group in &new {
+        earlier.0.entry(group.to_string()).or_default().push((samples.clone(), Rc::clone(&found[group])));
+    }
+    Ok(groups.into_iter().map(|group| (group, Rc::clone(&found[&group]))).collect())
 }
 
-pub struct Fragment {
-    pub path: String,
-    pub text: String,
-    /// What it holds, with tokens for the late values and nothing encoded.
-    pub content: NodeConfig,
+struct Sources<'a> {
+    concealed: Renders<'a>,
+    revealed: Option<Renders<'a>>,
+    read_parts: verify::ReadParts,
 }
 
 /// A file's path and content, and whether it may be compressed.
 type EntryKey = (String, Vec<u8>, bool);
 
-pub struct RoleUserData<'a> {
-    pub group: Group<'a>,
+struct Draft<'a> {
+    group: Group<'a>,
     payload: Payload,
     late: &'a LateValues,
     /// Rendered with tokens, by variant.
     variants: Vec<NodeConfig>,
-    pub hidden: Hidden,
+    hidden: Hidden,
     /// Stands for the users and Ignition settings, if they hold a secret.
     hidden_settings: Option<String>,
     /// From each hidden parameter's marker to its placeholder.
@@ -81,32 +109,25 @@ pub struct RoleUserData<'a> {
     samples: Substitutes,
     packing: Packing,
     packed_paths: BTreeSet<String>,
-    /// What the user must serve at `user_data_url`.
-    pub hosted: Option<Output>,
+    hosted: Option<Output>,
     compressed: BTreeSet<String>,
     entries: std::cell::RefCell<HashMap<EntryKey, Rc<str>>>,
 }
 
-impl<'a> RoleUserData<'a> {
-    /// Everything in the templates comes from `concealed`, so they cannot hold a secret.
-    pub fn new(
-        concealed: Job,
-        revealed: Option<Job>,
-        group: Group<'a>,
-        late: &'a LateValues,
-        diagnostics: &mut Diagnostics,
-    ) -> Self {
+impl<'a> Draft<'a> {
+    fn new(group: Group<'a>, sources: &mut Sources<'a>, diagnostics: &mut Diagnostics) -> Self {
+        let (concealed, late) = (sources.concealed.job, sources.concealed.late);
         let variants: Vec<_> =
-            (NONE_SET..=ALL_SET).map(|variant| render(concealed, group, &late.tokens(variant), diagnostics)).collect();
+            (NONE_SET..=ALL_SET).map(|variant| sources.concealed.with_tokens(group, variant, diagnostics)).collect();
         let payload = concealed.payload();
         let mut hidden = Hidden::new(group, payload, concealed.params.is_driver());
-        let real = revealed.map(|job| render(job, group, &late.tokens(ALL_SET), diagnostics));
+        let real = sources.revealed.as_mut().map(|renders| renders.with_tokens(group, ALL_SET, diagnostics));
         for (variant, config) in variants.iter().enumerate().rev() {
             let is_new = |file: &&Rc<File>| Hidden::is_needed_for(file) && hidden.published(file).is_none();
             let files: Vec<_> = config.files.iter().filter(is_new).collect();
             // Few secrets differ from one variant to another, so the others are seldom rendered a second time.
-            let own = revealed.filter(|_| variant != ALL_SET && !files.is_empty());
-            let own = own.map(|job| render(job, group, &late.tokens(variant), diagnostics));
+            let own = sources.revealed.as_mut().filter(|_| variant != ALL_SET && !files.is_empty());
+            let own = own.map(|renders| renders.with_tokens(group, variant, diagnostics));
             for file in files {
                 let real = own.as_ref().or(real.as_ref()).and_then(|real| real.file(&file.path));
                 hidden.add_file(file, real.map(Rc::as_ref));
@@ -147,12 +168,25 @@ impl<'a> RoleUserData<'a> {
         };
         user_data.fit(concealed);
         // A hosted file cannot be read back, so the same files are checked while the user data still holds them.
-        user_data.verify(concealed, revealed, diagnostics);
+        user_data.verify(sources, diagnostics);
         if let Some(url) = &concealed.params.cluster.user_data_url {
             user_data.pack(Style::Hosted(url));
         }
         user_data.check_size(concealed, diagnostics);
         user_data
+    }
+
+    fn finish(self) -> UserData {
+        let (mut fragments, choices) = self.fragments();
+        UserData {
+            tail: self.tail(&mut fragments),
+            all_set: self.all_set().clone(),
+            used_names: self.used_names(),
+            secrets: self.hidden.all,
+            hosted: self.hosted,
+            fragments,
+            choices,
+        }
     }
 
     fn pack(&mut self, style: Style) {
@@ -171,7 +205,7 @@ impl<'a> RoleUserData<'a> {
         self.packing = packing;
     }
 
-    pub fn all_set(&self) -> &NodeConfig {
+    fn all_set(&self) -> &NodeConfig {
         &self.variants[ALL_SET]
     }
 
@@ -222,7 +256,7 @@ impl<'a> RoleUserData<'a> {
     }
 
     /// The Heat expression for the tail. One that carries files is a fragment.
-    pub fn tail(&self, fragments: &mut Vec<Fragment>) -> Value {
+    fn tail(&self, fragments: &mut Vec<Output>) -> Value {
         if self.payload == Payload::CloudConfig {
             return self.packing.tail.as_str().into();
         }
@@ -236,25 +270,31 @@ impl<'a> RoleUserData<'a> {
     }
 
     /// Returns the Heat expression that reads it. `text` is all that follows the head.
-    fn add_fragment(&self, name: &str, text: &str, content: NodeConfig, fragments: &mut Vec<Fragment>) -> Value {
+    fn add_fragment(&self, name: &str, text: &str, content: NodeConfig, fragments: &mut Vec<Output>) -> Value {
         let path = format!("fragments/{}/{name}.{}", self.group, self.payload.extension());
-        fragments.push(Fragment { path: path.clone(), text: format!("{}{text}", self.payload.head()), content });
+        fragments.push(Output {
+            path: path.clone(),
+            text: format!("{}{text}", self.payload.head()),
+            content: Some(content),
+        });
         json!({"get_file": path})
     }
 
-    /// The entries that are not packed, and then all that ends the document.
-    fn after_head(&self, variant: Variant) -> String {
-        let files: Vec<_> = self.variants[variant].files.iter().chain(&self.packing.values).cloned().collect();
+    /// The entries of those `files` that are not packed, and then all that ends the document.
+    fn ending(&self, files: &[Rc<File>]) -> String {
+        let files: Vec<_> = files.iter().chain(&self.packing.values).cloned().collect();
         [self.body(&files).as_str(), &self.packing.entries, &self.packing.tail].concat()
     }
 
-    /// The names whose placeholders some variant has.
-    pub fn used_names(&self) -> Vec<&str> {
-        let text = joined((NONE_SET..=ALL_SET).map(|variant| self.after_head(variant)), "");
+    fn used_names(&self) -> Vec<String> {
+        let mut files = Vec::from_iter(self.variants.iter().flat_map(|variant| &variant.files).cloned());
+        files.sort_by(|one, other| one.path.cmp(&other.path));
+        files.dedup();
+        let text = self.ending(&files);
         let is_whole = |end: usize| !text[end..].starts_with(|c: char| c.is_ascii_uppercase() || c == '_');
         let used: BTreeSet<&str> =
             self.samples.found_in(&text).filter(|at| is_whole(at.end)).map(|at| &text[at]).collect();
-        self.names().filter(|name| used.contains(placeholder(name).as_str())).collect()
+        self.names().filter(|name| used.contains(placeholder(name).as_str())).map(str::to_owned).collect()
     }
 
     /// What Heat would make of `text` with the sample values.
@@ -263,48 +303,11 @@ impl<'a> RoleUserData<'a> {
     }
 
     fn document(&self, variant: Variant) -> String {
-        self.resolved(&[self.payload.head(), &self.after_head(variant)].concat())
-    }
-
-    /// What Heat resolves must equal a direct render with the same values, and that render must pass the lint rules.
-    fn verify(&self, job: Job, revealed: Option<Job>, diagnostics: &mut Diagnostics) {
-        let system = &self.all_set().system;
-        let has_stretches = self.hidden.all.iter().any(|secret| secret.form == Form::Stretch);
-        let job = revealed.filter(|_| has_stretches).unwrap_or(job);
-        let whole = self.hidden.all.iter().filter(|secret| secret.form != Form::Stretch);
-        let hidden_whole: BTreeSet<&String> = whole.map(|secret| &secret.file.path).collect();
-        // The other variants differ too little to be worth the time of the lint rules. In a driver, which has many
-        // stacks, they are read back only if an override could have spoilt them.
-        let is_main = |variant: &Variant| [ALL_SET, self.late.given].contains(variant);
-        let reads_all = !job.params.is_driver() || !job.templates.overrides().is_empty();
-        for variant in (NONE_SET..=ALL_SET).filter(|variant| reads_all || is_main(variant)) {
-            let direct = render(job, self.group, &self.late.samples(variant), diagnostics);
-            if is_main(&variant) {
-                diagnostics.extend(job.linter().check_rendered(self.group.model(job.params), &direct));
-            }
-            let resolved =
-                format::read("", self.document(variant).as_bytes()).map(|read| read.config).unwrap_or_default();
-            let is_lost = |file: &&Rc<File>| {
-                resolved.file(&file.path).is_none_or(|found| found != *file && !hidden_whole.contains(&file.path))
-            };
-            let is_extra = |file: &&Rc<File>| {
-                direct.file(&file.path).is_none() && !file.path.ends_with(START_UNIT) && system.other.is_empty()
-            };
-            for file in
-                direct.files.iter().filter(is_lost).chain(resolved.files.iter().filter(is_extra)).take(MOST_FAULTS)
-            {
-                let error = Diagnostic::error(format!(
-                    "in a Heat stack, {} would not be what a direct render gives",
-                    file.path
-                ));
-                let place = direct.file(&file.path).and_then(|file| file.provenance.place.as_ref());
-                diagnostics.push(error.at(place).help("a template may print a late value or ask whether it is set, but not compute from it; and beside one, write ${NAME} for a shell's $NAME"));
-            }
-        }
+        self.resolved(&[self.payload.head(), &self.ending(&self.variants[variant].files)].concat())
     }
 
     /// The fragments, and for each job the Heat expression that picks among its variants.
-    pub fn fragments(&self) -> (Vec<Fragment>, Vec<Value>) {
+    fn fragments(&self) -> (Vec<Output>, Vec<Value>) {
         let mut jobs: IndexMap<&str, Vec<Vec<Rc<File>>>> =
             Name::ALL.iter().map(|name| (name.fragment(), Vec::new())).collect();
         for (variant, config) in self.variants.iter().enumerate() {
@@ -335,7 +338,7 @@ impl<'a> RoleUserData<'a> {
         variants: &[Vec<Rc<File>>],
         variant: Variant,
         undecided: &[Condition],
-        fragments: &mut Vec<Fragment>,
+        fragments: &mut Vec<Output>,
     ) -> Value {
         let Some((condition, later)) = undecided.split_first() else {
             if variants[variant].is_empty() {

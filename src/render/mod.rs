@@ -24,6 +24,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tera::{Context, Value};
 
+pub use outdated::stamped;
 pub use templates::{Templates, built_in, built_in_names};
 
 use crate::checks;
@@ -129,9 +130,7 @@ impl<'a> Renderer<'a> {
         let (shared, completed, recent, recent_systems) = Default::default();
         let renderer = Self { resolver, templates, base, rows, shared, completed, recent, recent_systems, decoy };
         if !templates.overrides.is_empty() {
-            diagnostics.extend(outdated::overrides(templates).filter(|_| resolver.params.uses_tickets()));
-            diagnostics
-                .extend(outdated::beside_kubeadm(templates).filter(|_| resolver.params.cluster.kubeadm.is_some()));
+            diagnostics.extend(outdated::overrides(templates, resolver.params));
             diagnostics.extend(templates.misspelt_names(&names::checkable(whole_view(resolver))));
         }
         renderer
@@ -233,6 +232,8 @@ impl<'a> Renderer<'a> {
         }
         // Masters are few, and more of what they get depends on the user's files.
         let refinement = profile.refines.as_ref().filter(|_| profile.role == Role::Minion);
+        // Only an override reads `machine.pool`.
+        let refinement = refinement.filter(|it| it.base.pool == profile.pool || self.templates.overrides.is_empty());
         let of_base = refinement.map(|refinement| self.shared(&refinement.base, diagnostics));
         let shared =
             of_base.filter(|shared| shared.serves(profile)).unwrap_or_else(|| self.shared(profile, diagnostics));

@@ -100,7 +100,7 @@ impl<'a> Locals<'a> {
 /// `view` holds every name that the override `name` may use.
 pub fn misspelt(
     source: &Rc<Source>,
-    free: &HashSet<&str>,
+    free: &HashSet<String>,
     overrides: &BTreeMap<String, Rc<Source>>,
     view: &Value,
 ) -> Vec<Diagnostic> {

@@ -51,12 +51,14 @@ fn merge_toml(text: &str, settings: &Value) -> Result<String, String> {
 /// All that is not a file. `units` holds those that kubekiln enables.
 pub fn system(profile: &Profile, mut units: BTreeMap<String, UnitState>) -> System {
     let settings = &profile.settings;
-    for (name, unit) in &settings.units {
-        units.extend(UnitState::from_switches(unit.mask, unit.enabled).map(|state| (name.clone(), state)));
+    for unit in &profile.units {
+        units.extend(
+            UnitState::from_switches(unit.spec.mask, unit.spec.enabled).map(|state| (unit.name.clone(), state)),
+        );
     }
 
     let mut users = BTreeMap::<String, User>::new();
-    for (name, spec) in &settings.users {
+    for (name, spec) in settings.users.iter() {
         let password_hash = spec.password_hash.as_ref().map(|hash| hash.expose().to_owned());
         let user = User {
             ssh_authorized_keys: spec.ssh_authorized_keys.clone(),
@@ -79,7 +81,7 @@ pub fn system(profile: &Profile, mut units: BTreeMap<String, UnitState>) -> Syst
         (user.ssh_authorized_keys, user.groups) = (once(&user.ssh_authorized_keys), once(&user.groups));
     }
 
-    let mut other = settings.ignition.clone();
+    let mut other = Value::clone(&settings.ignition);
     crate::text::prune_json(&mut other);
     System {
         units,

@@ -1,6 +1,7 @@
 //! The built-in templates, and the user's over them.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -56,6 +57,8 @@ pub struct Templates {
     /// The overrides in [`STACK_FOLDER`], until [`Self::of_stack`] compiles them.
     stack_overrides: BTreeMap<String, Rc<Source>>,
     pub(super) exposure: Exposure,
+    /// What [`Self::variables`] has found. A stack asks for them again for each of its variants.
+    variables: RefCell<HashMap<String, Rc<HashSet<String>>>>,
 }
 
 impl Templates {
@@ -93,8 +96,8 @@ impl Templates {
         let templates = Self::compile(with_overrides(built_in, &self.stack_overrides), self.stack_overrides.clone())
             .map_err(|error| diagnostics.refuse(*error))?;
         let mut view = view.clone();
-        for variable in names.iter().flat_map(|name| templates.variables(name)) {
-            view[variable] = view[variable].take();
+        for name in &names {
+            templates.variables(name).iter().for_each(|variable| view[variable] = view[variable].take());
         }
         diagnostics.extend(templates.misspelt_names(&view));
         diagnostics.stop_on_error()?;
@@ -113,6 +116,11 @@ impl Templates {
         &self.overrides
     }
 
+    /// Whether the override of `name` extends or includes the template that it replaces.
+    pub(super) fn builds_on_built_in(&self, name: &str) -> bool {
+        self.overrides.get(name).is_some_and(|own| own.text.contains(&format!("{PREFIX}{name}")))
+    }
+
     /// Those of the Heat templates.
     pub fn stack_overrides(&self) -> &BTreeMap<String, Rc<Source>> {
         &self.stack_overrides
@@ -129,8 +137,13 @@ impl Templates {
         sources: Vec<(String, String)>,
         overrides: BTreeMap<String, Rc<Source>>,
     ) -> Result<Self, Box<Diagnostic>> {
-        let mut templates =
-            Self { tera: Tera::new(), overrides, stack_overrides: BTreeMap::new(), exposure: Exposure::default() };
+        let mut templates = Self {
+            tera: Tera::new(),
+            overrides,
+            stack_overrides: BTreeMap::new(),
+            exposure: Exposure::default(),
+            variables: RefCell::default(),
+        };
         filters::install(&mut templates.tera);
         growth::install(&mut templates.tera);
         let loaded =
@@ -144,8 +157,9 @@ impl Templates {
         self.variables(name).contains(root)
     }
 
-    pub(super) fn variables(&self, name: &str) -> std::collections::HashSet<&str> {
-        self.tera.get_template_variables(name).unwrap_or_default()
+    pub(super) fn variables(&self, name: &str) -> Rc<HashSet<String>> {
+        let find = || self.tera.get_template_variables(name).into_iter().flatten().map(str::to_owned).collect();
+        Rc::clone(self.variables.borrow_mut().entry(name.to_owned()).or_insert_with(|| Rc::new(find())))
     }
 
     pub fn place(&self, name: &str) -> Option<Span> {

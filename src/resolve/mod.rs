@@ -227,7 +227,7 @@ impl<'a> Resolver<'a> {
             commands: Commands::of(version, self.cluster.classic),
             registries: self.registries(),
             given: self.secret_files(profile.role).into_iter().map(|(name, _)| name).collect(),
-            sysctls: settings.sysctls.clone(),
+            sysctls: (*settings.sysctls).clone(),
             kernel_modules: modules::wanted(settings),
             node_subnet: settings.node_subnet.iter().filter(|_| finds_address).map(ToString::to_string).collect(),
             ntp_servers: settings.ntp_servers.clone(),

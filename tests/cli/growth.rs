@@ -54,6 +54,70 @@ fn a_node_that_only_adds_files_gets_what_it_would_get_alone() {
 }
 
 #[test]
+fn what_a_node_inherits_and_changes_gives_what_it_would_if_written_out() {
+    let unit = |word: &str| format!("{{content: \"[Service]\\nExecStart=/usr/bin/echo {word}\"}}");
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(unit);
+    let shared = "sysctls: {vm.swappiness: 1}, users: {ann: {groups: [wheel]}}";
+    let units = format!("a.service: {a}, b.service: {b}, c.service: {c}");
+    let of_pool =
+        format!("{shared}, units: {{{units}}}, files: {{/etc/a: a, /etc/b: b}}, kubelet_config: {{maxPods: 9}}");
+    let changes = format!(
+        "units: {{d.service: {d}, a.service: {{dropins: {{x.conf: '[Unit]'}}}}, b.service: null}}, \
+         files: {{/etc/a: {{mode: 0755}}}}, kubelet_config: null"
+    );
+    let written_out = format!(
+        "{shared}, units: {{a.service: {}, c.service: {c}, d.service: {d}}}, files: {{/etc/a: {{content: a, mode: 0755}}, /etc/b: b}}",
+        a.replace('}', ", dropins: {x.conf: '[Unit]'}}")
+    );
+    let cluster = |pool: &str, own: &str| {
+        format!("{HEAD}pools: {{p: {{{pool}}}}}\n{MASTER}  n: {{pool: p, ip: 10.0.0.2, {own}}}\n")
+    };
+    let folder = Folder::with_cluster(&cluster(&of_pool, &changes));
+    folder.write("flat.yaml", cluster(&written_out, ""));
+    folder.tree("cluster.yaml").assert_same_as(&folder.tree("flat.yaml"));
+    let explained = folder.run("explain cluster.yaml --node n").succeeds();
+    explained.prints("c.service").prints("d.service").prints("/etc/b").omits("b.service.content");
+}
+
+#[test]
+fn a_fault_in_what_a_node_inherits_is_shown_where_it_was_written() {
+    let pool = "pools:\n  p:\n    units: {a.service: {mask: true, enabled: true}}\n    files: {/etc/a: {content: a, owner: nobdy}}\n";
+    let node = "  n: {pool: p, ip: 10.0.0.2, units: {b.service: {mask: true}}, files: {/etc/b: b}}\n";
+    let folder = Folder::with_cluster(&format!("{HEAD}{pool}{MASTER}{node}"));
+    folder.run("check cluster.yaml").refuses("a.service is masked").says("cluster.yaml:6:");
+    folder.write("cluster.yaml", folder.read("cluster.yaml").replace(", enabled: true", ""));
+    folder.run("check cluster.yaml").succeeds().says("cluster.yaml:7:41");
+}
+
+#[test]
+fn inherited_entries_count_little_against_the_limit_and_large_settings_much() {
+    let folder = fleet(600, "files: {/etc/own: 'N'}");
+    folder.write("many.yaml", (0..2500).fold("files:\n".to_owned(), |text, n| text + &format!("  /etc/{n}: a\n")));
+    folder.run("explain cluster.yaml many.yaml --node n1").succeeds();
+
+    let folder = fleet(600, "sysctls: {vm.swappiness: N}");
+    folder.write("large.yaml", format!("containerd_config: {{note: {}}}\n", "x".repeat(300_000)));
+    folder.run("check cluster.yaml large.yaml").refuses("own settings are over the limit of 128 MiB");
+}
+
+/// An override, even one that changes nothing, turns off what pools and a driver's stacks share.
+#[test]
+#[ignore = "long"]
+fn pools_and_a_drivers_stacks_get_what_they_would_get_alone() {
+    let pools = "pools: {a: {labels: {x: y}}, b: {files: {/etc/b: b}}, c: {sysctls: {vm.swappiness: 1}}}\n";
+    let folder = Folder::with_cluster(&format!("kube_version: v1.34.3\nkube_minors: []\n{pools}"));
+    folder.write("own/common/hostname", "{% extends \"builtin/common/hostname\" %}");
+    for format in ["heat", "magnum"] {
+        folder.run(&format!("render cluster.yaml --format {format} --out shared-{format}")).succeeds();
+        folder.run(&format!("render cluster.yaml --format {format} --out alone-{format} --templates own")).succeeds();
+        folder.files(&format!("shared-{format}")).assert_same_as(&folder.files(&format!("alone-{format}")));
+    }
+    folder.write("own/common/sysctl.conf", "# {{ machine.pool }}\n");
+    let tree = folder.tree("cluster.yaml --set api_address=10.0.0.1 --templates own");
+    assert_eq!(tree.containing("# a\n").len(), 1);
+}
+
+#[test]
 fn each_nodes_own_files_are_checked() {
     let flag = "extra_args: {kubelet: {config-dir: null, client-ca-file: /etc/own/ca.pem}}\n";
     let nodes = "  a: {role: minion, ip: 10.0.0.2, files: {/etc/own/ca.pem: x}}\n  b: {role: minion, ip: 10.0.0.3, files: {/etc/other: x}}\n";

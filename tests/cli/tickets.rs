@@ -64,6 +64,17 @@ fn kubelets_are_verified_unless_their_certificates_are_the_users_own() {
 #[test]
 fn an_approver_from_before_tickets_is_refused() {
     let folder = Folder::with_cluster(CLUSTER);
-    folder.write("own/current/approver.sh", "#!/bin/bash\ntrue\n");
-    folder.run("check cluster.yaml --templates own").refuses("admits no minion").says("own/current/approver.sh:1");
+    let check = |text: &str| {
+        folder.write("own/current/approver.sh", text);
+        folder.run("check cluster.yaml --templates own")
+    };
+    let exported = folder.run("templates export current/approver.sh").succeeds().stdout;
+    check(&exported).succeeds_without_warning();
+    check(&format!("{{# Our copy -#}}\n{exported}").replace('\n', "\r\n")).succeeds_without_warning();
+    check("{% extends \"builtin/current/approver.sh\" %}").succeeds_without_warning();
+
+    let (_, unstamped) = exported.split_once('\n').unwrap();
+    for old in [unstamped, &exported.replacen(env!("CARGO_PKG_VERSION"), "0.2.9", 1), "#!/bin/bash\n# extends\n"] {
+        check(old).refuses("admits no minion").says("own/current/approver.sh:1");
+    }
 }

@@ -33,7 +33,7 @@ fn static_pods(facts: &Facts, line: &CommandLine) -> Option<Diagnostic> {
     let has_pods = facts.machine.master || facts.cluster.classic;
     let message = format!("kubekiln's static pods are in {POD_DIRECTORY}, and the kubelet would not start them");
     // A link or a unit could bring them to the other folder.
-    let may_work = !path.is_empty() && facts.profile.settings.has_own_means();
+    let may_work = !path.is_empty() && facts.profile.has_own_means();
     let finding = if may_work { Diagnostic::warning(message) } else { Diagnostic::error(message) };
     (is_moved && has_pods)
         .then(|| finding.rule(OWN_FOLDER).at(place).help("remove this, and put your own pods there too"))

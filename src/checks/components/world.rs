@@ -69,7 +69,7 @@ impl World<'_> {
         } else if self.has_overrides {
             Some("one of your templates".to_owned())
         } else {
-            let units = self.setup.facts.profile.settings.units.keys();
+            let units = self.setup.facts.profile.units.iter().map(|unit| &unit.name);
             let mut enabled = units.filter(|name| self.config.system.units.get(*name) == Some(&UnitState::Enabled));
             enabled.next().cloned()
         }

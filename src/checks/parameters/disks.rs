@@ -34,9 +34,13 @@ pub fn mounts(params: &Params, found: &mut Vec<Diagnostic>) {
                 found.push(error.at(place(path)).also(place(first), "the other").help("keep one"));
             }
             let unit = mount_unit(&real);
-            if profile.settings.units.get(&unit).is_some_and(|own| own.content.is_some() || own.source.is_some()) {
+            if profile
+                .units
+                .iter()
+                .any(|own| own.name == unit && (own.spec.content.is_some() || own.spec.source.is_some()))
+            {
                 let error = Diagnostic::error(format!("both `mounts` and `units` make {unit}")).at(place(path));
-                let error = error.also(profile.tree.key_place(&["units", &unit]), "the unit");
+                let error = error.also(profile.place(&["units", &unit]), "the unit");
                 found.push(error.help("remove one; a drop-in can change the unit that `mounts` makes"));
             }
             let options = profile.place(&["mounts", path, "options"]);

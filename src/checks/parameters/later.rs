@@ -78,7 +78,7 @@ fn earlier_network(params: &Params, profile: &Profile) -> Option<Diagnostic> {
 /// The rule `own-runtime` has the runtime `runc` itself.
 fn other_cgroups(profile: &Profile) -> impl Iterator<Item = Diagnostic> {
     let path = ["containerd_config", "plugins", "io.containerd.grpc.v1.cri", "containerd", "runtimes"];
-    let runtimes = path[1..].iter().fold(&profile.settings.containerd_config, |value, key| &value[key]);
+    let runtimes = path[1..].iter().fold(&*profile.settings.containerd_config, |value, key| &value[key]);
     let is_odd = |(name, runtime): &(&String, &Value)| {
         *name != "runc"
             && runtime["runtime_type"] == "io.containerd.runc.v2"

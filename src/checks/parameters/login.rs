@@ -89,13 +89,13 @@ fn is_open(profile: &Profile, judged: &mut HashMap<*const File, bool>) -> bool {
         !shell.is_some_and(|shell| shell.ends_with("/nologin") || shell.ends_with("/false"))
     };
     let mut users = settings.users.iter().filter(|(name, _)| has_shell(name)).map(|(_, user)| user);
-    let mut enabled = settings.units.iter().filter(|(_, unit)| unit.enabled == Some(true));
+    let mut enabled = profile.units.iter().filter(|unit| unit.spec.enabled == Some(true));
     let ignition = &settings.ignition;
     let stored = ["files", "links"].into_iter().filter_map(|kind| ignition["storage"][kind].as_array());
     (!settings.ssh_authorized_keys.is_empty() && has_shell("core"))
         || users.any(|user| !user.ssh_authorized_keys.is_empty() || user.password_hash.is_some())
         // sshd alone has nobody to let in.
-        || enabled.any(|(name, _)| !name.starts_with("sshd.") && has_any(name, &IN_NAMES))
+        || enabled.any(|unit| !unit.name.starts_with("sshd.") && has_any(&unit.name, &IN_NAMES))
         || settings.kernel_arguments.iter().any(|argument| has_any(argument, &IN_NAMES))
         || settings.system_extensions.values().any(|extension| extension.url.is_some())
         || ignition["ignition"]["config"]["merge"].as_array().is_some_and(|configs| !configs.is_empty())

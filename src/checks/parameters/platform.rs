@@ -189,7 +189,9 @@ pub fn units(params: &Params, found: &mut Vec<Diagnostic>) {
             found.push(error.at(profile.place(&["extra_env", "kubelet"])).help(help));
         }
         found.extend(profile.files.iter().filter_map(|file| misnamed_mount(file)));
-        for (name, unit) in profile.settings.units.iter().filter(|(_, unit)| unit.mask == Some(true)) {
+        for (name, unit) in
+            profile.units.iter().map(|it| (&it.name, &it.spec)).filter(|(_, unit)| unit.mask == Some(true))
+        {
             if unit.enabled == Some(true) || unit.content.is_some() || unit.source.is_some() {
                 let error =
                     Diagnostic::error(format!("{name} is masked, so it can be neither enabled nor given content"));

@@ -87,7 +87,7 @@ impl UserDataReader {
         self.format = Payload::Ignition;
 
         // The text is parsed again as YAML, because only that parser gives line numbers.
-        let parsed = parse_yaml(source).unwrap_or_default();
+        let parsed = self.wants_findings.then(|| parse_yaml(source).ok()).flatten().unwrap_or_default();
         self.findings.extend(parsed.repeated.iter().map(|key| key.diagnostic().rule(REPEATED_KEY)));
         let tree = parsed.documents.first().map(|(tree, _)| tree);
         tree.inspect(|tree| self.ignored_keys(tree, "", version.starts_with('2')));

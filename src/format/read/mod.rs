@@ -51,6 +51,8 @@ type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
 struct UserDataReader {
     consumer: Consumer,
+    /// If not, an Ignition config is not checked, and its files have no places.
+    wants_findings: bool,
     sign_of_cloud_init: Option<String>,
     has_coreos_key: bool,
     kinds: Vec<String>,
@@ -71,8 +73,18 @@ pub fn read(name: &str, bytes: &[u8]) -> Outcome<UserData> {
 }
 
 pub fn read_for(consumer: Consumer, name: &str, bytes: &[u8]) -> Outcome<UserData> {
+    read_with(consumer, true, name, bytes)
+}
+
+/// Much quicker, for user data that kubekiln has just written.
+pub fn read_files(bytes: &[u8]) -> Outcome<Vec<Rc<File>>> {
+    Ok(read_with(Consumer::Flatcar, false, "", bytes)?.config.files)
+}
+
+fn read_with(consumer: Consumer, wants_findings: bool, name: &str, bytes: &[u8]) -> Outcome<UserData> {
     let mut reader = UserDataReader {
         consumer,
+        wants_findings,
         sign_of_cloud_init: None,
         has_coreos_key: false,
         kinds: Vec::new(),

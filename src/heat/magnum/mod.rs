@@ -7,6 +7,7 @@ mod variants;
 pub(super) use checks::check;
 
 use super::parameter::Parameter;
+use super::user_data::Earlier;
 use super::{HOSTED_FOLDER, Output, stack};
 use crate::diagnostic::{Diagnostics, Refused};
 use crate::params::{FileCache, Layers};
@@ -44,9 +45,10 @@ pub fn driver(
     reader: &mut FileCache,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Output>, Refused> {
-    let usual = stack(job, layers, reader, Parameter::open_to_driver, diagnostics)?;
+    let mut earlier = Earlier::default();
+    let usual = stack(job, layers, reader, Parameter::open_to_driver, &mut earlier, diagnostics)?;
     let mut context = tables::context(job.params, &usual.secrets);
-    let (mut files, variants) = variants::all(job, layers, reader, usual, diagnostics);
+    let (mut files, variants) = variants::all(job, layers, reader, usual, &mut earlier, diagnostics);
     diagnostics.stop_on_error()?;
     let module = format!("kubekiln_{}", job.params.cluster.cluster_name.replace('-', "_"));
     context.insert("module", &module);

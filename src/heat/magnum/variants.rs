@@ -11,6 +11,7 @@ use crate::checks;
 use crate::diagnostic::common_rules::VERSION;
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity, rules};
 use crate::heat::parameter::Parameter;
+use crate::heat::user_data::Earlier;
 use crate::heat::{Built, HOSTED_FOLDER, Output, stack};
 use crate::kubernetes::Version;
 use crate::params::{FileCache, Layers, Params, Role, Secrets};
@@ -62,6 +63,7 @@ pub(super) fn all(
     layers: &Layers,
     reader: &mut FileCache,
     mut usual: Built,
+    earlier: &mut Earlier,
     diagnostics: &mut Diagnostics,
 ) -> (Vec<Output>, Variants) {
     let params = job.params;
@@ -86,7 +88,7 @@ pub(super) fn all(
             let rendered = match usual.take_if(|_| is_same_cloud && is_same_volume) {
                 Some(usual) => Ok(usual),
                 None if has_provider && params.is_classic() => Err("it needs Flatcar or Fedora CoreOS".to_owned()),
-                None => render(job, &layers, reader),
+                None => render(job, &layers, reader, earlier),
             };
             match rendered {
                 Ok(built) => variants.add(&kind, kind.clone(), built, &mut files),
@@ -107,7 +109,7 @@ pub(super) fn all(
                     continue;
                 }
                 let rendered = match version.generation() == Some(params.generation()) {
-                    true => render(job, &layers.with("kube_version", &version.to_string()), reader),
+                    true => render(job, &layers.with("kube_version", &version.to_string()), reader, earlier),
                     false => Err(format!("it does not run on {}", params.cluster.os)),
                 };
                 match (rendered, params.place("kube_minors")) {
@@ -138,11 +140,11 @@ fn other_versions(params: &Params) -> Vec<Version> {
 }
 
 /// The error is the first reason why there is no such stack.
-fn render(job: Job, layers: &Layers, reader: &mut FileCache) -> Result<Built, String> {
+fn render(job: Job, layers: &Layers, reader: &mut FileCache, earlier: &mut Earlier) -> Result<Built, String> {
     let mut found = Diagnostics::default();
     let rendered = checks::parameters::load(layers, Secrets::Concealed, reader, &mut found).and_then(|params| {
         found.stop_on_error()?;
-        stack(Job { params: &params, ..job }, layers, reader, Parameter::open_to_driver, &mut found)
+        stack(Job { params: &params, ..job }, layers, reader, Parameter::open_to_driver, earlier, &mut found)
     });
     let first_error = found.iter().find(|finding| finding.severity == Severity::Error);
     rendered.map_err(|_| first_error.map(|error| error.message.clone()).unwrap_or_default())

@@ -1,6 +1,6 @@
 //! Making the user data fit Nova's limit, at the least cost to the people who read its fragments.
 
-use super::RoleUserData;
+use super::Draft;
 use crate::checks::node;
 use crate::diagnostic::common_rules::SIZE;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -53,7 +53,7 @@ fn with_hosting_advice(error: Diagnostic) -> Diagnostic {
     error.help(help)
 }
 
-impl RoleUserData<'_> {
+impl Draft<'_> {
     /// Compresses files one by one, and packs them if that is not enough.
     pub(super) fn fit(&mut self, job: Job) {
         let headroom = if job.params.cluster.format == Target::Magnum { HEADROOM_IN_DRIVER } else { HEADROOM };

@@ -1,6 +1,7 @@
 //! The parameters that can be set for the cluster, a role, a pool or a node.
 
 use std::net::IpAddr;
+use std::rc::Rc;
 
 use indexmap::IndexMap;
 use ipnet::IpNet;
@@ -54,34 +55,35 @@ fn volumes() -> Shape {
 }
 
 parameters! {
-    /// What many nodes have in common, so that they can share their files.
+    /// What many nodes have in common, so that they can share their files. What can be large is shared with nodes
+    /// that set something else.
     pub struct Settings {
         /// The Kubernetes release: v1.5 to v1.18, or v1.29 and later. A build suffix such as `_coreos.0` is part of it.
         kube_version: Version = text(&VERSION).required().late(updates::NEW_VERSION),
         /// The processor architecture.
         arch: String = choice(&["amd64", "arm64"]).default("amd64").current(),
         /// Flags to add or replace, by component. A list repeats a flag, and null removes one of kubekiln's.
-        extra_args: ExtraArgs = record(ExtraArgs::fields()).guarded(),
+        extra_args: Rc<ExtraArgs> = record(ExtraArgs::fields()).guarded(),
         /// Environment variables, by component.
-        extra_env: ExtraEnv = record(ExtraEnv::fields()).guarded(),
+        extra_env: Rc<ExtraEnv> = record(ExtraEnv::fields()).guarded(),
         /// Feature gates, each set on every Kubernetes component that has it.
         feature_gates: IndexMap<String, bool> = map(&GATE, boolean()),
         /// Paths of the host to mount in a component's pod, besides those that its flags name.
-        extra_volumes: ExtraVolumes = record(ExtraVolumes::fields()),
+        extra_volumes: Rc<ExtraVolumes> = record(ExtraVolumes::fields()),
         /// Merged into the KubeletConfiguration. Any text in it may be secret.
-        kubelet_config: Value = free().guarded().current(),
+        kubelet_config: Rc<Value> = free().guarded().current(),
         /// Merged into containerd's configuration, which has version 2. Any text in it may be secret.
-        containerd_config: Value = free().guarded().current(),
+        containerd_config: Rc<Value> = free().guarded().current(),
         /// Your own files, by path.
         files: IndexMap<String, FileSpec> = map(&PATH, record(FileSpec::fields()).shorthand("content")),
         /// Your own systemd units, and changes to others, by name.
         units: IndexMap<String, UnitSpec> = map(&UNIT, record(UnitSpec::fields())),
         /// Who may log in as `core`.
-        ssh_authorized_keys: Vec<String> = list(text(&SSH_KEY)),
+        ssh_authorized_keys: Rc<Vec<String>> = list(text(&SSH_KEY)),
         /// More accounts, by name.
-        users: IndexMap<String, UserSpec> = map(&ACCOUNT, record(UserSpec::fields())),
+        users: Rc<IndexMap<String, UserSpec>> = map(&ACCOUNT, record(UserSpec::fields())),
         /// Kernel parameters, by name.
-        sysctls: IndexMap<String, String> = map(&SYSCTL, text(&LINE)).guarded(),
+        sysctls: Rc<IndexMap<String, String>> = map(&SYSCTL, text(&LINE)).guarded(),
         /// Kernel modules to load at each boot, besides those that Kubernetes and `sysctls` need.
         kernel_modules: Vec<String> = list(text(&MODULE)),
         /// Added to the kernel's command line. Needs Ignition.
@@ -99,7 +101,7 @@ parameters! {
         /// Flatcar's system extensions, by name.
         system_extensions: IndexMap<String, Extension> = map(&WORD, record(Extension::fields())),
         /// Ignition 3.3 settings that kubekiln does not model, such as disks, RAID and filesystems.
-        ignition: Value = super::ignition::shape().optional().guarded().current(),
+        ignition: Rc<Value> = super::ignition::shape().optional().guarded().current(),
     }
 
     /// What often differs from node to node.
@@ -281,13 +283,6 @@ impl ExtraVolumes {
             "etcd" => Some(&self.etcd),
             _ => None,
         }
-    }
-}
-
-impl Settings {
-    /// Whether the user has units or Ignition entries, which can do anything to a node.
-    pub fn has_own_means(&self) -> bool {
-        !self.units.is_empty() || !self.ignition.is_null()
     }
 }
 

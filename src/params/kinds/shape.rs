@@ -309,6 +309,12 @@ macro_rules! parameters {
             pub fn fields() -> Vec<$crate::params::shape::Field> {
                 vec![$( $crate::params::shape::Field { name: stringify!($field), doc: concat!($($doc),+), shape: $shape }, )*]
             }
+
+            /// Replaces each field that is not `own` with that of `base`.
+            #[allow(dead_code, reason = "only some parameters are inherited")]
+            pub fn inherit(&mut self, base: &Self, is_own: impl Fn(&str) -> bool) {
+                $( if !is_own(stringify!($field)) { self.$field.clone_from(&base.$field) } )*
+            }
         }
     )*};
 }

@@ -1,6 +1,6 @@
 //! Users' own `files` and `units`, read into the files that they become.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use super::convert::{Converter, Secrets, path_in, reference};
@@ -9,9 +9,9 @@ use crate::document::{Entries, Node};
 use crate::layout::AUDIT_POLICY;
 use crate::node::{Claim, File, Maker, Provenance, UNIT_DIRECTORY, parse_owner};
 use crate::params::Cluster;
-use crate::params::declared::machine::{FileSpec, Settings};
+use crate::params::declared::machine::{FileSpec, UnitSpec};
 use crate::params::declared::values::Secret;
-use crate::params::shape::Shape;
+use crate::params::shape::Field;
 use crate::secrecy;
 use crate::secret_scan::PLACEHOLDER;
 use crate::source::decode_text;
@@ -23,14 +23,47 @@ fn is_secret(spec: &Node) -> bool {
         || spec.get("content").and_then(reference).is_some()
 }
 
-/// An entry, held so that its address cannot come to mean another, and its file if it has no fault.
-type Attached = (Node, Option<Rc<File>>);
+/// An entry of `units`.
+pub struct Unit {
+    pub name: String,
+    pub spec: UnitSpec,
+    /// Its own, and its drop-ins.
+    pub files: Vec<Rc<File>>,
+}
 
-/// The entries of `files` that have been read. One that many profiles inherit is read once, and is one file to all.
+/// The entries that have been read, by name and address. Each is held, so that its address cannot come to mean another.
+struct Known<T>(foldhash::HashMap<(String, *const Entries), (Node, T)>);
+
+impl<T: Clone> Known<T> {
+    /// Every entry of `map` is tried, so that all faults are reported.
+    fn all(
+        &mut self,
+        map: Option<&Node>,
+        mut read: impl FnMut(&String, &Node) -> Result<T, Refused>,
+    ) -> Result<Vec<T>, Refused> {
+        let mut all = Vec::new();
+        let mut outcome = Ok(());
+        for (name, entry) in map.into_iter().flat_map(Node::entries) {
+            let Some(entries) = entry.node.as_map() else { continue };
+            match self.0.entry((name.clone(), std::ptr::from_ref(entries))) {
+                Entry::Occupied(known) => all.push(known.get().1.clone()),
+                Entry::Vacant(new) => match read(name, &entry.node) {
+                    Ok(value) => all.push(new.insert((entry.node.clone(), value)).1.clone()),
+                    Err(refused) => outcome = Err(refused),
+                },
+            }
+        }
+        outcome.map(|()| all)
+    }
+}
+
+/// An entry of `files` or `units` that many profiles inherit is read once, and is the same to all.
 pub struct Attachments {
-    shape: Shape,
-    /// By path and by the entry's address.
-    known: HashMap<(String, *const Entries), Attached>,
+    file_fields: Vec<Field>,
+    unit_fields: Vec<Field>,
+    /// `None` for one that has a fault.
+    files: Known<Option<Rc<File>>>,
+    units: Known<Rc<Unit>>,
     /// The paths that any API server reads logins from. A minion may get the same file.
     api_logins: Vec<String>,
     /// The size of all their contents.
@@ -46,32 +79,34 @@ impl Attachments {
         let values = flags.flat_map(|flags| secrecy::API_LOGIN_FLAGS.map(|flag| flags.get(flag))).flatten();
         let paths = values.flat_map(|value| value.items().iter().chain([value])).filter_map(Node::text);
         let api_logins = paths.map(str::to_owned).collect();
-        let shape = crate::params::shape::record(FileSpec::fields());
-        Self { shape, known: HashMap::new(), api_logins, bytes: 0 }
+        Self {
+            file_fields: FileSpec::fields(),
+            unit_fields: UnitSpec::fields(),
+            files: Known(Default::default()),
+            units: Known(Default::default()),
+            api_logins,
+            bytes: 0,
+        }
     }
 
     /// Those of `tree`, which has a profile's settings.
-    pub fn of(&mut self, tree: &Node, converter: &mut Converter) -> Result<Vec<Rc<File>>, Refused> {
-        let mut files = Vec::new();
-        let mut outcome = Ok(());
-        for (path, entry) in tree.get("files").into_iter().flat_map(Node::entries) {
-            let Some(entries) = entry.node.as_map() else { continue };
-            let key = (path.clone(), std::ptr::from_ref(entries));
-            if let Some((_, file)) = self.known.get(&key) {
-                files.extend(file.clone());
-                continue;
-            }
-            match converter.typed(&entry.node, self.shape.fields()) {
-                Ok(spec) => {
-                    let file = converter.users_file(path, &spec, tree, self.api_logins.contains(path));
-                    self.bytes += file.as_ref().map_or(0, |file| file.content.len());
-                    files.extend(file.clone());
-                    self.known.insert(key, (entry.node.clone(), file));
-                }
-                Err(refused) => outcome = Err(refused),
-            }
-        }
-        outcome.map(|()| files)
+    pub fn files(&mut self, tree: &Node, converter: &mut Converter) -> Result<Vec<Rc<File>>, Refused> {
+        let files = self.files.all(tree.get("files"), |path, node| {
+            let spec = converter.typed(node, &self.file_fields)?;
+            let file = converter.users_file(path, &spec, tree, self.api_logins.contains(path));
+            self.bytes += file.as_ref().map_or(0, |file| file.content.len());
+            Ok(file)
+        })?;
+        Ok(files.into_iter().flatten().collect())
+    }
+
+    pub fn units(&mut self, tree: &Node, converter: &mut Converter) -> Result<Vec<Rc<Unit>>, Refused> {
+        self.units.all(tree.get("units"), |name, node| {
+            let spec = converter.typed(node, &self.unit_fields)?;
+            let files = converter.unit_files(name, &spec, tree);
+            self.bytes += files.iter().map(|file| file.content.len()).sum::<usize>();
+            Ok(Rc::new(Unit { name: name.clone(), spec, files }))
+        })
     }
 }
 
@@ -93,23 +128,21 @@ impl Converter<'_> {
         Some(judged(file))
     }
 
-    pub fn unit_files(&mut self, settings: &Settings, tree: &Node) -> Vec<Rc<File>> {
+    fn unit_files(&mut self, name: &str, unit: &UnitSpec, tree: &Node) -> Vec<Rc<File>> {
         let mut files = Vec::new();
-        for (name, unit) in &settings.units {
-            let path = format!("{UNIT_DIRECTORY}{name}");
-            if unit.content.is_some() || unit.source.is_some() {
-                files.extend(self.attachment(path.clone(), tree, &["units", name], unit.content.as_ref(), unit.secret));
-            }
-            for (dropin, spec) in &unit.dropins {
-                let keys = ["units", name, "dropins", dropin];
-                files.extend(self.attachment(
-                    format!("{path}.d/{dropin}"),
-                    tree,
-                    &keys,
-                    spec.content.as_ref(),
-                    unit.secret,
-                ));
-            }
+        let path = format!("{UNIT_DIRECTORY}{name}");
+        if unit.content.is_some() || unit.source.is_some() {
+            files.extend(self.attachment(path.clone(), tree, &["units", name], unit.content.as_ref(), unit.secret));
+        }
+        for (dropin, spec) in &unit.dropins {
+            let keys = ["units", name, "dropins", dropin];
+            files.extend(self.attachment(
+                format!("{path}.d/{dropin}"),
+                tree,
+                &keys,
+                spec.content.as_ref(),
+                unit.secret,
+            ));
         }
         files.into_iter().map(judged).collect()
     }

@@ -1,50 +1,22 @@
 //! The machines, each with the settings of the cluster, its role, its pool and itself laid over each other.
 
-use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::attachments::Attachments;
 use super::convert::Converter;
+use super::profile::{Profile, Profiles, weight};
 use crate::diagnostic::{Diagnostic, Refused, closest};
 use crate::document::{Entries, Entry, Node, Origin};
 use crate::limits;
-use crate::node::File;
 use crate::params::declared::cluster::Cluster;
 use crate::params::declared::machine::{Host, Identity, Network, Settings};
 use crate::params::declared::stack::PoolServers;
 use crate::params::declared::values::Role;
 use crate::params::shape::Field;
 use crate::source::Span;
-
-/// The settings that any number of machines share.
-pub struct Profile {
-    pub role: Role,
-    pub pool: Option<String>,
-    /// Without `files`.
-    pub settings: Rc<Settings>,
-    pub files: Vec<Rc<File>>,
-    /// Set if this differs from its role's or pool's profile in nothing but `files`, as real fleets' nodes often do.
-    pub refines: Option<Refinement>,
-    /// The same profile in [`crate::params::Params::decoy`].
-    pub decoy: OnceCell<Rc<Profile>>,
-    pub tree: Node,
-}
-
-pub struct Refinement {
-    pub base: Rc<Profile>,
-    /// The paths of the files that the node adds, changes or removes.
-    pub paths: Vec<String>,
-}
-
-impl Profile {
-    pub fn place(&self, path: &[&str]) -> Option<&Span> {
-        self.tree.place(path)
-    }
-}
 
 #[derive(Clone)]
 pub struct Machine {
@@ -114,12 +86,11 @@ struct Builder<'c, 'a> {
     settings: FieldGroup,
     host: FieldGroup,
     identity: Vec<Field>,
-    files: Attachments,
+    profiles: Profiles,
     /// By the profile that they refine, and the fingerprint of what they change.
-    profiles: HashMap<(*const Profile, String), Rc<Profile>>,
+    of_nodes: HashMap<(*const Profile, String), Rc<Profile>>,
     ipv6_first: bool,
-    audit_policy: Option<Rc<File>>,
-    /// About what the nodes' own copies of settings take up.
+    /// About what the nodes' own copies of [`Host`] take up.
     copied_bytes: usize,
 }
 
@@ -128,8 +99,6 @@ pub struct Machines {
     pub pool_models: Vec<Machine>,
     pub machines: Vec<Machine>,
 }
-
-const FILES: &str = "files";
 
 /// The label `node-role.kubernetes.io/NAME` of a pool with one of these names would pass its minions off as masters.
 const NOT_FOR_POOLS: [&str; 2] = ["master", "control-plane"];
@@ -159,13 +128,12 @@ pub fn pool_servers(tree: &Node, converter: &mut Converter) -> Result<IndexMap<S
 
 pub fn read(tree: &Node, cluster: &Cluster, converter: &mut Converter) -> Result<Machines, Refused> {
     let mut builder = Builder {
-        audit_policy: converter.own_audit_policy(cluster, tree),
+        profiles: Profiles::new(tree, cluster, converter),
         converter,
         settings: FieldGroup { fields: Settings::fields() },
         host: FieldGroup { fields: Host::fields() },
         identity: Identity::fields(),
-        files: Attachments::new(tree),
-        profiles: HashMap::new(),
+        of_nodes: HashMap::new(),
         copied_bytes: 0,
         ipv6_first: matches!(cluster.service_cidr.first(), Some(ipnet::IpNet::V6(_))),
     };
@@ -226,7 +194,7 @@ impl Builder<'_, '_> {
             ips: Vec::new(),
             mac: None,
             host: Rc::new(self.converter.typed(&host_tree, &self.host.fields)?),
-            profile: self.profile(role, None, settings_tree)?,
+            profile: Rc::new(self.profiles.of_role(role, settings_tree, self.converter)?),
             place: None,
             own: nothing,
             host_tree,
@@ -238,21 +206,20 @@ impl Builder<'_, '_> {
             let error = Diagnostic::error(format!("a pool of minions cannot be named `{name}`")).at(entry.key.span());
             return Err(self.converter.diagnostics.refuse(error.help("settings for masters go under `roles.master`")));
         }
-        let inherited = &minion.profile.tree;
-        let settings = self.settings.refined(inherited, &entry.node).unwrap_or_else(|| inherited.clone());
-        let mut model = Machine {
-            name: name.to_owned(),
-            profile: self.profile(Role::Minion, Some(name.to_owned()), settings)?,
-            place: entry.key.span().cloned(),
-            ..minion.clone()
-        };
+        let profile = Rc::new(self.profiles.of_pool(
+            name,
+            &minion.profile,
+            &self.settings.part_of(&entry.node),
+            self.converter,
+        )?);
+        let mut model = Machine { name: name.to_owned(), profile, place: entry.key.span().cloned(), ..minion.clone() };
         self.refine_host(&mut model, &entry.node)?;
         Ok(model)
     }
 
     fn refine_host(&mut self, machine: &mut Machine, over: &Node) -> Result<(), Refused> {
         if let Some(tree) = self.host.refined(&machine.host_tree, over) {
-            self.copied_bytes += weight(&tree);
+            self.copied_bytes += weight(&tree, size_of::<Entry>());
             machine.host = Rc::new(self.converter.typed(&tree, &self.host.fields)?);
             machine.host_tree = tree;
         }
@@ -261,13 +228,12 @@ impl Builder<'_, '_> {
 
     /// `last` is the pool or node that was just read.
     fn check_copies(&mut self, last: &Entry) -> Result<(), Refused> {
-        if self.copied_bytes <= limits::NODE_SETTINGS_BYTES {
+        if self.copied_bytes + self.profiles.bytes() <= limits::NODE_SETTINGS_BYTES {
             return Ok(());
         }
         let limit = limits::in_mib(limits::NODE_SETTINGS_BYTES);
         let error = Diagnostic::error(format!("the nodes' own settings are over the limit of {limit}"));
-        let help =
-            "a node with settings of its own has a copy of all that it inherits; move them to its role or a pool";
+        let help = "a node with settings of its own repeats some of what it inherits; move them to its role or a pool";
         Err(self.converter.diagnostics.refuse(error.at(last.key.span()).help(help)))
     }
 
@@ -301,41 +267,6 @@ impl Builder<'_, '_> {
         Err(self.converter.diagnostics.refuse(error))
     }
 
-    fn profile(&mut self, role: Role, pool: Option<String>, tree: Node) -> Result<Rc<Profile>, Refused> {
-        let without_files = tree.select(|key| key != FILES);
-        let settings = self.converter.typed(&without_files, &self.settings.fields);
-        let mut files = self.users_files(&tree)?;
-        let settings: Rc<Settings> = Rc::new(settings?);
-        let of_units = self.converter.unit_files(&settings, &tree);
-        self.copied_bytes += weight(&without_files) + of_units.iter().map(|file| file.content.len()).sum::<usize>();
-        files.extend(of_units);
-        files.extend(self.audit_policy.clone().filter(|_| role == Role::Master));
-        Ok(Rc::new(Profile { role, pool, settings, files, refines: None, decoy: OnceCell::new(), tree }))
-    }
-
-    /// `base` with the node's `own` files. `tree` has both.
-    fn refinement(&mut self, base: &Rc<Profile>, own: &Node, tree: Node) -> Result<Rc<Profile>, Refused> {
-        let mut files = self.users_files(&tree)?;
-        files.extend_from_slice(&base.files[self.users_files(&base.tree)?.len()..]);
-        let paths = own.entries().map(|(path, _)| path.clone()).collect();
-        Ok(Rc::new(Profile {
-            role: base.role,
-            pool: base.pool.clone(),
-            settings: Rc::clone(&base.settings),
-            files,
-            refines: Some(Refinement { base: Rc::clone(base), paths }),
-            decoy: OnceCell::new(),
-            tree,
-        }))
-    }
-
-    fn users_files(&mut self, tree: &Node) -> Result<Vec<Rc<File>>, Refused> {
-        let before = self.files.bytes;
-        let files = self.files.of(tree, self.converter)?;
-        self.copied_bytes += self.files.bytes - before + entries(tree, FILES).count() * size_of::<Entry>();
-        Ok(files)
-    }
-
     fn machine(
         &mut self,
         name: &str,
@@ -350,26 +281,17 @@ impl Builder<'_, '_> {
         let mut machine =
             Machine { name: name.to_owned(), ips: ip, mac, place: place.cloned(), own: own.clone(), ..model.clone() };
         self.refine_host(&mut machine, own)?;
-        if let Some(tree) = self.settings.refined(&machine.profile.tree, own) {
-            let settings = self.settings.part_of(own);
+        let settings = self.settings.part_of(own);
+        if settings.entries().next().is_some() {
             let key = (Rc::as_ptr(&model.profile), fingerprint(&settings));
-            machine.profile = match (self.profiles.get(&key), settings.get(FILES)) {
-                (Some(profile), _) => Rc::clone(profile),
-                (None, Some(files)) if settings.entries().count() == 1 => {
-                    self.refinement(&model.profile, files, tree)?
-                }
-                (None, _) => self.profile(model.role, model.profile.pool.clone(), tree)?,
+            machine.profile = match self.of_nodes.get(&key) {
+                Some(profile) => Rc::clone(profile),
+                None => Rc::new(self.profiles.of_node(&model.profile, &settings, self.converter)?),
             };
-            self.profiles.insert(key, Rc::clone(&machine.profile));
+            self.of_nodes.insert(key, Rc::clone(&machine.profile));
         }
         Ok(machine)
     }
-}
-
-/// About how many bytes a copy of `node` takes.
-fn weight(node: &Node) -> usize {
-    let entries = node.entries().map(|(key, entry)| key.len() + weight(&entry.node));
-    size_of::<Entry>() + node.text().map_or(0, str::len) + node.items().iter().map(weight).chain(entries).sum::<usize>()
 }
 
 /// Equal for settings that mean the same. It includes each value's folder, because paths are relative to that.

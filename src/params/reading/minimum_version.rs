@@ -21,7 +21,7 @@ pub fn unmet(layers: &[Layer]) -> Option<Diagnostic> {
     })?;
     let wanted = wanted.trim().trim_start_matches(['v', 'V']);
     let own = OWN_VERSION.split(['-', '+']).next()?;
-    (numbers(wanted)? > numbers(own)?).then(|| {
+    (release_numbers(wanted)? > release_numbers(own)?).then(|| {
         Diagnostic::error(format!("this cluster needs kubekiln {wanted} or later, and this is kubekiln {OWN_VERSION}"))
             .at(place.as_ref())
             .help("install a newer kubekiln; nothing else was checked")
@@ -44,7 +44,7 @@ fn in_lines(source: &Rc<Source>) -> Option<(&str, Option<Span>)> {
 }
 
 /// `None` for what is no version, which validation then reports.
-fn numbers(version: &str) -> Option<[u32; 3]> {
+pub fn release_numbers(version: &str) -> Option<[u32; 3]> {
     match version.split('.').map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?[..] {
         [major, minor] => Some([major, minor, 0]),
         [major, minor, patch] => Some([major, minor, patch]),

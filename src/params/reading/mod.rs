@@ -9,8 +9,9 @@ pub mod groups_prefix;
 pub mod guarded;
 pub mod inventory;
 pub mod layers;
-mod minimum_version;
+pub(super) mod minimum_version;
 mod numbers;
+pub(super) mod profile;
 #[cfg(test)]
 mod properties;
 mod resource_registry;

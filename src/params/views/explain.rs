@@ -39,10 +39,9 @@ impl Params {
     pub fn settings_of(&self, machine: &crate::params::Machine) -> Vec<Setting> {
         let mut walker = Walker { path: Vec::new(), found: Vec::new(), show: &shown };
         let Some(Kind::Map(_, shape)) = ROOT.field("nodes").map(|field| &field.shape.kind) else { return Vec::new() };
+        let settings = machine.profile.whole_tree();
         for field in shape.fields() {
-            let node = [&machine.profile.tree, &machine.host_tree, &machine.own]
-                .into_iter()
-                .find_map(|tree| tree.get(field.name));
+            let node = [&settings, &machine.host_tree, &machine.own].into_iter().find_map(|tree| tree.get(field.name));
             walker.visit(field.name, node, &field.shape, true);
         }
         walker.found

@@ -59,7 +59,7 @@ impl Profile {
     pub fn first_boot_secret(&self) -> Option<Vec<String>> {
         // Only the decoy still shows which values were read from a file or a variable.
         let settings = &self.decoy.get().map_or(self, |decoy| decoy).settings;
-        let given = [settings.ignition.clone(), settings.kernel_arguments.clone().into()];
+        let given = [Value::clone(&settings.ignition), settings.kernel_arguments.clone().into()];
         SETTINGS.into_iter().zip(given).find_map(|(name, value)| {
             let keys = keys_to_decoy(&secrecy::covered(name, &value, &|_| DECOY.to_owned()))?;
             Some([vec![name.to_owned()], keys].concat())

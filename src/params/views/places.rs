@@ -19,7 +19,7 @@ impl Places {
     /// Where the blamed parameter was set for `machine`, even to null. `None` if it has its default.
     pub fn find<'a>(&'a self, machine: &'a Machine, blame: &Blame) -> Option<&'a Span> {
         let first = blame.path.first()?;
-        let trees = [&machine.profile.tree, &machine.host_tree, &machine.own, &self.0];
+        let trees = [machine.profile.tree_with(&blame.path), &machine.host_tree, &machine.own, &self.0];
         let mut node = trees.into_iter().find(|tree| tree.as_map().is_some_and(|map| map.contains_key(first)))?;
         let mut key = None;
         for (depth, step) in blame.path.iter().enumerate() {

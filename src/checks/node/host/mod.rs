@@ -80,7 +80,7 @@ pub fn check(
 ) -> Vec<Diagnostic> {
     let stock = Stock::of(os);
     let mut host = Survey { config, os, payload, stock, parameters, units: BTreeMap::new(), found: Default::default() };
-    let sets_units = parameters.is_none_or(|(_, machine)| !machine.profile.settings.units.is_empty());
+    let sets_units = parameters.is_none_or(|(_, machine)| !machine.profile.units.is_empty());
     if sets_units || config.files.iter().any(|file| is_users(file) && file.unit().is_some()) {
         host.read_units();
         unit_names::check(&host);
