@@ -54,7 +54,7 @@ jobs:
           options+=(--slow)
         fi
         if [[ $TIER == tools ]]; then
-          cargo test --locked
+          cargo test --locked -- --include-ignored
           .ci/run "${options[@]}"
         else
           tests/run "${options[@]}"

@@ -183,6 +183,7 @@ proptest! {
     #![proptest_config(cases(100))]
 
     #[test]
+    #[ignore = "long"]
     fn on_bare_metal_a_review_hides_no_change(edit in any_edit()) {
         check(BARE_METAL, &edit)?;
     }
@@ -192,11 +193,13 @@ proptest! {
     #![proptest_config(cases(8))]
 
     #[test]
+    #[ignore = "long"]
     fn under_heat_a_review_hides_no_change(edit in any_edit()) {
         check(HEAT, &edit)?;
     }
 
     #[test]
+    #[ignore = "long"]
     fn in_a_driver_a_review_hides_no_change(edit in any_edit()) {
         check(MAGNUM, &edit)?;
     }

@@ -253,6 +253,7 @@ fn with_every_place(way: Way) -> Aviary {
 }
 
 #[test]
+#[ignore = "long"]
 fn inline_secrets_reach_the_node_and_no_review() {
     let aviary = with_every_place(Way::Inline);
     aviary.try_on_bare_metal();

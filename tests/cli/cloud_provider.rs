@@ -74,6 +74,7 @@ fn what_cannot_work_is_refused_where_it_is_written() {
 }
 
 #[test]
+#[ignore = "long"]
 fn the_default_name_must_be_spelt_out() {
     let nameless = ON.replace("cluster_name: shop\ncloud_provider: openstack\n", "");
     for base in [CURRENT, "kube_version: v1.34.3\nformat: heat\n"] {

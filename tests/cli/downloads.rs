@@ -42,6 +42,7 @@ fn the_missing_keys_are_those_that_artifacts_lists() {
 }
 
 #[test]
+#[ignore = "long"]
 fn no_checksum_covers_the_version_that_a_stack_is_given_later() {
     for format in ["heat", "magnum"] {
         let base = format!("kube_version: v1.34.3\nformat: {format}\n{}", pinned(&USUAL));

@@ -68,6 +68,7 @@ fn forget_build(record: &std::path::Path) {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_new_version_for_500_minions_is_a_small_change() {
     for (old, new) in [("v1.33.4", "v1.34.3"), ("v1.15.12", "v1.16.15")] {
         let folder = with_golden(&large_cluster(old));
@@ -186,6 +187,7 @@ fn two_golden_trees_compare_like_a_check() {
 }
 
 #[test]
+#[ignore = "long"]
 fn no_canary_reaches_a_golden_file_or_a_report() {
     let parameters = |canary: &str| {
         format!(

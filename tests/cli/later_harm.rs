@@ -53,6 +53,7 @@ const CASES: &[[&str; 5]] = &[
 ];
 
 #[test]
+#[ignore = "long"]
 fn each_gets_a_warning_and_its_harmless_neighbour_none() {
     let folder = Folder::with_cluster(BASE);
     for [rule, layer, harmful, harmless, text] in CASES {

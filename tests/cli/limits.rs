@@ -72,6 +72,7 @@ fn a_large_file_that_many_nodes_share_is_held_once() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_large_file_that_many_nodes_each_name_is_refused() {
     let nodes =
         numbered(250, |index| format!(" n{index}: {{role: minion, files: {{/etc/a{index}: {{source: big}}}}}}\n"));

@@ -74,6 +74,7 @@ nodes:
 }
 
 #[test]
+#[ignore = "long"]
 fn a_stack_may_have_a_key_pair() {
     check("vars: {}", "--format heat").succeeds().says(RULE).says("`ssh_key_name`");
     check("ssh_key_name: ops", "--format heat").succeeds().omits(RULE);

@@ -61,6 +61,7 @@ fn a_classic_kubelet_sets_the_role_label_while_it_may() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_pool_of_500_stores_each_file_once_and_is_named_in_reports() {
     let nodes = (0..500)
         .map(|index| format!("  more-{index}: {{pool: gpu, ip: 10.0.{}.{}}}\n", 1 + index / 250, 1 + index % 250));

@@ -8,6 +8,7 @@ const BOND: &str = "network: {search: [a.example], bond: {interfaces: [a, b], ha
     nodes: {master: {role: master, ip: 10.0.0.10, mac: '52:54:00:00:00:10'}}";
 
 #[test]
+#[ignore = "long"]
 fn each_reaches_its_file() {
     let mirror =
         "registries: {docker.io: {mirrors: ['https://h.example/v2/hub']}, h.example: {username: u, password: p}}";

@@ -211,6 +211,7 @@ fn diff_shows_a_changed_secret_in_every_format() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_stacks_report_is_at_most_twice_as_long_as_that_of_bare_metal() {
     let folder = Folder::with_cluster(CURRENT);
     for format in ["ignition", "heat"] {

@@ -204,6 +204,7 @@ fn a_rotation_can_go_to_a_ca_of_the_users_own() {
 }
 
 #[test]
+#[ignore = "long"]
 fn the_review_restarts_what_reads_a_key_and_reprovisions_only_for_a_leap() {
     for (cluster, what, node, restarted) in [
         (CURRENT, "ca", "master", "kube-apiserver kube-controller-manager kube-scheduler kubelet.service"),

@@ -38,6 +38,7 @@ fn an_override_extends_every_node_and_brings_its_own_files() {
 }
 
 #[test]
+#[ignore = "long"]
 fn what_heat_would_refuse_is_refused_at_the_line_of_the_override() {
     let (cluster, node) = ("kubecluster.yaml", "kubenode.yaml");
     for (name, block, line, message) in [

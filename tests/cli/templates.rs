@@ -186,6 +186,7 @@ fn a_failing_template_does_not_print_the_secret_that_it_failed_on() {
 }
 
 #[test]
+#[ignore = "long"]
 fn exporting_every_template_changes_nothing() {
     let folder = Folder::with_examples();
     for name in built_in_names(&folder) {

@@ -62,7 +62,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 class _BySuite(LoadFileScheduling):
     def _split_scope(self, nodeid: str) -> str:
-        return tiers.suite_of(nodeid)
+        return tiers.unit_of(nodeid)
 
 
 def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> _BySuite:

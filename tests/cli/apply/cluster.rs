@@ -48,6 +48,7 @@ fn a_stopped_unit_is_started_and_one_that_stays_down_fails_the_run_but_holds_no_
 }
 
 #[test]
+#[ignore = "long"]
 fn a_minion_with_no_node_and_a_master_with_no_etcd_are_drift() {
     let cluster = Cluster::booted_with("");
     let mut listed: serde_json::Value = serde_json::from_str(&cluster.read("nodes.json")).unwrap();

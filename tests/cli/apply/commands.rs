@@ -54,6 +54,7 @@ fn status_of_many_nodes_fits_a_screen() {
 }
 
 #[test]
+#[ignore = "long"]
 fn reboot_has_the_guards_of_apply_and_changes_no_file() {
     let cluster = Cluster::outdated();
     cluster.command("reboot", "--dry-run").exits(1).prints("  drain\n  reboot\n").omits("write");

@@ -63,6 +63,7 @@ fn a_name_that_is_barred_or_taken_gets_nothing_until_it_is_freed() {
 }
 
 #[test]
+#[ignore = "long"]
 fn api_servers_verify_kubelets_only_once_all_have_their_certificates() {
     let cluster = Cluster::booted_with("--set kubelet_serving_certificates=false");
     let sends_flag = || cluster.read("10.0.0.10.sent").contains("write_file '/etc/kubernetes/manifests/kube-apiserver");

@@ -54,6 +54,7 @@ fn the_first_failure_stops_the_run_and_the_next_run_goes_on() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_node_whose_connection_is_lost_is_asked_how_its_update_ended() {
     let cluster = Cluster::outdated();
     cluster.write("any.update", "fact began; exit 255").write("any.check_in", "fact rolled-back nobody logged in");
@@ -61,6 +62,7 @@ fn a_node_whose_connection_is_lost_is_asked_how_its_update_ended() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_master_that_is_down_goes_first_and_no_other_goes_while_it_is() {
     let cluster = Cluster::outdated();
     cluster.write("any.members", ONE_DOWN);
@@ -70,6 +72,7 @@ fn a_master_that_is_down_goes_first_and_no_other_goes_while_it_is() {
 }
 
 #[test]
+#[ignore = "long"]
 fn stopping_something_on_a_master_needs_a_majority_as_a_restart_does() {
     let cluster = Cluster::booted_with("--set api_vip=true");
     cluster.write("any.members", ONE_DOWN);
@@ -79,6 +82,7 @@ fn stopping_something_on_a_master_needs_a_majority_as_a_restart_does() {
 }
 
 #[test]
+#[ignore = "long"]
 fn no_master_is_started_while_another_run_is_at_one() {
     let cluster = Cluster::booted_with("");
     cluster.write("10.0.0.12.turn", "fact updating");
@@ -106,6 +110,7 @@ fn a_master_that_does_not_answer_has_no_say_in_whose_turn_it_is() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_minion_is_drained_when_the_change_calls_for_it() {
     let cluster = Cluster::booted_with("--set kernel_arguments=quiet");
     let web_0 = |options: &str, status| {
@@ -134,6 +139,7 @@ fn a_minion_is_drained_when_the_change_calls_for_it() {
 }
 
 #[test]
+#[ignore = "long"]
 fn one_node_that_refuses_or_cannot_be_reached_keeps_all_as_they_are() {
     for (is_down, reason) in [(true, "cannot reach web-1"), (false, "refused on web-1")] {
         let cluster = Cluster::outdated();
@@ -179,6 +185,7 @@ fn nodes_that_are_left_out_count_for_the_version_skew() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_machine_that_no_config_is_for_gets_nothing() {
     let cluster = Cluster::booted_with("");
     cluster.apply("--dry-run").succeeds().says("no drift on 6 nodes");

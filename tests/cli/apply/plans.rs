@@ -100,6 +100,7 @@ fn the_review_and_apply_refuse_alike() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_change_that_could_lock_the_operator_out_is_proved_by_a_new_login() {
     let cluster = Cluster::outdated();
     let needs_login = |change: &str| {
@@ -166,6 +167,7 @@ fn what_requires_reprovisioning_can_be_held_back() {
 }
 
 #[test]
+#[ignore = "long"]
 fn a_runtime_that_would_lose_its_containers_is_not_restarted_before_the_reboot() {
     let cluster = Cluster::booted_with("");
     let change = "--yes --node web-0 --set containerd_config.root=/var/lib/other";

@@ -55,13 +55,20 @@ TIERS = (
     ),
     Tier("programs", ("test_update_plan.py", "test_addon_forms.py", "test_flags.py", "*")),
 )
+EMULATED = ("test_bed_on_cgroup_v2.py", "test_try_cluster.py", "test_vm_cluster.py")
 OUTCOMES = {"passed": "passed", "failed": "failed", "error": "failed", "skipped": "skipped"}
 
 
 def suite_of(test: str) -> str:
-    """The file or folder in tests/real. Its tests share what they boot, and so one worker."""
+    """The file or folder in tests/real. Its tests share what they boot."""
     parts = Path(test.partition("::")[0]).parts
     return parts[2] if parts[:2] == ("tests", "real") and len(parts) > 2 else parts[-1]
+
+
+def unit_of(test: str) -> str:
+    """What one worker runs whole. The slow tier's emulated clusters would starve each other."""
+    suite, file = suite_of(test), Path(test.partition("::")[0]).name
+    return file if suite == "slow" and file not in EMULATED else suite
 
 
 def tier_of(test: str) -> Tier:

@@ -481,32 +481,38 @@ fn check_all(subjects: &[&str], cases: impl IntoIterator<Item = Case>) {
 }
 
 #[test]
+#[ignore = "long"]
 fn etcds_rules() {
     check_all(&["etcd"], of_etcd());
 }
 
 #[test]
+#[ignore = "long"]
 fn the_api_servers_rules() {
     check_all(&["kube-apiserver"], of_api_server().into_iter().chain(of_encryption()));
 }
 
 #[test]
+#[ignore = "long"]
 fn the_controller_managers_rules() {
     check_all(&["kube-controller-manager"], of_controller_manager());
 }
 
 #[test]
+#[ignore = "long"]
 fn the_kubelets_rules() {
     let dns = both("{cluster_domain: corp.example, dns_service_ip: 10.254.0.53}".into(), "note refused");
     check_all(&["kubelet"], of_kubelet().into_iter().chain([dns]));
 }
 
 #[test]
+#[ignore = "long"]
 fn the_runtimes_rules() {
     check_all(&["containerd", "Docker"], of_runtime());
 }
 
 #[test]
+#[ignore = "long"]
 fn the_parameters_rules() {
     let port = both("kubernetes_port: 8443".into(), "refused");
     let subnet = both("node_subnet: 10.0.0.0/24".into(), "note");

@@ -17,6 +17,7 @@ fn assert_passes(old: &[NodeConfig], new: &[NodeConfig], outcomes: &str, what: &
 }
 
 #[test]
+#[ignore = "long"]
 fn ordinary_changes_pass_in_both_directions() {
     let on_both_stacks = [
         "extra_args: {etcd: {snapshot-count: 5000}, apiserver: {v: 2}, controller_manager: {v: 2}, kubelet: {v: 2}}",
@@ -84,6 +85,7 @@ fn a_master_that_is_replaced_at_another_address_is_not_refused() {
 }
 
 #[test]
+#[ignore = "long"]
 fn minor_upgrades_pass() {
     let classic = (6..18).flat_map(|minor| [(minor, ""), (minor, "tls_disabled: true")]);
     for (minor, shared) in classic.chain((29..36).map(|minor| (minor, ""))) {
