@@ -12,6 +12,8 @@ from harness.process import wait_until
 
 def wait_for_logs(cluster, name):
     """They need the kubelet's two certificates, and its address on its Node."""
+    # Kubernetes deletes a pod whose Node has been missing for 40 seconds.
+    wait_until("the Node", lambda: cluster.kubectl("get", "node", name).stdout, 240, 1)
     cluster.kubectl("delete", "pod", "again", "--ignore-not-found", "--force")
     cluster.kubectl.start_web_pod("again", name)
     wait_until("a log", lambda: cluster.kubectl("logs", "again").stdout == "again\n", 240, 1)
