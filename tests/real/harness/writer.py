@@ -92,6 +92,12 @@ class Writer:
         }
         connection = self._connect()
         try:
+            connection.connect()
+        except OSError:
+            # The bed's load balancer checks only the port, which an API server opens before it
+            # serves. Nothing has been sent yet, and the request connects to the next master.
+            connection.close()
+        try:
             headers = {"Content-Type": "application/json"}
             path = "/api/v1/namespaces/default/secrets"
             connection.request("POST", path, json.dumps(secret), headers)
