@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from xdist.scheduler import LoadFileScheduling
 
-from harness import diagnostics, tiers, tools
+from harness import diagnostics, schedule, tiers, tools
 from harness.heat import Heat
 from harness.kubekiln import Kubekiln
 from harness.machine import Unavailable
+
+_ROOM = schedule.Room()
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items[:] = [item for item in items if tiers.tier_of(item.nodeid).name not in left_out]
     if not config.option.slow:
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
-    items.sort(key=lambda item: tiers.rank_of(item.nodeid))
+    items.sort(key=lambda item: schedule.rank_of(item.nodeid))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -60,13 +61,19 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     tiers.tier_of(item.nodeid).need()
 
 
-class _BySuite(LoadFileScheduling):
-    def _split_scope(self, nodeid: str) -> str:
-        return tiers.unit_of(nodeid)
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(
+    item: pytest.Item, nextitem: pytest.Item | None
+) -> Generator[None, object, object]:
+    _ROOM.enter(item.nodeid)
+    try:
+        return (yield)
+    finally:
+        _ROOM.leave(item.nodeid, nextitem.nodeid if nextitem else None)
 
 
-def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> _BySuite:
-    return _BySuite(config, log)
+def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> schedule.Lanes:
+    return schedule.Lanes(config, log)
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:

@@ -55,7 +55,6 @@ TIERS = (
     ),
     Tier("programs", ("test_update_plan.py", "test_addon_forms.py", "test_flags.py", "*")),
 )
-EMULATED = ("test_bed_on_cgroup_v2.py", "test_try_cluster.py", "test_vm_cluster.py")
 OUTCOMES = {"passed": "passed", "failed": "failed", "error": "failed", "skipped": "skipped"}
 
 
@@ -65,21 +64,9 @@ def suite_of(test: str) -> str:
     return parts[2] if parts[:2] == ("tests", "real") and len(parts) > 2 else parts[-1]
 
 
-def unit_of(test: str) -> str:
-    """What one worker runs whole. The slow tier's emulated clusters would starve each other."""
-    suite, file = suite_of(test), Path(test.partition("::")[0]).name
-    return file if suite == "slow" and file not in EMULATED else suite
-
-
 def tier_of(test: str) -> Tier:
     suite = suite_of(test)
     return next(tier for tier in TIERS if any(fnmatch(suite, one) for one in tier.suites))
-
-
-def rank_of(test: str) -> tuple[int, bool]:
-    """In the last tier, the suites that it names are the long ones."""
-    tier = tier_of(test)
-    return TIERS.index(tier), tier is TIERS[-1] and suite_of(test) not in tier.suites
 
 
 def summary(reports: dict[str, list[pytest.TestReport]], left_out: Iterable[str]) -> list[str]:
