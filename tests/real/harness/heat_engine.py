@@ -137,6 +137,7 @@ class Engine:
         self._api = FaultWrapper(version_negotiation_filter(API(cfg.CONF), cfg.CONF))
         # Otherwise each full collection goes through all of Heat's modules.
         gc.freeze()
+        gc.set_threshold(50_000)
 
     def _queue_for_worker(self, caller: Any, message: Any, **_options: Any) -> None:
         method, arguments = over_the_wire(message)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Dozens of Go programs share a few cores here. With one thread each, they idle a quarter cheaper.
-ONE_GO_THREAD = {"GOMAXPROCS": "1"}
+# Collecting garbage as often as usual would nearly double the time of each start.
+THRIFTY_GO = {"GOMAXPROCS": "1", "GOGC": "400", "GOMEMLIMIT": "500MiB"}
 
 
 class Unavailable(Exception):

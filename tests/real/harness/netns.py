@@ -84,7 +84,7 @@ class Netns(Diagnosable):
         with contextlib.ExitStack() as cleanup:
             self.scratch = Path(tempfile.mkdtemp(prefix="kubekiln-netns-"))
             cleanup.callback(shutil.rmtree, self.scratch)
-            self.env = {"PATH": search_path, "HOME": "/run/home", **machine.ONE_GO_THREAD}
+            self.env = {"PATH": search_path, "HOME": "/run/home", **machine.THRIFTY_GO}
             spec = {"scratch": self.scratch, "hostname": hostname, "layers": layers, "share": share}
             self.namespaces = Namespaces("harness.netns_init", spec, self.scratch / "init.log")
             cleanup.callback(self.namespaces.close)

@@ -218,9 +218,7 @@ class Oracle(Netns):
         # Relative paths land in a folder that no other run sees.
         script = f'{_STAY_NICE}; rm -rf {state}; mkdir "$0"; cd "$0"; exec "$@"'
         folder = f"/run/question-{next(self._serial)}"
-        # Collecting garbage as often as usual would double the time of a start.
-        env = {"GOGC": "400"}
-        return self.spawn("sh", "-ec", script, folder, binary, *words, name=program, env=env)
+        return self.spawn("sh", "-ec", script, folder, binary, *words, name=program)
 
     def _has_started(self, program: str, daemon: Daemon) -> bool:
         waited = 0.0

@@ -21,7 +21,7 @@ OFF_AT_BOOT = (
     "net.bridge.bridge-nf-call-iptables",
     "net.bridge.bridge-nf-call-ip6tables",
 )
-SHELL_ENV = {"PATH": f"{machine.SYSTEM_PATH}:/opt/bin", "HOME": "/root", **machine.ONE_GO_THREAD}
+SHELL_ENV = {"PATH": f"{machine.SYSTEM_PATH}:/opt/bin", "HOME": "/root", **machine.THRIFTY_GO}
 
 
 @dataclass

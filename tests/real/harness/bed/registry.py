@@ -11,7 +11,7 @@ from harness.bed import images
 from harness.bed.static_server import Reply, StaticServer, sha256_of
 
 OCI = "application/vnd.oci.image"
-IMAGE_ENV = {"PATH": machine.SYSTEM_PATH, **machine.ONE_GO_THREAD}
+IMAGE_ENV = {"PATH": machine.SYSTEM_PATH, **machine.THRIFTY_GO}
 # Only the last part of a repository's name counts, so coredns/coredns is coredns.
 ROUTE = re.compile(r"/v2/(?:.+/)?(?P<name>[^/]+)/(?:manifests|blobs)/(?P<reference>[^/]+)")
 
