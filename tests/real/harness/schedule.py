@@ -58,12 +58,13 @@ class Lanes(LoadFileScheduling):
 class Room:
     """Lets the solitary unit begin only when every other worker has ended its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, lock_file: Path = Path(__file__)) -> None:
+        self._lock_file = lock_file
         self._lock: IO[str] | None = None
 
     def enter(self, test: str) -> None:
         if not self._lock:
-            self._lock = Path(__file__).open()  # noqa: SIM115 (closed in leave)
+            self._lock = self._lock_file.open()
             fcntl.flock(self._lock, fcntl.LOCK_EX if unit_of(test) == SOLITARY else fcntl.LOCK_SH)
 
     def leave(self, test: str, following: str | None) -> None:

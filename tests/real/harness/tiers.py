@@ -49,7 +49,7 @@ TIERS = (
         "tools",
         (
             *("test_action.py", "test_adoption.py", "test_disk.py", "test_harness.py"),
-            *("test_reports.py", "test_workflows.py"),
+            *("test_reports.py", "test_schedule.py", "test_workflows.py"),
         ),
         machine.need_linux_amd64,
     ),
