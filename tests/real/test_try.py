@@ -83,7 +83,6 @@ def test_it_boots_the_nodes_own_files_and_says_why_they_are_not_ready(laptop, os
             assert "cannot be reached" not in result.stderr, result.stderr
             return result
 
-        laptop.ssh("master-0", "systemctl is-system-running --wait", check=False)
         failed = wait_until("both machines to answer", diagnosis, PATIENCE)
         assert (failed.returncode, machines(laptop)) == (1, running)
         assert "the API does not answer" in failed.stderr
