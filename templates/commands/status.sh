@@ -49,6 +49,9 @@ of_units() {
 
 of_master() {
   local pod gateway folder began_at=$(($(date +%s) - 900))
+  # Each question to a runtime that is down would wait ten seconds.
+  # shellcheck disable=SC2317,SC2329
+  has_runtime || runtime() { false; }
   for pod in "$pods"/{etcd,kube-{apiserver,controller-manager,scheduler,vip}}.yaml; do
     [ -e "$pod" ] || continue
     is_running "$pod" || seen down "$(stem "$pod")"
