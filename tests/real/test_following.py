@@ -285,6 +285,11 @@ BREAKAGES = {
         "renew.timer is stopped",
         by_apply,
     ),
+    "a master's stopped containerd": (
+        on(MASTER, "systemctl stop containerd"),
+        "containerd.service is stopped",
+        on(MASTER, "systemctl start containerd kubelet"),
+    ),
     "a failed download": (lose_the_download, "wrong checksum", fix_the_mirror),
     "a kubelet that crashes": (
         on(
