@@ -14,6 +14,9 @@ all_containers() {
 
 stop_containers() {
   local signal container
+  # Containers outlive a stopped containerd, and only it can end them.
+  has_runtime || is_classic || timeout 60 systemctl start containerd.service 2>/dev/null || true
+  has_runtime || return 0
   for signal in TERM KILL; do
     for container in $(all_containers); do
       if is_classic; then runtime kill --signal $signal "$container"; else runtime tasks kill --signal SIG$signal "$container"; fi >/dev/null 2>&1 &
