@@ -76,16 +76,10 @@ def test_it_boots_the_nodes_own_files_and_says_why_they_are_not_ready(laptop, os
 
     if waits:
         running = machines(laptop)
-
-        def diagnosis():
-            """An emulated master that is still making its keys answers too late."""
-            result = laptop.user(*command, "--patience", "0", check=False)
-            assert "cannot be reached" not in result.stderr, result.stderr
-            return result
-
-        failed = wait_until("both machines to answer", diagnosis, PATIENCE)
+        failed = laptop.user(*command, "--patience", "0", check=False)
         assert (failed.returncode, machines(laptop)) == (1, running)
         assert "the API does not answer" in failed.stderr
+        assert "cannot be reached" not in failed.stderr
         assert "master-0/console.log:" in failed.stderr
         assert "storage has booted, and has not joined the cluster" in failed.stderr
 
